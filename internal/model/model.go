@@ -1,0 +1,62 @@
+// Package model reads trained models into one library-neutral type.
+//
+// Start with [Read]. Each importer folds its library's rules (float width,
+// ties, zeros, category codes) into a split's cuts, so nothing downstream
+// knows which library trained the model.
+package model
+
+import (
+	"math"
+	"slices"
+)
+
+// A Model's raw score for an output is its base plus the leaves that a row reaches.
+type Model struct {
+	Features []Feature
+	// Named is false when the file stores no real names, so columns bind by position.
+	Named bool
+	// Float32 promises that values which round to one float32 take the same branches.
+	Float32 bool
+	Base    []float64 // one per output
+	Trees   []Tree
+	Link    Link
+}
+
+// A Feature is one input column.
+type Feature struct {
+	Name string `json:"name"`
+	// Labels is set for a column of categories. A cell's value is its label's position here.
+	Labels []string `json:"labels,omitempty"`
+	// RefuseUnseen makes a label outside Labels an error. Otherwise it counts as missing.
+	RefuseUnseen bool `json:"refuse_unseen,omitempty"`
+}
+
+// A Tree adds one leaf's values to the outputs from Output onwards.
+type Tree struct {
+	Output int
+	// Splits[0] is the root, and children follow their parents. A single leaf has no splits.
+	Splits []Split
+	Leaves [][]float64
+}
+
+// A Split sends a row to a child: an index into Splits, or ^index into Leaves.
+type Split struct {
+	Feature int
+	// Cuts ascend strictly. A value goes left when it is at or below an odd number
+	// of them: one cut is a threshold, and two bound an interval or a run of categories.
+	Cuts        []float64
+	MissingLeft bool
+	Left, Right int
+}
+
+// GoesLeft decides the split for x, which is NaN for a missing cell.
+func (s *Split) GoesLeft(x float64) bool {
+	if math.IsNaN(x) {
+		return s.MissingLeft
+	}
+	below, _ := slices.BinarySearch(s.Cuts, x)
+	return (len(s.Cuts)-below)%2 == 1
+}
+
+// Outputs returns the number of raw scores in a row.
+func (m *Model) Outputs() int { return len(m.Base) }

@@ -1,0 +1,77 @@
+package jobs
+
+import (
+	"context"
+
+	"hedgerow/storage"
+)
+
+// An Engine does the arithmetic and knows the stored formats. The coordinator and
+// the workers decide only what runs when, and know nothing of trees or layers.
+type Engine interface {
+	// Open binds a model to a dataset, and refuses a pair that does not fit.
+	Open(ctx context.Context, in Inputs) (Scorer, error)
+}
+
+// Inputs is what an [Engine] needs for one job.
+type Inputs struct {
+	// Model is opaque to the cluster. It stays under the work location.
+	Model   []byte
+	Dataset storage.Store
+	// Result is nil on a worker.
+	Result  storage.Store
+	Label   string
+	Backend string
+}
+
+// A Scorer works on one job. Its methods may run concurrently, and each may run twice.
+type Scorer interface {
+	// Survey reports which blocks have landed and which are in the result.
+	Survey(ctx context.Context) (Survey, error)
+	// Whole is the part that covers everything. A block's parts must tile it exactly.
+	Whole() Part
+	// Split tiles Whole into about want parts, and into more if memory bytes would not hold one.
+	Split(want int, memory int64) []Part
+	// Evaluate returns the encrypted partial sum of one part of one block.
+	Evaluate(ctx context.Context, block int, part Part, use Resources) ([]byte, error)
+	// Merge adds a block's partial sums and stores the block in the result.
+	Merge(ctx context.Context, block int, parts []Part, sums [][]byte) error
+	// Finish marks the result complete, once every block is in it.
+	Finish(ctx context.Context) error
+}
+
+// A Survey is a job's progress as storage has it.
+type Survey struct {
+	DatasetID string
+	// Blocks lists those that have landed, in order, and those already scored and since deleted.
+	Blocks []Block
+	// Closed is true once no more blocks will land.
+	Closed bool
+}
+
+// A Block is one ciphertext's worth of rows.
+type Block struct {
+	Index, Rows int
+	Merged      bool
+}
+
+// A Part is the share of a block that one task computes: a range of the model's
+// outputs, and a range of the terms (trees, say) that add up to them.
+type Part struct {
+	Outputs Span `json:"outputs"`
+	Terms   Span `json:"terms"`
+}
+
+// A Span is the integers from From up to, but not including, To.
+type Span struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+}
+
+// Resources is what one task may use.
+type Resources struct {
+	Threads int
+	Memory  int64
+	// Progress, if set, is told the finished share of the task, from 0 to 1.
+	Progress func(share float64)
+}
