@@ -5,7 +5,12 @@ package storage
 
 import (
 	"context"
+	"io/fs"
+	"strings"
 	"time"
+	"unicode"
+
+	"hedgerow/internal/problem"
 )
 
 // A Store holds objects under slash-separated names. Reading one that is
@@ -30,4 +35,54 @@ type Object struct {
 	Name     string
 	Size     int64
 	Modified time.Time
+}
+
+// Open returns the store at a folder path or at s3://bucket/prefix. It creates nothing
+// and sends no request. S3 takes its settings from the AWS_* variables, and its
+// requests are retried through a short outage.
+func Open(location string) (Store, error) {
+	at, err := parseLocation(location)
+	if err != nil {
+		return nil, err
+	}
+	if at.bucket == "" {
+		return openFolder(at.path)
+	}
+	bucket, err := openBucket(at.bucket, stallTimeout)
+	if err != nil {
+		return nil, err
+	}
+	return Sub(retrying{bucket, outagePatience}, at.path), nil
+}
+
+const (
+	maxNameBytes    = 1024 // S3's limit on a key
+	maxSegmentBytes = 255  // a file system's limit on a name
+)
+
+// checkName refuses a name that could leave its store, or that a folder and S3 would treat differently.
+func checkName(name string) error {
+	valid := name != "." && fs.ValidPath(name) && len(name) <= maxNameBytes &&
+		!strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
+	for segment := range strings.SplitSeq(name, "/") {
+		valid = valid && len(segment) <= maxSegmentBytes && !strings.HasPrefix(segment, tempPrefix)
+	}
+	if !valid {
+		return problem.New(problem.BadInput, "%.200q is not a valid object name", name).
+			Hint(`use short names joined by single slashes, without ".", "..", backslashes or control characters`)
+	}
+	return nil
+}
+
+// checkFolder is checkName, but also accepts "" for the whole store.
+func checkFolder(folder string) error {
+	if folder == "" {
+		return nil
+	}
+	return checkName(folder)
+}
+
+func tooLarge(object string, size, limit int64) error {
+	return problem.New(problem.TooLarge, "%s has %d bytes, but at most %d are expected", object, size, limit).
+		Hint("check that the location is the right one, and that Hedgerow wrote it")
 }

@@ -1,0 +1,172 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+
+	"hedgerow/internal/problem"
+)
+
+// A bucketStore is a whole bucket. It makes one attempt at each operation.
+type bucketStore struct {
+	client minio.Core
+	bucket string
+}
+
+func (s bucketStore) Location() string { return s3Scheme + s.bucket }
+
+func (s bucketStore) url(name string) string { return s.Location() + "/" + name }
+
+func (s bucketStore) Put(ctx context.Context, name string, data []byte) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	// Content-MD5 is the one check against damage in transit that every server honours.
+	sum := md5.Sum(data)
+	_, err := s.client.PutObject(ctx, s.bucket, name, bytes.NewReader(data), int64(len(data)),
+		base64.StdEncoding.EncodeToString(sum[:]), "", minio.PutObjectOptions{DisableContentSha256: true})
+	return s.explain("write", name, err)
+}
+
+func (s bucketStore) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	body, info, _, err := s.client.GetObject(ctx, s.bucket, name, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, s.explain("read", name, err)
+	}
+	defer body.Close()
+	if info.Size > limit {
+		return nil, tooLarge(s.url(name), info.Size, limit)
+	}
+	if info.Size < 0 {
+		return nil, s.explain("read", name, errors.New("the server gave no length"))
+	}
+	data := make([]byte, info.Size)
+	return data, s.explain("read", name, download(body, data))
+}
+
+func (s bucketStore) ReadAt(ctx context.Context, name string, into []byte, offset int64) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	return s.explain("read", name, s.readRange(ctx, name, into, offset))
+}
+
+func (s bucketStore) readRange(ctx context.Context, name string, into []byte, offset int64) error {
+	if len(into) == 0 { // HTTP has no empty range
+		info, err := s.client.StatObject(ctx, s.bucket, name, minio.StatObjectOptions{})
+		if err == nil && (offset < 0 || offset > info.Size) {
+			return errTooShort
+		}
+		return err
+	}
+	var options minio.GetObjectOptions
+	if offset < 0 || options.SetRange(offset, offset+int64(len(into))-1) != nil {
+		return errTooShort
+	}
+	body, info, _, err := s.client.GetObject(ctx, s.bucket, name, options)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if info.Size != int64(len(into)) {
+		return errTooShort
+	}
+	return download(body, into)
+}
+
+var (
+	errTooShort = fmt.Errorf("the object is too short: %w", io.ErrUnexpectedEOF)
+	errCut      = errors.New("the download was cut short")
+)
+
+// download keeps a cut connection from passing for a truncated object.
+func download(body io.Reader, into []byte) error {
+	_, err := io.ReadFull(body, into)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCut
+	}
+	return err
+}
+
+func (s bucketStore) List(ctx context.Context, folder string) ([]Object, error) {
+	folder = strings.TrimSuffix(folder, "/")
+	if err := checkFolder(folder); err != nil {
+		return nil, err
+	}
+	options := minio.ListObjectsOptions{Prefix: strings.TrimPrefix(folder+"/", "/"), Recursive: true}
+	var objects []Object
+	for info := range s.client.ListObjectsIter(ctx, s.bucket, options) {
+		if info.Err != nil {
+			return nil, s.explain("list", folder, info.Err)
+		}
+		if checkName(info.Key) == nil { // not, say, the marker that a console makes for a folder
+			objects = append(objects, Object{info.Key, info.Size, info.LastModified})
+		}
+	}
+	// A cancelled listing ends early without an error.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return sorted(objects), nil
+}
+
+func (s bucketStore) Delete(ctx context.Context, name string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	err := s.explain("delete", name, s.client.RemoveObject(ctx, s.bucket, name, minio.RemoveObjectOptions{}))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// explain sorts failures into absent objects, problems that a person must fix, and outages.
+func (s bucketStore) explain(verb, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	failed := func(cause error) error { return fmt.Errorf("cannot %s %s: %w", verb, s.url(name), cause) }
+	needs := func(kind problem.Kind, remedy string) error {
+		return problem.New(kind, "%w", failed(err)).Hint("%s", remedy)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return needs(problem.Denied, "check AWS_ENDPOINT_URL, and name the server's certificate authority in AWS_CA_BUNDLE")
+	}
+	response, _ := errors.AsType[minio.ErrorResponse](err)
+	switch response.Code {
+	case minio.NoSuchKey:
+		return failed(fs.ErrNotExist)
+	case minio.NoSuchBucket:
+		return needs(problem.Usage, "create the bucket, or check its name and AWS_ENDPOINT_URL")
+	case minio.AuthorizationHeaderMalformed, minio.InvalidRegion, "PermanentRedirect":
+		return needs(problem.Usage, "set AWS_REGION to the bucket's region")
+	case minio.InvalidAccessKeyID, minio.SignatureDoesNotMatch, "InvalidToken", "ExpiredToken":
+		return needs(problem.Denied, "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN")
+	case "RequestTimeTooSkewed":
+		return needs(problem.Denied, "set this machine's clock")
+	}
+	switch {
+	case response.StatusCode == http.StatusRequestedRangeNotSatisfiable, response.Code == minio.InvalidRange:
+		return failed(errTooShort)
+	case response.StatusCode == http.StatusForbidden, response.StatusCode == http.StatusUnauthorized:
+		return needs(problem.Denied, "use credentials whose policy allows this, or another location")
+	case errors.Is(err, http.ErrSchemeMismatch), strings.Contains(response.Message, "HTTP request to an HTTPS server"):
+		return needs(problem.Usage, "check whether AWS_ENDPOINT_URL should start with http:// or https://")
+	}
+	return failed(err)
+}
