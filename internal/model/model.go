@@ -12,6 +12,8 @@ import (
 
 // A Model's raw score for an output is its base plus the leaves that a row reaches.
 type Model struct {
+	// Source says, for people, which library and objective made the model.
+	Source   string
 	Features []Feature
 	// Named is false when the file stores no real names, so columns bind by position.
 	Named bool
@@ -26,6 +28,8 @@ type Model struct {
 type Feature struct {
 	Name string `json:"name"`
 	// Labels is set for a column of categories. A cell's value is its label's position here.
+	// Labels that were numbers or booleans in training are spelled in their shortest
+	// form: "1" (for 1 and 1.0), "1.5", "True", "False".
 	Labels []string `json:"labels,omitempty"`
 	// RefuseUnseen makes a label outside Labels an error. Otherwise it counts as missing.
 	RefuseUnseen bool `json:"refuse_unseen,omitempty"`
@@ -60,3 +64,36 @@ func (s *Split) GoesLeft(x float64) bool {
 
 // Outputs returns the number of raw scores in a row.
 func (m *Model) Outputs() int { return len(m.Base) }
+
+// Predict writes a row's raw scores to raw. The row has one value per feature:
+// NaN for a missing cell, and its label's position for a category.
+func (m *Model) Predict(row, raw []float64) {
+	copy(raw, m.Base)
+	for i := range m.Trees {
+		t := &m.Trees[i]
+		for j, v := range t.Leaves[t.Leaf(row)] {
+			raw[t.Output+j] += v
+		}
+	}
+}
+
+// Leaf returns the index of the leaf that a row reaches.
+func (t *Tree) Leaf(row []float64) int {
+	if len(t.Splits) == 0 {
+		return 0
+	}
+	at := 0
+	for at >= 0 {
+		s := &t.Splits[at]
+		x := row[s.Feature]
+		at = s.Right
+		if len(s.Cuts) == 1 && !math.IsNaN(x) { // nearly every split: spare it the search
+			if x <= s.Cuts[0] {
+				at = s.Left
+			}
+		} else if s.GoesLeft(x) {
+			at = s.Left
+		}
+	}
+	return ^at
+}

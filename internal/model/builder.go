@@ -1,0 +1,109 @@
+package model
+
+import (
+	"math"
+	"strconv"
+)
+
+// A node is a leaf, or else a split whose children have the library's own numbers.
+type node struct {
+	leaf        []float64
+	feature     int
+	rule        rule
+	left, right int
+}
+
+// A builder turns an importer's nodes into a model's trees.
+type builder struct {
+	Model
+	size tally
+}
+
+// newBuilder starts a model. Without names, its features bind by position.
+func newBuilder(features int, names []string, outputs int) (*builder, error) {
+	if err := checkShape(features, outputs); err != nil {
+		return nil, err
+	}
+	if len(names) != 0 && len(names) != features {
+		return nil, damaged("it has %d names for %d features", len(names), features)
+	}
+	b := &builder{Model: Model{Features: make([]Feature, features), Base: make([]float64, outputs)}}
+	for i := range b.Features {
+		name := "Column_" + strconv.Itoa(i)
+		if len(names) != 0 && names[i] != "" && names[i] != name {
+			name, b.Named = names[i], true
+		}
+		b.Features[i].Name = name
+	}
+	return b, nil
+}
+
+// addTree walks from node 0 of a tree whose nodes are numbered below count.
+// Nodes that it does not reach are never looked at. Labels must be set by now.
+func (b *builder) addTree(output, count int, at func(id int) (node, error)) error {
+	if err := b.size.addTree(); err != nil {
+		return err
+	}
+	if err := within("nodes", count, maxNodes); err != nil {
+		return err
+	}
+	w := walk{builder: b, at: at, seen: make([]bool, count), tree: Tree{Output: output}}
+	if _, err := w.visit(0, 0); err != nil {
+		return err
+	}
+	b.Trees = append(b.Trees, w.tree)
+	return nil
+}
+
+type walk struct {
+	*builder
+	at   func(id int) (node, error)
+	seen []bool
+	tree Tree
+}
+
+// visit copies a subtree and returns what its parent should hold as a child.
+func (w *walk) visit(id, depth int) (child int, err error) {
+	if id < 0 || id >= len(w.seen) {
+		return 0, damaged("tree %d refers to a node that it does not have", len(w.Trees))
+	}
+	if w.seen[id] {
+		return 0, damaged("tree %d has a cycle or a shared child", len(w.Trees))
+	}
+	w.seen[id] = true
+	if err := within("levels in a tree", depth, maxDepth); err != nil {
+		return 0, err
+	}
+	n, err := w.at(id)
+	if err != nil {
+		return 0, err
+	}
+	if n.leaf != nil {
+		w.tree.Leaves = append(w.tree.Leaves, n.leaf)
+		return -len(w.tree.Leaves), w.size.addNode(len(n.leaf))
+	}
+	if n.feature < 0 || n.feature >= len(w.Features) {
+		return 0, damaged("tree %d splits on feature %d of %d", len(w.Trees), n.feature, len(w.Features))
+	}
+
+	s := Split{Feature: n.feature, MissingLeft: n.rule.left(math.NaN())}
+	var topLeft bool
+	s.Cuts, topLeft = n.rule.fold(len(w.Features[n.feature].Labels))
+	if len(s.Cuts) == 0 { // the split can only ask whether the cell is missing
+		s.Cuts, topLeft = []float64{math.Inf(1)}, !topLeft
+	}
+	if topLeft { // values above every cut go right
+		n.left, n.right, s.MissingLeft = n.right, n.left, !s.MissingLeft
+	}
+	if err := w.size.addNode(len(s.Cuts)); err != nil {
+		return 0, err
+	}
+	child = len(w.tree.Splits)
+	w.tree.Splits = append(w.tree.Splits, Split{})
+	if s.Left, err = w.visit(n.left, depth+1); err != nil {
+		return 0, err
+	}
+	s.Right, err = w.visit(n.right, depth+1)
+	w.tree.Splits[child] = s
+	return child, err
+}

@@ -1,0 +1,222 @@
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// lightgbmZero is the magnitude up to which LightGBM reads an input as zero.
+const lightgbmZero = float64(float32(1e-35))
+
+// The bits of a split's decision_type.
+const (
+	lightgbmCategorical = 1
+	lightgbmDefaultLeft = 2
+	lightgbmMissingZero = 4
+	lightgbmMissingNaN  = 8
+)
+
+var lightgbmLinks = map[string]Link{
+	"binary":               {Name: sigmoid, Task: Binary},
+	"cross_entropy":        {Name: sigmoid, Task: Binary},
+	"multiclass":           {Name: softmax, Task: MultiClass},
+	"multiclassova":        {Name: sigmoid, Task: MultiClass},
+	"cross_entropy_lambda": {Name: softplus},
+	"poisson":              {Name: exponential},
+	"gamma":                {Name: exponential},
+	"tweedie":              {Name: exponential},
+	"regression":           {Name: identity},
+	"regression_l1":        {Name: identity},
+	"huber":                {Name: identity},
+	"fair":                 {Name: identity},
+	"quantile":             {Name: identity},
+	"mape":                 {Name: identity},
+	"lambdarank":           {Name: identity},
+	"rank_xendcg":          {Name: identity},
+	"custom":               {Name: identity},
+}
+
+func isLightGBM(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("tree")) && bytes.Contains(text[:min(len(text), 64)], []byte("version="))
+}
+
+func readLightGBM(text string, opts Options) (*Model, error) {
+	text, trailer, complete := strings.Cut(text, "\nend of trees")
+	if !complete {
+		return nil, damaged("it stops before the line \"end of trees\"")
+	}
+	const treeMark = "\nTree="
+	if err := within("trees", strings.Count(text, treeMark), maxTrees); err != nil {
+		return nil, err
+	}
+	sections := strings.Split(text, treeMark)
+	header, trees := keyValues(sections[0]), sections[1:]
+	if !slices.Contains([]string{"v2", "v3", "v4"}, header["version"]) {
+		return nil, unsupported("LightGBM's file version %.20q", header["version"]).Hint("save the model with LightGBM 4, or upgrade Hedgerow")
+	}
+	var p parser
+	features, outputs := p.int(header["max_feature_idx"])+1, p.int(header["num_tree_per_iteration"])
+	if p.err != nil {
+		return nil, damaged("in its header, %w", p.err)
+	}
+	b, err := newBuilder(features, words(header["feature_names"]), outputs)
+	if err != nil {
+		return nil, err
+	}
+	if sizes, ok := header["tree_sizes"]; len(trees)%outputs != 0 || ok && len(words(sizes)) != len(trees) {
+		return nil, damaged("some of its trees are absent")
+	}
+	stored := len(trees) / outputs
+	rounds, err := opts.rounds(stored, stored)
+	if err != nil {
+		return nil, err
+	}
+	objective := cmp.Or(header["objective"], "custom")
+	if b.Link, err = lightgbmLink(objective); err != nil {
+		return nil, err
+	}
+	if _, forest := header["average_output"]; forest && rounds > 0 {
+		b.Link.Scale = cmp.Or(b.Link.Scale, 1) / float64(rounds)
+	}
+	b.Source = describe("LightGBM", words(objective)[0], rounds, stored)
+	if err := bindPandasLabels(b.Features, words(header["feature_infos"]), trailer); err != nil {
+		return nil, err
+	}
+	for i, tree := range trees[:rounds*outputs] {
+		if err := b.addLightGBMTree(keyValues(tree), i%outputs); err != nil {
+			return nil, err
+		}
+	}
+	return &b.Model, nil
+}
+
+// words splits at spaces only, since a feature's name may hold other white space.
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ' ' })
+}
+
+func keyValues(section string) map[string]string {
+	values := make(map[string]string, 24)
+	for line := range strings.Lines(section) {
+		key, value, _ := strings.Cut(strings.Trim(line, " \t\r\n"), "=")
+		values[key] = value
+	}
+	return values
+}
+
+func lightgbmLink(objective string) (Link, error) {
+	tokens := words(objective)
+	link, ok := lightgbmLinks[tokens[0]]
+	if !ok {
+		return link, unknownObjective("LightGBM", tokens[0])
+	}
+	for _, token := range tokens[1:] {
+		if slope, ok := strings.CutPrefix(token, "sigmoid:"); ok {
+			var p parser
+			if link.Scale = p.float(slope); p.err != nil || link.Scale <= 0 {
+				return link, damaged("its sigmoid is %.20q", slope)
+			}
+		}
+		if token == "sqrt" && link.Name == identity {
+			link.Name = signedSquare
+		}
+	}
+	return link, nil
+}
+
+func unknownObjective(library, name string) error {
+	return unsupported("%s's objective %.60q", library, name).
+		Hint("train with an objective that docs/models.md lists, or upgrade Hedgerow")
+}
+
+func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
+	if cmp.Or(fields["is_linear"], "0") != "0" {
+		return unsupported("LightGBM's linear_tree, which puts a linear model in each leaf,").Hint("train with linear_tree=False")
+	}
+	var p parser
+	var (
+		splits     = p.int(fields["num_leaves"]) - 1
+		leaves     = list(fields["leaf_value"], p.float)
+		features   = list(fields["split_feature"], p.int)
+		thresholds = list(fields["threshold"], p.float)
+		decisions  = list(fields["decision_type"], p.int)
+		lefts      = list(fields["left_child"], p.int)
+		rights     = list(fields["right_child"], p.int)
+		bounds     = list(fields["cat_boundaries"], p.int)
+		bitsets    = list(fields["cat_threshold"], p.int)
+	)
+	if p.err != nil {
+		return damaged("in tree %d, %w", len(b.Trees), p.err)
+	}
+	if !allEqual(splits, len(leaves)-1, len(features), len(thresholds), len(decisions), len(lefts), len(rights)) {
+		return damaged("the lists of tree %d do not fit its number of leaves", len(b.Trees))
+	}
+	if len(bounds) > 0 && (!slices.IsSorted(bounds) || bounds[0] < 0 || bounds[len(bounds)-1] > len(bitsets)) {
+		return damaged("the category sets of tree %d are out of range", len(b.Trees))
+	}
+	number := func(child int) int { // leaves follow the splits
+		switch {
+		case child < 0:
+			return splits + ^child
+		case child < splits:
+			return child
+		}
+		return -1
+	}
+	taken := make([]bool, max(len(bounds)-1, 0))
+	return b.addTree(output, splits+len(leaves), func(id int) (node, error) {
+		if id >= splits {
+			return node{leaf: leaves[id-splits:][:1:1]}, nil
+		}
+		n := node{feature: features[id], left: number(lefts[id]), right: number(rights[id])}
+		if decisions[id]&lightgbmCategorical == 0 {
+			n.rule = lightgbmThreshold(thresholds[id], decisions[id])
+			return n, nil
+		}
+		set := int(thresholds[id])
+		if set < 0 || set >= len(taken) || taken[set] {
+			return n, damaged("a split in tree %d has no category set of its own", len(b.Trees))
+		}
+		taken[set] = true
+		n.rule = lightgbmCategories(bitsets[bounds[set]:bounds[set+1]])
+		return n, nil
+	})
+}
+
+func allEqual(want int, counts ...int) bool {
+	return !slices.ContainsFunc(counts, func(n int) bool { return n != want })
+}
+
+func lightgbmThreshold(threshold float64, decision int) rule {
+	missing := decision & (lightgbmMissingZero | lightgbmMissingNaN)
+	return rule{
+		edges: []float64{threshold, before(-lightgbmZero), lightgbmZero},
+		left: func(x float64) bool {
+			if math.Abs(x) <= lightgbmZero || math.IsNaN(x) && missing != lightgbmMissingNaN {
+				x = 0
+			}
+			if math.IsNaN(x) || x == 0 && missing == lightgbmMissingZero {
+				return decision&lightgbmDefaultLeft != 0
+			}
+			return x <= threshold
+		},
+	}
+}
+
+// lightgbmCategories sends a value left if it truncates to a code in a bitset of 32-bit words.
+func lightgbmCategories(bitset []int) rule {
+	edges := []float64{-1}
+	for i, word := range bitset {
+		for rest := uint32(word); rest != 0; rest &= rest - 1 {
+			code := float64(32*i + bits.TrailingZeros32(rest))
+			edges = append(edges, before(code), before(code+1))
+		}
+	}
+	return rule{edges: edges, left: func(x float64) bool {
+		return x > -1 && x < float64(32*len(bitset)) && bitset[int(x)/32]>>(int(x)%32)&1 == 1
+	}}
+}

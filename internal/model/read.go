@@ -1,0 +1,84 @@
+package model
+
+import (
+	"bytes"
+	"fmt"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"hedgerow/internal/problem"
+)
+
+// AllTrees, as [Options].Trees, takes every tree in the file, even those past a best iteration.
+const AllTrees = -1
+
+// Options adjust [Read].
+type Options struct {
+	// Trees is the number of boosting rounds to use, each of which may hold a tree
+	// per class. Zero stops at the best iteration if the file records one.
+	Trees int
+}
+
+// Read recognises a model file by its content and imports it.
+// Every error is a [problem.Error].
+func Read(data []byte, opts Options) (*Model, error) {
+	if err := within("bytes", len(data), MaxFileSize); err != nil {
+		return nil, err
+	}
+	m, err := importAny(data, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.validate(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func importAny(data []byte, opts Options) (*Model, error) {
+	//BINARY
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, damaged("%w", err)
+	}
+	text = bytes.TrimSpace(text)
+	switch {
+	case bytes.HasPrefix(text, []byte(flatMagic)):
+		return readFlat(string(text), opts)
+	case isLightGBM(text):
+		return readLightGBM(string(text), opts)
+		//JSON
+	}
+	return nil, refuse(data)
+}
+
+// rounds returns how many of a file's rounds to use, given the library's own choice.
+func (o Options) rounds(stored, best int) (int, error) {
+	switch {
+	case o.Trees == 0:
+		return best, nil
+	case o.Trees == AllTrees:
+		return stored, nil
+	case o.Trees < 0 || o.Trees > stored:
+		return 0, problem.New(problem.Usage, "--trees is %d, but the model has %d boosting rounds", o.Trees, stored).
+			Hint("give a number of rounds up to %d, or leave --trees out", stored)
+	}
+	return o.Trees, nil
+}
+
+// withoutRounds refuses to cut short a format that does not record boosting rounds.
+func (o Options) withoutRounds(format string) error {
+	if o.Trees == 0 || o.Trees == AllTrees {
+		return nil
+	}
+	return problem.New(problem.Usage, "%s does not record boosting rounds", format).
+		Hint("leave --trees out, or use it on the file that the training library saved")
+}
+
+func describe(library, objective string, used, stored int) string {
+	if used < stored {
+		return fmt.Sprintf("%s, %s, the first %d of %d rounds", library, objective, used, stored)
+	}
+	return library + ", " + objective
+}
