@@ -1,0 +1,25 @@
+package table
+
+// docs/tables.md states each of these limits.
+const (
+	maxColumns  = 100_000
+	maxRowBytes = 4 << 20
+	maxRowLines = 100_000
+
+	maxTitleLines = 100
+	maxTitleBytes = 64 << 10
+
+	// A spreadsheet can save all of its 2²⁰ rows, however few are in use.
+	maxBlankLines = 2 << 20
+	maxBlankBytes = 32 << 20
+
+	// How far to look for a number that shows which decimal mark a table uses.
+	lookAheadRows  = 1000
+	lookAheadBytes = 8 << 20
+
+	maxZstdWindow = 64 << 20
+	maxExpansion  = 1000
+	freeExpansion = 16 << 20 // bytes before maxExpansion applies
+)
+
+const readSize = 64 << 10
