@@ -1,0 +1,116 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hedgerow/internal/problem"
+	"hedgerow/storage"
+)
+
+// An AllowList holds the locations under which jobs may read and write.
+type AllowList []string
+
+// Around allows the bucket of a work location, or the folder that holds it.
+func Around(work string) (AllowList, error) {
+	if rest, ok := strings.CutPrefix(work, "s3://"); ok {
+		bucket, _, _ := strings.Cut(rest, "/")
+		return AllowList{"s3://" + bucket}, nil
+	}
+	parent := filepath.Dir(work)
+	if parent == filepath.Dir(parent) {
+		return nil, problem.New(problem.Usage, "the folder that holds %s is the whole file system", work).
+			Hint("say with --allow where datasets and results may be")
+	}
+	return AllowList{parent}, nil
+}
+
+// Check refuses a location that is not on the list.
+func (a AllowList) Check(locations ...string) error {
+	for _, location := range locations {
+		if !slices.ContainsFunc(a, func(allowed string) bool { return storage.Contains(allowed, location) }) {
+			return problem.New(problem.Denied, "%s is outside the locations that this cluster may use", location).
+				Hint("choose one under %s, or have the operator add it with --allow", strings.Join(a, " or "))
+		}
+	}
+	return nil
+}
+
+// Admit refuses a job that would leave the list, or put the model where the data owner can read it.
+func (a AllowList) Admit(spec Spec, work string) error {
+	for _, location := range []string{spec.Dataset, spec.Result} {
+		if storage.Overlap(work, location) {
+			return problem.New(problem.Denied, "%s overlaps the work location %s, which holds the model", location, work).
+				Hint("keep datasets, results and the coordinator's --store apart")
+		}
+	}
+	if storage.Overlap(spec.Dataset, spec.Result) {
+		return problem.New(problem.Usage, "the result %s overlaps the dataset %s", spec.Result, spec.Dataset).
+			Hint("give the result a location of its own")
+	}
+	return a.Check(spec.Dataset, spec.Result)
+}
+
+// An Opener opens a location, as [storage.Open] does. The nil Opener is that function.
+type Opener func(location string) (storage.Store, error)
+
+// Open returns a store whose failures [FailureOf] knows for outages.
+func (open Opener) Open(location string) (storage.Store, error) {
+	if open == nil {
+		open = storage.Open
+	}
+	store, err := open(location)
+	if err != nil {
+		return nil, err
+	}
+	return watched{store}, nil
+}
+
+// An outage is a failure of storage itself: a server that is down, or a full disk.
+type outage struct{ error }
+
+func (o outage) Unwrap() error { return o.error }
+
+func markOutage(err error) error {
+	if err == nil || problem.KindOf(err) != "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	return outage{err}
+}
+
+type watched struct{ storage.Store }
+
+func (w watched) Put(ctx context.Context, name string, data []byte) error {
+	return markOutage(w.Store.Put(ctx, name, data))
+}
+
+func (w watched) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
+	data, err := w.Store.Get(ctx, name, limit)
+	return data, markOutage(err)
+}
+
+func (w watched) ReadAt(ctx context.Context, name string, into []byte, offset int64) error {
+	return markOutage(w.Store.ReadAt(ctx, name, into, offset))
+}
+
+func (w watched) List(ctx context.Context, folder string) ([]storage.Object, error) {
+	objects, err := w.Store.List(ctx, folder)
+	return objects, markOutage(err)
+}
+
+func (w watched) Delete(ctx context.Context, name string) error {
+	return markOutage(w.Store.Delete(ctx, name))
+}
+
+// RemoveAll is [storage.RemoveAll] for a store from [Opener.Open].
+func RemoveAll(ctx context.Context, store storage.Store, folder string) error {
+	if w, ok := store.(watched); ok {
+		store = w.Store // only the bare store can sweep up after killed writers
+	}
+	return markOutage(storage.RemoveAll(ctx, store, folder))
+}

@@ -1,0 +1,225 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"hedgerow/internal/problem"
+)
+
+const (
+	// requestTimeout is well above the second after which a coordinator replies "pending".
+	requestTimeout = 3 * time.Second
+	// pollPause separates progress reports, and attempts that failed.
+	pollPause = 250 * time.Millisecond
+	// maxUploads allows for another submitter's job collecting the same model first.
+	maxUploads = 10
+	// maxRefusals bounds the repeats of a request that fails for no reason that is known to pass.
+	maxRefusals = 5
+)
+
+// A Client submits and manages jobs. Its methods may run concurrently. They wait
+// out a storage outage, and fail with [ErrUnreachable] if no coordinator answers
+// within the endpoint's patience.
+type Client struct{ conn *Conn }
+
+// NewClient returns a client that uses conn.
+func NewClient(conn *Conn) *Client { return &Client{conn} }
+
+// Submit starts a job. If the same job is running it attaches to it, and if it has ended it resumes it.
+func (c *Client) Submit(ctx context.Context, model []byte, spec Spec) (Status, error) {
+	if len(model) > maxModelBytes {
+		return Status{}, problem.New(problem.TooLarge, "the model is over %d bytes", maxModelBytes).Hint("use a smaller model")
+	}
+	if err := spec.check(); err != nil {
+		return Status{}, err
+	}
+	request := Request{Token: rand.Text(), Model: Digest(model), Spec: spec}
+	for uploads := 0; ; uploads++ {
+		reply, err := c.call(ctx, OpSubmit, request)
+		if err != nil || reply.UploadTo == "" {
+			return onlyJob(reply, err)
+		}
+		if uploads == maxUploads {
+			return Status{}, problem.New(problem.Usage, "the coordinator cannot see the model that was put in %s", reply.UploadTo).
+				Hint("give the coordinator a --store that this machine shares: the same S3 server, or a shared folder")
+		}
+		if err := c.upload(ctx, reply.UploadTo, model); err != nil {
+			return Status{}, err
+		}
+	}
+}
+
+func (c *Client) upload(ctx context.Context, location string, model []byte) error {
+	work, err := OpenWork(nil, location)
+	if err != nil {
+		return err
+	}
+	for warned := false; ; warned = true {
+		err := work.PutUpload(ctx, model)
+		if err == nil || ctx.Err() != nil || !FailureOf(err).Outage {
+			return err
+		}
+		if !warned {
+			c.conn.log.Warn("waiting for storage", "error", err)
+		}
+		Sleep(ctx, time.Second)
+	}
+}
+
+// Wait returns when the job has ended, with [Status.Err], or when ctx does. It outlasts every fault
+// of the cluster. If progress is not nil, it is called after each block and a few times a second.
+func (c *Client) Wait(ctx context.Context, id string, progress func(Status)) (Status, error) {
+	changed := make(chan struct{}, 1)
+	subscription, err := c.conn.Subscribe(ChangedPrefix+id, func(*nats.Msg) { Signal(changed) })
+	if err != nil {
+		return Status{}, err
+	}
+	defer func() { _ = subscription.Unsubscribe() }()
+	status := Status{Job: Job{ID: id}, State: Running}
+	for {
+		reply, err := c.ask(ctx, OpShow, Request{Token: rand.Text(), ID: id})
+		switch {
+		case ctx.Err() != nil:
+			return status, context.Cause(ctx)
+		case problem.KindOf(err) != "" || c.conn.IsClosed():
+			return status, err
+		case err != nil:
+			status.Trouble = err.Error()
+		case len(reply.Jobs) == 1:
+			status = reply.Jobs[0]
+		}
+		if progress != nil {
+			progress(status)
+		}
+		if status.State != Running {
+			return status, status.Err()
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		case <-time.After(pollPause):
+		}
+	}
+}
+
+// Nudge says that a followed dataset has changed. If it is lost, the coordinator notices a little later.
+func (c *Client) Nudge(id string) {
+	_ = c.conn.Publish(APIPrefix+string(OpNudge), Encode(Request{Version: Version, Token: rand.Text(), ID: id}))
+}
+
+// List returns every job, newest first.
+func (c *Client) List(ctx context.Context) ([]Status, error) {
+	all := []Status{}
+	for after := ""; ; after = all[len(all)-1].ID {
+		reply, err := c.call(ctx, OpList, Request{ID: after})
+		all = append(all, reply.Jobs...)
+		if err != nil || !reply.More || len(reply.Jobs) == 0 {
+			slices.SortFunc(all, NewestFirst)
+			return all, err
+		}
+	}
+}
+
+// NewestFirst orders jobs by when they were submitted.
+func NewestFirst(a, b Status) int {
+	return cmp.Or(b.Submitted.Compare(a.Submitted), cmp.Compare(a.ID, b.ID))
+}
+
+// Show returns one job. Here and below, the start of an id will do.
+func (c *Client) Show(ctx context.Context, id string) (Status, error) {
+	return onlyJob(c.call(ctx, OpShow, Request{ID: id}))
+}
+
+// Cancel stops a job and its running tasks. The blocks already in its result stay.
+func (c *Client) Cancel(ctx context.Context, id string) (Status, error) {
+	return onlyJob(c.call(ctx, OpCancel, Request{ID: id}))
+}
+
+// Retry resumes a failed or cancelled job.
+func (c *Client) Retry(ctx context.Context, id string) (Status, error) {
+	return onlyJob(c.call(ctx, OpRetry, Request{ID: id}))
+}
+
+// Prune forgets the jobs that ended at least olderThan ago, and returns them. It touches no dataset or result.
+func (c *Client) Prune(ctx context.Context, olderThan time.Duration) ([]Status, error) {
+	for pruned := []Status{}; ; {
+		reply, err := c.call(ctx, OpPrune, Request{OlderThan: olderThan})
+		if pruned = append(pruned, reply.Jobs...); err != nil || !reply.More {
+			return pruned, err
+		}
+	}
+}
+
+func onlyJob(reply Reply, err error) (Status, error) {
+	if err != nil {
+		return Status{}, err
+	}
+	if len(reply.Jobs) != 1 {
+		return Status{}, fmt.Errorf("the coordinator answered with %d jobs instead of one", len(reply.Jobs))
+	}
+	return reply.Jobs[0], nil
+}
+
+// call repeats a request until it has a final answer.
+func (c *Client) call(ctx context.Context, op Op, request Request) (Reply, error) {
+	request.Token = cmp.Or(request.Token, rand.Text())
+	patience := c.conn.endpoint.Patience
+	heard, refusals, warned := time.Now(), 0, false
+	for {
+		reply, err := c.ask(ctx, op, request)
+		silent := errors.Is(err, ErrUnreachable)
+		if !silent {
+			heard = time.Now()
+		}
+		if err != nil && !silent && (reply.Failure == nil || !reply.Failure.Outage) {
+			refusals++
+		}
+		switch {
+		case ctx.Err() != nil:
+			return Reply{}, context.Cause(ctx)
+		case reply.Pending:
+			continue
+		case err == nil, problem.KindOf(err) != "", refusals == maxRefusals, c.conn.IsClosed():
+			return reply, err
+		case silent && patience > 0 && time.Since(heard) > patience:
+			return reply, fmt.Errorf("%w after %s; is `hedgerow coordinator` running?", err, patience)
+		case !warned:
+			warned = true
+			c.conn.log.Warn("waiting for the cluster", "error", err)
+		}
+		Sleep(ctx, pollPause)
+	}
+}
+
+// ask sends a request once.
+func (c *Client) ask(ctx context.Context, op Op, request Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	request.Version = Version
+	message, err := c.conn.RequestWithContext(ctx, APIPrefix+string(op), Encode(request))
+	switch last := c.conn.LastError(); {
+	case err != nil && errors.Is(last, nats.ErrPermissionViolation):
+		return Reply{}, problem.New(problem.Denied, "%w", last).Hint("connect as a NATS user that may submit jobs")
+	case err != nil && c.conn.IsConnected():
+		return Reply{}, fmt.Errorf("%w: no coordinator", ErrUnreachable)
+	case err != nil:
+		return Reply{}, fmt.Errorf("%w: no NATS", ErrUnreachable)
+	}
+	var reply Reply
+	if err := json.Unmarshal(message.Data, &reply); err != nil {
+		return Reply{}, fmt.Errorf("cannot read the coordinator's reply: %w", err)
+	}
+	if reply.Failure != nil {
+		return reply, reply.Failure.Err()
+	}
+	return reply, nil
+}

@@ -1,0 +1,127 @@
+package jobs
+
+import (
+	"encoding/json"
+	"time"
+
+	"hedgerow/internal/problem"
+)
+
+// The subjects of core NATS. A request to the coordinator goes to APIPrefix and an [Op].
+const (
+	APIPrefix       = "hedgerow.api."
+	ChangedPrefix   = "hedgerow.changed."
+	ReportSubject   = "hedgerow.report"
+	RollCallSubject = "hedgerow.rollcall"
+)
+
+// An Op is something that a client asks of the coordinator. Each may be repeated.
+type Op string
+
+const (
+	OpSubmit Op = "submit"
+	OpList   Op = "list"
+	OpShow   Op = "show"
+	OpCancel Op = "cancel"
+	OpRetry  Op = "retry"
+	OpPrune  Op = "prune"
+	OpNudge  Op = "nudge"
+)
+
+// A Request carries the arguments of an [Op].
+type Request struct {
+	Version int `json:"version"`
+	// Token stays the same when a client asks again, so that a lost reply starts nothing twice.
+	Token string `json:"token"`
+	// ID is a job's id or the start of one. A listing continues after it.
+	ID        string        `json:"id,omitempty"`
+	Model     string        `json:"model,omitempty"`
+	Spec      Spec          `json:"spec,omitzero"`
+	OlderThan time.Duration `json:"older_than,omitempty"`
+}
+
+// Check refuses a request that no client of this release would send.
+func (r Request) Check(op Op) error {
+	if err := CheckVersion("the request", r.Version); err != nil {
+		return err
+	}
+	if r.Token == "" || len(r.Token) > digestLength || op == OpSubmit && !isDigest(r.Model, digestLength) {
+		return problem.New(problem.BadInput, "the request is malformed").Hint("send it with the hedgerow command")
+	}
+	return r.Spec.check()
+}
+
+// A Reply answers a [Request].
+type Reply struct {
+	Jobs    []Status `json:"jobs,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	// Pending means that the coordinator is still at it, and the client should ask again.
+	Pending bool `json:"pending,omitempty"`
+	// UploadTo is the work location, if the model has to be put there first.
+	UploadTo string `json:"upload_to,omitempty"`
+	// More means that there are jobs beyond these.
+	More bool `json:"more,omitempty"`
+}
+
+// A Task is a message in the queue: one part of one block of a job.
+type Task struct {
+	Version int       `json:"version"`
+	Job     Job       `json:"job"`
+	Block   int       `json:"block"`
+	Part    Part      `json:"part"`
+	Work    string    `json:"work"`
+	Allow   AllowList `json:"allow"`
+}
+
+// ID names the task.
+func (t Task) ID() TaskID { return TaskID{t.Job.ID, t.Block, t.Part} }
+
+// An Event is what a worker has to say about its task.
+type Event string
+
+const (
+	// Idle is the heartbeat of a worker with no task.
+	Idle    Event = "idle"
+	Started Event = "started"
+	// Working is the heartbeat of a worker with a task.
+	Working Event = "working"
+	// Stored means that the partial sum is in storage.
+	Stored Event = "stored"
+	// Stopped means that the attempt ended without a sum: with a failure, or when told to.
+	Stopped Event = "stopped"
+)
+
+// A Worker describes itself in each report.
+type Worker struct {
+	ID      string `json:"id"`
+	Threads int    `json:"threads"`
+	Memory  int64  `json:"memory"`
+	// Leaving is true once it takes no more tasks.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// A Report goes from a worker to the coordinator, which answers with a [Verdict].
+type Report struct {
+	Worker  Worker   `json:"worker"`
+	Event   Event    `json:"event"`
+	Task    TaskID   `json:"task,omitzero"`
+	Share   float64  `json:"share,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// A Verdict answers a [Report].
+type Verdict struct {
+	// Drop means that the task is no longer wanted: its job has ended, or another worker did it.
+	Drop bool `json:"drop,omitempty"`
+}
+
+// Encode serialises a message. None holds a value that JSON cannot.
+func Encode[T Request | Reply | Task | Report | Verdict](message T) []byte {
+	data, _ := json.Marshal(message)
+	return data
+}
+
+// RetryDelay is the pause after so many failures in a row: a thirtieth of the lease, doubling up to half of it.
+func RetryDelay(lease time.Duration, failures int) time.Duration {
+	return min(lease/30<<min(max(failures-1, 0), 4), lease/2)
+}

@@ -1,0 +1,244 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hedgerow/internal/problem"
+	"hedgerow/storage"
+)
+
+// The folders of a work location. Each role needs rights to only some of them.
+const (
+	uploadsFolder = "uploads"
+	recordsFolder = "jobs"
+	modelsFolder  = "models"
+	splitsFolder  = "splits"
+	sumsFolder    = "sums"
+)
+
+const (
+	maxWorkFileBytes = 4 << 30
+	parallelReads    = 16
+	// strayAge is how long an upload may wait for its job before it counts as abandoned.
+	strayAge = time.Hour
+)
+
+// A Record is a job as storage keeps it.
+type Record struct {
+	Status
+	// Token is that of the request which last started the job.
+	Token string `json:"token"`
+	// Tidied is true once an ended job has nothing left to delete.
+	Tidied bool `json:"tidied,omitempty"`
+	// DeleteThrough is the time of the dataset's newest object when the result was
+	// complete. Whatever is newer belongs to a later upload, and stays.
+	DeleteThrough time.Time `json:"delete_through,omitzero"`
+}
+
+// Work is the cluster's private storage: records, models, splits and partial sums.
+// A file that is absent or does not match its checksum is [problem.Damaged].
+type Work struct{ store storage.Store }
+
+// OpenWork opens a work location.
+func OpenWork(open Opener, location string) (Work, error) {
+	store, err := open.Open(location)
+	return Work{store}, err
+}
+
+// Location is where the files are.
+func (w Work) Location() string { return w.store.Location() }
+
+func (w Work) put(ctx context.Context, name string, contents []byte) error {
+	return w.store.Put(ctx, name, seal(name, contents))
+}
+
+func (w Work) get(ctx context.Context, name string) ([]byte, error) {
+	file, err := w.store.Get(ctx, name, maxWorkFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, damaged(name, "is missing")
+	} else if err != nil {
+		return nil, err
+	}
+	return unseal(name, file)
+}
+
+func putJSON[T Record | []Part](ctx context.Context, w Work, name string, value T) error {
+	contents, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return w.put(ctx, name, contents)
+}
+
+// readAll decodes each file in a folder by its base name, and says which ones it cannot.
+func readAll[T Record | []Part](ctx context.Context, w Work, folder string) (values map[string]T, unreadable []error, err error) {
+	objects, err := w.store.List(ctx, folder)
+	if err != nil {
+		return nil, nil, err
+	}
+	values = make(map[string]T, len(objects))
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for _, object := range objects {
+		group.Go(func() error {
+			var value T
+			contents, err := w.get(ctx, object.Name)
+			if err == nil && json.Unmarshal(contents, &value) != nil {
+				err = damaged(object.Name, "is damaged")
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			switch problem.KindOf(err) {
+			case problem.Damaged, problem.Unsupported:
+				unreadable = append(unreadable, err)
+				return nil
+			}
+			values[path.Base(object.Name)] = value
+			return err
+		})
+	}
+	err = group.Wait()
+	return values, unreadable, err
+}
+
+// PutUpload leaves a model for the coordinator to collect.
+func (w Work) PutUpload(ctx context.Context, model []byte) error {
+	return w.put(ctx, uploadsFolder+"/"+Digest(model), model)
+}
+
+// Upload reads the uploaded model with this digest.
+func (w Work) Upload(ctx context.Context, digest string) ([]byte, error) {
+	name := uploadsFolder + "/" + digest
+	model, err := w.get(ctx, name)
+	if err == nil && Digest(model) != digest {
+		return nil, damaged(name, "holds another model")
+	}
+	return model, err
+}
+
+// DeleteUpload removes the uploaded model with this digest.
+func (w Work) DeleteUpload(ctx context.Context, digest string) error {
+	return w.store.Delete(ctx, uploadsFolder+"/"+digest)
+}
+
+// PutModel stores a job's model.
+func (w Work) PutModel(ctx context.Context, job string, model []byte) error {
+	return w.put(ctx, modelsFolder+"/"+job, model)
+}
+
+// Model reads a job's model.
+func (w Work) Model(ctx context.Context, job string) ([]byte, error) {
+	return w.get(ctx, modelsFolder+"/"+job)
+}
+
+// DeleteModel removes a job's model.
+func (w Work) DeleteModel(ctx context.Context, job string) error {
+	return w.store.Delete(ctx, modelsFolder+"/"+job)
+}
+
+// PutRecord stores a job's record.
+func (w Work) PutRecord(ctx context.Context, record Record) error {
+	return putJSON(ctx, w, recordsFolder+"/"+record.ID, record)
+}
+
+// Records reads every job's record by id. One bad file does not hide the rest.
+func (w Work) Records(ctx context.Context) (records map[string]Record, unreadable []error, err error) {
+	return readAll[Record](ctx, w, recordsFolder)
+}
+
+// DeleteRecord removes a job's record.
+func (w Work) DeleteRecord(ctx context.Context, job string) error {
+	return w.store.Delete(ctx, recordsFolder+"/"+job)
+}
+
+func splitName(job string, block int) string {
+	return path.Join(splitsFolder, job, strconv.Itoa(block))
+}
+
+// PutSplit stores how a block is shared out.
+func (w Work) PutSplit(ctx context.Context, job string, block int, parts []Part) error {
+	return putJSON(ctx, w, splitName(job, block), parts)
+}
+
+// Splits reads the splits of a job's unfinished blocks. It leaves out damaged ones, which can be made again.
+func (w Work) Splits(ctx context.Context, job string) (map[int][]Part, error) {
+	files, _, err := readAll[[]Part](ctx, w, splitsFolder+"/"+job)
+	splits := make(map[int][]Part, len(files))
+	for name, parts := range files {
+		if block, err := strconv.Atoi(name); err == nil {
+			splits[block] = parts
+		}
+	}
+	return splits, err
+}
+
+func sumName(task TaskID) string { return sumsFolder + "/" + task.String() }
+
+// PutSum stores a task's partial sum.
+func (w Work) PutSum(ctx context.Context, task TaskID, sum []byte) error {
+	return w.put(ctx, sumName(task), sum)
+}
+
+// Sum reads a task's partial sum.
+func (w Work) Sum(ctx context.Context, task TaskID) ([]byte, error) {
+	return w.get(ctx, sumName(task))
+}
+
+// DeleteSum removes a task's partial sum.
+func (w Work) DeleteSum(ctx context.Context, task TaskID) error {
+	return w.store.Delete(ctx, sumName(task))
+}
+
+// DeleteBlock removes a block's split and partial sums.
+func (w Work) DeleteBlock(ctx context.Context, job string, block int, parts []Part) error {
+	for _, part := range parts {
+		if err := w.DeleteSum(ctx, TaskID{job, block, part}); err != nil {
+			return err
+		}
+	}
+	return w.store.Delete(ctx, splitName(job, block))
+}
+
+// DeleteBlocks removes all of a job's splits and partial sums.
+func (w Work) DeleteBlocks(ctx context.Context, job string) error {
+	if err := RemoveAll(ctx, w.store, splitsFolder+"/"+job); err != nil {
+		return err
+	}
+	return RemoveAll(ctx, w.store, sumsFolder+"/"+job)
+}
+
+// Sweep removes what killed processes left: abandoned uploads, and the files of
+// jobs for which keep is false. It touches only names of the form that it writes.
+func (w Work) Sweep(ctx context.Context, keep func(job string) bool) error {
+	for _, folder := range []string{uploadsFolder, modelsFolder, splitsFolder, sumsFolder} {
+		objects, err := w.store.List(ctx, folder)
+		if err != nil {
+			return err
+		}
+		for _, object := range objects {
+			owner, _, _ := strings.Cut(strings.TrimPrefix(object.Name, folder+"/"), "/")
+			stray := isDigest(owner, idLength) && !keep(owner)
+			if folder == uploadsFolder {
+				stray = isDigest(owner, digestLength) && time.Since(object.Modified) > strayAge
+			}
+			if !stray {
+				continue
+			}
+			if err := w.store.Delete(ctx, object.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
