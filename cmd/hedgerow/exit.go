@@ -1,0 +1,64 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"hedgerow/internal/problem"
+)
+
+var (
+	errInterrupted = errors.New("interrupted")
+	errDiffers     = errors.New("the check failed")
+)
+
+// exitCodes is documented in docs/commands.md. Any other failure exits with 1.
+var exitCodes = []struct {
+	err  error
+	code int
+}{
+	{errInterrupted, 130},
+	{problem.Usage, 2},
+	{problem.BadInput, 3},
+	{problem.Unsupported, 3},
+	{problem.TooLarge, 3},
+	{problem.Mismatch, 4},
+	{problem.WrongKey, 4},
+	{problem.Damaged, 5},
+	{problem.Exists, 6},
+	{problem.Denied, 7},
+	{errDiffers, 10},
+}
+
+// report prints a failure with its remedy, and returns the exit code.
+func report(w io.Writer, err error) int {
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(w, "error:", printable(err.Error()))
+	if hint := problem.HintOf(err); hint != "" {
+		fmt.Fprintln(w, "hint:", printable(hint))
+	}
+	if kind := problem.KindOf(err); kind != "" {
+		err = kind // the outermost problem decides
+	}
+	for _, exit := range exitCodes {
+		if errors.Is(err, exit.err) {
+			return exit.code
+		}
+	}
+	return 1
+}
+
+// printable keeps text from a file from moving the cursor or starting a line of its own.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}

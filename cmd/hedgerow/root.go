@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"hedgerow/internal/problem"
+)
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "hedgerow",
+		Short: "Score encrypted tables",
+		Long: `Hedgerow scores a table with a model, while the model's owner sees no row
+and the table's owner sees no model.
+
+Any flag can come from a variable instead: --nats-user is HEDGEROW_NATS_USER.`,
+		Example:           "  hedgerow run --model model.txt --data rows.csv --out scores.csv",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: prepare,
+	}
+	root.SetFlagErrorFunc(usageError)
+	addGroup(root, "On a cluster:")
+	checkArguments(root)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// checkArguments makes stray or missing arguments usage errors, in cmd and all below it.
+// A command that declares no Args takes none.
+func checkArguments(cmd *cobra.Command) {
+	check := cmd.Args
+	if check == nil {
+		check = noArguments
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return usageError(cmd, check(cmd, args)) }
+	if !cmd.Runnable() { // cobra would show the help for a misspelt command too, and exit with 0
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	for _, child := range cmd.Commands() {
+		checkArguments(child)
+	}
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case !cmd.HasSubCommands():
+		return problem.New(problem.Usage, "%s takes only flags, but was given %q", cmd.Name(), args[0])
+	}
+	unknown := problem.New(problem.Usage, "unknown command %q", args[0])
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return unknown.Hint("did you mean %s %s?", cmd.CommandPath(), near[0])
+	}
+	return unknown
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	if err == nil {
+		return nil
+	}
+	return problem.New(problem.Usage, "%w", err).Hint("%s", cmp.Or(problem.HintOf(err), "see "+cmd.CommandPath()+" --help"))
+}
+
+// prepare completes the flags from the environment, and checks them.
+func prepare(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { err = cmp.Or(err, setFromEnvironment(cmd.Flags(), flag)) })
+	return usageError(cmd, cmp.Or(err, cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()))
+}
+
+// setFromEnvironment reads --some-flag from HEDGEROW_SOME_FLAG, with commas between a repeated flag's values.
+func setFromEnvironment(flags *pflag.FlagSet, flag *pflag.Flag) error {
+	name := "HEDGEROW_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+	values := []string{os.Getenv(name)}
+	if flag.Changed || values[0] == "" || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
+		return nil
+	}
+	if _, repeated := flag.Value.(pflag.SliceValue); repeated {
+		values = strings.Split(values[0], ",")
+	}
+	for _, value := range values {
+		if err := flags.Set(flag.Name, value); err != nil {
+			return problem.New(problem.Usage, "%s: %w", name, err)
+		}
+	}
+	return nil
+}
