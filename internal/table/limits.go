@@ -20,6 +20,13 @@ const (
 	maxZstdWindow = 64 << 20
 	maxExpansion  = 1000
 	freeExpansion = 16 << 20 // bytes before maxExpansion applies
+
+	maxFooterBytes     = 32 << 20
+	maxColumnChunks    = 200_000
+	maxPageHeaderBytes = 1 << 20
+	maxPageBytes       = 512 << 20
+	maxPageExpansion   = 32
+	freePageBytes      = 96 << 20 // over all the pages in memory, before maxPageExpansion applies
 )
 
 const readSize = 64 << 10

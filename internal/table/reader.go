@@ -90,11 +90,23 @@ func open(r io.Reader, name string, b binder) (*Reader, error) {
 }
 
 func (t *Reader) start(r io.Reader, b binder) error {
+	file := randomAccess(r)
 	buffered := bufio.NewReaderSize(r, readSize)
 	// A header and a row take four bytes at least, so this never holds back a live row.
 	magic, err := buffered.Peek(4)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("reading %s: %w", t.name, err)
+	}
+	if isParquet(magic, buffered) {
+		if file == nil {
+			spooled, release, err := spool(buffered)
+			if err != nil {
+				return fmt.Errorf("copying %s to a temporary file: %w", t.name, err)
+			}
+			file, t.release = spooled, release
+		}
+		t.source, t.binding, err = openParquet(t.name, file, b)
+		return err
 	}
 	plain, release, err := decompress(t.name, magic, buffered)
 	if err != nil {

@@ -62,7 +62,7 @@ func (s *textSink) write(row []cell) error {
 		switch {
 		case c.null:
 		case s.fields[i].numeric:
-			line = appendNumber(line, c.number)
+			line = appendNumber(line, c.number, 64)
 		default:
 			line = appendText(line, c.text)
 		}
@@ -89,16 +89,16 @@ func (s *textSink) close() error {
 }
 
 // appendNumber writes the fewest digits that read back as x.
-func appendNumber(line []byte, x float64) []byte {
+func appendNumber(line []byte, x float64, bits int) []byte {
 	switch size := math.Abs(x); {
 	case math.IsInf(x, 1):
 		return append(line, "inf"...)
 	case math.IsInf(x, -1):
 		return append(line, "-inf"...)
 	case size >= 1e-4 && size < 1e16:
-		return strconv.AppendFloat(line, x, 'f', -1, 64)
+		return strconv.AppendFloat(line, x, 'f', -1, bits)
 	}
-	return strconv.AppendFloat(line, x, 'g', -1, 64)
+	return strconv.AppendFloat(line, x, 'g', -1, bits)
 }
 
 var (
