@@ -14,6 +14,7 @@ import (
 var (
 	notUTF8      = &flaw{"the text is not UTF-8", `save the table as UTF-8 (in Excel, "CSV UTF-8")`}
 	unseenLabel  = &flaw{"the model has not seen this category", "correct it, or name it with --missing to score it as a missing cell"}
+	nearLabel    = &flaw{"the cell is one of the model's categories but for letter case or a stray mark, and would count as unseen", "spell it exactly as in training, or name it with --missing"}
 	unclearLabel = &flaw{"the cell could mean more than one of the model's categories", "spell it exactly as in training"}
 )
 
@@ -93,6 +94,7 @@ func (m *missing) filter(value float64) float64 {
 type labels struct {
 	exact, trimmed map[string]int
 	numeric        map[float64]int
+	outlines       map[string]bool
 	refuseUnseen   bool
 }
 
@@ -103,9 +105,10 @@ func newLabels(f model.Feature) *labels {
 	if len(f.Labels) == 0 {
 		return nil
 	}
-	l := &labels{map[string]int{}, map[string]int{}, map[float64]int{}, f.RefuseUnseen}
+	l := &labels{map[string]int{}, map[string]int{}, map[float64]int{}, map[string]bool{}, f.RefuseUnseen}
 	for i, label := range f.Labels {
 		text := strings.TrimSpace(label)
+		l.outlines[outline(text)] = true
 		register(l.exact, label, i)
 		register(l.trimmed, norm.NFC.String(text), i)
 		if n, ok := labelNumber(text); ok && n.mark != ',' {
@@ -113,6 +116,11 @@ func newLabels(f model.Feature) *labels {
 		}
 	}
 	return l
+}
+
+// outline keeps what a label has in common with a careless copy of it.
+func outline(text string) string {
+	return strings.ToLower(norm.NFKC.String(strings.TrimRight(text, ".\x00")))
 }
 
 func register[K comparable](positions map[K]int, key K, position int) {
@@ -152,7 +160,11 @@ func (l *labels) position(cell, text string, missing *missing) (float64, *flaw) 
 	case !utf8.ValidString(text):
 		// It may well be a known label in another encoding.
 		return 0, notUTF8
-	case l.refuseUnseen && !isMissing(text):
+	case isMissing(text):
+	case l.outlines[outline(text)]:
+		// The library would call it unseen and its author would not, so neither score is safe.
+		return 0, nearLabel
+	case l.refuseUnseen:
 		return 0, unseenLabel
 	}
 	return math.NaN(), nil

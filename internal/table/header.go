@@ -62,6 +62,9 @@ func findHeader(l *lines, b binder) (*candidate, error) {
 			var header record
 			return c, header.read(l, c.separator)
 		}
+		if problem.KindOf(c.err) != problem.BadInput {
+			return nil, c.err
+		}
 		if c.beats(best) {
 			best = c
 		}
@@ -108,7 +111,7 @@ func readCandidate(l *lines, allowed string, b binder) *candidate {
 			c.binding, c.err = b.bind(h)
 		}
 		// Any line is a single column, so that reading must wait for the others.
-		if problem.KindOf(err) == problem.TooLarge || c.err == nil && len(c.names) > 1 {
+		if err != nil && problem.KindOf(err) != problem.BadInput || c.err == nil && len(c.names) > 1 {
 			return c
 		}
 		if c.beats(best) {

@@ -43,7 +43,7 @@ func smallInteger(cell []byte) (float64, bool) {
 
 var (
 	// Groups of three digits, or the Indian groups of two before the last.
-	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:(,\d{3})+(\.\d*)?|(?:,\d\d)+,\d{3}(?:\.\d*)?|(?:\.\d{3})+(?:,\d*)?|(?:[ '’\x{a0}\x{202f}]\d{3})+(?:[.,]\d*)?)$`)
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:(?:,\d{3})+(?:\.\d*)?|(?:,\d\d)+,\d{3}(?:\.\d*)?|(?:\.\d{3})+(?:,\d*)?|(?:[ '’\x{a0}\x{202f}]\d{3})+(?:[.,]\d*)?)$`)
 	// Everything that grouped allows between groups but for the point and the comma.
 	spacers = strings.NewReplacer(" ", "", "'", "", "’", "", "\u00a0", "", "\u202f", "")
 )

@@ -127,7 +127,7 @@ func float16(bits uint64) float64 {
 	case exponent == 31:
 		size = math.NaN()
 	}
-	return math.Copysign(size, -float64(bits>>15))
+	return size * (1 - 2*float64(bits>>15))
 }
 
 // maxDecimalDigits is the precision of the widest decimal, of 256 bits.

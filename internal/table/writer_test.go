@@ -1,0 +1,86 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"hedgerow/internal/problem"
+)
+
+func TestWriteText(t *testing.T) {
+	var out bytes.Buffer
+	w, _ := NewWriter(&out, FormatOf("-"), Layout{ID: "=key", Scores: 2, Class: true})
+	w.Write("007", []float64{0.1, 1234567.5}, "yes")
+	w.Write("-5", []float64{1e-9, math.Inf(-1)}, "@no")
+	for _, id := range []string{"-5+1", " =1", "a;=1", `say "hi"`} {
+		w.Write(id, nil, "dropped")
+	}
+	const want = `'=key,score_0,score_1,class
+007,0.1,1234567.5,yes
+-5,1e-09,-inf,'@no
+'-5+1,,,
+' =1,,,
+"a;=1",,,
+"say ""hi""",,,
+`
+	if err := w.Close(); err != nil || out.String() != want {
+		t.Errorf("got %s, %v", &out, err)
+	}
+}
+
+func TestScoresReadBack(t *testing.T) {
+	for _, path := range []string{"s.csv", "s.TSV", "s.csv.gz", "s.tsv.zst", "s.parquet"} {
+		for layout, want := range map[Layout]string{
+			{Scores: 1}:                         "&{[score] [] [[0.1] [NaN]]}",
+			{ID: "key", Scores: 2, Class: true}: "&{[score_0 score_1] [007  a,\nb] [[0.1 -1e+300] [NaN NaN]]}",
+		} {
+			var out bytes.Buffer
+			w, _ := NewWriter(&out, FormatOf(path), layout)
+			if err := errors.Join(w.Write("007", []float64{0.1, -1e300}[:layout.Scores], "1"), w.Write(" a,\nb", nil, ""), w.Close()); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := ReadPredictions(&out, path, "key"); err != nil || fmt.Sprint(got) != want {
+				t.Errorf("%s: got %q, %v", path, fmt.Sprint(got), err)
+			}
+		}
+	}
+}
+
+func TestAnIDCalledScoreIsRenamed(t *testing.T) {
+	var out bytes.Buffer
+	w, _ := NewWriter(&out, Format{}, Layout{ID: "score", Scores: 1})
+	if w.Close(); out.String() != "id_score,score\n" {
+		t.Errorf("got %q", &out)
+	}
+}
+
+func TestRejects(t *testing.T) {
+	r, _ := NewReader(strings.NewReader("ID,Age\n=a,1\n"), named("id", "age"))
+	row, _ := r.Next(make([]float64, 1))
+	var out bytes.Buffer
+	w, _ := NewRejectWriter(&out, Format{})
+	w.Write(r.Reject(row, 0, "too old", "correct it"))
+	if w.Close(); out.String() != "row,id,column,reason\n1,'=a,Age,too old\n" || r.IDName() != "ID" {
+		t.Errorf("got %q under %q", &out, r.IDName())
+	}
+}
+
+func TestReadPredictions(t *testing.T) {
+	for text, want := range map[string]string{
+		",0\n0,0.5\n":                 "&{[0] [] [[0.5]]}",
+		"Id,name,p,q\n7,Ann,0.5,NA\n": "&{[p q] [7] [[0.5 NaN]]}",
+	} {
+		if got, err := ReadPredictions(strings.NewReader(text), "t", "key"); err != nil || fmt.Sprint(got) != want {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"0.5\n0.25\n", "p\n0.5\noops\n", "name\nAnn\n"} {
+		if _, err := ReadPredictions(strings.NewReader(text), "t", ""); !errors.Is(err, problem.BadInput) {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
