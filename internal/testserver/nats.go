@@ -5,6 +5,12 @@ import (
 	"testing"
 )
 
+// NATSServer builds the nats-server that this module requires, once for each test binary, and returns its path.
+func NATSServer(t testing.TB) string {
+	t.Helper()
+	return buildNATS(t)
+}
+
 // NATS is a nats-server process with JetStream. After Kill, Restart brings it back.
 type NATS struct {
 	*Process
@@ -14,7 +20,7 @@ type NATS struct {
 	args, env []string
 }
 
-// StartNATS starts the nats-server that this module requires. The configuration file
+// StartNATS starts a server. The configuration file
 // may be "", and may refer to the variables in env; its address and store are overridden.
 func StartNATS(t testing.TB, configFile string, env ...string) *NATS {
 	t.Helper()
@@ -34,6 +40,6 @@ func (n *NATS) Restart(t testing.TB) {
 	if n.Process != nil {
 		n.Kill()
 	}
-	n.Process = Start(t, Command(n.env, buildNATS(t), n.args...))
+	n.Process = Start(t, Command(n.env, NATSServer(t), n.args...))
 	n.WaitForLog(t, "Server is ready")
 }

@@ -1,8 +1,10 @@
 package testserver
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +41,7 @@ func SharedS3(t testing.TB) *S3 {
 		}
 		port := FreePort(t)
 		s := &S3{Addr: loopback(port), AccessKey: rand.Text(), SecretKey: rand.Text()}
-		args := append([]string{"server", "-s3", "-s3.port.iceberg=0", "-master.telemetry=false", "-master.peers=none",
+		args := append([]string{"-logtostderr=true", "server", "-s3", "-s3.port.iceberg=0", "-master.telemetry=false", "-master.peers=none",
 			"-master.volumeSizeLimitMB=1024", "-volume.max=1000", "-volume.minFreeSpace=0"}, SeaweedFlags(t, dir, port)...)
 		s.Process = start(t, Command(s.Env(), weed, args...))
 		shared.s3 = s
@@ -51,8 +53,13 @@ func SharedS3(t testing.TB) *S3 {
 func SeaweedFlags(t testing.TB, dir string, s3Port int) []string {
 	flags := []string{"-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.ip.bind=127.0.0.1", flagValue("s3.port", s3Port),
 		"-filer.localSocket=" + filepath.Join(dir, "filer.sock"), "-s3.localSocket=" + filepath.Join(dir, "s3.sock")}
-	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
-		flags = append(flags, flagValue(name, FreePort(t)))
+	for _, part := range []string{"master", "volume", "filer", "s3"} {
+		if part != "s3" {
+			flags = append(flags, flagValue(part+".port", FreePort(t)))
+		}
+		port := FreePort(t)
+		flags = append(flags, flagValue(part+".port.grpc", port))
+		shared.sockets.Store(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, port), true) // no flag moves it
 	}
 	return flags
 }
@@ -87,11 +94,12 @@ func (s *S3) Bucket(t testing.TB) string {
 		t.Fatal(err)
 	}
 	name := strings.ToLower(rand.Text())
+	probe := make([]byte, 1<<20) // a small object is taken even while the server warms up
 	s.WaitFor(t, "a bucket that takes writes", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
 		_ = client.MakeBucket(ctx, name, minio.MakeBucketOptions{}) // an earlier round may have made it
-		_, err := client.PutObject(ctx, name, "probe", strings.NewReader("?"), 1, minio.PutObjectOptions{})
+		_, err := client.PutObject(ctx, name, "probe", bytes.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{})
 		return err == nil && client.RemoveObject(ctx, name, "probe", minio.RemoveObjectOptions{}) == nil
 	})
 	return "s3://" + name

@@ -23,8 +23,9 @@ const patience = 3 * time.Minute
 
 // shared is what outlives a single test.
 var shared struct {
-	dir string
-	s3  *S3
+	dir     string
+	s3      *S3
+	sockets sync.Map // paths that a killed SeaweedFS leaves behind
 }
 
 // Main runs a package's tests, then stops the shared server and removes the built programs.
@@ -37,6 +38,9 @@ func Main(m *testing.M) {
 	m.Run()
 	if shared.s3 != nil {
 		shared.s3.Kill()
+	}
+	for path := range shared.sockets.Range {
+		os.Remove(path.(string))
 	}
 }
 

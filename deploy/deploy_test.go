@@ -1,0 +1,167 @@
+// Package deploy holds the files that run a cluster, and tests that run them as processes.
+package deploy
+
+import (
+	"encoding/csv"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"hedgerow/internal/problem"
+	"hedgerow/internal/testserver"
+	"hedgerow/storage"
+)
+
+const (
+	example = "../examples/iris"
+	model   = example + "/model.txt"
+)
+
+func TestDeployment(t *testing.T) {
+	s := startStack(t)
+	t.Run("each NATS user has only its subjects", s.checkNATSUsers)
+	t.Run("each S3 key has only its prefixes", s.checkS3Policies)
+	t.Run("other S3 clients get no further", s.checkOtherS3Clients)
+	t.Run("the S3 server's own port is locked", s.checkS3Ports)
+	t.Run("creating the buckets again keeps their objects", func(t *testing.T) {
+		store := s.open(t, dataOwner, "s3://hedgerow-datasets")
+		must(t, store.Put(t.Context(), "kept", []byte("kept")))
+		succeed(t, s.up(t, "buckets"))
+		_, err := store.Get(t.Context(), "kept", 4)
+		must(t, err)
+	})
+	t.Run("jobs", s.checkJobs)
+}
+
+func (s *stack) hedgerow(t *testing.T, role string, args ...string) *testserver.Process {
+	t.Helper()
+	return testserver.Start(t, testserver.Command(s.env(t, role), testserver.Hedgerow(t), args...))
+}
+
+func (s *stack) checkJobs(t *testing.T) {
+	dir, day := t.TempDir(), time.Now().UTC().Format(time.DateOnly)
+	schema, key, scores := filepath.Join(dir, "schema.json"), filepath.Join(dir, "owner.key"), filepath.Join(dir, "scores.csv")
+	dataset, result := "s3://hedgerow-datasets/"+day, "s3://hedgerow-results/"+day
+	s.up(t, coordinator)
+	succeed(t, s.hedgerow(t, submitter, "schema", "--model", model, "--out", schema))
+	succeed(t, s.hedgerow(t, dataOwner, "keygen", "--out", key))
+	succeed(t, s.hedgerow(t, dataOwner, "encrypt", "--schema", schema, "--key", key, "--data", example+"/rows.csv", "--id", "id", "--out", dataset))
+
+	t.Run("stay inside the allowed locations", func(t *testing.T) { s.checkConfinement(t, dataset) })
+
+	nightly := s.startNightly(t, day)
+	t.Run("keep their work from the data owner", func(t *testing.T) { s.checkWorkIsHidden(t, nightly) })
+	s.up(t, worker)
+	s.up(t, worker)
+	succeed(t, nightly)
+	succeed(t, s.hedgerow(t, dataOwner, "decrypt", "--key", key, "--result", result, "--out", scores))
+	compareScores(t, scores, example+"/expected.csv")
+	if left := list(t, s.open(t, dataOwner, dataset), ""); len(left) > 0 {
+		t.Errorf("the nightly job left its dataset: %v", left)
+	}
+}
+
+func list(t *testing.T, store storage.Store, folder string) []storage.Object {
+	t.Helper()
+	objects, err := store.List(t.Context(), folder)
+	must(t, err)
+	return objects
+}
+
+// checkConfinement names places that the coordinator's own rights would let it use.
+func (s *stack) checkConfinement(t *testing.T, dataset string) {
+	folder := t.TempDir()
+	for _, job := range [][2]string{
+		{dataset, filepath.Join(folder, "result")},
+		{dataset, "s3://hedgerow-work/result"},
+		{dataset, "s3://hedgerow-results-2/result"},
+		{folder, "s3://hedgerow-results/result"},
+		{"s3://hedgerow-work/models", "s3://hedgerow-results/result"},
+	} {
+		p := s.hedgerow(t, submitter, "score", "--model", model, "--dataset", job[0], "--out", job[1], "--detach")
+		if p.Wait(t) == 0 || !strings.Contains(p.Log(), "allow") && !strings.Contains(p.Log(), "overlap") {
+			t.Errorf("from %s to %s: %s", job[0], job[1], p.Log())
+		}
+	}
+	for _, location := range []string{folder, "s3://hedgerow-work/result", "s3://hedgerow-results/result"} {
+		if written := list(t, s.open(t, coordinator, location), ""); len(written) > 0 {
+			t.Errorf("a refused job wrote %v in %s", written, location)
+		}
+	}
+}
+
+// checkWorkIsHidden looks while the job waits for its first worker.
+func (s *stack) checkWorkIsHidden(t *testing.T, job *testserver.Process) {
+	work, spy := s.open(t, coordinator, "s3://hedgerow-work"), s.open(t, dataOwner, "s3://hedgerow-work")
+	job.WaitFor(t, "a stored model", func() bool { return len(list(t, work, "models")) > 0 })
+	for _, object := range list(t, work, "") {
+		if _, err := spy.Get(t.Context(), object.Name, object.Size); !errors.Is(err, problem.Denied) {
+			t.Errorf("reading %s: got %v, want a refusal", object.Name, err)
+		}
+	}
+}
+
+// startNightly runs the CronJob's command, on a fixed day in case midnight passes.
+func (s *stack) startNightly(t *testing.T, day string) *testserver.Process {
+	job := container(t, "kubernetes/nightly.yaml")
+	args := translate(strings.NewReplacer("/models/", example+"/", "date -u +%F", "echo "+day), job.Args)
+	env := append(s.env(t, submitter), "PATH="+filepath.Dir(testserver.Hedgerow(t))+":"+os.Getenv("PATH"))
+	return testserver.Start(t, testserver.Command(env, job.Command[0], append(job.Command[1:], args...)...))
+}
+
+func compareScores(t *testing.T, gotFile, wantFile string) {
+	got, err := csv.NewReader(strings.NewReader(read(t, gotFile))).ReadAll()
+	must(t, err)
+	want, err := csv.NewReader(strings.NewReader(read(t, wantFile))).ReadAll()
+	must(t, err)
+	if len(got) != len(want) {
+		t.Fatalf("%d lines, want %d", len(got), len(want))
+	}
+	for i := range want {
+		if !slices.EqualFunc(got[i], want[i], func(got, want string) bool {
+			x, errX := strconv.ParseFloat(got, 64)
+			y, errY := strconv.ParseFloat(want, 64)
+			return got == want || errX == nil && errY == nil && math.Abs(x-y) < 2e-4
+		}) {
+			t.Errorf("line %d is %v, want %v", i+1, got[i], want[i])
+		}
+	}
+}
+
+type containerSpec struct{ Command, Args []string }
+
+type workloadSpec struct {
+	JobTemplate *struct{ Spec workloadSpec } `yaml:"jobTemplate"`
+	Template    *struct{ Spec workloadSpec }
+	Containers  []containerSpec
+}
+
+// container returns what the last workload in a manifest runs.
+func container(t *testing.T, file string) containerSpec {
+	documents := strings.Split(read(t, file), "\n---\n")
+	var workload struct{ Spec workloadSpec }
+	must(t, yaml.Unmarshal([]byte(documents[len(documents)-1]), &workload))
+	spec := workload.Spec
+	if spec.JobTemplate != nil {
+		spec = spec.JobTemplate.Spec
+	}
+	return spec.Template.Spec.Containers[0]
+}
+
+func TestKubernetesRunsTheSameCommandsAsCompose(t *testing.T) {
+	p := loadProject(t)
+	for _, name := range []string{"nats", coordinator, worker} {
+		got, want := container(t, "kubernetes/"+name+".yaml"), p.Services[name]
+		if !slices.Equal(got.Command, want.Entrypoint) || !slices.Equal(got.Args, want.Command) {
+			t.Errorf("%s runs %v, but in Compose %v %v", name, got, want.Entrypoint, want.Command)
+		}
+	}
+}
