@@ -1,0 +1,47 @@
+package schema
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A Profile is the coarse size of circuit that a dataset must be able to carry.
+// Retrained models usually share one.
+type Profile struct {
+	// Depth is the most conditions on a path: a power of two from MinDepth to MaxDepth.
+	Depth int `json:"depth"`
+	// Precision is the size of the CKKS scale in bits: one of Precisions.
+	Precision int `json:"precision"`
+}
+
+// The depth classes.
+const (
+	MinDepth = 32
+	MaxDepth = 256
+)
+
+// Precisions lists the precision classes. Each has an eighth of the noise of the one before.
+var Precisions = []int{36, 39, 42, 45, 48}
+
+func (p Profile) valid() bool {
+	return p.Depth >= MinDepth && p.Depth <= MaxDepth && bits.OnesCount(uint(p.Depth)) == 1 &&
+		slices.Contains(Precisions, p.Precision)
+}
+
+// BaseBits returns the sizes of the primes that hold the last sum: a product
+// of two conditions, times a leaf's value as an integer. The first holds the result.
+func (p Profile) BaseBits() []int {
+	if p.Precision == Precisions[0] {
+		return []int{50, 50}
+	}
+	return []int{50, p.Precision - 6, p.Precision - 6}
+}
+
+// SumLevel is the level of the last products, which are summed without a refresh.
+func (p Profile) SumLevel() int { return len(p.BaseBits()) - 1 }
+
+// ConditionLevel is the highest level at which a path can need a condition.
+func (p Profile) ConditionLevel() int { return p.SumLevel() + Halvings(p.Depth) - 1 }
+
+// Halvings returns the depth of a balanced product of n factors.
+func Halvings(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
