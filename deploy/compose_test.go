@@ -34,12 +34,11 @@ func write(t *testing.T, path, text string) {
 	must(t, os.WriteFile(path, []byte(text), 0o700))
 }
 
-func succeed(t *testing.T, p *testserver.Process) string {
+func succeed(t *testing.T, p *testserver.Process) {
 	t.Helper()
 	if code := p.Wait(t); code != 0 {
 		t.Fatalf("exit code %d", code)
 	}
-	return p.Stdout()
 }
 
 // A project is what docker-compose makes of a copy of the deployment, with fresh secrets.
