@@ -19,7 +19,7 @@ const (
 
 	maxZstdWindow = 64 << 20
 	maxExpansion  = 1000
-	freeExpansion = 16 << 20 // bytes before maxExpansion applies
+	freeExpansion = 4 << 20 // bytes, or Parquet rows, before maxExpansion applies
 
 	maxFooterBytes     = 32 << 20
 	maxColumnChunks    = 200_000

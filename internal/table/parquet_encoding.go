@@ -169,7 +169,7 @@ func newDecoder(encoding format.Encoding, kind format.Type, width uint64, c curs
 		}, nil
 	}
 	switch {
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary || encoding == format.PlainDictionary: //nolint:staticcheck // Spark still writes it.
 		// A page of nulls may leave out even the width.
 		bits := littleEndian(c.take(min(1, uint64(len(c.data)))))
 		next := hybrid(c, bits)

@@ -12,7 +12,7 @@ const rowGroupCells = 1 << 20
 
 // A parquetSink writes nullable doubles and strings.
 type parquetSink struct {
-	out    *parquet.Writer
+	out    *parquet.GenericWriter[any]
 	fields []field
 	row    parquet.Row
 }
@@ -35,7 +35,7 @@ func newParquetSink(w io.Writer, fields []field) sink {
 		root.Group[f.name] = node
 		root.fields = append(root.fields, parquet.Group{f.name: node}.Fields()...)
 	}
-	out := parquet.NewWriter(w, parquet.NewSchema("scores", root), parquet.Compression(&parquet.Snappy),
+	out := parquet.NewGenericWriter[any](w, parquet.NewSchema("scores", root), parquet.Compression(&parquet.Snappy),
 		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain), parquet.DataPageVersion(1),
 		parquet.MaxRowsPerRowGroup(int64(rowGroupCells/max(1, len(fields))+1)))
 	return &parquetSink{out: out, fields: fields}

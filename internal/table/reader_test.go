@@ -72,7 +72,7 @@ func dump(r io.Reader, opts Options) (string, error) {
 func gzipped(text string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	io.WriteString(w, text)
+	_, _ = io.WriteString(w, text)
 	w.Close()
 	return out.String()
 }
@@ -227,7 +227,7 @@ func TestLiveRowsArriveAtOnce(t *testing.T) {
 		w, _ := NewWriter(pipe, FormatOf(path), Layout{ID: "id", Scores: 1})
 		var r *Reader
 		for i := range 3 {
-			w.Write("k", []float64{float64(i)}, "")
+			_ = w.Write("k", []float64{float64(i)}, "")
 			w.Flush()
 			if r == nil {
 				r, _ = NewReader(pipe, named("id", "score"))
@@ -321,7 +321,7 @@ func BenchmarkRead(b *testing.B) {
 				for i := range values {
 					values[i] = bb.value()
 				}
-				w.Write("", values, "")
+				_ = w.Write("", values, "")
 			}
 			w.Close()
 			b.ReportAllocs()

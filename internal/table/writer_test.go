@@ -14,10 +14,10 @@ import (
 func TestWriteText(t *testing.T) {
 	var out bytes.Buffer
 	w, _ := NewWriter(&out, FormatOf("-"), Layout{ID: "=key", Scores: 2, Class: true})
-	w.Write("007", []float64{0.1, 1234567.5}, "yes")
-	w.Write("-5", []float64{1e-9, math.Inf(-1)}, "@no")
+	_ = w.Write("007", []float64{0.1, 1234567.5}, "yes")
+	_ = w.Write("-5", []float64{1e-9, math.Inf(-1)}, "@no")
 	for _, id := range []string{"-5+1", " =1", "a;=1", `say "hi"`} {
-		w.Write(id, nil, "dropped")
+		_ = w.Write(id, nil, "dropped")
 	}
 	const want = `'=key,score_0,score_1,class
 007,0.1,1234567.5,yes
@@ -63,7 +63,7 @@ func TestRejects(t *testing.T) {
 	row, _ := r.Next(make([]float64, 1))
 	var out bytes.Buffer
 	w, _ := NewRejectWriter(&out, Format{})
-	w.Write(r.Reject(row, 0, "too old", "correct it"))
+	_ = w.Write(r.Reject(row, 0, "too old", "correct it"))
 	if w.Close(); out.String() != "row,id,column,reason\n1,'=a,Age,too old\n" || r.IDName() != "ID" {
 		t.Errorf("got %q under %q", &out, r.IDName())
 	}

@@ -1,0 +1,3 @@
+package table
+
+func Fold(s string) string { return fold(s) }
