@@ -43,21 +43,21 @@ func newHeader(table string, line int, names []string) *header {
 		h.place = fmt.Sprintf("%s: the header (line %d)", table, line)
 	}
 	for i, name := range names {
-		key := fold(name)
+		key := Fold(name)
 		h.folded[key] = append(h.folded[key], i)
 	}
 	return h
 }
 
-// fold drops what a person, a spreadsheet or LightGBM may change in a name.
-func fold(name string) string {
+// Fold drops what a person, a spreadsheet or LightGBM may change in a name.
+func Fold(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
 	return strings.ToLower(norm.NFC.String(strings.Join(words, "_")))
 }
 
 // find returns the columns that match name most closely, leaving out those in skip.
 func (h *header) find(name string, skip map[int]bool) (found []int, exact bool) {
-	found = slices.DeleteFunc(slices.Clone(h.folded[fold(name)]), func(i int) bool { return skip[i] })
+	found = slices.DeleteFunc(slices.Clone(h.folded[Fold(name)]), func(i int) bool { return skip[i] })
 	if slices.ContainsFunc(found, func(i int) bool { return h.names[i] == name }) {
 		return slices.DeleteFunc(found, func(i int) bool { return h.names[i] != name }), true
 	}
@@ -92,7 +92,7 @@ var indexName = regexp.MustCompile(`^(|unnamed:_0(\.\d+)?|__index_level_\d+__)$`
 func (h *header) remaining(id int, skip map[int]bool) []int {
 	var rest []int
 	for i, name := range h.names {
-		if i != id && !skip[i] && !indexName.MatchString(fold(name)) {
+		if i != id && !skip[i] && !indexName.MatchString(Fold(name)) {
 			rest = append(rest, i)
 		}
 	}
@@ -119,9 +119,9 @@ type featureBinder struct{ Options }
 func (f *featureBinder) byName() bool { return f.Named || f.ID != "" }
 
 func (f *featureBinder) known(h *header) int {
-	count := min(len(f.ID), len(h.folded[fold(f.ID)]), 1)
+	count := min(len(f.ID), len(h.folded[Fold(f.ID)]), 1)
 	for _, feature := range f.Features {
-		count += min(len(feature.Name), len(h.folded[fold(feature.Name)]), 1)
+		count += min(len(feature.Name), len(h.folded[Fold(feature.Name)]), 1)
 	}
 	return count
 }

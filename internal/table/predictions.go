@@ -68,7 +68,7 @@ func (predictionBinder) known(*header) int { return 0 }
 func (p predictionBinder) bind(h *header) (*binding, error) {
 	id := ""
 	for _, name := range []string{"id", string(p)} {
-		if name != "" && len(h.folded[fold(name)]) > 0 {
+		if name != "" && len(h.folded[Fold(name)]) > 0 {
 			id = name
 		}
 	}
@@ -81,7 +81,7 @@ func (p predictionBinder) bind(h *header) (*binding, error) {
 		return nil, h.notNames()
 	}
 	for _, i := range rest {
-		if fold(h.names[i]) != classColumn {
+		if Fold(h.names[i]) != classColumn {
 			b.columns = append(b.columns, column{index: i, name: strings.TrimSpace(h.names[i]), missing: &missing{}, tally: new(int)})
 		}
 	}

@@ -44,13 +44,13 @@ func some(names []string, describe func(string) string) string {
 // withNearest quotes name, with the free column that it most resembles if one does.
 func (h *header) withNearest(name string, bound map[int]string) string {
 	const longest, searched = 64, 2000 // bound the time that a message can take
-	want := fold(name)
+	want := Fold(name)
 	nearest, least := "", len(want)/3+2
 	for i, other := range h.names[:min(len(h.names), searched)] {
 		if _, taken := bound[i]; taken || other == name || len(other) > longest {
 			continue
 		}
-		have := fold(other)
+		have := Fold(other)
 		d := editDistance(want, have)
 		if min(len(want), len(have)) >= 3 && (strings.Contains(have, want) || strings.Contains(want, have)) {
 			d = min(d, 2)

@@ -1,3 +1,0 @@
-package table
-
-func Fold(s string) string { return fold(s) }
