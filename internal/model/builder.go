@@ -17,6 +17,8 @@ type node struct {
 type builder struct {
 	Model
 	size tally
+	// lastSeen holds, for each node number, how many trees were begun when it was last visited.
+	lastSeen []int
 }
 
 // newBuilder starts a model. Without names, its features bind by position.
@@ -38,17 +40,18 @@ func newBuilder(features int, names []string, outputs int) (*builder, error) {
 	return b, nil
 }
 
-// addTree walks from node 0 of a tree whose nodes are numbered below count.
+// addTree walks from the root of a tree whose nodes are numbered below count.
 // Nodes that it does not reach are never looked at. Labels must be set by now.
-func (b *builder) addTree(output, count int, at func(id int) (node, error)) error {
+func (b *builder) addTree(output, root, count int, at func(id int) (node, error)) error {
 	if err := b.size.addTree(); err != nil {
 		return err
 	}
 	if err := within("nodes", count, maxNodes); err != nil {
 		return err
 	}
-	w := walk{builder: b, at: at, seen: make([]bool, count), tree: Tree{Output: output}}
-	if _, err := w.visit(0, 0); err != nil {
+	b.lastSeen = append(b.lastSeen, make([]int, max(count-len(b.lastSeen), 0))...)
+	w := walk{builder: b, at: at, seen: b.lastSeen[:count], tree: Tree{Output: output}}
+	if _, err := w.visit(root, 0); err != nil {
 		return err
 	}
 	b.Trees = append(b.Trees, w.tree)
@@ -58,7 +61,7 @@ func (b *builder) addTree(output, count int, at func(id int) (node, error)) erro
 type walk struct {
 	*builder
 	at   func(id int) (node, error)
-	seen []bool
+	seen []int
 	tree Tree
 }
 
@@ -67,10 +70,10 @@ func (w *walk) visit(id, depth int) (child int, err error) {
 	if id < 0 || id >= len(w.seen) {
 		return 0, damaged("tree %d refers to a node that it does not have", len(w.Trees))
 	}
-	if w.seen[id] {
+	if w.seen[id] == w.size.trees {
 		return 0, damaged("tree %d has a cycle or a shared child", len(w.Trees))
 	}
-	w.seen[id] = true
+	w.seen[id] = w.size.trees
 	if err := within("levels in a tree", depth, maxDepth); err != nil {
 		return 0, err
 	}

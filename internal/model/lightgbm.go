@@ -155,7 +155,7 @@ func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
 	if !allEqual(splits, len(leaves)-1, len(features), len(thresholds), len(decisions), len(lefts), len(rights)) {
 		return damaged("the lists of tree %d do not fit its number of leaves", len(b.Trees))
 	}
-	if len(bounds) > 0 && (!slices.IsSorted(bounds) || bounds[0] < 0 || bounds[len(bounds)-1] > len(bitsets)) {
+	if !validBounds(bounds, len(bitsets)) {
 		return damaged("the category sets of tree %d are out of range", len(b.Trees))
 	}
 	number := func(child int) int { // leaves follow the splits
@@ -168,7 +168,7 @@ func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
 		return -1
 	}
 	taken := make([]bool, max(len(bounds)-1, 0))
-	return b.addTree(output, splits+len(leaves), func(id int) (node, error) {
+	return b.addTree(output, 0, splits+len(leaves), func(id int) (node, error) {
 		if id >= splits {
 			return node{leaf: leaves[id-splits:][:1:1]}, nil
 		}
@@ -185,10 +185,6 @@ func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
 		n.rule = lightgbmCategories(bitsets[bounds[set]:bounds[set+1]])
 		return n, nil
 	})
-}
-
-func allEqual(want int, counts ...int) bool {
-	return !slices.ContainsFunc(counts, func(n int) bool { return n != want })
 }
 
 func lightgbmThreshold(threshold float64, decision int) rule {

@@ -21,6 +21,12 @@ func (p *parser) float(text string) float64 {
 	return v
 }
 
+func (p *parser) float32(text string) float32 {
+	v, err := strconv.ParseFloat(text, 32)
+	p.note(text, err)
+	return float32(v)
+}
+
 func (p *parser) note(text string, err error) {
 	if err != nil && p.err == nil {
 		p.err = fmt.Errorf("%.40q is not a number in range", text)

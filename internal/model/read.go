@@ -37,7 +37,12 @@ func Read(data []byte, opts Options) (*Model, error) {
 }
 
 func importAny(data []byte, opts Options) (*Model, error) {
-	//BINARY
+	switch {
+	case isUBJSON(data):
+		return readUBJSON(data, opts)
+	case isONNX(data):
+		return readONNX(data, opts)
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, damaged("%w", err)
@@ -48,7 +53,8 @@ func importAny(data []byte, opts Options) (*Model, error) {
 		return readFlat(string(text), opts)
 	case isLightGBM(text):
 		return readLightGBM(string(text), opts)
-		//JSON
+	case bytes.HasPrefix(text, []byte("{")):
+		return readJSON(text, opts)
 	}
 	return nil, refuse(data)
 }

@@ -7,10 +7,10 @@ import (
 
 // A rule is a library's own decision at a split.
 type rule struct {
-	// left is asked about any float64, and about NaN for a missing cell.
-	left func(x float64) bool
 	// edges includes, in any order, every x at which left differs from left at the next float64.
 	edges []float64
+	// left is asked about any float64, and about NaN for a missing cell.
+	left func(x float64) bool
 }
 
 // fold finds the fewest cuts that decide as the rule does on a feature with so many

@@ -42,6 +42,15 @@ func finite(values ...float64) bool {
 	return !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
 }
 
+func allEqual(want int, counts ...int) bool {
+	return !slices.ContainsFunc(counts, func(n int) bool { return n != want })
+}
+
+// validBounds reports whether bounds cut a list of that length into consecutive runs.
+func validBounds(bounds []int, length int) bool {
+	return len(bounds) == 0 || slices.IsSorted(bounds) && bounds[0] >= 0 && bounds[len(bounds)-1] <= length
+}
+
 // checkShape is called before anything is allocated from counts that a file declares.
 func checkShape(features, outputs int) error {
 	if features < 1 || outputs < 1 {
@@ -63,10 +72,14 @@ func (t *tally) addTree() error {
 
 func (t *tally) addNode(numbers int) error {
 	t.nodes++
-	t.numbers += numbers
 	if err := within("nodes", t.nodes, maxNodes); err != nil {
 		return err
 	}
+	return t.addNumbers(numbers)
+}
+
+func (t *tally) addNumbers(numbers int) error {
+	t.numbers += numbers
 	return within("cuts and leaf values", t.numbers, maxNumbers)
 }
 

@@ -1,0 +1,232 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"math/bits"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// maxObliviousDepth is CatBoost's own limit. Such a tree expands to 2^depth - 1 splits.
+const maxObliviousDepth = 16
+
+type catboostFile struct {
+	Features *struct {
+		Numeric     []catboostFeature `json:"float_features"`
+		Categorical []struct{}        `json:"categorical_features"`
+		Text        []struct{}        `json:"text_features"`
+		Embedding   []struct{}        `json:"embedding_features"`
+	} `json:"features_info"`
+	Info         catboostInfo       `json:"model_info"`
+	Oblivious    json.RawMessage    `json:"oblivious_trees"`
+	Nested       json.RawMessage    `json:"trees"`
+	ScaleAndBias []numbers[float64] `json:"scale_and_bias"`
+}
+
+type catboostInfo struct {
+	Params struct {
+		Loss struct {
+			Type string `json:"type"`
+		} `json:"loss_function"`
+	} `json:"params"`
+	Classes *struct {
+		Names  []label `json:"class_names"`
+		Values []label `json:"class_to_label"`
+		Count  int     `json:"classes_count"`
+	} `json:"class_params"`
+	Threshold numbers[float64] `json:"binclass_probability_threshold"`
+}
+
+type catboostFeature struct {
+	Name    string `json:"feature_id"`
+	Column  int    `json:"flat_feature_index"`
+	HasNaNs bool   `json:"has_nans"`
+	NaNs    string `json:"nan_value_treatment"`
+}
+
+type catboostSplit struct {
+	Type    string  `json:"split_type"`
+	Feature int     `json:"float_feature_index"`
+	Border  float64 `json:"border"`
+}
+
+type catboostOblivious struct {
+	Splits []catboostSplit  `json:"splits"`
+	Leaves numbers[float64] `json:"leaf_values"`
+}
+
+type catboostNode struct {
+	Split *catboostSplit   `json:"split"`
+	Left  *catboostNode    `json:"left"`
+	Right *catboostNode    `json:"right"`
+	Leaf  numbers[float64] `json:"value"`
+}
+
+var catboostLinks = map[string]Link{
+	"Logloss":             {Name: sigmoid, Task: Binary},
+	"CrossEntropy":        {Name: sigmoid, Task: Binary},
+	"Focal":               {Name: sigmoid, Task: Binary},
+	"MultiClass":          {Name: softmax, Task: MultiClass},
+	"MultiClassOneVsAll":  {Name: sigmoid, Task: MultiClass},
+	"MultiLogloss":        {Name: sigmoid},
+	"MultiCrossEntropy":   {Name: sigmoid},
+	"Poisson":             {Name: exponential},
+	"Tweedie":             {Name: exponential},
+	"RMSEWithUncertainty": {Name: meanVariance},
+}
+
+// catboostPlainLosses predict their raw score.
+var catboostPlainLosses = []string{
+	"RMSE", "MAE", "MAPE", "Quantile", "MultiQuantile", "Expectile", "Huber", "Lq", "LogCosh", "LogLinQuantile",
+	"MultiRMSE", "MultiRMSEWithMissingValues", "Cox", "SurvivalAft",
+	"YetiRank", "YetiRankPairwise", "PairLogit", "PairLogitPairwise", "QueryRMSE", "QuerySoftMax",
+	"QueryCrossEntropy", "GroupQuantile", "LambdaMart", "StochasticFilter", "StochasticRank",
+}
+
+// catboostImport builds a model whose leaves are multiplied by scale.
+type catboostImport struct {
+	*builder
+	numeric []catboostFeature
+	scale   float64
+}
+
+func (f *catboostFile) read(opts Options) (*Model, error) {
+	c, err := f.start()
+	if err != nil {
+		return nil, err
+	}
+	var stored int
+	if f.Oblivious != nil {
+		stored, err = eachJSON(f.Oblivious, c.addOblivious)
+	} else {
+		stored, err = eachJSON(f.Nested, c.addNested)
+	}
+	if err != nil {
+		return nil, err
+	}
+	rounds, err := opts.rounds(stored, stored)
+	c.Trees = c.Trees[:rounds]
+	c.Source = describe("CatBoost", cmp.Or(f.Info.Params.Loss.Type, "no loss"), rounds, stored)
+	return &c.Model, err
+}
+
+// start reads everything but the trees.
+func (f *catboostFile) start() (*catboostImport, error) {
+	const remedy = "encode those columns as numbers and train without %s"
+	switch {
+	case len(f.Features.Categorical) > 0:
+		return nil, unsupported("CatBoost's categorical_features, with their OneHotFeature hashes and OnlineCtr counters,").
+			Hint(remedy+", or use LightGBM's or XGBoost's categories", "cat_features")
+	case len(f.Features.Text) > 0:
+		return nil, unsupported("CatBoost's text_features").Hint(remedy, "text_features")
+	case len(f.Features.Embedding) > 0:
+		return nil, unsupported("CatBoost's embedding_features").Hint(remedy, "embedding_features")
+	case len(f.ScaleAndBias) != 2 || len(f.ScaleAndBias[0]) != 1:
+		return nil, unsupported("a CatBoost file without scale_and_bias").Hint("load it in CatBoost 1 and save it with %s", saveCatBoost)
+	}
+	numeric, bias := f.Features.Numeric, f.ScaleAndBias[1]
+	names := make([]string, len(numeric))
+	for i, feature := range numeric {
+		if feature.Column != i {
+			return nil, damaged("its feature %d claims to be column %d", i, feature.Column)
+		}
+		names[i] = feature.Name
+	}
+	b, err := newBuilder(len(names), names, len(bias))
+	if err != nil {
+		return nil, err
+	}
+	b.Float32, b.Base = true, bias
+	b.Link, err = f.Info.link(len(bias))
+	return &catboostImport{b, numeric, f.ScaleAndBias[0][0]}, err
+}
+
+func (info *catboostInfo) link(outputs int) (Link, error) {
+	loss := info.Params.Loss.Type
+	link, ok := catboostLinks[loss]
+	if !ok {
+		// Summed models and custom losses say nothing of a link, which only a classifier needs.
+		custom := loss == "" || loss == "PythonUserDefinedPerObject" || loss == "PythonUserDefinedMultiTarget"
+		if !slices.Contains(catboostPlainLosses, loss) && (!custom || info.Classes != nil) {
+			return link, unknownObjective("CatBoost", loss)
+		}
+		link.Name = identity
+	}
+	if link.Task == Binary && len(info.Threshold) == 1 {
+		link.Cut = math.Log(info.Threshold[0] / (1 - info.Threshold[0]))
+	}
+	if classes := info.Classes; classes != nil && link.Task != "" {
+		if link.Classes = spell(classes.Names); link.Classes == nil {
+			link.Classes = spell(classes.Values)
+		}
+		if link.Task == MultiClass && max(classes.Count, len(link.Classes)) > outputs {
+			return link, unsupported("a CatBoost class that no training row had").Hint("train without classes_count and class_names")
+		}
+	}
+	return link, nil
+}
+
+// addOblivious numbers the nodes as a heap, with the last split at the root,
+// so that the leaves come in CatBoost's order.
+func (c *catboostImport) addOblivious(index int, t *catboostOblivious) error {
+	depth := len(t.Splits)
+	if err := within("levels in an oblivious tree", depth, maxObliviousDepth); err != nil {
+		return err
+	}
+	if len(t.Leaves) != c.Outputs()<<depth {
+		return damaged("tree %d has %d leaf values at depth %d", index, len(t.Leaves), depth)
+	}
+	return c.addTree(0, 1, 2<<depth, func(id int) (node, error) {
+		if leaf := id - 1<<depth; leaf >= 0 {
+			return c.leaf(t.Leaves[leaf*c.Outputs():][:c.Outputs()])
+		}
+		return c.split(t.Splits[depth-bits.Len(uint(id))], 2*id, 2*id+1)
+	})
+}
+
+func (c *catboostImport) addNested(index int, root *catboostNode) error {
+	nodes, firstChild := []*catboostNode{root}, []int(nil)
+	for i := 0; i < len(nodes); i++ {
+		firstChild = append(firstChild, len(nodes))
+		if n := nodes[i]; n.Split != nil {
+			if n.Left == nil || n.Right == nil {
+				return damaged("a split in tree %d lacks a child", index)
+			}
+			nodes = append(nodes, n.Left, n.Right)
+		}
+	}
+	return c.addTree(0, 0, len(nodes), func(id int) (node, error) {
+		if nodes[id].Split == nil {
+			return c.leaf(nodes[id].Leaf)
+		}
+		return c.split(*nodes[id].Split, firstChild[id], firstChild[id]+1)
+	})
+}
+
+func (c *catboostImport) leaf(values []float64) (node, error) {
+	if len(values) != c.Outputs() {
+		return node{}, damaged("a leaf of tree %d has %d values for %d outputs", len(c.Trees), len(values), c.Outputs())
+	}
+	floats.Scale(c.scale, values)
+	return node{leaf: slices.Clip(values)}, nil
+}
+
+func (c *catboostImport) split(s catboostSplit, left, right int) (node, error) {
+	if s.Type != "FloatFeature" {
+		return node{}, unsupported("CatBoost's split type %.40q", s.Type).Hint("train on numeric columns only")
+	}
+	border := float32(s.Border)
+	return node{feature: s.Feature, left: left, right: right, rule: rule{
+		edges: []float64{last32(border)},
+		left: func(x float64) bool {
+			if math.IsNaN(x) {
+				feature := c.numeric[s.Feature] // the builder has checked the index
+				return !feature.HasNaNs || feature.NaNs != "AsTrue"
+			}
+			return float32(x) <= border
+		},
+	}}, nil
+}

@@ -1,0 +1,116 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+// readJSON imports whichever library's document the text is.
+func readJSON(text []byte, opts Options) (*Model, error) {
+	var doc struct {
+		xgboostFile
+		catboostFile
+		LightGBMDump json.RawMessage `json:"tree_info"`
+	}
+	if err := decodeJSON(text, &doc); err != nil {
+		return nil, err
+	}
+	switch {
+	case doc.Learner != nil:
+		return doc.xgboostFile.read(opts)
+	case doc.Features != nil:
+		return doc.catboostFile.read(opts)
+	case doc.LightGBMDump != nil:
+		return nil, wrongFile("a LightGBM JSON dump, which does not keep every threshold exactly", "save the model itself with "+saveLightGBM)
+	}
+	return nil, wrongFile("JSON, but not an XGBoost or CatBoost model", "check the path; if it is a model, "+saveAny)
+}
+
+// decodeJSON bounds the nesting, and quotes the bare NaN and Infinity that XGBoost writes.
+func decodeJSON[T any](text []byte, into *T) error {
+	var quoted []byte
+	copied, depth := 0, 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				i += bit(text[i] == '\\')
+			}
+		case '{', '[':
+			depth++
+			if err := within("levels of nesting", depth, maxNesting); err != nil {
+				return err
+			}
+		case '}', ']':
+			depth--
+		case 'N', 'I', '-':
+			for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
+				if bytes.HasPrefix(text[i:], []byte(word)) {
+					quoted = strconv.AppendQuote(append(quoted, text[copied:i]...), word)
+					copied = i + len(word)
+					i = copied - 1
+					break
+				}
+			}
+		}
+	}
+	if quoted != nil {
+		text = append(quoted, text[copied:]...)
+	}
+	if err := json.Unmarshal(text, into); err != nil {
+		return damaged("%.200v", err)
+	}
+	return nil
+}
+
+// eachJSON decodes an array one element at a time, so that memory follows what was accepted.
+func eachJSON[T any](array json.RawMessage, use func(index int, element *T) error) (count int, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(array))
+	if open, _ := decoder.Token(); open != json.Delim('[') {
+		return 0, damaged("its trees are not a list")
+	}
+	for ; decoder.More(); count++ {
+		var element T
+		if err := decoder.Decode(&element); err != nil {
+			return 0, damaged("in tree %d, %.200v", count, err)
+		}
+		if err := use(count, &element); err != nil {
+			return 0, err
+		}
+	}
+	return count, nil
+}
+
+// numbers is a JSON array or a lone value, quoted or not, as the libraries variously write them.
+// Booleans count as 0 and 1.
+type numbers[T int | float32 | float64] []T
+
+func (n *numbers[T]) UnmarshalJSON(data []byte) error {
+	const padding = "[]\" \t\r\n"
+	text := strings.Trim(string(data), padding)
+	if text == "" || text == "null" {
+		return nil
+	}
+	var p parser
+	*n = make([]T, 0, strings.Count(text, ",")+1)
+	for word := range strings.SplitSeq(text, ",") {
+		var v T
+		switch word = strings.Trim(word, padding); word {
+		case "true", "false":
+			v = T(bit(word == "true"))
+		default:
+			switch v := any(&v).(type) {
+			case *int:
+				*v = p.int(word)
+			case *float32:
+				*v = p.float32(word)
+			case *float64:
+				*v = p.float(word)
+			}
+		}
+		*n = append(*n, v)
+	}
+	return p.err
+}

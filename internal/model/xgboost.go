@@ -1,0 +1,261 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"unicode/utf8"
+)
+
+type xgboostFile struct {
+	Version []int           `json:"version"`
+	Learner *xgboostLearner `json:"learner"`
+}
+
+type xgboostLearner struct {
+	Attributes struct {
+		BestIteration *int   `json:"best_iteration,string"`
+		ScikitLearn   string `json:"scikit_learn"`
+	} `json:"attributes"`
+	FeatureNames []string       `json:"feature_names"`
+	Booster      xgboostBooster `json:"gradient_booster"`
+	Param        struct {
+		BaseScore numbers[float32] `json:"base_score"`
+		Classes   int              `json:"num_class,string"`
+		Features  int              `json:"num_feature,string"`
+		Targets   int              `json:"num_target,string"`
+	} `json:"learner_model_param"`
+	Objective struct {
+		Name string `json:"name"`
+	} `json:"objective"`
+}
+
+// An xgboostBooster keeps its DART weights in one of three places, by version.
+type xgboostBooster struct {
+	Name    string           `json:"name"`
+	Inner   *xgboostBooster  `json:"gbtree"`
+	Weights numbers[float32] `json:"weight_drop"`
+	Model   xgboostForest    `json:"model"`
+}
+
+type xgboostForest struct {
+	Param struct {
+		Parallel int `json:"num_parallel_tree,string"`
+	} `json:"gbtree_model_param"`
+	Trees       json.RawMessage  `json:"trees"`
+	Outputs     numbers[int]     `json:"tree_info"`
+	RoundStarts numbers[int]     `json:"iteration_indptr"`
+	Weights     numbers[float32] `json:"weight_drop"`
+	Categories  struct {
+		Features []xgboostLabels `json:"enc"`
+	} `json:"cats"`
+}
+
+// xgboostLabels are integers or, given offsets, the bytes of strings.
+type xgboostLabels struct {
+	Offsets numbers[int] `json:"offsets"`
+	Values  numbers[int] `json:"values"`
+}
+
+var xgboostLinks = map[string]Link{
+	"binary:logistic":      {Name: sigmoid, Task: Binary},
+	"binary:logitraw":      {Name: identity, Task: Binary},
+	"binary:hinge":         {Name: step, Task: Binary},
+	"multi:softprob":       {Name: softmax, Task: MultiClass},
+	"multi:softmax":        {Name: softmax, Task: MultiClass},
+	"reg:logistic":         {Name: sigmoid},
+	"count:poisson":        {Name: exponential},
+	"reg:gamma":            {Name: exponential},
+	"reg:tweedie":          {Name: exponential},
+	"survival:cox":         {Name: exponential},
+	"survival:aft":         {Name: exponential},
+	"reg:expectileerror":   {Name: expectiles},
+	"reg:quantileerror":    {Name: sorted},
+	"reg:squarederror":     {Name: identity},
+	"reg:linear":           {Name: identity},
+	"reg:squaredlogerror":  {Name: identity},
+	"reg:pseudohubererror": {Name: identity},
+	"reg:absoluteerror":    {Name: identity},
+	"rank:pairwise":        {Name: identity},
+	"rank:ndcg":            {Name: identity},
+	"rank:map":             {Name: identity},
+}
+
+func (f *xgboostFile) since(major, minor int) bool {
+	return slices.Compare(f.Version, []int{major, minor}) >= 0
+}
+
+func (f *xgboostFile) read(opts Options) (*Model, error) {
+	learner := f.Learner
+	forest, err := learner.Booster.forest()
+	if err != nil {
+		return nil, err
+	}
+	if len(f.Version) < 2 || f.since(4, 0) {
+		return nil, unsupported("XGBoost's version %.20s", fmt.Sprint(f.Version)).Hint("save the model with XGBoost 1.7 to 3, or upgrade Hedgerow")
+	}
+	b, err := newBuilder(learner.Param.Features, learner.FeatureNames, max(learner.Param.Classes, learner.Param.Targets, 1))
+	if err != nil {
+		return nil, err
+	}
+	b.Float32 = true
+	if err := f.setObjective(&b.Model); err != nil {
+		return nil, err
+	}
+	if err := f.setLabels(b.Features, forest.Categories.Features); err != nil {
+		return nil, err
+	}
+	missing, err := learner.missingMarker()
+	if err != nil {
+		return nil, err
+	}
+
+	starts, err := forest.roundStarts(b.Outputs())
+	if err != nil {
+		return nil, err
+	}
+	stored := len(starts) - 1
+	best := stored
+	if last := learner.Attributes.BestIteration; last != nil && *last >= 0 && *last < stored {
+		best = *last + 1
+	}
+	rounds, err := opts.rounds(stored, best)
+	if err != nil {
+		return nil, err
+	}
+	if rounds < stored && forest.Param.Parallel == 0 {
+		return nil, unsupported("stopping early in a file from before XGBoost 1.6").Hint("%s", resaveXGBoost)
+	}
+	b.Source = describe(fmt.Sprintf("XGBoost %d.%d", f.Version[0], f.Version[1]), learner.Objective.Name, rounds, stored)
+
+	count, err := eachJSON(forest.Trees, func(i int, tree *xgboostTree) error {
+		if i >= starts[rounds] {
+			return nil
+		}
+		weight := float32(1)
+		if len(forest.Weights) > 0 {
+			weight = forest.Weights[i]
+		}
+		return tree.addTo(b, forest.Outputs[i], weight, missing)
+	})
+	if err == nil && count != len(forest.Outputs) {
+		err = damaged("it holds %d of %d trees", count, len(forest.Outputs))
+	}
+	return &b.Model, err
+}
+
+func (g *xgboostBooster) forest() (*xgboostForest, error) {
+	forest := &g.Model
+	if g.Inner != nil {
+		forest = &g.Inner.Model
+	}
+	if len(g.Weights) > 0 {
+		forest.Weights = g.Weights
+	}
+	switch {
+	case g.Name != "gbtree" && g.Name != "dart":
+		return nil, unsupported("XGBoost's booster %.40q", g.Name).Hint(`train with booster="gbtree"`)
+	case forest.Trees == nil:
+		return nil, wrongFile("an XGBoost configuration, which has no trees", resaveXGBoost)
+	case (g.Name == "dart" || len(forest.Weights) > 0) && len(forest.Weights) != len(forest.Outputs):
+		return nil, damaged("it has %d DART weights for %d trees", len(forest.Weights), len(forest.Outputs))
+	}
+	return forest, within("trees", len(forest.Outputs), maxTrees)
+}
+
+// roundStarts returns the index of each round's first tree, and then the number of trees.
+func (f *xgboostForest) roundStarts(outputs int) ([]int, error) {
+	starts := f.RoundStarts
+	if len(starts) == 0 { // before XGBoost 2, all rounds were one size
+		for at := 0; at <= len(f.Outputs); at += outputs * min(max(f.Param.Parallel, 1), maxTrees) {
+			starts = append(starts, at)
+		}
+	}
+	if starts[0] != 0 || !slices.IsSorted(starts) || starts[len(starts)-1] != len(f.Outputs) {
+		return nil, damaged("its rounds do not add up to its %d trees", len(f.Outputs))
+	}
+	return starts, nil
+}
+
+// missingMarker returns the value that counts as missing. Only the scikit-learn
+// interface of XGBoost 1 saves one.
+func (l *xgboostLearner) missingMarker() (float32, error) {
+	var saved struct {
+		Missing numbers[float32] `json:"missing"`
+	}
+	err := decodeJSON([]byte(cmp.Or(l.Attributes.ScikitLearn, "{}")), &saved)
+	return append(saved.Missing, float32(math.NaN()))[0], err
+}
+
+// setObjective sets the link, and the base: XGBoost stores most base scores after their link.
+func (f *xgboostFile) setObjective(m *Model) error {
+	link, ok := xgboostLinks[f.Learner.Objective.Name]
+	if !ok {
+		return unknownObjective("XGBoost", f.Learner.Objective.Name)
+	}
+	if link.Task == Binary && m.Outputs() > 1 { // several labels at once
+		link.Task = ""
+	}
+	if link.Name == sorted && !f.since(3, 4) {
+		link.Name = identity
+	}
+	m.Link = link
+
+	scores := f.Learner.Param.BaseScore
+	if len(scores) == 1 {
+		scores = slices.Repeat(scores, m.Outputs())
+	}
+	if len(scores) != m.Outputs() {
+		return damaged("it has %d base scores for %d outputs", len(scores), m.Outputs())
+	}
+	for i, score := range scores {
+		margin := float64(score)
+		switch {
+		case link.Name == sigmoid:
+			if f.since(3, 2) {
+				score = min(max(score, 1e-6), 1-1e-6)
+			}
+			margin = -math.Log(float64(1/score - 1))
+		case link.Name == exponential:
+			margin = math.Log(margin)
+		case link.Name == expectiles && i > 0:
+			gap := float64(max(score-scores[i-1]-expectileGap, expectileGap))
+			margin = gap + math.Log(-math.Expm1(-gap))
+		}
+		m.Base[i] = float64(float32(margin))
+	}
+	return nil
+}
+
+func (f *xgboostFile) setLabels(features []Feature, stored []xgboostLabels) error {
+	if len(stored) != 0 && len(stored) != len(features) {
+		return damaged("it has category labels for %d of %d features", len(stored), len(features))
+	}
+	for i, labels := range stored {
+		feature := &features[i]
+		feature.RefuseUnseen = len(labels.Values) > 0
+		if len(labels.Offsets) == 0 {
+			for _, v := range labels.Values {
+				feature.Labels = append(feature.Labels, fmt.Sprint(v))
+			}
+			continue
+		}
+		text := make([]byte, len(labels.Values))
+		for j, v := range labels.Values {
+			text[j] = byte(v)
+			if text[j] >= utf8.RuneSelf && !f.since(3, 4) {
+				return unsupported("a label of %.80q that is not ASCII, which XGBoost before 3.4 may save wrongly,", feature.Name).
+					Hint("train with XGBoost 3.4 or later, or with ASCII labels")
+			}
+		}
+		if !validBounds(labels.Offsets, len(text)) {
+			return damaged("the labels of %.80q are out of range", feature.Name)
+		}
+		for j, end := range labels.Offsets[1:] {
+			feature.Labels = append(feature.Labels, string(text[labels.Offsets[j]:end]))
+		}
+	}
+	return nil
+}
