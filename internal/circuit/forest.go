@@ -1,0 +1,122 @@
+package circuit
+
+import (
+	"hedgerow/internal/model"
+)
+
+// A forest is a model's trees over shared conditions, less the branches that no row can take.
+type forest struct{ trees []tree }
+
+type tree struct {
+	output int
+	root   *node
+	splits int
+}
+
+// A node is a leaf, or goes to children[1] where its condition holds and children[0] where not.
+type node struct {
+	condition int
+	children  [2]*node
+	leaf      []float64
+}
+
+// A literal is a condition or its negation.
+type literal int
+
+const always, never literal = -1, -2
+
+func holds(condition int) literal { return literal(2*condition + 1) }
+
+func (l literal) not() literal   { return l ^ 1 }
+func (l literal) condition() int { return int(l) / 2 }
+func (l literal) negated() bool  { return l&1 == 0 }
+
+// newForest rebuilds the trees, given the literal under which each split goes left.
+func newForest(m *model.Model, left func(*model.Split) literal) *forest {
+	f := &forest{trees: make([]tree, len(m.Trees))}
+	for i, source := range m.Trees {
+		t := &f.trees[i]
+		var build func(child int) *node
+		build = func(child int) *node {
+			if child < 0 {
+				return &node{leaf: source.Leaves[^child]}
+			}
+			split := &source.Splits[child]
+			l := left(split)
+			switch l {
+			case always:
+				return build(split.Left)
+			case never:
+				return build(split.Right)
+			}
+			t.splits++
+			n := &node{condition: l.condition()}
+			n.children[l&1], n.children[l.not()&1] = build(split.Left), build(split.Right)
+			return n
+		}
+		t.output, t.root = source.Output, build(min(len(source.Splits)-1, 0))
+	}
+	return f
+}
+
+func (t *tree) outputs() Span { return Span{t.output, t.output + len(t.root.fallback())} }
+
+func (n *node) depth() int {
+	if n.leaf != nil {
+		return 0
+	}
+	return 1 + max(n.children[0].depth(), n.children[1].depth())
+}
+
+func (f *forest) depth() int {
+	depth := 0
+	for _, t := range f.trees {
+		depth = max(depth, t.root.depth())
+	}
+	return depth
+}
+
+// fallback is the leaf that a row reaches from n when no condition holds.
+func (n *node) fallback() []float64 {
+	for n.leaf == nil {
+		n = n.children[0]
+	}
+	return n.leaf
+}
+
+// A path is one term of a tree's polynomial: a weight for each output, times a product of literals.
+type path struct {
+	literals []literal
+	weights  []float64
+	// joint, if positive, is where the last product must cut the literals.
+	joint int
+}
+
+// paths expands the tree, which equals its root's fallback plus the sum of its paths.
+func (t *tree) paths() []path {
+	if levels, leaves := t.root.oblivious(); levels != nil {
+		return monomials(levels, leaves)
+	}
+	// Each split adds one term: a row that reaches it and meets its condition changes fallback.
+	paths := make([]path, 0, t.splits)
+	var walk func(n *node, above []literal)
+	walk = func(n *node, above []literal) {
+		if n.leaf != nil {
+			return
+		}
+		met := append(above[:len(above):len(above)], holds(n.condition))
+		paths = append(paths, path{literals: met, weights: difference(n.children[1].fallback(), n.fallback())})
+		walk(n.children[1], met)
+		walk(n.children[0], append(above[:len(above):len(above)], holds(n.condition).not()))
+	}
+	walk(t.root, nil)
+	return paths
+}
+
+func difference(a, b []float64) []float64 {
+	result := make([]float64, len(a))
+	for i := range a {
+		result[i] = a[i] - b[i]
+	}
+	return result
+}

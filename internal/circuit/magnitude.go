@@ -1,0 +1,179 @@
+package circuit
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"hedgerow/internal/model"
+)
+
+// scoreReach bounds the size of each output's raw score.
+func scoreReach(m *model.Model) []float64 {
+	low, high := slices.Clone(m.Base), slices.Clone(m.Base)
+	for _, t := range m.Trees {
+		for j, first := range t.Leaves[0] {
+			least, most := first, first
+			for _, leaf := range t.Leaves {
+				least, most = min(least, leaf[j]), max(most, leaf[j])
+			}
+			low[t.Output+j] += least
+			high[t.Output+j] += most
+		}
+	}
+	for o := range high {
+		high[o] = max(high[o], -low[o])
+	}
+	return high
+}
+
+// Made-up rows stand in for the table, which the model owner never sees.
+const (
+	probeRows = 256
+	// A climb goes over the features a few times, and tries a few values of each.
+	climbPasses, climbTries = 6, 4
+)
+
+// A prober finds raw scores that a model really gives, from rows drawn from its own cuts.
+type prober struct {
+	*model.Model
+	random *rand.Rand
+	values [][]float64
+}
+
+// A magnitude holds two sizes of score that an output gives.
+type magnitude struct {
+	// common is the largest among random rows, much as a table would have.
+	common float64
+	// largest is the largest that a search found, and so at most the output's largest.
+	largest float64
+}
+
+func magnitudes(m *model.Model) []magnitude {
+	p := prober{Model: m, random: rand.New(rand.NewPCG(1, 1)), values: make([][]float64, len(m.Features))}
+	for split := range splitsOf(m) {
+		p.values[split.Feature] = append(p.values[split.Feature], sidesOf(m, split)...)
+	}
+	found, best := make([]magnitude, m.Outputs()), make([][]float64, m.Outputs())
+	row, raw := make([]float64, len(m.Features)), make([]float64, m.Outputs())
+	try := func() {
+		m.Predict(row, raw)
+		kept := slices.Clone(row)
+		for o, score := range raw {
+			if math.Abs(score) >= found[o].common {
+				found[o].common, best[o] = math.Abs(score), kept
+			}
+		}
+	}
+	for range probeRows {
+		for feature := range row {
+			row[feature] = p.draw(feature)
+		}
+		try()
+	}
+	// A rare class's leaves may be too small a target for chance.
+	for _, target := range largestLeaves(m) {
+		if target.tree != nil {
+			steer(m, target.tree, ^target.leaf, row)
+			try()
+		}
+	}
+	for o := range found {
+		found[o].largest = max(found[o].common, p.climb(o, slices.Clone(best[o])))
+	}
+	return found
+}
+
+func (p *prober) draw(feature int) float64 {
+	if choices := p.values[feature]; len(choices) > 0 {
+		return choices[p.random.Uint64()%uint64(len(choices))]
+	}
+	return 0
+}
+
+// climb changes one feature at a time, keeps each change that takes an output further from zero, and returns how far.
+func (p *prober) climb(o int, row []float64) float64 {
+	var trees []*model.Tree
+	readers := make([][]*model.Tree, len(row))
+	for i := range p.Trees {
+		if t := &p.Trees[i]; t.Output <= o && o < t.Output+len(t.Leaves[0]) {
+			trees = append(trees, t)
+			for _, split := range t.Splits {
+				if list := readers[split.Feature]; len(list) == 0 || list[len(list)-1] != t {
+					readers[split.Feature] = append(list, t)
+				}
+			}
+		}
+	}
+	add := func(trees []*model.Tree) (sum float64) {
+		for _, t := range trees {
+			sum += t.Leaves[t.Leaf(row)][o-t.Output]
+		}
+		return sum
+	}
+	score := p.Base[o] + add(trees)
+	for range climbPasses {
+		for feature, trees := range readers {
+			rest := score - add(trees)
+			for step := 0; step < climbTries && len(trees) > 0; step++ {
+				before := row[feature]
+				row[feature] = p.draw(feature)
+				if tried := rest + add(trees); math.Abs(tried) > math.Abs(score) {
+					score = tried
+				} else {
+					row[feature] = before
+				}
+			}
+		}
+	}
+	return math.Abs(score)
+}
+
+// sidesOf returns a value on each side of each of a split's cuts.
+func sidesOf(m *model.Model, split *model.Split) []float64 {
+	var values []float64
+	for _, cut := range split.Cuts {
+		if labels := float64(len(m.Features[split.Feature].Labels)); labels > 0 {
+			values = append(values, min(max(math.Floor(cut), 0), labels-1), min(max(math.Floor(cut)+1, 0), labels-1))
+		} else {
+			values = append(values, cut, math.Nextafter(cut, math.Inf(1)))
+		}
+	}
+	return values
+}
+
+type leafOf struct {
+	tree *model.Tree
+	leaf int
+	size float64
+}
+
+func largestLeaves(m *model.Model) []leafOf {
+	largest := make([]leafOf, m.Outputs())
+	for i, t := range m.Trees {
+		for leaf, values := range t.Leaves {
+			for j, v := range values {
+				if math.Abs(v) > largest[t.Output+j].size {
+					largest[t.Output+j] = leafOf{&m.Trees[i], leaf, math.Abs(v)}
+				}
+			}
+		}
+	}
+	return largest
+}
+
+// steer changes a row so that it reaches a child. Lower splits are set last, as theirs are the tighter cuts.
+func steer(m *model.Model, t *model.Tree, child int, row []float64) {
+	parent := slices.IndexFunc(t.Splits, func(s model.Split) bool { return s.Left == child || s.Right == child })
+	if parent < 0 {
+		return
+	}
+	steer(m, t, parent, row)
+	split := &t.Splits[parent]
+	for _, x := range slices.Concat(row[split.Feature:split.Feature+1], sidesOf(m, split), []float64{math.NaN()}) {
+		if split.GoesLeft(x) == (split.Left == child) {
+			row[split.Feature] = x
+			return
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package circuit
+
+import (
+	"slices"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
+)
+
+// A Plan is a model bound to a dataset's layout.
+type Plan struct {
+	Outputs []Output
+	layout  *schema.Layout
+	source  source
+}
+
+// A source is one kind of model's way into the IR.
+type source interface {
+	// terms counts the things that add up to the outputs.
+	terms() int
+	split(want int) []Part
+	compile(part Part, memory int64) (*Program, error)
+}
+
+// An Output says how one raw score is stored and how far it can be trusted.
+type Output struct {
+	// Scale is that of the stored sums: a power of two that leaves room for any score.
+	Scale float64
+	// Noise is the standard deviation to add to a finished score, and Step what decryption rounds to.
+	Noise, Step float64
+	// Bound is the most that encryption moves a score. It tells of the trees, so it stays with their owner.
+	Bound float64
+}
+
+// A Part is a range of a model's outputs, and of the terms (trees, say) that add up to them.
+type Part struct{ Outputs, Terms Span }
+
+// A Span is the integers from From up to, but not including, To.
+type Span struct{ From, To int }
+
+func (s Span) contains(i int) bool { return s.From <= i && i < s.To }
+
+func (s Span) within(outer Span) bool {
+	return outer.From <= s.From && s.From < s.To && s.To <= outer.To
+}
+
+// Options chooses the kind of schema.
+type Options struct {
+	// DiscloseThresholds shows the data owner the model's cuts, in return for speed.
+	DiscloseThresholds bool
+}
+
+// SchemaFor returns the schema with the smallest profile that carries the model on any table.
+func SchemaFor(m *model.Model, options Options) (*schema.Schema, error) {
+	s := &schema.Schema{Mode: schema.Exact, Named: m.Named, Float32: m.Float32}
+	for _, f := range m.Features {
+		f.Labels = slices.Sorted(slices.Values(f.Labels))
+		s.Features = append(s.Features, schema.Feature{Feature: f})
+	}
+	if options.DiscloseThresholds {
+		disclose(m, s)
+	}
+	return s, chooseProfile(m, s)
+}
+
+// Fits refuses a model that some dataset made with the schema could not serve.
+func Fits(m *model.Model, s *schema.Schema) error {
+	layout, err := s.WidestLayout()
+	if err != nil {
+		return err
+	}
+	_, err = Bind(m, layout)
+	return err
+}
+
+// Bind refuses a dataset that lacks a column, a label, a cut, the depth or the precision that the model needs.
+func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
+	e, err := newEnsemble(m, layout)
+	if err != nil {
+		return nil, err
+	}
+	if depth := e.depth(); depth > layout.Schema.Profile.Depth {
+		return nil, misfit("the model has paths of %d conditions, and the dataset allows %d", depth, layout.Schema.Profile.Depth)
+	}
+	if !e.precise(1) {
+		return nil, misfit("the model needs more than the dataset's %d bits of precision", layout.Schema.Profile.Precision)
+	}
+	return &Plan{Outputs: e.outputs, layout: layout, source: e}, nil
+}
+
+func misfit(format string, args ...any) error {
+	return problem.New(problem.Mismatch, format, args...).
+		Hint("run `hedgerow schema` on this model, and have the table encrypted again with that schema")
+}
+
+// Whole is the part that covers the model.
+func (p *Plan) Whole() Part {
+	return Part{Outputs: Span{0, len(p.Outputs)}, Terms: Span{0, p.source.terms()}}
+}
+
+// Split tiles Whole into about want parts of like cost.
+func (p *Plan) Split(want int) []Part {
+	if want <= 1 {
+		return []Part{p.Whole()}
+	}
+	return p.source.split(want)
+}
+
+// Compile returns the program for a part, which keeps at most memory bytes of ciphertext alive.
+func (p *Plan) Compile(part Part, memory int64) (*Program, error) {
+	if whole := p.Whole(); !part.Outputs.within(whole.Outputs) || !part.Terms.within(whole.Terms) {
+		return nil, problem.New(problem.Mismatch, "a task asks for outputs or trees that the model does not have").
+			Hint("cancel the job and submit it again")
+	}
+	return p.source.compile(part, memory)
+}

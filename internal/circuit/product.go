@@ -1,0 +1,217 @@
+package circuit
+
+import (
+	"math"
+	"slices"
+
+	"hedgerow/internal/schema"
+)
+
+// A multiplier chooses the order of the products along paths. For each path it takes the
+// cheapest order given the products that exist, and keeps every value as low as its users allow.
+type multiplier struct {
+	costs         costModel
+	bottom, top   int
+	conditionCost func(condition int) float64
+	conditions    map[int]*factor
+
+	// segments is a trie of runs of literals, whose root is 0.
+	segments map[edge]int
+	products []*factor
+
+	// The path in hand, with the trie node and the best choices for each of its runs.
+	literals []literal
+	nodes    []int
+	choices  []choice
+}
+
+type edge struct {
+	from int
+	by   literal
+}
+
+// A factor is a condition, or the refreshed product of two factors.
+type factor struct {
+	*value
+	parts [2]*factor
+	// refreshes is how many it takes to make the factor, not counting its parts.
+	refreshes float64
+}
+
+type choice struct {
+	known bool
+	cost  float64
+	// joint is where a new product cuts the run, or 0 to use the factor that exists.
+	joint int
+}
+
+func newMultiplier(costs costModel, profile schema.Profile, conditionCost func(int) float64) *multiplier {
+	return &multiplier{
+		costs: costs, bottom: profile.SumLevel(), top: profile.ConditionLevel(), conditionCost: conditionCost,
+		conditions: map[int]*factor{}, segments: map[edge]int{}, products: []*factor{nil},
+	}
+}
+
+// factorise returns two forms whose product is the path's. That last product is left
+// to the caller, who sums all of them before one refresh.
+func (m *multiplier) factorise(p path) (a, b form) {
+	m.begin(p.literals)
+	n, joint := len(p.literals), p.joint
+	if joint == 0 {
+		least := math.Inf(1)
+		for cut := n; cut > 0; cut-- {
+			if cost := m.formCost(0, cut) + m.formCost(cut, n); cost < least {
+				least, joint = cost, cut
+			}
+		}
+	}
+	return m.form(0, joint), m.form(joint, n)
+}
+
+func (m *multiplier) begin(literals []literal) {
+	n := len(literals)
+	m.literals = literals
+	m.nodes = slices.Grow(m.nodes[:0], n*n)[:n*n]
+	m.choices = slices.Grow(m.choices[:0], n*n*(m.top-m.bottom+1))[:n*n*(m.top-m.bottom+1)]
+	clear(m.nodes)
+	clear(m.choices)
+	for from, l := range literals {
+		if m.conditions[l.condition()] == nil {
+			m.conditions[l.condition()] = &factor{value: &value{level: m.bottom}, refreshes: m.conditionCost(l.condition())}
+		}
+		for to, at := from+1, 0; to <= n; to++ {
+			if at = m.segments[edge{at, literals[to-1]}]; at == 0 {
+				break
+			}
+			m.nodes[m.run(from, to)] = at
+		}
+	}
+}
+
+func (m *multiplier) run(from, to int) int { return from*len(m.literals) + to - 1 }
+
+// existing returns the factor that a run has, if any. For one literal that is its condition.
+func (m *multiplier) existing(from, to int) *factor {
+	if to-from == 1 {
+		return m.conditions[m.literals[from].condition()]
+	}
+	return m.products[m.nodes[m.run(from, to)]]
+}
+
+// sibling returns the product of a run with its last literal negated, if that was made
+// by adding this literal to the rest. The run is then the rest minus its sibling.
+func (m *multiplier) sibling(from, to int) *factor {
+	if to-from < 2 || m.existing(from, to) != nil || m.nodes[m.run(from, to-1)] == 0 || NoSib == 1 {
+		return nil
+	}
+	f := m.products[m.segments[edge{m.nodes[m.run(from, to-1)], m.literals[to-1].not()}]]
+	if NoSib == 2 && m.existing(from, to-1) != nil {
+		return f
+	}
+	if f == nil || f.parts[0] != m.existing(from, to-1) {
+		return nil
+	}
+	return f
+}
+
+var NoSib int
+
+// formCost prices a run for the last product. Only there may it be a difference
+// of two factors: their scales differ, and only a leaf's weight is fine enough to mend that.
+func (m *multiplier) formCost(from, to int) float64 {
+	switch {
+	case from == to:
+		return 0
+	case m.sibling(from, to) != nil:
+		return productPrice
+	}
+	return m.choose(from, to, m.bottom).cost
+}
+
+func (m *multiplier) form(from, to int) form {
+	if from == to {
+		return one.form()
+	}
+	if sibling := m.sibling(from, to); sibling != nil {
+		return m.signed(from, to-1, m.existing(from, to-1)).minus(sibling.value)
+	}
+	return m.signed(from, to, m.build(from, to, m.bottom))
+}
+
+func (m *multiplier) signed(from, to int, f *factor) form {
+	if to-from == 1 && m.literals[from].negated() {
+		return one.form().minus(f.value)
+	}
+	return f.form()
+}
+
+// choose finds the cheapest way to have a run at a level.
+func (m *multiplier) choose(from, to, level int) choice {
+	if level > m.top || to-from > 1<<(m.top-level) {
+		return choice{cost: math.Inf(1)}
+	}
+	best := &m.choices[m.run(from, to)*(m.top-m.bottom+1)+level-m.bottom]
+	if best.known {
+		return *best
+	}
+	*best = choice{known: true, cost: math.Inf(1)}
+	if f := m.existing(from, to); f != nil {
+		best.cost = m.raiseCost(f, level)
+	}
+	// Long runs try only every few joints, and always the middle, which is sure to fit.
+	stride, middle, own := 1+(to-from)/24, (from+to)/2, m.costs.refresh(level)
+	for joint := to - 1; joint > from && own < best.cost; joint-- {
+		if joint%stride != 0 && joint != middle {
+			continue
+		}
+		if cost := own + m.choose(from, joint, level+1).cost + m.choose(joint, to, level+1).cost; cost < best.cost {
+			best.cost, best.joint = cost, joint
+		}
+	}
+	return *best
+}
+
+func (m *multiplier) raiseCost(f *factor, level int) float64 {
+	switch {
+	case f == nil || f.level >= level:
+		return 0
+	case level > m.top:
+		return math.Inf(1)
+	}
+	return f.refreshes*(m.costs.refresh(level)-m.costs.refresh(f.level)) +
+		m.raiseCost(f.parts[0], level+1) + m.raiseCost(f.parts[1], level+1)
+}
+
+func (f *factor) raise(level int) {
+	if f != nil && f.level < level {
+		f.level = level
+		f.parts[0].raise(level + 1)
+		f.parts[1].raise(level + 1)
+	}
+}
+
+func (m *multiplier) build(from, to, level int) *factor {
+	joint := m.choose(from, to, level).joint
+	if joint == 0 {
+		f := m.existing(from, to)
+		f.raise(level)
+		return f
+	}
+	a, b := m.build(from, joint, level+1), m.build(joint, to, level+1)
+	f := &factor{value: &value{op: refresh, level: level}, parts: [2]*factor{a, b}, refreshes: 1}
+	f.addProduct(1, m.signed(from, joint, a), m.signed(joint, to, b))
+	m.products[m.insert(m.literals[from:to])] = f
+	return f
+}
+
+func (m *multiplier) insert(literals []literal) int {
+	at := 0
+	for _, l := range literals {
+		if m.segments[edge{at, l}] == 0 {
+			m.segments[edge{at, l}] = len(m.products)
+			m.products = append(m.products, nil)
+		}
+		at = m.segments[edge{at, l}]
+	}
+	return at
+}

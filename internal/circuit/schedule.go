@@ -1,0 +1,98 @@
+package circuit
+
+import "sync"
+
+// A schedule hands threads the earliest instruction whose operands are ready. It
+// looks only a short way ahead, so that memory stays near what the order was planned for.
+type schedule struct {
+	program  *Program
+	progress func(share float64)
+	prices   []float64
+	total    float64
+	window   int
+
+	mutex   sync.Mutex
+	changed sync.Cond
+	states  []state
+	readers []int
+	// oldest is the first unfinished instruction.
+	oldest          int
+	spent, reported float64
+	stopped         bool
+}
+
+type state uint8
+
+const (
+	waiting state = iota
+	running
+	finished
+)
+
+// lookaheadPerThread spans a few comparisons or paths, whose own steps run one after another.
+const lookaheadPerThread = 24
+
+func newSchedule(p *Program, threads int, progress func(float64)) *schedule {
+	s := &schedule{
+		program: p, progress: progress, prices: p.prices(), window: lookaheadPerThread * threads,
+		states: make([]state, len(p.instructions)), readers: p.readers(),
+	}
+	s.changed.L = &s.mutex
+	for _, price := range s.prices {
+		s.total += price
+	}
+	return s
+}
+
+// next waits for an instruction to run, and returns false when there will be no more.
+func (s *schedule) next() (index int, ok bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for !s.stopped && s.oldest < len(s.states) {
+		for i := s.oldest; i < min(s.oldest+s.window, len(s.states)); i++ {
+			if s.states[i] == waiting && s.ready(i) {
+				s.states[i] = running
+				return i, true
+			}
+		}
+		s.changed.Wait()
+	}
+	return 0, false
+}
+
+func (s *schedule) ready(index int) bool {
+	for operand := range s.program.instructions[index].operands() {
+		if s.states[operand] != finished {
+			return false
+		}
+	}
+	return true
+}
+
+// finish records an instruction as done, and appends the values that nothing will read again.
+func (s *schedule) finish(index int, dead []int) []int {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.states[index] = finished
+	for s.oldest < len(s.states) && s.states[s.oldest] == finished {
+		s.oldest++
+	}
+	for operand := range s.program.instructions[index].operands() {
+		if s.readers[operand]--; s.readers[operand] == 0 {
+			dead = append(dead, operand)
+		}
+	}
+	if s.spent += s.prices[index]; s.progress != nil && s.spent-s.reported > s.total/200 {
+		s.reported = s.spent
+		s.progress(min(s.spent/s.total, 1))
+	}
+	s.changed.Broadcast()
+	return dead
+}
+
+func (s *schedule) stop() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.stopped = true
+	s.changed.Broadcast()
+}
