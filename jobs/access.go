@@ -30,6 +30,19 @@ func Around(work string) (AllowList, error) {
 	return AllowList{parent}, nil
 }
 
+// Absolute spells each location as [storage.Store.Location] does, which other processes can use.
+func (a AllowList) Absolute() (AllowList, error) {
+	absolute := make(AllowList, len(a))
+	for i, location := range a {
+		store, err := storage.Open(location)
+		if err != nil {
+			return nil, err
+		}
+		absolute[i] = store.Location()
+	}
+	return absolute, nil
+}
+
 // Check refuses a location that is not on the list.
 func (a AllowList) Check(locations ...string) error {
 	for _, location := range locations {

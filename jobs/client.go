@@ -20,8 +20,8 @@ const (
 	requestTimeout = 3 * time.Second
 	// pollPause separates progress reports, and attempts that failed.
 	pollPause = 250 * time.Millisecond
-	// maxUploads allows for another submitter's job collecting the same model first.
-	maxUploads = 10
+	// maxUploads allows for an upload that was collected by a coordinator which then died.
+	maxUploads = 4
 	// maxRefusals bounds the repeats of a request that fails for no reason that is known to pass.
 	maxRefusals = 5
 )
@@ -52,19 +52,19 @@ func (c *Client) Submit(ctx context.Context, model []byte, spec Spec) (Status, e
 			return Status{}, problem.New(problem.Usage, "the coordinator cannot see the model that was put in %s", reply.UploadTo).
 				Hint("give the coordinator a --store that this machine shares: the same S3 server, or a shared folder")
 		}
-		if err := c.upload(ctx, reply.UploadTo, model); err != nil {
+		if err := c.upload(ctx, reply.UploadTo, request, model); err != nil {
 			return Status{}, err
 		}
 	}
 }
 
-func (c *Client) upload(ctx context.Context, location string, model []byte) error {
+func (c *Client) upload(ctx context.Context, location string, request Request, model []byte) error {
 	work, err := OpenWork(nil, location)
 	if err != nil {
 		return err
 	}
 	for warned := false; ; warned = true {
-		err := work.PutUpload(ctx, model)
+		err := work.PutUpload(ctx, request, model)
 		if err == nil || ctx.Err() != nil || !FailureOf(err).Outage {
 			return err
 		}

@@ -11,6 +11,8 @@ import (
 type Engine interface {
 	// Open binds a model to a dataset, and refuses a pair that does not fit.
 	Open(ctx context.Context, in Inputs) (Scorer, error)
+	// InDataset reports whether a dataset has objects of this name. Deleting one spares all others.
+	InDataset(name string) bool
 }
 
 // Inputs is what an [Engine] needs for one job.

@@ -112,24 +112,27 @@ func readAll[T Record | []Part](ctx context.Context, w Work, folder string) (val
 	return values, unreadable, err
 }
 
-// PutUpload leaves a model for the coordinator to collect.
-func (w Work) PutUpload(ctx context.Context, model []byte) error {
-	return w.put(ctx, uploadsFolder+"/"+Digest(model), model)
+func uploadName(request Request) string {
+	return uploadsFolder + "/" + Digest([]byte(request.Token+request.Model))
 }
 
-// Upload reads the uploaded model with this digest.
-func (w Work) Upload(ctx context.Context, digest string) ([]byte, error) {
-	name := uploadsFolder + "/" + digest
-	model, err := w.get(ctx, name)
-	if err == nil && Digest(model) != digest {
-		return nil, damaged(name, "holds another model")
+// PutUpload leaves a request's model for the coordinator to collect.
+func (w Work) PutUpload(ctx context.Context, request Request, model []byte) error {
+	return w.put(ctx, uploadName(request), model)
+}
+
+// Upload reads a request's model.
+func (w Work) Upload(ctx context.Context, request Request) ([]byte, error) {
+	model, err := w.get(ctx, uploadName(request))
+	if err == nil && Digest(model) != request.Model {
+		return nil, damaged(uploadName(request), "holds another model")
 	}
 	return model, err
 }
 
-// DeleteUpload removes the uploaded model with this digest.
-func (w Work) DeleteUpload(ctx context.Context, digest string) error {
-	return w.store.Delete(ctx, uploadsFolder+"/"+digest)
+// DeleteUpload removes a request's model.
+func (w Work) DeleteUpload(ctx context.Context, request Request) error {
+	return w.store.Delete(ctx, uploadName(request))
 }
 
 // PutModel stores a job's model.

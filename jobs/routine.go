@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -21,4 +22,14 @@ func Signal(channel chan<- struct{}) {
 	case channel <- struct{}{}:
 	default:
 	}
+}
+
+// Contain turns a panic into an error, so that a bug which one job meets takes no other job down.
+func Contain(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	return do()
 }

@@ -1,0 +1,194 @@
+package coordinator
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/singleflight"
+
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
+
+const (
+	// pendingAfter is how long a request may go without any reply.
+	pendingAfter = time.Second
+	// pageSize keeps a reply under NATS's megabyte, even if every byte of text needs escaping.
+	pageSize = 25
+)
+
+func (t *term) onRequest(message *nats.Msg) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.spawn(func() {
+		op := jobs.Op(strings.TrimPrefix(message.Subject, jobs.APIPrefix))
+		var request jobs.Request
+		_ = json.Unmarshal(message.Data, &request) // Check refuses what is left of a malformed one
+		reply := jobs.Reply{Pending: true}
+		select {
+		case result := <-t.begin(op, request):
+			if reply, _ = result.Val.(jobs.Reply); result.Err != nil {
+				reply = jobs.Reply{Failure: jobs.FailureOf(result.Err)}
+			}
+		case <-time.After(pendingAfter):
+		case <-t.ctx.Done():
+		}
+		if t.leads() {
+			_ = message.Respond(jobs.Encode(reply)) // the client asks again
+		}
+	})
+}
+
+// begin starts on a request, or joins the work on an earlier copy of it.
+func (t *term) begin(op jobs.Op, request jobs.Request) <-chan singleflight.Result {
+	return t.requests.DoChan(string(op)+" "+request.Token, func() (any, error) {
+		var reply jobs.Reply
+		done := make(chan error, 1)
+		t.mu.Lock()
+		if t.closed {
+			done <- errLapsed
+		}
+		t.spawn(func() {
+			done <- jobs.Contain(func() (err error) {
+				reply, err = t.answer(op, request)
+				return err
+			})
+		})
+		t.mu.Unlock()
+		err := <-done
+		return reply, err
+	})
+}
+
+func (t *term) answer(op jobs.Op, request jobs.Request) (jobs.Reply, error) {
+	if err := request.Check(op); err != nil {
+		return jobs.Reply{}, err
+	}
+	if !t.leads() {
+		return jobs.Reply{}, errLapsed
+	}
+	switch op {
+	case jobs.OpSubmit:
+		return t.submit(request)
+	case jobs.OpList:
+		return t.list(request.ID), nil
+	case jobs.OpPrune:
+		return t.prune(request.OlderThan)
+	}
+	j, err := t.find(request.ID)
+	if err != nil {
+		return jobs.Reply{}, err
+	}
+	switch op {
+	case jobs.OpShow:
+		return j.reply(), nil
+	case jobs.OpNudge:
+		jobs.Signal(j.nudged)
+		return jobs.Reply{}, nil
+	case jobs.OpCancel:
+		return j.cancel()
+	case jobs.OpRetry:
+		return t.retry(j, request.Token)
+	}
+	return jobs.Reply{}, problem.New(problem.Unsupported, "the coordinator does not know the request %.40q", op).
+		Hint("use the same release of hedgerow throughout the cluster")
+}
+
+func (j *job) reply() jobs.Reply {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return jobs.Reply{Jobs: []jobs.Status{j.status()}}
+}
+
+// find takes an id, or the start of exactly one.
+func (t *term) find(id string) (*job, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if j := t.jobs[id]; j != nil {
+		return j, nil
+	}
+	var matches []*job
+	for _, j := range t.jobs {
+		if id != "" && strings.HasPrefix(j.ID, id) {
+			matches = append(matches, j)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return nil, problem.New(problem.BadInput, "there is no job %.40q", id).Hint("see `hedgerow jobs list`")
+	case 1:
+		return matches[0], nil
+	}
+	return nil, problem.New(problem.BadInput, "%d jobs begin with %q", len(matches), id).Hint("give more of the id")
+}
+
+func (t *term) list(after string) (reply jobs.Reply) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(t.jobs)), func(id string) bool { return id <= after })
+	slices.Sort(ids)
+	for _, id := range ids[:min(len(ids), pageSize)] {
+		reply.Jobs = append(reply.Jobs, t.jobs[id].status())
+	}
+	reply.More = len(ids) > pageSize
+	return reply
+}
+
+// awaitSettled returns once the job has ended and been tidied.
+func (j *job) awaitSettled() error {
+	select {
+	case <-j.settled:
+		return nil
+	case <-j.term.ctx.Done():
+		return errLapsed
+	}
+}
+
+// cancel answers only when the outcome is stored, so that no later leader resumes the job.
+func (j *job) cancel() (jobs.Reply, error) {
+	if !j.isSettled() {
+		j.stop(jobs.ErrCancelled)
+	}
+	if err := j.awaitSettled(); err != nil {
+		return jobs.Reply{}, err
+	}
+	reply := j.reply()
+	if state := reply.Jobs[0].State; state != jobs.Cancelled {
+		return reply, problem.New(problem.BadInput, "job %s has already ended: it is %s", j.ID, state).Hint("there is nothing to cancel")
+	}
+	return reply, nil
+}
+
+// prune forgets a page of ended jobs. With the last page, it sweeps up after killed processes.
+func (t *term) prune(olderThan time.Duration) (reply jobs.Reply, err error) {
+	t.admission.Lock()
+	defer t.admission.Unlock()
+	t.mu.Lock()
+	for _, j := range t.jobs {
+		if j.isSettled() && time.Since(j.record.Ended) >= olderThan && len(reply.Jobs) < pageSize {
+			reply.Jobs = append(reply.Jobs, j.status())
+		}
+	}
+	t.mu.Unlock()
+	for _, status := range reply.Jobs {
+		if err := t.work.DeleteRecord(t.ctx, status.ID); err != nil {
+			return jobs.Reply{}, err
+		}
+		t.mu.Lock()
+		delete(t.jobs, status.ID)
+		t.mu.Unlock()
+	}
+	if reply.More = len(reply.Jobs) == pageSize; reply.More {
+		return reply, nil
+	}
+	return reply, t.work.Sweep(t.ctx, func(id string) bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		j := t.jobs[id]
+		return !t.leads() || j != nil && (!j.isSettled() || j.record.State != jobs.Done)
+	})
+}

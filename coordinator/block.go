@@ -1,0 +1,194 @@
+package coordinator
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
+
+// parallelMerges bounds the blocks of one job whose sums are in memory at once.
+const parallelMerges = 32
+
+// adopt takes in the blocks that are new in a survey, and picks up those that an earlier leader split.
+func (j *job) adopt(survey jobs.Survey, splits map[int][]jobs.Part) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.surveyed {
+		j.surveyed, j.record.Rows, j.record.RowsDone, j.record.BlocksDone = true, 0, 0, 0
+	}
+	for _, found := range survey.Blocks {
+		if j.byIndex[found.Index] != nil {
+			continue
+		}
+		b := &block{Block: found, memory: math.MaxInt64}
+		j.blocks, j.byIndex[b.Index] = append(j.blocks, b), b
+		j.record.Rows += b.Rows
+		switch parts := splits[b.Index]; {
+		case b.Merged:
+			j.countMerged(b, 1)
+			j.rowsBefore += float64(b.Rows)
+		case j.whole.TiledBy(parts):
+			j.addTasks(b, parts)
+			for _, task := range b.tasks {
+				j.recover(task)
+			}
+		default:
+			j.unsplit = append(j.unsplit, b)
+		}
+	}
+	j.record.Blocks, j.record.Closed = len(j.blocks), survey.Closed
+	j.dispatch()
+}
+
+func (j *job) addTasks(b *block, parts []jobs.Part) {
+	for _, part := range parts {
+		added := &task{id: jobs.TaskID{Job: j.ID, Block: b.Index, Part: part}, job: j, block: b}
+		b.tasks, j.pending, j.tasks[added.id] = append(b.tasks, added), append(j.pending, added), added
+		j.count[pending]++
+	}
+}
+
+func (j *job) countMerged(b *block, parts int) {
+	b.Merged, b.parts = true, parts
+	j.record.BlocksDone++
+	j.record.RowsDone += b.Rows
+	j.tasksMerged += parts
+}
+
+// plan splits the job's next block for want workers. The split is stored before any of its tasks is queued.
+func (j *job) plan(want int) {
+	b := j.unsplit[0]
+	j.unsplit, j.reserved, b.memory = j.unsplit[1:], j.reserved+want, j.leastMemory()
+	demand := demand{want, b.memory}
+	j.help(func() error {
+		parts, known := j.splits.Get(demand)
+		if !known {
+			if parts = j.scorer.Split(demand.want, demand.memory); !j.whole.TiledBy(parts) {
+				return fmt.Errorf("the split of block %d into %d parts does not cover the model exactly", b.Index, len(parts))
+			}
+			j.splits.Add(demand, parts)
+		}
+		if err := j.persist(j.ctx, func() error { return j.work.PutSplit(j.ctx, j.ID, b.Index, parts) }); err != nil {
+			return err
+		}
+		j.log.Debug("block split", "block", b.Index, "parts", len(parts))
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.reserved -= want
+		j.addTasks(b, parts)
+		j.dispatch()
+		return nil
+	})
+}
+
+// A demand is what decides a split.
+type demand struct {
+	want   int
+	memory int64
+}
+
+// recover settles a task of unknown fate by looking for its sum.
+func (j *job) recover(task *task) {
+	task.move(checking)
+	j.help(func() error {
+		err := j.persist(j.ctx, func() error {
+			_, err := j.work.Sum(j.ctx, task.id)
+			return err
+		})
+		if err != nil && !errors.Is(err, problem.Damaged) {
+			return err
+		}
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		switch {
+		case task.state != checking: // a worker spoke up meanwhile
+		case err == nil:
+			j.markStored(task)
+		default:
+			task.move(pending)
+		}
+		j.dispatch()
+		return nil
+	})
+}
+
+// markStored records a task's sum, and merges the block if that was its last.
+func (j *job) markStored(task *task) {
+	task.move(stored)
+	if b := task.block; b.stored == len(b.tasks) {
+		j.merging++
+		tasks, parts := b.tasks, b.split()
+		j.help(func() error { return j.merge(b, tasks, parts) })
+	}
+}
+
+// merge adds a block's sums into the result, and has any that prove damaged done again.
+func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
+	var suspects []*task
+	err := j.persist(j.ctx, func() (err error) {
+		suspects, err = j.addUp(b.Index, tasks, parts)
+		return err
+	})
+	if errors.Is(err, problem.Damaged) {
+		return j.redo(b, suspects, err)
+	} else if err != nil {
+		return fmt.Errorf("merging block %d: %w", b.Index, err)
+	}
+	j.log.Debug("block merged", "block", b.Index, "parts", len(parts))
+	j.metrics.rows.Add(float64(b.Rows))
+	j.mu.Lock()
+	j.merging--
+	b.forget()
+	j.countMerged(b, len(parts))
+	j.dispatch()
+	j.mu.Unlock()
+	jobs.Signal(j.merged)
+	j.announce()
+	_ = j.work.DeleteBlock(j.ctx, j.ID, b.Index, parts) // whatever stays goes when the job ends
+	return nil
+}
+
+// addUp also returns the tasks to blame if its error is damage.
+func (j *job) addUp(index int, tasks []*task, parts []jobs.Part) (suspects []*task, err error) {
+	if err := j.merges.Acquire(j.ctx, 1); err != nil {
+		return nil, err
+	}
+	defer j.merges.Release(1)
+	sums := make([][]byte, len(tasks))
+	var damage error
+	for i, task := range tasks {
+		if sums[i], err = j.work.Sum(j.ctx, task.id); errors.Is(err, problem.Damaged) {
+			suspects, damage = append(suspects, task), err
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if damage != nil {
+		return suspects, damage
+	}
+	return tasks, j.scorer.Merge(j.ctx, index, parts, sums)
+}
+
+func (j *job) redo(b *block, suspects []*task, damage error) error {
+	if b.strikes++; b.strikes >= j.Attempts {
+		return fmt.Errorf("block %d was damaged %d times: %w", b.Index, b.strikes, damage)
+	}
+	j.log.Warn("redoing damaged partial sums", "block", b.Index, "sums", len(suspects), "error", damage)
+	j.metrics.setbacks.WithLabelValues("damaged").Add(float64(len(suspects)))
+	for _, task := range suspects {
+		if err := j.persist(j.ctx, func() error { return j.work.DeleteSum(j.ctx, task.id) }); err != nil {
+			return err
+		}
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.merging--
+	for _, task := range suspects {
+		task.move(pending)
+	}
+	j.dispatch()
+	return nil
+}

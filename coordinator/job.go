@@ -1,0 +1,211 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
+
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
+
+// followPause separates looks at a followed dataset when nobody nudges.
+const followPause = time.Second
+
+// A job is one run of a stored record. Retrying it makes a new one.
+type job struct {
+	*term
+	jobs.Job
+	log *slog.Logger
+	// ctx ends, with the cause, when the job stops wanting workers.
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	helpers sync.WaitGroup
+	// nudged and merged wake the job's own goroutine, which closes settled last of all.
+	nudged, merged, settled chan struct{}
+
+	scorer jobs.Scorer
+	whole  jobs.Part
+	splits *lru.Cache[demand, []jobs.Part]
+	merges *semaphore.Weighted
+
+	record jobs.Record
+	// surveyed is false until the job knows its blocks, and retired is true once it wants no more tasks.
+	surveyed, retired bool
+	blocks, unsplit   []*block
+	byIndex           map[int]*block
+	// tasks are those of the blocks that are split and not yet merged.
+	tasks   map[jobs.TaskID]*task
+	pending []*task
+	count   [taskStates]int
+	// reserved counts the workers promised to blocks whose split is being stored.
+	reserved, merging, tasksMerged int
+	// The speed is measured from began, and leaves out the rows that were scored earlier.
+	began      time.Time
+	rowsBefore float64
+}
+
+// launch takes up a stored record, with its scorer if that is open already. The caller holds mu.
+func (t *term) launch(record jobs.Record, scorer jobs.Scorer) *job {
+	j := &job{term: t, Job: record.Job, record: record, scorer: scorer, settled: make(chan struct{}), retired: record.State != jobs.Running}
+	t.jobs[j.ID] = j
+	if record.Tidied {
+		close(j.settled)
+		return j
+	}
+	j.log = t.Log.With("job", j.ID)
+	j.ctx, j.stop = context.WithCancelCause(t.ctx)
+	j.nudged, j.merged = make(chan struct{}, 1), make(chan struct{}, 1)
+	j.byIndex, j.tasks = map[int]*block{}, map[jobs.TaskID]*task{}
+	j.splits, _ = lru.New[demand, []jobs.Part](16) // fails only for a size below one
+	j.merges = semaphore.NewWeighted(parallelMerges)
+	if !j.retired {
+		t.active = append([]*job{j}, t.active...)
+	}
+	t.spawn(func() { j.supervise(record.State) })
+	return j
+}
+
+// help runs part of the job in the background; its error fails the job. The caller holds mu.
+func (j *job) help(do func() error) {
+	if !j.retired {
+		j.helpers.Go(func() {
+			if err := jobs.Contain(do); err != nil {
+				j.stop(err)
+			}
+		})
+	}
+}
+
+// score returns nil once the result is complete.
+func (j *job) score() error {
+	var splits map[int][]jobs.Part
+	err := j.persist(j.ctx, func() (err error) {
+		if j.scorer == nil {
+			if j.scorer, err = j.reopen(); err != nil {
+				return err
+			}
+		}
+		splits, err = j.work.Splits(j.ctx, j.ID)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	j.whole = j.scorer.Whole()
+	if err := j.survey(splits); err != nil {
+		return err
+	}
+	for !j.allMerged() {
+		select {
+		case <-j.merged:
+		case <-j.ctx.Done():
+			return j.ctx.Err()
+		}
+	}
+	return j.persist(j.ctx, func() error { return j.scorer.Finish(j.ctx) })
+}
+
+func (j *job) reopen() (jobs.Scorer, error) {
+	if err := j.Allow.Admit(j.Spec, j.work.Location()); err != nil {
+		return nil, err
+	}
+	model, err := j.work.Model(j.ctx, j.ID)
+	if err != nil {
+		return nil, err
+	}
+	return j.openScorer(j.ctx, model, j.Spec)
+}
+
+// survey takes in blocks until the dataset is closed.
+func (j *job) survey(splits map[int][]jobs.Part) error {
+	for {
+		var found jobs.Survey
+		err := j.persist(j.ctx, func() (err error) {
+			if found, err = j.scorer.Survey(j.ctx); err != nil {
+				return err
+			}
+			return checkSurvey(j.Job, found)
+		})
+		if err != nil {
+			return err
+		}
+		if j.adopt(found, splits); found.Closed {
+			return nil
+		}
+		select {
+		case <-j.nudged:
+		case <-time.After(followPause):
+		case <-j.ctx.Done():
+			return j.ctx.Err()
+		}
+	}
+}
+
+func checkSurvey(job jobs.Job, found jobs.Survey) error {
+	if err := job.CheckDataset(found); err != nil || found.Closed || job.Follow {
+		return err
+	}
+	return problem.New(problem.Damaged, "the dataset %s is not complete", job.Dataset).
+		Hint("let encrypt finish, running it again if it was stopped, or score its blocks as they land with --follow")
+}
+
+func (j *job) allMerged() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.record.BlocksDone == len(j.blocks)
+}
+
+// persist repeats a step until it succeeds, meets a problem, or runs out of attempts or of patience.
+func (j *job) persist(ctx context.Context, step func() error) error {
+	var since time.Time
+	for tries, strikes := 1, 0; ; tries++ {
+		err := jobs.Contain(step)
+		if err == nil && tries > 1 {
+			j.setTrouble("")
+		}
+		if err == nil || ctx.Err() != nil || problem.KindOf(err) != "" {
+			return err
+		}
+		if tries == 1 {
+			since = time.Now()
+		}
+		failure := jobs.FailureOf(err)
+		if !failure.Outage {
+			strikes++
+		}
+		switch {
+		case strikes >= j.Attempts:
+			return fmt.Errorf("after %d attempts: %w", strikes, err)
+		case time.Since(since) > j.OutageLimit || errors.Is(context.Cause(j.ctx), errOutage):
+			return j.outlasted(err)
+		}
+		j.log.Warn("trying again", "error", err)
+		j.setTrouble(failure.Message)
+		if !jobs.Sleep(ctx, jobs.RetryDelay(j.Lease, tries)) {
+			return ctx.Err()
+		}
+	}
+}
+
+// errOutage fails a job, which then does not wait as long again to tidy up.
+var errOutage = errors.New("storage has been failing")
+
+func (j *job) outlasted(err error) error {
+	return fmt.Errorf("%w for over %s: %w", errOutage, j.OutageLimit, err)
+}
+
+func (j *job) setTrouble(text string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.record.Trouble = text
+}
+
+// announce wakes the clients that wait for the job. They also ask by themselves, so it may be lost.
+func (j *job) announce() { _ = j.Conn.Publish(jobs.ChangedPrefix+j.ID, nil) }

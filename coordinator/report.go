@@ -1,0 +1,156 @@
+package coordinator
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
+
+// A worker is known by its latest report.
+type worker struct {
+	jobs.Worker
+	seen time.Time
+	// task is zero while it is idle.
+	task     jobs.TaskID
+	share    float64
+	finished int
+}
+
+func (t *term) onReport(message *nats.Msg) {
+	var report jobs.Report
+	if json.Unmarshal(message.Data, &report) != nil || !t.leads() {
+		return
+	}
+	t.mu.Lock()
+	w := t.greet(report)
+	verdict := jobs.Verdict{Drop: report.Event != jobs.Idle && !t.hear(w, report)}
+	t.dispatch()
+	t.mu.Unlock()
+	_ = message.Respond(jobs.Encode(verdict)) // without a verdict, a worker carries on
+}
+
+// greet keeps the roll of workers.
+func (t *term) greet(report jobs.Report) *worker {
+	w := t.workers[report.Worker.ID]
+	gone := report.Worker.Leaving && report.Event != jobs.Started && report.Event != jobs.Working
+	if w == nil {
+		if w = (&worker{}); !gone {
+			t.workers[report.Worker.ID] = w
+			t.Log.Info("worker joined", "worker", report.Worker.ID, "threads", report.Worker.Threads, "memory", report.Worker.Memory)
+		}
+	} else if gone {
+		delete(t.workers, w.ID)
+		t.Log.Info("worker left", "worker", w.ID)
+	}
+	w.Worker, w.seen, w.task, w.share = report.Worker, time.Now(), jobs.TaskID{}, report.Share
+	switch report.Event {
+	case jobs.Started, jobs.Working:
+		w.task = report.Task
+	case jobs.Stored:
+		w.finished++
+	}
+	return w
+}
+
+// hear applies what a worker says of a task, and reports whether the task is still wanted.
+func (t *term) hear(w *worker, report jobs.Report) bool {
+	j := t.jobs[report.Task.Job]
+	if j != nil && !j.retired && !j.surveyed {
+		return true // the job will look in storage
+	}
+	if j == nil || j.retired || j.tasks[report.Task] == nil {
+		if report.Event == jobs.Stored || report.Event == jobs.Stopped {
+			t.spawn(func() { _ = t.work.DeleteSum(t.ctx, report.Task) }) // a late worker's; pruning gets what this misses
+		}
+		return false
+	}
+	task := j.tasks[report.Task]
+	if task.state == stored {
+		return false
+	}
+	if j.began.IsZero() {
+		j.began, j.rowsBefore = time.Now(), j.rowsScored()+j.rowsIn(task)*report.Share
+	}
+	switch report.Event {
+	case jobs.Started, jobs.Working:
+		if report.Event == jobs.Started && task.holder != nil && (task.holder.task != task.id || time.Since(task.holder.seen) > t.Lease/2) {
+			j.strike(task, "lost", fmt.Errorf("worker %s died or fell silent while running it; it may have run out of memory", task.holder.ID))
+		}
+		task.move(running)
+		task.holder, task.share = w, report.Share
+	case jobs.Stored:
+		task.holder, j.record.Trouble = nil, ""
+		t.metrics.tasks.Inc()
+		j.markStored(task)
+	case jobs.Stopped:
+		if task.holder == nil || task.holder.ID == w.ID {
+			task.move(retrying)
+			task.holder, task.share = nil, 0
+		}
+		if report.Failure != nil {
+			j.fault(task, w, report.Failure)
+		}
+	}
+	return j.ctx.Err() == nil && task.state != dropped
+}
+
+// fault decides what a failed attempt means for its job.
+func (j *job) fault(task *task, w *worker, failure *jobs.Failure) {
+	switch b := task.block; {
+	case failure.Kind == problem.TooLarge && w.Memory < b.memory:
+		j.log.Info("splitting a block again for a smaller worker", "block", b.Index, "worker", w.ID)
+		b.forget()
+		j.unsplit = append([]*block{b}, j.unsplit...)
+	case failure.Kind != "":
+		j.stop(failure.Err())
+	case !failure.Outage:
+		j.strike(task, "failed", fmt.Errorf("on worker %s: %w", w.ID, failure.Err()))
+	case !task.outageSince.IsZero() && time.Since(task.outageSince) > j.OutageLimit:
+		j.stop(j.outlasted(failure.Err()))
+	default:
+		if task.outageSince.IsZero() {
+			task.outageSince = time.Now()
+		}
+		j.setback(task, "storage", failure.Err())
+	}
+}
+
+// strike uses up one of a task's attempts.
+func (j *job) strike(task *task, reason string, cause error) {
+	j.setback(task, reason, cause)
+	if task.strikes++; task.strikes >= j.Attempts {
+		j.stop(fmt.Errorf("task %s failed %d times, last because %w", task.id, task.strikes, cause))
+	}
+}
+
+func (j *job) setback(task *task, reason string, cause error) {
+	j.log.Warn("task set back", "task", task.id.String(), "reason", reason, "error", cause)
+	j.metrics.setbacks.WithLabelValues(reason).Inc()
+	j.record.Trouble = jobs.FailureOf(cause).Message
+}
+
+// expireWorkers forgets the silent ones. It is JetStream that gives their tasks to others.
+func (t *term) expireWorkers() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for id, w := range t.workers {
+		if time.Since(w.seen) > t.Lease {
+			t.Log.Warn("worker fell silent", "worker", id)
+			delete(t.workers, id)
+		}
+	}
+	for _, j := range t.active {
+		for _, task := range j.tasks {
+			if w := task.holder; task.state == running && (w.task != task.id || time.Since(w.seen) > t.Lease) {
+				task.move(retrying)
+				task.share = 0
+			}
+		}
+	}
+	t.dispatch()
+}

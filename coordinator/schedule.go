@@ -1,0 +1,83 @@
+package coordinator
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"hedgerow/jobs"
+)
+
+// dispatch gives free workers their next tasks. It runs, with mu held, after each change,
+// and looks at no more than the active jobs for each task that it queues.
+//
+// The queue is kept short. That lets a new job in at once, and puts off each
+// block's split until it is known how many workers are free.
+func (t *term) dispatch() {
+	workers := len(t.workers)
+	// A few tasks ahead of the workers hide the time that it takes to store a split.
+	window := workers + (workers+3)/4
+	for {
+		var next *job
+		busy, unsplit := 0, 0
+		for _, j := range t.active {
+			busy, unsplit = busy+j.busy(), unsplit+len(j.unsplit)
+			if j.wantsWorker(window) && (next == nil || j.outstanding() < next.outstanding()) {
+				next = j
+			}
+		}
+		if next == nil || busy >= window {
+			return
+		}
+		switch idle := workers - busy; {
+		case next.count[pending] > 0:
+			next.enqueue()
+		case idle > 0 || unsplit >= workers:
+			next.plan(max(idle/unsplit, 1))
+		default:
+			return // the last few blocks wait, in case workers come free to share them
+		}
+		at := slices.Index(t.active, next)
+		t.active = append(slices.Delete(t.active, at, at+1), next)
+	}
+}
+
+// busy counts the workers that the job occupies, or is about to.
+func (j *job) busy() int { return j.reserved + j.count[checking] + j.count[queued] + j.count[running] }
+
+// outstanding adds the failing tasks, which hold back their own job and no other.
+func (j *job) outstanding() int { return j.busy() + j.count[retrying] }
+
+func (j *job) wantsWorker(window int) bool {
+	// While merging lags, more sums would only pile up in storage.
+	canSplit := len(j.unsplit) > 0 && j.merging < window+parallelMerges
+	return j.outstanding() < window && (j.count[pending] > 0 || canSplit)
+}
+
+// enqueue adds the job's oldest pending task to the queue.
+func (j *job) enqueue() {
+	task := j.pending[0]
+	if j.pending = j.pending[1:]; task.state != pending {
+		return // a worker had it already
+	}
+	task.move(queued)
+	task.added = time.Now()
+	message := jobs.Task{Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part, Work: j.work.Location(), Allow: j.Allow}
+	j.help(func() error {
+		ctx, cancel := j.within(j.ctx)
+		defer cancel()
+		if err := j.queue.Add(ctx, message); err != nil && j.ctx.Err() == nil {
+			j.log.Warn("cannot queue a task yet", "task", task.id.String(), "error", err) // reconcile will miss it
+		}
+		return nil
+	})
+}
+
+// leastMemory is what every worker can offer a task.
+func (t *term) leastMemory() int64 {
+	least := int64(math.MaxInt64)
+	for _, w := range t.workers {
+		least = min(least, w.Memory)
+	}
+	return least
+}

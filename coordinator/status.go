@@ -1,0 +1,63 @@
+package coordinator
+
+import (
+	"time"
+
+	"hedgerow/jobs"
+)
+
+func (j *job) isSettled() bool {
+	select {
+	case <-j.settled:
+		return true
+	default:
+		return false
+	}
+}
+
+// status shows a job as running until it is tidied, so that whoever waits finds nothing left to do. The caller holds mu.
+func (j *job) status() jobs.Status {
+	status := j.record.Status
+	if j.isSettled() {
+		return status
+	}
+	status.State, status.Ended, status.Failure, status.Workers = jobs.Running, time.Time{}, nil, len(j.workers)
+	if j.retired || !j.surveyed {
+		return status
+	}
+	status.TasksDone = j.tasksMerged + j.count[stored]
+	status.Tasks = j.tasksMerged + len(j.tasks)
+	split := map[*block]bool{}
+	for _, task := range j.tasks {
+		split[task.block] = true
+	}
+	status.Tasks += status.Blocks - status.BlocksDone - len(split)
+	scored := j.rowsScored()
+	status.Share = min(scored/float64(max(status.Rows, 1)), 1)
+	if elapsed := time.Since(j.began).Seconds(); !j.began.IsZero() && elapsed > 0 {
+		status.RowsPerSecond = max(scored-j.rowsBefore, 0) / elapsed
+	}
+	if status.Workers == 0 && status.Trouble == "" && status.TasksDone < status.Tasks {
+		status.Trouble = "waiting for a worker"
+	}
+	return status
+}
+
+// rowsIn weighs a task as its share of a block's rows.
+func (j *job) rowsIn(task *task) float64 {
+	return float64(task.block.Rows) * float64(task.id.Part.Size()) / float64(max(j.whole.Size(), 1))
+}
+
+// rowsScored counts the merged rows, and the finished share of the rest.
+func (j *job) rowsScored() float64 {
+	rows := float64(j.record.RowsDone)
+	for _, task := range j.tasks {
+		switch task.state {
+		case stored:
+			rows += j.rowsIn(task)
+		case running:
+			rows += j.rowsIn(task) * min(max(task.share, 0), 1)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,91 @@
+package coordinator
+
+import (
+	"time"
+
+	"hedgerow/jobs"
+)
+
+// A taskState is what the coordinator last learned of a task. Storage has the last word.
+type taskState int
+
+const (
+	// pending tasks wait here for room in the queue.
+	pending taskState = iota
+	// checking means that storage is being searched for the task's sum.
+	checking
+	queued
+	running
+	// retrying tasks failed or lost their worker, and JetStream will deliver them again.
+	retrying
+	// stored tasks have their sum in storage.
+	stored
+	// dropped tasks belong to a block that was merged, or split anew.
+	dropped
+	taskStates
+)
+
+var taskStateNames = [taskStates]string{"pending", "checking", "queued", "running", "retrying", "stored", "merged"}
+
+func (s taskState) String() string { return taskStateNames[s] }
+
+type task struct {
+	id    jobs.TaskID
+	job   *job
+	block *block
+	state taskState
+	added time.Time
+	// holder is the worker that started the task and has not said how it ended.
+	holder *worker
+	share  float64
+	// strikes counts failures and lost workers, but not outages.
+	strikes     int
+	outageSince time.Time
+}
+
+func (t *task) inQueue() bool { return t.state == queued || t.state == running || t.state == retrying }
+
+// move changes a task's state and keeps the counts in step.
+func (t *task) move(state taskState) {
+	t.job.count[t.state]--
+	t.job.count[state]++
+	if t.state == stored {
+		t.block.stored--
+	}
+	switch t.state = state; state {
+	case pending:
+		t.job.pending = append(t.job.pending, t)
+	case stored:
+		t.block.stored++
+	case dropped:
+		delete(t.job.tasks, t.id)
+	}
+}
+
+type block struct {
+	jobs.Block
+	// tasks is nil before the block is split and after it is merged.
+	tasks  []*task
+	stored int
+	// parts is the number of tasks that a merged block had.
+	parts int
+	// memory is that of the smallest worker when the block was split.
+	memory  int64
+	strikes int
+}
+
+func (b *block) split() []jobs.Part {
+	parts := make([]jobs.Part, len(b.tasks))
+	for i, task := range b.tasks {
+		parts[i] = task.id.Part
+	}
+	return parts
+}
+
+// forget drops the block's tasks.
+func (b *block) forget() {
+	for _, task := range b.tasks {
+		task.move(dropped)
+	}
+	b.tasks = nil
+}

@@ -1,0 +1,137 @@
+package coordinator
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/singleflight"
+
+	"hedgerow/jobs"
+)
+
+// A term is one unbroken spell of leading. It starts from storage, and its memory ends with it.
+type term struct {
+	*coordinator
+	ctx        context.Context
+	background sync.WaitGroup
+	requests   singleflight.Group
+	// admission orders what starts or forgets a job. It is held during storage calls; mu never is.
+	admission sync.Mutex
+
+	// mu guards what follows, and every job, block and task.
+	mu     sync.Mutex
+	closed bool
+	jobs   map[string]*job
+	// active holds the jobs that want workers, with the one served longest ago first.
+	active  []*job
+	workers map[string]*worker
+}
+
+func newTerm(ctx context.Context, c *coordinator) *term {
+	return &term{coordinator: c, ctx: ctx, jobs: map[string]*job{}, workers: map[string]*worker{}}
+}
+
+// serve resumes the stored jobs, and answers clients and workers until the term ends.
+func (t *term) serve() error {
+	if err := t.createQueue(); err != nil {
+		return err
+	}
+	records, unreadable, err := t.work.Records(t.ctx)
+	if err != nil {
+		return err
+	}
+	for _, err := range unreadable {
+		t.Log.Error("passing over a job", "error", err)
+	}
+	t.mu.Lock()
+	for _, record := range records {
+		t.launch(record, nil)
+	}
+	t.mu.Unlock()
+	for subject, handle := range map[string]nats.MsgHandler{jobs.APIPrefix + "*": t.onRequest, jobs.ReportSubject: t.onReport} {
+		subscription, err := t.Conn.Subscribe(subject, handle)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = subscription.Unsubscribe() }()
+	}
+	if err := t.Conn.Publish(jobs.RollCallSubject, nil); err != nil {
+		return err
+	}
+	if err := t.Conn.FlushTimeout(t.Lease / 3); err != nil {
+		return err
+	}
+	t.current.Store(t)
+	t.ready.Store(true)
+	t.Log.Info("leading", "store", t.work.Location(), "allow", t.Allow, "jobs", len(records))
+	if t.Leading != nil {
+		t.Leading()
+	}
+	for jobs.Sleep(t.ctx, t.Lease/4) {
+		t.expireWorkers()
+		t.reconcile()
+	}
+	return t.ctx.Err()
+}
+
+func (t *term) createQueue() error {
+	ctx, cancel := t.within(t.ctx)
+	defer cancel()
+	return t.queue.Create(ctx, t.Lease, t.Replicas)
+}
+
+// close waits for the term's work to stop, once its context has ended.
+func (t *term) close() {
+	t.current.Store(nil)
+	t.mu.Lock()
+	t.closed = true
+	t.mu.Unlock()
+	t.background.Wait()
+}
+
+// leads is false as soon as this term must stop acting.
+func (t *term) leads() bool { return t.ctx.Err() == nil && t.lease.valid() }
+
+// spawn runs do in the background, unless the term is closed. The caller holds mu.
+func (t *term) spawn(do func()) {
+	if !t.closed {
+		t.background.Go(do)
+	}
+}
+
+// reconcile finds the tasks that left the queue unreported, because a report or NATS's store
+// was lost. It costs one listing of the queue, which is about as long as there are workers.
+func (t *term) reconcile() {
+	var expected []*task
+	asked := time.Now()
+	t.mu.Lock()
+	for _, j := range t.active {
+		for _, task := range j.tasks {
+			if task.inQueue() {
+				expected = append(expected, task)
+			}
+		}
+	}
+	t.mu.Unlock()
+	if len(expected) == 0 {
+		return
+	}
+	ctx, cancel := t.within(t.ctx)
+	defer cancel()
+	holds, err := t.queue.Snapshot(ctx)
+	if err != nil {
+		_ = t.createQueue() // in case it is gone; the next round tells
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, task := range expected {
+		// Adding a task gives up after a third of a lease, so a younger one may still be on its way.
+		if j := task.job; slices.Contains(t.active, j) && task.inQueue() && asked.Sub(task.added) > t.Lease/3 && !holds(task.id) {
+			j.recover(task)
+		}
+	}
+}

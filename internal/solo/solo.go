@@ -1,0 +1,112 @@
+// Package solo runs a whole cluster inside one process: NATS with no port,
+// a coordinator, one worker and a temporary work folder.
+package solo
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"hedgerow/coordinator"
+	"hedgerow/jobs"
+	"hedgerow/worker"
+)
+
+// defaultMemory leaves the rest of a large machine to its other programs.
+const defaultMemory = 7 << 30
+
+// Config describes the cluster. Threads and Memory are the container's limits if they are zero, up to 7 GiB.
+type Config struct {
+	Engine jobs.Engine
+	// Allow lists the locations of the datasets and results.
+	Allow   []string
+	Threads int
+	Memory  int64
+	Log     *slog.Logger
+}
+
+// A Cluster takes jobs from its client until it is closed.
+type Cluster struct {
+	Client *jobs.Client
+	undo   []func()
+}
+
+// Start returns once the coordinator answers. The cluster outlives ctx.
+func Start(ctx context.Context, config Config) (*Cluster, error) {
+	c := &Cluster{}
+	if err := c.start(ctx, config); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context, config Config) error {
+	dir, err := os.MkdirTemp("", "hedgerow-work-")
+	if err != nil {
+		return err
+	}
+	c.undo = append(c.undo, func() { os.RemoveAll(dir) })
+	endpoint, stop, err := jobs.Embed(filepath.Join(dir, "nats"))
+	if err != nil {
+		return err
+	}
+	c.undo = append(c.undo, stop)
+	conns := map[jobs.Role]*jobs.Conn{}
+	for _, role := range []jobs.Role{jobs.Submitter, jobs.CoordinatorRole, jobs.WorkerRole} {
+		if conns[role], err = endpoint.Connect(ctx, role, config.Log); err != nil {
+			return err
+		}
+		c.undo = append(c.undo, conns[role].Close)
+	}
+	c.Client = jobs.NewClient(conns[jobs.Submitter])
+
+	leading := make(chan struct{}, 1)
+	failed := c.run(func(ctx context.Context) error {
+		return coordinator.Run(ctx, coordinator.Config{
+			Conn: conns[jobs.CoordinatorRole], Engine: config.Engine, Work: filepath.Join(dir, "work"), Allow: config.Allow,
+			Leading: func() { jobs.Signal(leading) }, Log: config.Log,
+		})
+	})
+	select {
+	case <-leading:
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	// A worker fails only on an allow list or NATS permissions, and this one has neither.
+	c.run(func(ctx context.Context) error {
+		return worker.Run(ctx, worker.Config{
+			Conn: conns[jobs.WorkerRole], Engine: config.Engine, Threads: config.Threads, Log: config.Log,
+			Memory: cmp.Or(config.Memory, min(worker.MemoryLimit(), defaultMemory)),
+		})
+	})
+	return nil
+}
+
+// run keeps a role going until the cluster is closed.
+func (c *Cluster) run(role func(context.Context) error) <-chan error {
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() {
+		result <- role(ctx)
+		close(result)
+	}()
+	c.undo = append(c.undo, func() {
+		cancel()
+		<-result
+	})
+	return result
+}
+
+// Close stops any running task and removes the work folder. The blocks already in a result stay.
+func (c *Cluster) Close() {
+	for _, undo := range slices.Backward(c.undo) {
+		undo()
+	}
+	c.undo = nil
+}

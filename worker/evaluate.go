@@ -1,0 +1,75 @@
+package worker
+
+import (
+	"context"
+
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
+
+// evaluate computes a task's partial sum and stores it.
+func (w *worker) evaluate(ctx context.Context, task jobs.Task, progress func(share float64)) error {
+	if err := w.admit(task); err != nil {
+		return err
+	}
+	work, err := jobs.OpenWork(w.Open, task.Work)
+	if err != nil {
+		return err
+	}
+	scorer, ok := w.scorers.Get(task.Job)
+	if !ok {
+		if scorer, err = w.openScorer(ctx, work, task.Job); err != nil {
+			w.evicted(task.Job, nil)
+			return err
+		}
+		w.scorers.Add(task.Job, scorer)
+	}
+	sum, err := scorer.Evaluate(ctx, task.Block, task.Part, jobs.Resources{Threads: w.self.Threads, Memory: w.self.Memory, Progress: progress})
+	if err != nil {
+		return err
+	}
+	return work.PutSum(ctx, task.ID(), sum)
+}
+
+func (w *worker) admit(task jobs.Task) error {
+	if err := jobs.CheckVersion("the task", task.Version); err != nil {
+		return err
+	}
+	if err := task.Allow.Admit(task.Job.Spec, task.Work); err != nil || len(w.Allow) == 0 {
+		return err
+	}
+	return w.Allow.Check(task.Work, task.Job.Dataset)
+}
+
+// openScorer makes sure that the model and the dataset are the ones that the job's id stands for.
+func (w *worker) openScorer(ctx context.Context, work jobs.Work, job jobs.Job) (jobs.Scorer, error) {
+	model, err := work.Model(ctx, job.ID)
+	if err != nil {
+		return nil, err
+	}
+	if jobs.Digest(model) != job.Model {
+		return nil, problem.New(problem.Mismatch, "the stored model is not that of job %s", job.ID).Hint("run the same score command again")
+	}
+	dataset, err := w.Open.Open(job.Dataset)
+	if err != nil {
+		return nil, err
+	}
+	if w.Cache != nil {
+		dataset = w.Cache.Wrap(dataset, job.ID)
+	}
+	scorer, err := w.Engine.Open(ctx, jobs.Inputs{Model: model, Dataset: dataset, Label: job.Label, Backend: job.Backend})
+	if err != nil {
+		return nil, err
+	}
+	found, err := scorer.Survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return scorer, job.CheckDataset(found)
+}
+
+func (w *worker) evicted(job jobs.Job, _ jobs.Scorer) {
+	if w.Cache != nil {
+		w.Cache.Evict(job.ID)
+	}
+}
