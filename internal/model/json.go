@@ -14,16 +14,15 @@ func readJSON(text []byte, opts Options) (*Model, error) {
 		catboostFile
 		LightGBMDump json.RawMessage `json:"tree_info"`
 	}
-	if err := decodeJSON(text, &doc); err != nil {
+	switch err := decodeJSON(text, &doc); {
+	case doc.LightGBMDump != nil: // known even though its "version" is not XGBoost's kind
+		return nil, wrongFile("a LightGBM JSON dump, which does not keep every threshold exactly", "save the model itself with "+saveLightGBM)
+	case err != nil:
 		return nil, err
-	}
-	switch {
 	case doc.Learner != nil:
 		return doc.xgboostFile.read(opts)
 	case doc.Features != nil:
 		return doc.catboostFile.read(opts)
-	case doc.LightGBMDump != nil:
-		return nil, wrongFile("a LightGBM JSON dump, which does not keep every threshold exactly", "save the model itself with "+saveLightGBM)
 	}
 	return nil, wrongFile("JSON, but not an XGBoost or CatBoost model", "check the path; if it is a model, "+saveAny)
 }

@@ -88,6 +88,8 @@ func (g *onnxGraph) traceScores(at int, link *Link) error {
 			name = exponential
 		case n.op == "Sigmoid" && plain:
 			name = sigmoid
+		case n.op == "Softmax" && plain && n.int("axis", 1)&1 == 1: // 1 or -1: along a row
+			name = softmax
 		default:
 			return unknownOperator(&n)
 		}

@@ -39,6 +39,12 @@ func readONNXEnsemble(n *onnxNode) (*onnxEnsemble, error) {
 		outputs: int(n.int("n_targets", 1)), average: aggregate == "AVERAGE",
 		base: n.floats("base_values"), link: Link{Name: onnxLinks[transform]},
 	}
+	// ONNX Runtime 1.24 swaps these two in TreeEnsemble, and skips them in a regressor of one target.
+	disputed := n.op == "TreeEnsemble" || n.op == "TreeEnsembleRegressor" && e.outputs == 1
+	if disputed && (e.link.Name == softmax || e.link.Name == sigmoid) {
+		return nil, unsupported("the post_transform %s of this %s, on which ONNX Runtime and the specification differ,", transform, n.op).
+			Hint("remove post_transform and add a Softmax or Sigmoid node")
+	}
 	switch n.op {
 	case "TreeEnsemble":
 		return e, e.readIndexed(n)
@@ -130,12 +136,15 @@ func (e *onnxEnsemble) readClasses(n *onnxNode) error {
 	if first && second && len(e.base) == 0 {
 		return nil
 	}
-	if first == second || len(e.base) > bit(first) || e.link.Name != identity && e.link.Name != sigmoid {
+	// ONNX Runtime takes weights that are never negative for probabilities.
+	probabilities := !slices.ContainsFunc(n.floats("class_weights"), func(w float64) bool { return w < 0 })
+	agreed := e.link.Name == identity || e.link.Name == sigmoid && !probabilities
+	if first == second || len(e.base) > bit(first) || !agreed {
 		return unsupported("this ONNX form of a two-class ensemble, which runtimes read differently,").
 			Hint("pass the training library's own file, or export it with the latest converter")
 	}
 	e.outputs, e.link.Task = 1, Binary
-	if e.link.Name == identity && slices.Min(n.floats("class_weights")) >= 0 { // the scores are probabilities
+	if probabilities {
 		e.link.Cut = 0.5
 	}
 	for _, node := range e.nodes {

@@ -101,6 +101,9 @@ func (m *Model) validate() error {
 	if err := checkDistinct("feature name", names); err != nil {
 		return err
 	}
+	if err := checkDistinct("class", m.Link.Classes); err != nil {
+		return err
+	}
 	for i := range m.Trees {
 		if err := m.validateTree(i); err != nil {
 			return err
@@ -117,7 +120,7 @@ func checkDistinct(what string, texts []string) error {
 		}
 		if seen[text] {
 			return problem.New(problem.BadInput, "the model has the %s %.80q twice", what, text).
-				Hint("cells are matched by their text, so give each its own %s", what)
+				Hint("train again with a distinct %s for each", what)
 		}
 		seen[text] = true
 	}
@@ -146,6 +149,9 @@ func (m *Model) validateTree(index int) error {
 		if !ascending(s.Cuts) {
 			return damaged("the cuts of a split in tree %d do not ascend", index)
 		}
+		if m.Float32 && len(m.Features[s.Feature].Labels) == 0 && slices.ContainsFunc(s.Cuts, partsFloat32) {
+			return damaged("it claims float32, but a cut in tree %d parts values that round to one float32", index)
+		}
 		for _, child := range [...]int{s.Left, s.Right} {
 			if child >= len(t.Splits) || child >= 0 && child <= i || ^child >= len(t.Leaves) {
 				return damaged("a child in tree %d is absent or does not follow its parent", index)
@@ -161,6 +167,8 @@ func (m *Model) validateTree(index int) error {
 	}
 	return within("levels in a tree", int(slices.Max(depth)), maxDepth)
 }
+
+func partsFloat32(cut float64) bool { return cut != last32(float32(cut)) }
 
 func ascending(cuts []float64) bool {
 	for i, cut := range cuts {

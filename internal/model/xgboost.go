@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"unicode/utf8"
 )
 
@@ -57,7 +58,11 @@ type xgboostForest struct {
 type xgboostLabels struct {
 	Offsets numbers[int] `json:"offsets"`
 	Values  numbers[int] `json:"values"`
+	Type    int          `json:"type"`
 }
+
+// xgboostUnsignedBits gives the widths of the label types that UBJSON stores as if signed.
+var xgboostUnsignedBits = map[int]int{12: 16, 14: 32, 16: 64}
 
 var xgboostLinks = map[string]Link{
 	"binary:logistic":      {Name: sigmoid, Task: Binary},
@@ -238,7 +243,11 @@ func (f *xgboostFile) setLabels(features []Feature, stored []xgboostLabels) erro
 		feature.RefuseUnseen = len(labels.Values) > 0
 		if len(labels.Offsets) == 0 {
 			for _, v := range labels.Values {
-				feature.Labels = append(feature.Labels, fmt.Sprint(v))
+				text := strconv.Itoa(v)
+				if bits, unsigned := xgboostUnsignedBits[labels.Type]; unsigned {
+					text = strconv.FormatUint(uint64(v)&(1<<bits-1), 10)
+				}
+				feature.Labels = append(feature.Labels, text)
 			}
 			continue
 		}

@@ -1,0 +1,63 @@
+"""Writes the CatBoost fixtures."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor
+from common import bands, categories, edges, training, write
+
+BASE = {"iterations": 2, "depth": 3, "learning_rate": 0.5, "border_count": 6, "verbose": 0, "allow_writing_files": False}
+
+
+def export(model: CatBoost, path: Path) -> None:
+    """Saves the model, less the notes on its training that no reader needs."""
+    model.save_model(str(path), format="json")
+    document = json.loads(path.read_text())
+    info = document["model_info"]
+    info["params"] = {"loss_function": info["params"]["loss_function"]}
+    document["model_info"] = {key: info[key] for key in info if key == "params" or "class" in key}
+    path.write_text(json.dumps(document))
+
+
+def save(name: str, model: CatBoost, rows: pd.DataFrame) -> None:
+    export(model, Path(f"catboost-{name}.json"))
+    raw, pred, labels = model.predict(rows, prediction_type="RawFormulaVal"), model.predict(rows), None
+    if isinstance(model, CatBoostClassifier):
+        pred, labels = model.predict_proba(rows), pred
+        pred = pred[:, 1] if raw.ndim == 1 else pred
+    write(f"catboost-{name}", rows, raw, pred, labels)
+
+
+def main() -> None:
+    x, y = training()
+    for mode in ["Min", "Max"]:
+        model = CatBoostRegressor(**BASE, nan_mode=mode).fit(x, y)
+        splits = [(column, border) for column, borders in model.get_borders().items() for border in borders]
+        save(f"nan-{mode.lower()}", model, edges(x, splits))
+
+    rows = x.head(20)
+    for loss in ["Poisson", "Tweedie:variance_power=1.5", "RMSEWithUncertainty", "MultiQuantile:alpha=0.2,0.8"]:
+        save(loss.split(":")[0].lower(), CatBoostRegressor(**BASE, loss_function=loss).fit(x, y / 9), rows)
+    model = CatBoostRegressor(**BASE, loss_function="MultiRMSE").fit(x.to_numpy(), np.c_[y, -y])
+    model.set_scale_and_bias(0.25, [1, -2])
+    save("scaled", model, rows)
+    save("lossguide", CatBoostRegressor(**BASE, grow_policy="Lossguide").fit(x, y), rows)
+
+    names = np.array(["low", "mid", "high"])[bands(y, 3)]
+    save("depthwise", CatBoostClassifier(**BASE, grow_policy="Depthwise").fit(x, names), rows)
+    save("one-vs-all", CatBoostClassifier(**BASE, loss_function="MultiClassOneVsAll").fit(x, bands(y, 3) * 2.5), rows)
+    model = CatBoostClassifier(**BASE).fit(x, y > 9)
+    model.set_probability_threshold(0.75)
+    save("threshold", model, rows)
+
+    model.save_model("refused/catboost.cbm")
+    Path("refused/catboost.cbm").write_bytes(Path("refused/catboost.cbm").read_bytes()[:64])
+    x, y = categories(["x", "y", "z"])
+    x["c0"] = x["c0"].cat.codes
+    export(CatBoostRegressor(**BASE, cat_features=["c0"]).fit(x, y), Path("refused/catboost-categories.json"))
+
+
+if __name__ == "__main__":
+    main()
