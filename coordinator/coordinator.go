@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -44,8 +43,8 @@ type Config struct {
 	OutageLimit time.Duration
 	// Replicas is how many NATS servers keep the queue.
 	Replicas int
-	// Listener, if set, serves the status page, metrics and health.
-	Listener net.Listener
+	// Monitor, if set, serves the status page, metrics and health.
+	Monitor *monitor.Server
 	// Leading, if set, is called each time that this coordinator starts to answer requests.
 	Leading func()
 	Open    jobs.Opener
@@ -70,7 +69,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	ready := func() bool { return c.ready.Load() && c.Conn.IsConnected() }
-	defer monitor.Serve(c.Listener, c.metrics.registry, ready, c.servePage)()
+	c.Monitor.Attach(c.metrics.registry, ready, c.servePage)
 	for said := ""; ctx.Err() == nil; jobs.Sleep(ctx, min(c.Lease/10, time.Second)) {
 		err := c.campaign(ctx)
 		c.ready.Store(errors.Is(err, errHeld))

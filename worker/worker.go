@@ -10,7 +10,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
-	"net"
 	"os"
 	"runtime"
 	"strings"
@@ -51,10 +50,10 @@ type Config struct {
 	Cache *storage.Cache
 	// Drain is how long the running task may go on once the worker is told to stop.
 	Drain time.Duration
-	// Listener, if set, serves metrics and health.
-	Listener net.Listener
-	Open     jobs.Opener
-	Log      *slog.Logger
+	// Monitor, if set, serves metrics and health.
+	Monitor *monitor.Server
+	Open    jobs.Opener
+	Log     *slog.Logger
 }
 
 // MemoryLimit is the container's limit, or the machine's memory if that is less.
@@ -87,7 +86,7 @@ func Run(ctx context.Context, config Config) error {
 		return err
 	}
 	ready := func() bool { return w.ready.Load() && ctx.Err() == nil && w.Conn.IsConnected() }
-	defer monitor.Serve(w.Listener, w.metrics.registry, ready, nil)()
+	w.Monitor.Attach(w.metrics.registry, ready, nil)
 	subscription, err := w.Conn.Subscribe(jobs.RollCallSubject, func(*nats.Msg) { jobs.Signal(w.rollCall) })
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,8 +16,17 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// Listen opens an address. One without a host, such as 9090 or :9090, is on loopback.
-func Listen(address string) (net.Listener, error) {
+// A Server is healthy from the start, so that a process which waits for NATS is not restarted.
+type Server struct {
+	URL string
+
+	server *http.Server
+	mux    *http.ServeMux
+	ready  atomic.Pointer[func() bool]
+}
+
+// Listen serves /healthz and /readyz. An address without a host, such as 9090 or :9090, is on loopback.
+func Listen(address string) (*Server, error) {
 	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
 		address = net.JoinHostPort("127.0.0.1", port)
 	}
@@ -24,29 +34,32 @@ func Listen(address string) (net.Listener, error) {
 	if err != nil {
 		return nil, problem.New(problem.Usage, "%w", err).Hint("give --listen a free PORT, or HOST:PORT")
 	}
-	return listener, nil
-}
-
-// Serve answers /healthz, /readyz and /metrics, and / too if page is not nil. A nil listener serves nothing.
-func Serve(listener net.Listener, registry *prometheus.Registry, ready func() bool, page http.HandlerFunc) (stop func()) {
-	if listener == nil {
-		return func() {}
-	}
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !ready() {
+	s := &Server{URL: "http://" + listener.Addr().String(), mux: http.NewServeMux()}
+	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	s.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if ready := s.ready.Load(); ready == nil || !(*ready)() {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ready")
 	})
-	if page != nil {
-		mux.HandleFunc("GET /{$}", page)
-	}
-	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }()
-	return func() { server.Close() }
+	s.server = &http.Server{Handler: s.mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute}
+	go func() { _ = s.server.Serve(listener) }()
+	return s, nil
 }
+
+// Attach adds a role's readiness and /metrics, and / too if page is not nil. A nil server serves nothing.
+func (s *Server) Attach(registry *prometheus.Registry, ready func() bool, page http.HandlerFunc) {
+	if s == nil {
+		return
+	}
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	if page != nil {
+		s.mux.HandleFunc("GET /{$}", page)
+	}
+	s.ready.Store(&ready)
+}
+
+// Close stops serving.
+func (s *Server) Close() { s.server.Close() }
