@@ -1,0 +1,94 @@
+package hedgerow
+
+import (
+	"context"
+	"strings"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
+	"hedgerow/storage"
+)
+
+// DecryptOptions adjust [Decrypt].
+type DecryptOptions struct {
+	// DatasetID, if set, refuses the result of any other dataset: yesterday's, say.
+	DatasetID string
+	Progress  func(Progress)
+}
+
+// Decrypt writes the scores of the result at a location, one row for each row of the table, in order.
+func Decrypt(ctx context.Context, key *Key, location string, out Output, o DecryptOptions) (Summary, error) {
+	store, err := storage.Open(location)
+	if err != nil {
+		return Summary{}, err
+	}
+	reader, err := owner.NewReader(ctx, store, key.key)
+	if err != nil {
+		return Summary{}, err
+	}
+	result := reader.Result
+	if o.DatasetID != "" && !strings.EqualFold(o.DatasetID, result.Origin.ID) {
+		return Summary{}, problem.New(problem.Mismatch, "%s is the result of dataset %s, not of %s", location, result.Origin.ID, o.DatasetID).
+			Hint("ask the model's owner for the result of your dataset")
+	}
+	// Checking it all first spares a stream the half of a table.
+	whole, err := result.Check(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	w, err := out.openFor(reader)
+	if err != nil {
+		return Summary{}, err
+	}
+	done := Summary{
+		Blocks: whole.Blocks, DatasetID: result.Origin.ID, DatasetCreated: result.Origin.Created,
+		Label: result.Label, Approximate: result.Approximate,
+	}
+	for block := range whole.Blocks {
+		scores, err := reader.Block(ctx, block)
+		if err != nil {
+			return Summary{}, err
+		}
+		if err := w.take(scores); err != nil {
+			return Summary{}, err
+		}
+		done.Rows += len(scores.Entries)
+		done.Rejected += owner.Rejected(scores.Entries)
+		reporter(o.Progress).report(Progress{Stage: "decrypting", Done: done.Rows, Total: whole.Rows})
+	}
+	return done, w.Close()
+}
+
+// A sink takes a result's blocks in order.
+type sink interface {
+	take(*owner.Scores) error
+	Close() error
+}
+
+// A blockWriter is the sink that writes a table.
+type blockWriter struct {
+	*scoreWriter
+	digits *trimmer
+}
+
+func (o Output) openFor(r *owner.Reader) (sink, error) {
+	w, err := o.open(r.IDName, r.Result.Link, len(r.Result.Outputs))
+	return blockWriter{w, newTrimmer(steps(r.Result.Outputs))}, err
+}
+
+func steps(outputs []dataset.Output) (steps []float64) {
+	for _, o := range outputs {
+		steps = append(steps, o.Step)
+	}
+	return steps
+}
+
+func (w blockWriter) take(scores *owner.Scores) error {
+	for i, entry := range scores.Entries {
+		if err := w.write(entry, scores.Row(i), w.digits); err != nil {
+			return err
+		}
+	}
+	return w.Flush()
+}

@@ -1,0 +1,91 @@
+package hedgerow
+
+import (
+	"context"
+	"time"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/schema"
+	"hedgerow/storage"
+)
+
+// EncryptOptions adjust [Encrypt].
+type EncryptOptions struct {
+	// Types is a JSON object that pins columns' classes, such as {"age": "uint8", "*": "float32"}.
+	// Classes are public, and those not pinned are chosen from the table's values.
+	Types []byte
+	// Float32 rounds values to float32, which is faster but can change a branch.
+	Float32 bool
+	// Recipients are the public halves of further keys that may decrypt.
+	Recipients []string
+	// FlushAfter closes a block of a live stream that long after its first row. It needs all Types pinned.
+	FlushAfter time.Duration
+	// Threads defaults to every core.
+	Threads  int
+	Progress func(Progress)
+}
+
+// Encrypt writes a table to a location as a dataset. If an earlier call with the same
+// table and key was cut short there, it continues from the finished blocks.
+func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string, o EncryptOptions) (Summary, error) {
+	store, err := storage.Open(location)
+	if err != nil {
+		return Summary{}, err
+	}
+	in, err := prepare(ctx, s, t, o)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer in.Close()
+	w, err := owner.NewWriter(ctx, store, in.Input, key.key, o.Recipients)
+	if err != nil {
+		return Summary{}, err
+	}
+	start := time.Now()
+	err = w.Write(ctx, o.Threads, owner.Hooks{Progress: func(done, resumed int) {
+		rate := float64(done-resumed) / time.Since(start).Seconds()
+		reporter(o.Progress).report(Progress{Stage: "encrypting", Done: done, Total: in.Rows, Left: timeFor(in.Rows-done, rate)})
+	}})
+	if err != nil {
+		cleanup, cancel := tidyContext(ctx)
+		defer cancel()
+		w.Abandon(cleanup, err)
+		return Summary{}, err
+	}
+	return written(w), in.endRejects()
+}
+
+// tidyContext gives a step that was interrupted a little time to clean up.
+func tidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
+}
+
+// An input is a table that is ready to be encrypted.
+type input struct {
+	*owner.Input
+	endRejects func() error
+}
+
+func prepare(ctx context.Context, s *Schema, t Table, o EncryptOptions) (in input, err error) {
+	source := owner.Source{Data: t.Data, Options: t.options(), Float32: o.Float32, FlushAfter: o.FlushAfter}
+	if o.Types != nil {
+		if source.Types, err = schema.ParseTypes(o.Types, s.schema); err != nil {
+			return in, err
+		}
+	}
+	if source.Reject, in.endRejects, err = t.rejects(); err != nil {
+		return in, err
+	}
+	in.Input, err = owner.Prepare(ctx, s.schema, source)
+	return in, err
+}
+
+func written(w *owner.Writer) Summary {
+	d := w.Dataset
+	return Summary{
+		Rows: w.Rows, Rejected: w.Rejected, Blocks: w.Blocks, Resumed: w.Resumed,
+		Bytes:     int64(w.Blocks) * dataset.BlockSize(d.Layout),
+		DatasetID: d.ID, DatasetCreated: d.Created, Approximate: d.Layout.Schema.Approximate(),
+	}
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/he"
+	"hedgerow/internal/problem"
+)
+
+// An Evaluator runs a model's programs on a dataset's blocks. Its methods may run concurrently.
+type Evaluator struct {
+	Plan     *circuit.Plan
+	dataset  *dataset.Dataset
+	keys     *he.Keys
+	backend  string
+	programs *lru.Cache[programKey, *circuit.Program]
+}
+
+type programKey struct {
+	part   circuit.Part
+	memory int64
+}
+
+// cachedPrograms covers the parts of a usual split, which together are no larger than the whole.
+const cachedPrograms = 16
+
+// CheckBackend refuses a name that is no back end's.
+func CheckBackend(name string) error {
+	if !slices.Contains([]string{"", he.KernelBackend, he.LattigoBackend}, name) {
+		return problem.New(problem.Usage, "there is no back end called %q", name).Hint("use %s or %s", he.KernelBackend, he.LattigoBackend)
+	}
+	return nil
+}
+
+// NewEvaluator refuses a dataset that does not fit the model.
+func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, err error) {
+	if err := CheckBackend(backend); err != nil {
+		return nil, err
+	}
+	e = &Evaluator{dataset: d, backend: backend}
+	if e.Plan, err = m.Bind(d.Layout); err != nil {
+		return nil, fmt.Errorf("%s does not fit the model: %w", d.Store.Location(), err)
+	}
+	if e.keys, err = he.ParseKeys(d.Layout.Params, d.PublicKeys); err != nil {
+		return nil, fmt.Errorf("%s: %w", d.Store.Location(), err)
+	}
+	e.programs, err = lru.New[programKey, *circuit.Program](cachedPrograms)
+	return e, err
+}
+
+// CircuitMemory is the share of a process's memory that ciphertexts may take. The rest is for keys, programs and buffers.
+func CircuitMemory(memory int64) int64 { return memory / 100 * 85 }
+
+// Compile returns the program for a part, in a process that has so many bytes of memory.
+func (e *Evaluator) Compile(part circuit.Part, memory int64) (*circuit.Program, error) {
+	key := programKey{part, memory}
+	if program, ok := e.programs.Get(key); ok {
+		return program, nil
+	}
+	program, err := e.Plan.Compile(part, CircuitMemory(memory))
+	if err == nil {
+		e.programs.Add(key, program)
+	}
+	return program, err
+}
+
+// Run evaluates a program on a block, and supplies the options' Fetch.
+func (e *Evaluator) Run(ctx context.Context, program *circuit.Program, block int, options circuit.RunOptions) ([][]byte, error) {
+	commit, err := e.dataset.Commit(ctx, block)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.dataset.CheckColumns(ctx, block); err != nil {
+		return nil, err
+	}
+	backend, err := e.keys.NewBackend(e.backend)
+	if err != nil {
+		return nil, err
+	}
+	// Collecting after each block keeps the thousandth at the memory of the first.
+	defer runtime.GC()
+	defer backend.Close()
+	options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
+		return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, block, column, plane, into)
+	}
+	sums, err := program.Run(ctx, backend, options)
+	if errors.Is(err, problem.Damaged) {
+		err = fmt.Errorf("%s, block %d, %w", e.dataset.Store.Location(), block, err)
+	}
+	return sums, err
+}

@@ -1,0 +1,31 @@
+package engine
+
+import (
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/model"
+	"hedgerow/internal/schema"
+)
+
+// A Model is what a job scores with. This file is the one place that knows the
+// kinds of model: everything else sees a schema, a plan, and the bytes of Encode.
+type Model struct{ *model.Model }
+
+// Load reads a user's model file, or what a job carries: the bytes of Encode.
+func Load(data []byte, options model.Options) (*Model, error) {
+	m, err := model.Read(data, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Model{m}, nil
+}
+
+// Schema returns what the model's owner publishes.
+func (m *Model) Schema(options circuit.Options) (*schema.Schema, error) {
+	return circuit.SchemaFor(m.Model, options)
+}
+
+// Fits refuses a schema whose datasets the model might not be able to score.
+func (m *Model) Fits(s *schema.Schema) error { return circuit.Fits(m.Model, s) }
+
+// Bind refuses a layout that does not fit the model.
+func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) { return circuit.Bind(m.Model, l) }

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/jobs"
+)
+
+const parallelReads = 8
+
+// Survey gives a worker only the dataset's id, which is all that it asks for.
+func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
+	found := jobs.Survey{DatasetID: s.dataset.ID}
+	if s.result == nil {
+		return found, nil
+	}
+	if err := s.dataset.CheckPresent(ctx); err != nil {
+		return found, err
+	}
+	manifest, landed, err := s.landed(ctx)
+	if err != nil {
+		return found, err
+	}
+	scored, err := s.result.Blocks(ctx)
+	if err != nil {
+		return found, err
+	}
+	found.Closed, found.Blocks = manifest != nil, make([]jobs.Block, landed)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for index := range landed {
+		_, listed := slices.BinarySearch(scored, index)
+		s.mu.Lock()
+		block, known := s.known[index]
+		s.mu.Unlock()
+		if known && block.Merged == listed {
+			found.Blocks[index] = block
+			continue
+		}
+		group.Go(func() (err error) {
+			found.Blocks[index], err = s.look(ctx, index, listed)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return found, err
+	}
+	rows := 0
+	for _, block := range found.Blocks {
+		rows += block.Rows
+	}
+	if manifest != nil && rows != manifest.Rows {
+		return found, dataset.Damaged(s.dataset.Store.Location(), "has blocks that do not add up to its manifest's rows")
+	}
+	return found, nil
+}
+
+// landed counts the dataset's blocks. Commits come in order, but a copy may bring them in any.
+func (s *scorer) landed(ctx context.Context) (*dataset.Manifest, int, error) {
+	manifest, err := s.dataset.Manifest(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	committed, err := s.dataset.Blocks(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	count := 0
+	for count < len(committed) && committed[count] == count {
+		count++
+	}
+	if manifest != nil && count < manifest.Blocks {
+		if _, err := s.dataset.Commit(ctx, count); err != nil {
+			return nil, 0, err
+		}
+		return nil, count, nil
+	} else if manifest != nil {
+		count = manifest.Blocks
+	}
+	return manifest, count, nil
+}
+
+func (s *scorer) look(ctx context.Context, index int, scored bool) (jobs.Block, error) {
+	commit, err := s.dataset.Commit(ctx, index)
+	if err != nil {
+		return jobs.Block{}, err
+	}
+	block := jobs.Block{Index: index, Rows: commit.Rows}
+	if scored {
+		if block.Merged, err = s.stored(ctx, index); err != nil {
+			return jobs.Block{}, err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.known[index] = block
+	return block, nil
+}

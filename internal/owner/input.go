@@ -1,0 +1,262 @@
+package owner
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"math"
+	"os"
+	"time"
+
+	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
+	"hedgerow/internal/table"
+)
+
+// A Source is a table, and how to read it.
+type Source struct {
+	Data    io.Reader
+	Options table.Options
+	// Reject takes a row that cannot be used, which then keeps its place without a score.
+	// If it is nil, such a row is an error.
+	Reject func(*table.CellError) error
+
+	Types   schema.Types
+	Float32 bool
+	// FlushAfter, if set, is the longest that a row waits for its block to fill.
+	FlushAfter time.Duration
+}
+
+// An Input is a table whose layout is known, ready to be read once.
+type Input struct {
+	Layout *schema.Layout
+	// Rows and Digest come from the first pass. A stream has none.
+	Rows   int
+	Digest []byte
+
+	source  Source
+	reader  *table.Reader
+	release func()
+}
+
+// Prepare reads a table through once to find its layout, unless it is a stream whose types are all pinned.
+func Prepare(ctx context.Context, s *schema.Schema, source Source) (_ *Input, err error) {
+	source.Options.Features, source.Options.Named = s.ModelFeatures(), s.Named
+	in := &Input{source: source, release: func() {}}
+	defer func() {
+		if err != nil {
+			in.Close()
+		}
+	}()
+	survey, pinned := schema.NewSurvey(s, source.Types, source.Float32), source.Types.Complete(s)
+	if source.FlushAfter > 0 && !pinned {
+		return nil, problem.New(problem.Usage, "--flush-after needs every column's class before the first row comes").
+			Hint(`pin them with --types, in a file such as {"age": "uint8", "*": "float32"}`)
+	}
+	data, start, seekable := position(source.Data)
+	if !seekable {
+		in.source.Data, in.release = Interruptible(ctx, source.Data)
+	}
+	if !seekable && !pinned {
+		if data, err = in.spool(); err != nil {
+			return nil, err
+		}
+		in.source.Data, seekable = data, true
+	}
+	if seekable {
+		if err := in.survey(ctx, survey); err != nil {
+			return nil, err
+		}
+		if _, err := data.Seek(start, io.SeekStart); err != nil {
+			return nil, err
+		}
+	}
+	if in.Layout, err = survey.Layout(); err != nil {
+		return nil, err
+	}
+	if in.reader, err = table.NewReader(in.source.Data, in.source.Options); err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+// position tells a file from a stream.
+func position(r io.Reader) (data io.ReadSeeker, offset int64, seekable bool) {
+	if data, ok := r.(io.ReadSeeker); ok {
+		if offset, err := data.Seek(0, io.SeekCurrent); err == nil {
+			return data, offset, true
+		}
+	}
+	return nil, 0, false
+}
+
+// Interruptible returns a reader that fails once ctx ends or stop is called, even while a stream is silent.
+func Interruptible(ctx context.Context, r io.Reader) (_ io.Reader, stop func()) {
+	if _, _, seekable := position(r); seekable {
+		return r, func() {}
+	}
+	ctx, stop = context.WithCancel(ctx)
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out, stop
+}
+
+// spool copies a stream to a private file. Where the system allows, the file has
+// no name from the start, so that not even a crash leaves rows behind.
+func (in *Input) spool() (io.ReadSeeker, error) {
+	file, err := os.CreateTemp("", "hedgerow-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot hold %s for a second pass: %w", in.source.Options.Name, err)
+	}
+	_ = os.Remove(file.Name())
+	defer in.release()
+	in.release = func() {
+		file.Close()
+		os.Remove(file.Name())
+	}
+	if _, err := io.Copy(file, in.source.Data); err != nil {
+		return nil, err
+	}
+	_, err = file.Seek(0, io.SeekStart)
+	return file, err
+}
+
+func (in *Input) survey(ctx context.Context, survey *schema.Survey) error {
+	reader, err := table.NewReader(in.source.Data, in.source.Options)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	seen, values := newDigester(sha256.New()), make([]float64, len(in.source.Options.Features))
+	for ; ctx.Err() == nil; in.Rows++ {
+		row, flaw, err := Next(reader, values)
+		switch {
+		case errors.Is(err, io.EOF):
+			in.Digest = seen.Sum(nil)
+			return nil
+		case err != nil:
+			return err
+		case flaw == nil:
+			survey.Observe(values)
+		case in.source.Reject == nil:
+			return flaw
+		}
+		seen.row(Entry{row.ID, flaw != nil}, values)
+	}
+	return ctx.Err()
+}
+
+// Next reads a row. One with a flaw keeps its id, and all its values are missing.
+func Next(reader *table.Reader, values []float64) (_ table.Row, flaw *table.CellError, _ error) {
+	row, err := reader.Next(values)
+	if flaw, ok := errors.AsType[*table.CellError](err); ok {
+		blank(values)
+		return flaw.Row, flaw, nil
+	}
+	return row, nil, err
+}
+
+func blank(values []float64) {
+	for i := range values {
+		values[i] = math.NaN()
+	}
+}
+
+// IDName is the id column's name, or "" if there is none.
+func (in *Input) IDName() string { return in.reader.IDName() }
+
+// Close frees what the input holds.
+func (in *Input) Close() {
+	in.release()
+	if in.reader != nil {
+		in.reader.Close()
+	}
+}
+
+// A row is one that the layout can hold, or a rejected one.
+type row struct {
+	Entry
+	values []float64
+}
+
+// read is the second pass.
+func (in *Input) read(ctx context.Context, rows chan<- row) error {
+	seen := newDigester(sha256.New())
+	for {
+		values := make([]float64, len(in.Layout.Columns))
+		at, flaw, err := Next(in.reader, values)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if len(at.ID) > MaxIDSize {
+			return problem.New(problem.TooLarge, "%s: the id of row %d has more than %d bytes", in.source.Options.Name, at.Number, MaxIDSize).
+				Hint("choose a shorter column as --id")
+		}
+		seen.row(Entry{at.ID, flaw != nil}, values)
+		if flaw == nil {
+			flaw = in.check(at, values)
+		}
+		switch {
+		case flaw == nil:
+		case in.source.Reject != nil:
+			if err := in.source.Reject(flaw); err != nil {
+				return err
+			}
+		case in.Digest != nil && len(in.source.Types) == 0: // the first pass found no such row
+			return in.changed()
+		default:
+			return flaw
+		}
+		select {
+		case rows <- row{Entry{at.ID, flaw != nil}, values}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if in.Digest != nil && !bytes.Equal(seen.Sum(nil), in.Digest) {
+		return in.changed()
+	}
+	return nil
+}
+
+func (in *Input) check(at table.Row, values []float64) *table.CellError {
+	for i, x := range values {
+		if err := in.Layout.Columns[i].Check(x); err != nil {
+			blank(values)
+			return in.reader.Reject(at, i, err.Error(), problem.HintOf(err))
+		}
+	}
+	return nil
+}
+
+func (in *Input) changed() error {
+	return problem.New(problem.Mismatch, "%s changed while it was being read", in.source.Options.Name).
+		Hint("wait until it is completely written, then start again")
+}
+
+// A digester hashes rows as they were understood, however their file spelled them.
+type digester struct {
+	hash.Hash
+	buffer []byte
+}
+
+func newDigester(h hash.Hash) *digester { return &digester{Hash: h} }
+
+func (d *digester) row(e Entry, values []float64) {
+	d.buffer = appendEntry(d.buffer[:0], e)
+	for _, x := range values {
+		d.buffer = binary.BigEndian.AppendUint64(d.buffer, math.Float64bits(x))
+	}
+	d.Write(d.buffer)
+}

@@ -1,0 +1,92 @@
+// Package owner is the data owner's side: it alone makes or opens a secret.
+//
+// Start with [Prepare] and [NewWriter] to encrypt, and [NewReader] to decrypt.
+// Nothing that scores imports it.
+package owner
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"filippo.io/age"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/problem"
+)
+
+// A Key is a post-quantum age identity. It seals each dataset's own secret.
+type Key struct{ identity *age.HybridIdentity }
+
+// MaxKeySize is the largest key file, in bytes.
+const MaxKeySize = 64 << 10
+
+const keyHeading = "# hedgerow key %d"
+
+// GenerateKey returns a new key.
+func GenerateKey() (*Key, error) {
+	identity, err := age.GenerateHybridIdentity()
+	return &Key{identity}, err
+}
+
+// Encode returns the key's file, which age itself can read too.
+func (k *Key) Encode() []byte {
+	return fmt.Appendf(nil, keyHeading+"\n# fingerprint: %s\n# public key: %s\n%s\n",
+		dataset.Version, k.Fingerprint(), k.Recipient(), k.identity)
+}
+
+// ParseKey reads a key's file. Its errors quote none of it.
+func ParseKey(file []byte) (*Key, error) {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(file))
+	var version int
+	if _, err := fmt.Sscanf(text, keyHeading, &version); err == nil {
+		if err := dataset.CheckVersion("the key", version); err != nil {
+			return nil, err
+		}
+	}
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) == 1 {
+		if identity, err := age.ParseHybridIdentity(lines[0]); err == nil {
+			return &Key{identity}, nil
+		}
+	}
+	return nil, problem.New(problem.BadInput, "this is not a Hedgerow key, or it is damaged").
+		Hint("give the file that hedgerow keygen wrote, which has one line that starts with AGE-SECRET-KEY-PQ-1")
+}
+
+// Recipient is the key's public half.
+func (k *Key) Recipient() string { return k.identity.Recipient().String() }
+
+// Fingerprint names the key in messages.
+func (k *Key) Fingerprint() string { return fingerprint(k.identity.Recipient()) }
+
+func fingerprint(r *age.HybridRecipient) string {
+	sum := sha256.Sum256([]byte(r.String()))
+	return hex.EncodeToString(sum[:4])
+}
+
+const maxRecipients = 64
+
+// recipients returns the key's own recipient and the others, with their fingerprints.
+func (k *Key) recipients(others []string) (all []age.Recipient, fingerprints []string, err error) {
+	if len(others) > maxRecipients {
+		return nil, nil, problem.New(problem.TooLarge, "there are more than %d recipients", maxRecipients).Hint("name fewer")
+	}
+	for i, text := range append([]string{k.Recipient()}, others...) {
+		recipient, err := age.ParseHybridRecipient(strings.TrimSpace(text))
+		if err != nil { // not quoted, since it may be a secret key given by mistake
+			return nil, nil, problem.New(problem.Usage, "recipient %d is not a post-quantum public key", i).
+				Hint("give the line starting with age1pq1 that hedgerow keygen --public KEY prints, or a file that holds it")
+		}
+		all, fingerprints = append(all, recipient), append(fingerprints, fingerprint(recipient))
+	}
+	return all, fingerprints, nil
+}

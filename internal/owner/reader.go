@@ -1,0 +1,65 @@
+package owner
+
+import (
+	"context"
+	"fmt"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/storage"
+)
+
+// A Reader decrypts a result.
+type Reader struct {
+	Result *dataset.Result
+	// IDName is that of the table's id column, or "" if it had none.
+	IDName string
+	secret *secret
+}
+
+// NewReader opens a result, which need not be complete yet.
+func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, error) {
+	result, err := dataset.OpenResult(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	secret, err := openSecret(store.Location(), &result.Origin, key)
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{result, secret.IDName, secret}, nil
+}
+
+// Scores is one decrypted block.
+type Scores struct {
+	Entries []Entry
+	raw     []float64
+	outputs int
+}
+
+// Row returns a row's raw scores.
+func (s *Scores) Row(i int) []float64 { return s.raw[i*s.outputs:][:s.outputs] }
+
+// Block decrypts one block.
+func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
+	stored, err := r.Result.Scores(ctx, block)
+	if err != nil {
+		return nil, err
+	}
+	packed, err := r.secret.ids.Open(nil, nil, stored.IDs, idsContext(block, stored.Rows))
+	entries, ok := unpackIDs(packed, stored.Rows)
+	if err != nil || !ok {
+		return nil, dataset.Damaged(r.Result.ScoresPath(block), "holds the ids of another block or dataset")
+	}
+	outputs := r.Result.Outputs
+	scores := &Scores{entries, make([]float64, stored.Rows*len(outputs)), len(outputs)}
+	for i, output := range outputs {
+		slots, err := r.secret.lattice.Decrypt(stored.Ciphertexts[i], output.Scale, output.Step)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.Result.ScoresPath(block), err)
+		}
+		for row, x := range slots[:stored.Rows] {
+			scores.Row(row)[i] = x
+		}
+	}
+	return scores, nil
+}

@@ -1,0 +1,104 @@
+package owner
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"hash"
+	"io"
+	"strings"
+
+	"filippo.io/age"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/he"
+	"hedgerow/internal/problem"
+)
+
+// A secret belongs to one dataset. Stored, it is sealed with age.
+type secret struct {
+	Dataset string `json:"dataset_id"`
+	// Layout is a digest, so that no one can have scores read with other parameters.
+	Layout    []byte `json:"layout"`
+	Lattice   []byte `json:"lattice"`
+	IDsKey    []byte `json:"ids_key"`
+	DigestKey []byte `json:"digest_key"`
+	IDName    string `json:"id_column"`
+
+	lattice *he.Secret
+	ids     cipher.AEAD
+}
+
+const (
+	keySize = 32
+	// secretPadding hides the length of the id column's name.
+	secretPadding = 1024
+)
+
+func newSecret(origin *dataset.Origin, idName string) (*secret, error) {
+	s := &secret{
+		Dataset: origin.ID, Layout: layoutDigest(origin), Lattice: he.NewSecret(origin.Layout.Params).Bytes(),
+		IDsKey: make([]byte, keySize), DigestKey: make([]byte, keySize), IDName: idName,
+	}
+	rand.Read(s.IDsKey)
+	rand.Read(s.DigestKey)
+	return s, s.expand(origin)
+}
+
+func layoutDigest(origin *dataset.Origin) []byte {
+	sum := sha256.Sum256(origin.Layout.Encode())
+	return sum[:]
+}
+
+func (s *secret) expand(origin *dataset.Origin) error {
+	block, err := aes.NewCipher(s.IDsKey)
+	if err != nil {
+		return err
+	}
+	if s.ids, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+		return err
+	}
+	s.lattice, err = he.ParseSecret(origin.Layout.Params, s.Lattice)
+	return err
+}
+
+func (s *secret) digest() hash.Hash { return hmac.New(sha256.New, s.DigestKey) }
+
+func (s *secret) seal(recipients []age.Recipient) ([]byte, error) {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return nil, err
+	}
+	name, _ := json.Marshal(s.IDName)
+	text = append(text, bytes.Repeat([]byte(" "), secretPadding-len(name)%secretPadding)...)
+	sealed, err := age.EncryptReader(bytes.NewReader(text), recipients...)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(sealed)
+}
+
+// openSecret unseals the secret of the dataset or result at a location.
+func openSecret(location string, origin *dataset.Origin, key *Key) (*secret, error) {
+	plain, err := age.Decrypt(bytes.NewReader(origin.Secret), key.identity)
+	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
+		return nil, problem.New(problem.WrongKey, "wrong key: %s was encrypted for key %.200s, but this key is %s",
+			location, strings.Join(origin.Keys, " or "), key.Fingerprint()).
+			Hint("pass the matching key with --key, or encrypt the rows again with a new --out")
+	}
+	var text []byte
+	if err == nil {
+		text, err = io.ReadAll(plain)
+	}
+	s := &secret{}
+	if err != nil || json.Unmarshal(text, s) != nil ||
+		s.Dataset != origin.ID || !bytes.Equal(s.Layout, layoutDigest(origin)) || s.expand(origin) != nil {
+		return nil, dataset.Damaged(location, "has a header that is damaged, or pieced together from two datasets")
+	}
+	return s, nil
+}

@@ -1,0 +1,75 @@
+package hedgerow
+
+import (
+	"io"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/model"
+	"hedgerow/internal/schema"
+)
+
+// A Model is a trained model. It stays with its owner.
+type Model struct{ model *engine.Model }
+
+// ModelOptions adjust [ReadModel].
+type ModelOptions struct {
+	// Trees is the number of boosting rounds to use, or -1 for all.
+	// Zero stops at the best iteration if the file records one.
+	Trees int
+}
+
+// ReadModel reads a file from LightGBM, XGBoost, CatBoost, ONNX or [Model.WriteTo], recognised by its content.
+func ReadModel(r io.Reader, o ModelOptions) (*Model, error) {
+	data, err := readAll(r, "a model", model.MaxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	m, err := engine.Load(data, model.Options{Trees: o.Trees})
+	if err != nil {
+		return nil, err
+	}
+	return &Model{m}, nil
+}
+
+// WriteTo writes the model as Hedgerow's own library-neutral file.
+func (m *Model) WriteTo(w io.Writer) (int64, error) { return writeAll(w, m.model.Encode()) }
+
+// A Schema is all that a model's owner publishes: what a data owner needs in order to encrypt.
+type Schema struct{ schema *schema.Schema }
+
+// SchemaOptions adjust [Model.Schema].
+type SchemaOptions struct {
+	// DiscloseThresholds shows the model's cut points to the data owner, in return for speed.
+	DiscloseThresholds bool
+}
+
+// Schema describes the model's inputs. A retrained model usually has the same one.
+func (m *Model) Schema(o SchemaOptions) (*Schema, error) {
+	s, err := m.model.Schema(circuit.Options{DiscloseThresholds: o.DiscloseThresholds})
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{s}, nil
+}
+
+// Check returns nil if the model can score every dataset that was encrypted for a schema.
+func (m *Model) Check(s *Schema) error { return m.model.Fits(s.schema) }
+
+const maxSchemaSize = 256 << 20
+
+// ReadSchema reads what [Schema.WriteTo] wrote.
+func ReadSchema(r io.Reader) (*Schema, error) {
+	data, err := readAll(r, "a schema", maxSchemaSize)
+	if err != nil {
+		return nil, err
+	}
+	s, err := schema.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	return &Schema{s}, nil
+}
+
+// WriteTo writes the schema as JSON. Equal schemas give equal bytes.
+func (s *Schema) WriteTo(w io.Writer) (int64, error) { return writeAll(w, s.schema.Encode()) }

@@ -1,0 +1,205 @@
+package hedgerow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
+
+// RunOptions adjust [Run].
+type RunOptions struct {
+	Schema SchemaOptions
+	// Encrypt's Progress is not used, and its Threads default to those of Compute.
+	Encrypt EncryptOptions
+	Compute Compute
+	// Key defaults to a new one that lasts for the run.
+	Key *Key
+	// State is a private folder, for one run at a time. After a crash or an outage, the same
+	// run continues from what it finds there. It defaults to a temporary one.
+	State string
+	// Staging is a location for the blocks in flight, if not State. A Cluster needs one that it can reach.
+	Staging  string
+	Progress func(Progress)
+}
+
+// Run encrypts, scores and decrypts a table. The three overlap, and each block
+// is deleted once scored, so memory and disk stay flat however long the table is.
+func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summary, error) {
+	return (&pipeline{model: m, options: o, open: out.openFor}).run(ctx, t)
+}
+
+// A pipeline plays every role at once.
+type pipeline struct {
+	model   *Model
+	options RunOptions
+	// open is called before the first scores, and watch, if set, with each block's rows before they are scored.
+	open  func(*owner.Reader) (sink, error)
+	watch func(*owner.Batch)
+
+	input  input
+	stage  *stage
+	writer *owner.Writer
+	reader *owner.Reader
+	sink   sink
+	// Blocks pass through in order: first committed, at last delivered.
+	committed, delivered, workers atomic.Int64
+	moved                         chan struct{}
+}
+
+func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
+	o := p.options
+	if o.Compute.Cluster.URL != "" && o.Staging == "" {
+		return Summary{}, problem.New(problem.Usage, "a cluster needs a place from which to read the blocks").
+			Hint("add --staging with a location that the cluster allows, such as s3://bucket/staging")
+	}
+	s, err := p.model.Schema(o.Schema)
+	if err != nil {
+		return Summary{}, err
+	}
+	if p.input, err = prepare(ctx, s, t, o.Encrypt); err != nil {
+		return Summary{}, err
+	}
+	defer p.input.Close()
+	model := p.model.model.Encode()
+	if p.stage, err = openStage(ctx, o, model, p.input.Input); err != nil {
+		return Summary{}, err
+	}
+	defer func() {
+		// What failed for a passing reason is worth resuming. All else leaves nothing behind.
+		if err != nil && ctx.Err() == nil && problem.KindOf(err) == "" && o.State != "" && p.delivered.Load() > 0 {
+			return
+		}
+		cleanup, cancel := tidyContext(ctx)
+		defer cancel()
+		err = cmp.Or(err, p.stage.remove(cleanup))
+	}()
+	if p.writer, err = owner.NewWriter(ctx, p.stage.dataset, p.input.Input, p.stage.key, o.Encrypt.Recipients); err != nil {
+		return Summary{}, err
+	}
+	resumed, err := p.score(ctx, model)
+	if err != nil {
+		return Summary{}, err
+	}
+	if err := p.deliver(ctx); err != nil {
+		return Summary{}, err
+	}
+	if p.delivered.Load() < p.committed.Load() {
+		return Summary{}, dataset.Damaged(p.stage.result.Location(), "has lost a block")
+	}
+	done := written(p.writer)
+	done.Resumed = resumed
+	return done, cmp.Or(p.input.endRejects(), p.sink.Close())
+}
+
+// score feeds a job and drains it, and returns how many blocks an earlier run had scored.
+func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err error) {
+	compute := p.options.Compute
+	client, disconnect, err := compute.connect(ctx, p.stage.dataset, p.stage.result)
+	if err != nil {
+		return 0, err
+	}
+	defer disconnect()
+	job, err := client.Submit(ctx, model, jobs.Spec{
+		Dataset: p.stage.dataset.Location(), Result: p.stage.result.Location(), Backend: compute.Backend, Follow: true,
+	})
+	if err != nil {
+		return 0, err
+	}
+	p.moved = make(chan struct{}, 1)
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer client.Nudge(job.ID)
+		return p.writer.Write(running, cmp.Or(p.options.Encrypt.Threads, compute.Threads), owner.Hooks{
+			Before: p.admit,
+			After: func() {
+				p.committed.Add(1)
+				client.Nudge(job.ID)
+			},
+		})
+	})
+	group.Go(func() error { return p.follow(running, client, job.ID) })
+	if err = group.Wait(); err != nil && compute.Cluster.URL != "" {
+		cleanup, cancel := tidyContext(ctx)
+		defer cancel()
+		_, _ = client.Cancel(cleanup, job.ID) // the first error is the one to tell
+	}
+	return job.BlocksDone, err
+}
+
+// admit holds a block back until there is at most one waiting beyond those that the workers have in hand.
+func (p *pipeline) admit(ctx context.Context, batch *owner.Batch) error {
+	if p.watch != nil {
+		p.watch(batch)
+	}
+	for int64(batch.Block)-p.delivered.Load() > max(p.workers.Load(), 1) {
+		select {
+		case <-p.moved:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// follow delivers blocks as they are scored, until the job ends.
+func (p *pipeline) follow(ctx context.Context, client *jobs.Client, job string) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	_, err := client.Wait(ctx, job, func(s jobs.Status) {
+		p.workers.Store(int64(s.Workers))
+		progress := scoring(s, p.input.Rows)
+		if s.Blocks == 0 {
+			progress.Stage = "encrypting"
+		}
+		if int64(s.BlocksDone) > p.delivered.Load() {
+			if err := p.deliver(ctx); err != nil {
+				fail(err)
+			}
+		}
+		jobs.Signal(p.moved)
+		reporter(p.options.Progress).report(progress)
+	})
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// deliver decrypts and frees the blocks that are next in order. On resuming, it
+// waits for the writer to confirm that a block holds this table's rows.
+func (p *pipeline) deliver(ctx context.Context) (err error) {
+	if p.reader == nil {
+		if p.reader, err = owner.NewReader(ctx, p.stage.result, p.stage.key); err != nil {
+			return err
+		}
+		if p.sink, err = p.open(p.reader); err != nil {
+			return err
+		}
+	}
+	scored, err := p.reader.Result.Blocks(ctx)
+	if err != nil {
+		return err
+	}
+	for ; p.delivered.Load() < p.committed.Load(); p.delivered.Add(1) {
+		block := int(p.delivered.Load())
+		if _, found := slices.BinarySearch(scored, block); !found {
+			return nil
+		}
+		scores, err := p.reader.Block(ctx, block)
+		if err != nil {
+			return err
+		}
+		if err := p.sink.take(scores); err != nil {
+			return err
+		}
+		if err := p.writer.Dataset.Release(ctx, block); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package hedgerow
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"time"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/solo"
+	"hedgerow/jobs"
+	"hedgerow/storage"
+)
+
+// Compute says where scoring runs. The zero value uses all of this machine.
+type Compute struct {
+	// Cluster, if it has a URL, takes the work. Otherwise a cluster starts within this process.
+	Cluster jobs.Endpoint
+	// Backend is "kernel", "lattigo", or "" for the fastest that the processor can run.
+	Backend string
+	// Threads and Memory bound scoring within this process. Memory is in bytes,
+	// and defaults to the container's limit or 7 GiB, whichever is less.
+	Threads int
+	Memory  int64
+}
+
+// ScoreOptions adjust [Score].
+type ScoreOptions struct {
+	Compute
+	// Label goes into the result, to tell the data owner which model made it.
+	Label string
+	// Follow starts on a dataset that is still being written, or has yet to appear.
+	Follow bool
+	// Detach returns once a Cluster has accepted the job.
+	Detach bool
+	// DeleteDataset removes the dataset once the result is complete.
+	DeleteDataset bool
+	Progress      func(Progress)
+}
+
+// Score applies a model to the dataset at one location and writes the encrypted result to another.
+// It needs no key. If an earlier call was cut short, it continues from the finished blocks.
+// A job on a Cluster outlives ctx, and the summary names it even when there is an error.
+func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string, o ScoreOptions) (Summary, error) {
+	if o.Detach && o.Cluster.URL == "" {
+		return Summary{}, problem.New(problem.Usage, "--detach needs a cluster to leave the job with").Hint("add --nats URL, or drop --detach")
+	}
+	data, err := storage.Open(datasetLocation)
+	if err != nil {
+		return Summary{}, err
+	}
+	result, err := storage.Open(resultLocation)
+	if err != nil {
+		return Summary{}, err
+	}
+	if o.Follow {
+		if err := awaitDataset(ctx, data, o.Progress); err != nil {
+			return Summary{}, err
+		}
+	}
+	client, disconnect, err := o.connect(ctx, data, result)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer disconnect()
+	status, err := client.Submit(ctx, m.model.Encode(), jobs.Spec{
+		Dataset: data.Location(), Result: result.Location(),
+		Label: o.Label, Backend: o.Backend, Follow: o.Follow, DeleteDataset: o.DeleteDataset,
+	})
+	if err != nil {
+		return Summary{}, err
+	}
+	resumed := status.BlocksDone
+	if !o.Detach {
+		status, err = client.Wait(ctx, status.ID, func(s jobs.Status) {
+			total := s.Rows
+			if !s.Closed {
+				total = 0
+			}
+			reporter(o.Progress).report(scoring(s, total))
+		})
+	}
+	return Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}, err
+}
+
+func scoring(s jobs.Status, total int) Progress {
+	done := max(s.RowsDone, int(s.Share*float64(s.Rows)))
+	return Progress{Stage: "scoring", Done: done, Total: total, Left: timeFor(total-done, s.RowsPerSecond), Trouble: s.Trouble}
+}
+
+// awaitDataset waits for a header to appear, and through any outage meanwhile.
+func awaitDataset(ctx context.Context, store storage.Store, progress reporter) error {
+	for {
+		_, err := dataset.Open(ctx, store)
+		if err == nil || problem.KindOf(err) != "" && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		progress.report(Progress{Stage: "waiting", Trouble: err.Error()})
+		if !jobs.Sleep(ctx, 500*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (c Compute) connect(ctx context.Context, data, result storage.Store) (_ *jobs.Client, disconnect func(), _ error) {
+	if c.Cluster.URL != "" {
+		conn, err := c.Cluster.Connect(ctx, jobs.Submitter, slog.New(slog.DiscardHandler))
+		if err != nil {
+			return nil, nil, err
+		}
+		return jobs.NewClient(conn), conn.Close, nil
+	}
+	cluster, err := solo.Start(ctx, solo.Config{
+		Engine: engine.Engine{}, Allow: []string{data.Location(), result.Location()}, Threads: c.Threads, Memory: c.Memory,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return cluster.Client, cluster.Close, nil
+}
