@@ -16,6 +16,8 @@ type condition struct {
 	column  int
 	bounds  []uint64
 	missing bool
+	// series stands in for the rest in the approximate mode: the indicator, as a Chebyshev series in the column's slot.
+	series []float64
 }
 
 // conditions numbers the distinct conditions of a model on a layout.
@@ -30,6 +32,9 @@ type conditions struct {
 // rule about the grid's values on each side of every cut, and does no arithmetic on cuts.
 func (c *conditions) left(split *model.Split) literal {
 	bound := c.bindings[split.Feature]
+	if c.layout.Schema.Mode == schema.Approximate {
+		return c.softLeft(split, bound)
+	}
 	grid := c.layout.Columns[bound.column].Grid
 	goesLeft := func(index uint64) bool { return split.GoesLeft(bound.value(grid, index)) }
 
@@ -42,7 +47,7 @@ func (c *conditions) left(split *model.Split) literal {
 	}
 	l := never
 	if len(found.bounds) > 0 || found.missing {
-		l = holds(c.number(found))
+		l = holds(c.number(fmt.Sprint(found), func() condition { return found }))
 	}
 	if lastLeft {
 		return l.not()
@@ -50,12 +55,11 @@ func (c *conditions) left(split *model.Split) literal {
 	return l
 }
 
-func (c *conditions) number(found condition) int {
-	key := fmt.Sprint(found)
+func (c *conditions) number(key string, build func() condition) int {
 	number, seen := c.numbers[key]
 	if !seen {
 		number, c.numbers[key] = len(c.list), len(c.list)
-		c.list = append(c.list, found)
+		c.list = append(c.list, build())
 	}
 	return number
 }

@@ -22,6 +22,8 @@ type ensemble struct {
 	base       []float64
 	magnitudes []magnitude
 	outputs    []Output
+	// quiet trades speed for noise: no tree takes its monomial form, or another tree's products.
+	quiet bool
 }
 
 func newEnsemble(m *model.Model, layout *schema.Layout) (*ensemble, error) {
@@ -32,10 +34,11 @@ func newEnsemble(m *model.Model, layout *schema.Layout) (*ensemble, error) {
 	found := conditions{layout: layout, bindings: bindings, numbers: map[string]int{}}
 	e := &ensemble{forest: newForest(m, found.left), layout: layout, costs: newCostModel(layout.Params), base: m.Base}
 	e.conditions, e.magnitudes = found.list, magnitudes(m)
-	for o, reach := range scoreReach(m) {
-		e.outputs = append(e.outputs, newOutput(e.magnitudes[o].common, reach))
-		e.outputs[o].Bound = e.errorBound(o)
+	overshoot := math.Pow(e.overshoot(), float64(e.depth()))
+	for o, reach := range scoreReach(m, overshoot) {
+		e.outputs = append(e.outputs, newOutput(e.magnitudes[o].common, reach, e.tolerance()))
 	}
+	e.boundErrors()
 	return e, nil
 }
 
@@ -102,7 +105,10 @@ func (e *ensemble) compileBatch(out *emitter, trees []*tree, totals map[int]*tot
 	m := newMultiplier(e.costs, e.layout.Schema.Profile, e.conditionCost)
 	products := make([][]factorised, len(trees))
 	for i, t := range trees {
-		paths := t.paths()
+		if e.quiet {
+			m.forget()
+		}
+		paths := t.paths(e.quiet)
 		// The longest paths have the least choice.
 		slices.SortStableFunc(paths, func(a, b path) int { return cmp.Compare(len(b.literals), len(a.literals)) })
 		for _, p := range paths {
@@ -128,10 +134,11 @@ func (e *ensemble) compileBatch(out *emitter, trees []*tree, totals map[int]*tot
 
 // conditionCost is about how many refreshes a condition has to itself.
 func (e *ensemble) conditionCost(condition int) float64 {
-	return CondFactor * float64(min(schema.Halvings(len(e.layout.Columns[e.conditions[condition].column].Digits)), 3))
+	if e.conditions[condition].series != nil {
+		return 2
+	}
+	return float64(min(schema.Halvings(len(e.layout.Columns[e.conditions[condition].column].Digits)), 3))
 }
-
-var CondFactor = 1.0
 
 func (e *ensemble) emitConditions(out *emitter, needed map[int]*factor) {
 	columns := map[int][]demand{}
@@ -143,7 +150,11 @@ func (e *ensemble) emitConditions(out *emitter, needed map[int]*factor) {
 		demands := columns[column]
 		// Neighbours share their high digits, which can then be freed early.
 		slices.SortStableFunc(demands, func(a, b demand) int { return slices.Compare(a.bounds, b.bounds) })
-		newComparer(e.layout, e.costs, column).build(demands)
+		if e.layout.Schema.Mode == schema.Approximate {
+			buildSteps(e.layout, e.costs, column, demands)
+		} else {
+			newComparer(e.layout, e.costs, column).build(demands)
+		}
 		for _, d := range demands {
 			out.emit(d.placeholder)
 		}

@@ -37,6 +37,8 @@ func bindFeatures(m *model.Model, s *schema.Schema) ([]binding, error) {
 			err = checkLabels(f, column, splits[i])
 		} else if s.Mode == schema.Disclosed {
 			err = checkCuts(column, splits[i])
+		} else if s.Mode == schema.Approximate {
+			err = checkRange(column, splits[i])
 		}
 		if err != nil {
 			return nil, err

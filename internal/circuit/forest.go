@@ -15,6 +15,7 @@ type tree struct {
 
 // A node is a leaf, or goes to children[1] where its condition holds and children[0] where not.
 type node struct {
+	split     *model.Split
 	condition int
 	children  [2]*node
 	leaf      []float64
@@ -50,7 +51,7 @@ func newForest(m *model.Model, left func(*model.Split) literal) *forest {
 				return build(split.Right)
 			}
 			t.splits++
-			n := &node{condition: l.condition()}
+			n := &node{split: split, condition: l.condition()}
 			n.children[l&1], n.children[l.not()&1] = build(split.Left), build(split.Right)
 			return n
 		}
@@ -93,8 +94,9 @@ type path struct {
 }
 
 // paths expands the tree, which equals its root's fallback plus the sum of its paths.
-func (t *tree) paths() []path {
-	if levels, leaves := t.root.oblivious(); levels != nil {
+// With quiet it takes the form with less noise, rather than that with fewer products.
+func (t *tree) paths(quiet bool) []path {
+	if levels, leaves := t.root.oblivious(); levels != nil && !quiet {
 		return monomials(levels, leaves)
 	}
 	// Each split adds one term: a row that reaches it and meets its condition changes fallback.

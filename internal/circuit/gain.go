@@ -15,9 +15,15 @@ type gains struct {
 	all   float64
 	// joints holds, by pair of conditions, the weight of the paths on which they are
 	// neighbours. Every product joins one such pair, so other pairs' products are other values.
-	joints map[[2]int]float64
+	joints map[joint]float64
 	// weights counts the integer weights, each of which is rounded.
 	weights int
+}
+
+// A joint's owner is nil if trees share their products.
+type joint struct {
+	owner        *tree
+	above, below int
 }
 
 type pull struct {
@@ -26,11 +32,11 @@ type pull struct {
 }
 
 func newGains(e *ensemble, o int) *gains {
-	g := &gains{pulls: map[pull]float64{}, joints: map[[2]int]float64{}}
+	g := &gains{pulls: map[pull]float64{}, joints: map[joint]float64{}}
 	for i := range e.trees {
 		if t := &e.trees[i]; t.outputs().contains(o) {
 			g.addSplits(e, t, o-t.output)
-			g.addJoints(t, o-t.output)
+			g.addJoints(t, o-t.output, e.quiet)
 		}
 	}
 	return g
@@ -69,8 +75,8 @@ func (g *gains) addSplits(e *ensemble, t *tree, j int) {
 			}
 			gaps := [2]float64{max(s.otherSide.most-n.leaf[j], 0), max(n.leaf[j]-s.otherSide.least, 0)}
 			up, down, deviation := gaps[s.side], gaps[1-s.side], e.deviation(s.condition)
-			if len(s.bounds) > 1 {
-				// Every second bound is subtracted.
+			if len(s.bounds) != 1 {
+				// Only a single threshold passes all its noise on with one sign.
 				up, down = max(up, down), max(up, down)
 			}
 			onPath[pull{s.column, true}] += up * deviation
@@ -105,17 +111,24 @@ func (n *node) extremes(j int, into map[*node]extremes) extremes {
 // deviation is a condition's noise, in rescales. A row's digits select one value from each high
 // part, so a comparison passes on the noise of one plane a digit and one refresh a joint.
 func (e *ensemble) deviation(c condition) float64 {
+	if c.series != nil {
+		return seriesDeviation(c.series)
+	}
 	digits := float64(len(e.layout.Columns[c.column].Digits))
 	return math.Sqrt(float64(max(len(c.bounds), 1))*(digits-1+freshVariance*digits) + freshVariance)
 }
 
-func (g *gains) addJoints(t *tree, j int) {
+func (g *gains) addJoints(t *tree, j int, quiet bool) {
+	var owner *tree
+	if quiet {
+		owner = t
+	}
 	// A factor of a path can be a difference of two values.
 	g.weights += 2 * t.splits
-	if levels, leaves := t.root.oblivious(); levels != nil {
+	if levels, leaves := t.root.oblivious(); levels != nil && !quiet {
 		for _, p := range monomials(levels, leaves) {
 			for i := 1; i < len(p.literals); i++ {
-				g.joints[[2]int{p.literals[i-1].condition(), p.literals[i].condition()}] += math.Abs(p.weights[j])
+				g.joints[joint{owner, p.literals[i-1].condition(), p.literals[i].condition()}] += math.Abs(p.weights[j])
 			}
 		}
 		return
@@ -130,7 +143,7 @@ func (g *gains) addJoints(t *tree, j int) {
 		unmet := heaviest(n.children[0], n)
 		met := heaviest(n.children[1], n) + math.Abs(n.children[1].fallback()[j]-n.fallback()[j])
 		if parent != nil {
-			g.joints[[2]int{parent.condition, n.condition}] += met + unmet
+			g.joints[joint{owner, parent.condition, n.condition}] += met + unmet
 		}
 		return max(met, unmet)
 	}

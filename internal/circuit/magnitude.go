@@ -8,8 +8,9 @@ import (
 	"hedgerow/internal/model"
 )
 
-// scoreReach bounds the size of each output's raw score.
-func scoreReach(m *model.Model) []float64 {
+// scoreReach bounds the size of each output's raw score. overshoot is the most that
+// the sizes of a tree's leaves' shares add up to, which is one if indicators stay within [0, 1].
+func scoreReach(m *model.Model, overshoot float64) []float64 {
 	low, high := slices.Clone(m.Base), slices.Clone(m.Base)
 	for _, t := range m.Trees {
 		for j, first := range t.Leaves[0] {
@@ -17,8 +18,9 @@ func scoreReach(m *model.Model) []float64 {
 			for _, leaf := range t.Leaves {
 				least, most = min(least, leaf[j]), max(most, leaf[j])
 			}
-			low[t.Output+j] += least
-			high[t.Output+j] += most
+			beyond := (overshoot - 1) * (most - least) / 2
+			low[t.Output+j] += least - beyond
+			high[t.Output+j] += most + beyond
 		}
 	}
 	for o := range high {

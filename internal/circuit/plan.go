@@ -49,6 +49,11 @@ func (s Span) within(outer Span) bool {
 type Options struct {
 	// DiscloseThresholds shows the data owner the model's cuts, in return for speed.
 	DiscloseThresholds bool
+	// Approximate uploads one ciphertext a column, and replaces each split by Step.
+	Approximate bool
+	Step        schema.Step
+	// Sample holds the model owner's own rows, as [model.Model.Predict] takes them.
+	Sample [][]float64
 }
 
 // SchemaFor returns the schema with the smallest profile that carries the model on any table.
@@ -58,8 +63,15 @@ func SchemaFor(m *model.Model, options Options) (*schema.Schema, error) {
 		f.Labels = slices.Sorted(slices.Values(f.Labels))
 		s.Features = append(s.Features, schema.Feature{Feature: f})
 	}
-	if options.DiscloseThresholds {
+	switch {
+	case options.DiscloseThresholds && options.Approximate:
+		return nil, problem.New(problem.Usage, "a schema cannot both disclose thresholds and be approximate").Hint("choose one of the two")
+	case options.DiscloseThresholds:
 		disclose(m, s)
+	case options.Approximate:
+		if err := approximate(m, s, options.Step, options.Sample); err != nil {
+			return nil, err
+		}
 	}
 	return s, chooseProfile(m, s)
 }
@@ -82,6 +94,11 @@ func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
 	}
 	if depth := e.depth(); depth > layout.Schema.Profile.Depth {
 		return nil, misfit("the model has paths of %d conditions, and the dataset allows %d", depth, layout.Schema.Profile.Depth)
+	}
+	if !e.precise(1) {
+		// A coarse grid merges conditions, so that more trees share products, and their noise.
+		e.quiet = true
+		e.boundErrors()
 	}
 	if !e.precise(1) {
 		return nil, misfit("the model needs more than the dataset's %d bits of precision", layout.Schema.Profile.Precision)

@@ -52,6 +52,9 @@ func newMultiplier(costs costModel, profile schema.Profile, conditionCost func(i
 	}
 }
 
+// forget stops later paths from using the products made so far.
+func (m *multiplier) forget() { m.segments = map[edge]int{} }
+
 // factorise returns two forms whose product is the path's. That last product is left
 // to the caller, who sums all of them before one refresh.
 func (m *multiplier) factorise(p path) (a, b form) {
@@ -101,20 +104,15 @@ func (m *multiplier) existing(from, to int) *factor {
 // sibling returns the product of a run with its last literal negated, if that was made
 // by adding this literal to the rest. The run is then the rest minus its sibling.
 func (m *multiplier) sibling(from, to int) *factor {
-	if to-from < 2 || m.existing(from, to) != nil || m.nodes[m.run(from, to-1)] == 0 || NoSib == 1 {
+	if to-from < 2 || m.existing(from, to) != nil || m.nodes[m.run(from, to-1)] == 0 {
 		return nil
 	}
 	f := m.products[m.segments[edge{m.nodes[m.run(from, to-1)], m.literals[to-1].not()}]]
-	if NoSib == 2 && m.existing(from, to-1) != nil {
-		return f
-	}
 	if f == nil || f.parts[0] != m.existing(from, to-1) {
 		return nil
 	}
 	return f
 }
-
-var NoSib int
 
 // formCost prices a run for the last product. Only there may it be a difference
 // of two factors: their scales differ, and only a leaf's weight is fine enough to mend that.

@@ -33,16 +33,11 @@ type shape struct {
 
 func newShapes(c *comparer, now, remaining []demand) *shapes {
 	s := &shapes{comparer: c, share: float64(len(now)) / float64(len(remaining)), parts: map[request][]uint64{}, chosen: map[request]*shape{}}
-	if Myopic {
-		remaining, s.share = now, 1
-	}
 	for _, d := range remaining {
 		s.bounds = append(s.bounds, d.bounds...)
 	}
 	return s
 }
-
-var Myopic bool
 
 // free prices comparisons on a run whose scales may differ.
 func (s *shapes) free(run digits, level int) *shape { return s.choose(request{run, level, false}) }

@@ -1,5 +1,7 @@
 package circuit
 
+import "gonum.org/v1/gonum/floats"
+
 // Simulate runs the program on plain numbers and returns each output's slots. It
 // uses the same rounded weights as encrypted scoring, and so lacks only the noise.
 // All inputs have one length. watch, if set, sees each value as it is made.
@@ -47,11 +49,12 @@ func (p *Program) simulateSum(in *instruction, values [][]float64, slots int) []
 	}
 	for _, t := range in.terms {
 		coefficient := p.coefficient(in, t)
+		if t.b == alone {
+			floats.AddScaled(result, coefficient, values[t.a])
+			continue
+		}
 		for slot, x := range values[t.a] {
-			if t.b != alone {
-				x *= values[t.b][slot]
-			}
-			result[slot] += coefficient * x
+			result[slot] += coefficient * x * values[t.b][slot]
 		}
 	}
 	return result

@@ -18,6 +18,9 @@ type Column struct {
 	// Planes lists the column's ciphertexts: the flag for a missing cell, then each
 	// digit's. A column that the schema shows to be unread has none.
 	Planes []Plane
+	// Real is set, in place of Grid and Digits, for a column that is one plane of real
+	// numbers. It returns a cell's slot, from -1 to 1, or why the cell cannot have one.
+	Real func(x float64) (slot float64, err error)
 }
 
 // A Plane is one ciphertext of a block's column.
@@ -53,6 +56,10 @@ func (c *Column) cut(radices []uint64, conditionLevel int) {
 
 // Check refuses a value that the column's grid does not hold.
 func (c *Column) Check(x float64) error {
+	if c.Real != nil {
+		_, err := c.Real(x)
+		return err
+	}
 	if _, ok := c.index(x); !ok {
 		return problem.New(problem.BadInput, "%v is outside the class %s", x, c.Class).
 			Hint("give the column a wider class in --types, or set such rows aside with --rejects")
@@ -76,6 +83,9 @@ type Encoded struct {
 
 // Encode takes values that have passed Check, with NaN for a missing cell. It keeps the slice.
 func (c *Column) Encode(values []float64) Encoded {
+	if c.Real != nil {
+		return Encoded{column: c, values: values}
+	}
 	indexes := make([]uint64, len(values))
 	for row, x := range values {
 		indexes[row], _ = c.index(x)
@@ -88,7 +98,12 @@ func (c *Column) Encode(values []float64) Encoded {
 func (e Encoded) Fill(plane int, into []float64) {
 	rows := len(e.values)
 	padding := 1.0
-	if plane == MissingPlane {
+	if e.column.Real != nil {
+		for row, x := range e.values {
+			into[row], _ = e.column.Real(x)
+		}
+		padding, _ = e.column.Real(math.NaN())
+	} else if plane == MissingPlane {
 		for row, x := range e.values {
 			into[row] = indicator(math.IsNaN(x))
 		}
@@ -117,6 +132,9 @@ func indicator(holds bool) float64 {
 
 // Describe names what a plane holds.
 func (c *Column) Describe(plane int) string {
+	if c.Real != nil {
+		return "value"
+	}
 	for i, d := range c.Digits {
 		if plane >= d.Below(1) && plane < d.Below(d.Radix) {
 			return fmt.Sprintf("digit %d < %d", i, plane-d.firstPlane+1)

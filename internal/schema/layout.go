@@ -88,6 +88,8 @@ func (s *Schema) column(feature int, class Class, rounded bool) Column {
 	f, level := s.Features[feature], s.Profile.ConditionLevel()
 	c := Column{Name: f.Name, Class: class}
 	switch {
+	case s.Mode == Approximate:
+		c.Planes, c.Real = []Plane{{Level: level + s.Step.Depth()}}, s.Step.encoding(f)
 	case len(f.Labels) > 0:
 		c.Grid = positions(len(f.Labels))
 		c.cut(listRadices(c.Grid.Last()+1), level)

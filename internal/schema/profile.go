@@ -10,7 +10,7 @@ import (
 type Profile struct {
 	// Depth is the most conditions on a path: a power of two from MinDepth to MaxDepth.
 	Depth int `json:"depth"`
-	// Precision is the size of the CKKS scale in bits: one of Precisions.
+	// Precision is the size of the CKKS scale in bits: one of [Schema.Precisions].
 	Precision int `json:"precision"`
 }
 
@@ -20,18 +20,29 @@ const (
 	MaxDepth = 256
 )
 
-// Precisions lists the precision classes. Each has an eighth of the noise of the one before.
-var Precisions = []int{36, 39, 42, 45, 48}
+// Precisions lists the precision classes of the schema's mode. Each has an eighth of the noise of the one before.
+func (s *Schema) Precisions() []int {
+	classes := []int{33, 36, 39, 42, 45, 48}
+	if s.Approximate() {
+		return classes
+	}
+	// Starting higher than the smallest models need lets most models share a class.
+	return classes[1:]
+}
 
-func (p Profile) valid() bool {
+func (p Profile) valid(precisions []int) bool {
 	return p.Depth >= MinDepth && p.Depth <= MaxDepth && bits.OnesCount(uint(p.Depth)) == 1 &&
-		slices.Contains(Precisions, p.Precision)
+		slices.Contains(precisions, p.Precision)
 }
 
 // BaseBits returns the sizes of the primes that hold the last sum: a product
 // of two conditions, times a leaf's value as an integer. The first holds the result.
 func (p Profile) BaseBits() []int {
-	if p.Precision == Precisions[0] {
+	// The lowest classes are sized to keep the usual depths on the ring of 2¹⁴.
+	switch p.Precision {
+	case 33:
+		return []int{50, 43}
+	case 36:
 		return []int{50, 50}
 	}
 	return []int{50, p.Precision - 6, p.Precision - 6}

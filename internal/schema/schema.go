@@ -27,6 +27,8 @@ const (
 	Exact Mode = "exact"
 	// Disclosed compares digits on a grid of the model's own cuts.
 	Disclosed Mode = "disclosed"
+	// Approximate uploads one real number a cell, and replaces each split by a polynomial.
+	Approximate Mode = "approximate"
 )
 
 // A Schema describes a model's inputs, and nothing of its trees.
@@ -35,8 +37,10 @@ type Schema struct {
 	// Named is false when columns bind by position.
 	Named bool `json:"named"`
 	// Float32 is true when the model cannot tell apart values that round to one float32.
-	Float32  bool      `json:"float32"`
-	Profile  Profile   `json:"profile"`
+	Float32 bool    `json:"float32"`
+	Profile Profile `json:"profile"`
+	// Step is set in the Approximate mode.
+	Step     Step      `json:"step,omitzero"`
 	Features []Feature `json:"features"`
 }
 
@@ -45,6 +49,8 @@ type Feature struct {
 	model.Feature
 	// Cuts ascend, and are listed only in the Disclosed mode, for a numeric column that the model reads.
 	Cuts []Number `json:"cuts,omitempty"`
+	// Ranges ascend, and are listed for a numeric column that is uploaded as one real number.
+	Ranges []Range `json:"ranges,omitempty"`
 }
 
 // ModelFeatures returns what a table reader needs to bind the columns.
@@ -98,10 +104,13 @@ func Parse(data []byte) (*Schema, error) {
 
 // Validate refuses a schema that no model could have produced.
 func (s *Schema) Validate() error {
-	if s.Mode != Exact && s.Mode != Disclosed {
+	if !slices.Contains([]Mode{Exact, Disclosed, Approximate}, s.Mode) {
 		return invalid("its mode is %q", s.Mode)
 	}
-	if !s.Profile.valid() {
+	if s.Step.valid() != (s.Mode == Approximate) || !s.Step.valid() && s.Step != (Step{}) {
+		return invalid("its step does not suit its mode")
+	}
+	if !s.Profile.valid(s.Precisions()) {
 		return invalid("depth %d with precision %d is not a profile", s.Profile.Depth, s.Profile.Precision)
 	}
 	if len(s.Features) == 0 || len(s.Features) > MaxFeatures {
@@ -116,6 +125,8 @@ func (s *Schema) Validate() error {
 			return invalid("the labels or cuts of %q are out of order", f.Name)
 		case len(f.Cuts) > 0 && (s.Mode != Disclosed || len(f.Labels) > 0):
 			return invalid("%q may not have cuts", f.Name)
+		case !s.suitsRanges(f):
+			return invalid("the ranges or labels of %q do not suit its mode", f.Name)
 		}
 		names[f.Name] = true
 	}

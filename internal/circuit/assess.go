@@ -1,0 +1,171 @@
+package circuit
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/schema"
+)
+
+// An Assessment is what an approximate schema costs on some rows, encryption's noise aside.
+type Assessment struct {
+	// Rows were scored; Skipped are those that the schema refuses.
+	Rows, Skipped int
+	// Changed counts the rows whose class differs from the model's own.
+	Changed int
+	// LargestError and MeanError are of the raw scores, beside the LargestScore among them.
+	LargestError, MeanError, LargestScore float64
+	// FirstOrder is the largest, over rows, of the sum over splits of |dG/da| times the
+	// error of the indicator a, where G is the raw score. It is zero but for trees.
+	FirstOrder float64
+}
+
+// assessedRows is how many rows are simulated at once: few enough to stay in cache.
+const assessedRows = 128
+
+// Assess runs the circuit of an approximate schema on plain rows, which are as
+// [model.Model.Predict] takes them, and compares its scores with the model's.
+func Assess(ctx context.Context, m *model.Model, s *schema.Schema, rows [][]float64) (Assessment, error) {
+	layout, err := s.WidestLayout()
+	if err != nil {
+		return Assessment{}, err
+	}
+	plan, err := Bind(m, layout)
+	if err != nil {
+		return Assessment{}, err
+	}
+	program, err := plan.Compile(plan.Whole(), math.MaxInt64)
+	if err != nil {
+		return Assessment{}, err
+	}
+	columns, err := matchColumns(m, s)
+	if err != nil {
+		return Assessment{}, err
+	}
+	a := assessor{model: m, plan: plan, program: program, columns: columns}
+	group, _ := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for chunk := range slices.Chunk(rows, assessedRows) {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				a.add(chunk)
+			}
+			return ctx.Err()
+		})
+	}
+	err = group.Wait()
+	a.Skipped = len(rows) - a.Rows
+	a.MeanError /= float64(max(a.Rows*m.Outputs(), 1))
+	return a.Assessment, err
+}
+
+type assessor struct {
+	model   *model.Model
+	plan    *Plan
+	program *Program
+	columns []int
+
+	mutex sync.Mutex
+	Assessment
+}
+
+func (a *assessor) add(rows [][]float64) {
+	var kept, slots [][]float64
+	for _, row := range rows {
+		if encoded, ok := a.slotsOf(row); ok {
+			kept, slots = append(kept, row), append(slots, encoded)
+		}
+	}
+	outputs := a.program.Simulate(func(column, _ int) []float64 {
+		values := make([]float64, len(slots))
+		for i, encoded := range slots {
+			values[i] = encoded[column]
+		}
+		return values
+	}, nil)
+	want, got := make([]float64, len(outputs)), make([]float64, len(outputs))
+	for i, row := range kept {
+		a.model.Predict(row, want)
+		for o := range got {
+			got[o] = outputs[o][i]
+		}
+		firstOrder := 0.0
+		if e, isEnsemble := a.plan.source.(*ensemble); isEnsemble {
+			firstOrder = e.firstOrder(a.model, row, slots[i])
+		}
+		a.record(got, want, firstOrder)
+	}
+}
+
+func (a *assessor) slotsOf(row []float64) (slots []float64, ok bool) {
+	layout := a.plan.layout
+	slots = make([]float64, len(layout.Columns))
+	for feature, column := range a.columns {
+		if column < 0 {
+			continue
+		}
+		x := row[feature]
+		if labels := a.model.Features[feature].Labels; len(labels) > 0 && !math.IsNaN(x) {
+			at, listed := slices.BinarySearch(layout.Schema.Features[column].Labels, labels[int(x)])
+			if x = float64(at); !listed {
+				x = math.NaN()
+			}
+		}
+		var err error
+		if slots[column], err = layout.Columns[column].Real(x); err != nil {
+			return nil, false
+		}
+	}
+	return slots, true
+}
+
+func (a *assessor) record(got, want []float64, firstOrder float64) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.Rows++
+	if a.model.Link.Task != "" && a.model.Link.Class(got) != a.model.Link.Class(want) {
+		a.Changed++
+	}
+	for o := range got {
+		a.LargestError, a.LargestScore = max(a.LargestError, math.Abs(got[o]-want[o])), max(a.LargestScore, math.Abs(want[o]))
+		a.MeanError += math.Abs(got[o] - want[o])
+	}
+	a.FirstOrder = max(a.FirstOrder, firstOrder)
+}
+
+// firstOrder returns the largest output's first-order bound for one row (Xiao et al., 2019).
+// At the true indicators, dG/da is the gap between a split's two sides on the row's path, and zero off it.
+func (e *ensemble) firstOrder(m *model.Model, row, slots []float64) float64 {
+	bounds := make([]float64, m.Outputs())
+	for _, t := range e.trees {
+		leafFrom := func(n *node) []float64 {
+			for n.leaf == nil {
+				n = n.children[n.side(row)]
+			}
+			return n.leaf
+		}
+		reached := leafFrom(t.root)
+		for n := t.root; n.leaf == nil; n = n.children[n.side(row)] {
+			c, side := e.conditions[n.condition], n.side(row)
+			miss := math.Abs(sumSeries(c.series, slots[c.column]) - float64(side))
+			for j, other := range leafFrom(n.children[1-side]) {
+				bounds[t.output+j] += miss * math.Abs(reached[j]-other)
+			}
+		}
+	}
+	return slices.Max(bounds)
+}
+
+// side is the child that a row truly takes. In the approximate mode a condition holds for going left.
+func (n *node) side(row []float64) int {
+	if n.split.GoesLeft(row[n.split.Feature]) {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,180 @@
+package circuit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
+)
+
+const plenty = 1 << 40
+
+var everyClass = []string{"uint8", "int24", "dec16.2", "dec40.3", "float32", "float64", "labels"}
+
+func TestEveryRowTakesTheModelsBranches(t *testing.T) {
+	for seed := range uint64(120) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			classes := everyClass
+			if seed%2 == 0 {
+				// One column makes bounds share digits, at every level.
+				classes = []string{everyClass[seed/2%7]}
+			}
+			w := newWorld(seed, 1+int(seed%3), classes...)
+			w.growBushy(int(seed%9), 7).growChain(int(seed % 41)).growOblivious(int(seed % 10))
+			plan := must(Bind(w.Model, w.layout(Options{DiscloseThresholds: seed%5 == 0})))
+			rows := w.rows(200)
+			checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(int(seed%7)), plenty, rows), within(1e-4))
+		})
+	}
+}
+
+func TestEveryBoundOfAByte(t *testing.T) {
+	w := newWorld(1, 1, "uint8")
+	var rows [][]float64
+	for x := range 256 {
+		rows = append(rows, []float64{float64(x)})
+		w.grow(0, 1, func(int) model.Split { return model.Split{Cuts: []float64{float64(x) + 0.5}} }, func(d, _ int) bool { return d == 0 })
+	}
+	plan := must(Bind(w.Model, w.layout(Options{})))
+	checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(1), plenty, rows), within(1e-4))
+}
+
+func TestProgramsFitTheirMemory(t *testing.T) {
+	w := newWorld(2, 2, slices.Repeat([]string{"uint8"}, 30)...).growBushy(40, 6)
+	plan, rows := must(Bind(w.Model, w.layout(Options{}))), w.rows(50)
+	memory := must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory / 3
+	if got := must(plan.Compile(plan.Whole(), memory)).Estimate().Memory; got > memory {
+		t.Errorf("the program needs %d bytes of %d", got, memory)
+	}
+	checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(1), memory, rows), within(1e-4))
+	if _, err := plan.Compile(plan.Whole(), 1<<20); !errors.Is(err, problem.TooLarge) {
+		t.Errorf("with no room for a tree: %v", err)
+	}
+}
+
+func TestRefreshCounts(t *testing.T) {
+	byteAt := func(feature int, cut float64) model.Split { return model.Split{Feature: feature, Cuts: []float64{cut}} }
+	for _, tt := range []struct {
+		name         string
+		trees, depth int
+		split        func(depth int) model.Split
+		want         int
+	}{
+		{"a cut on a digit's edge needs no product", 1, 1, func(int) model.Split { return byteAt(0, 63.5) }, 0},
+		{"a cut within two digits needs one", 1, 1, func(int) model.Split { return byteAt(0, 79.5) }, 1},
+		{"equal splits are shared across trees", 9, 1, func(int) model.Split { return byteAt(0, 79.5) }, 1},
+		{"all last products share one refresh", 9, 2, func(d int) model.Split { return byteAt(d, 63.5) }, 1},
+		{"an oblivious tree needs only its halves' subsets", 1, 6, func(d int) model.Split { return byteAt(d, 63.5) }, 9},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			w := newWorld(3, 1, slices.Repeat([]string{"uint8"}, 6)...)
+			for range tt.trees {
+				w.grow(0, 1, tt.split, func(d, _ int) bool { return d < tt.depth })
+			}
+			plan := must(Bind(w.Model, w.layout(Options{})))
+			if program := must(plan.Compile(plan.Whole(), plenty)); program.Estimate().Refreshes != tt.want {
+				t.Errorf("%d refreshes, want %d:\n%s", program.Estimate().Refreshes, tt.want, program)
+			}
+		})
+	}
+}
+
+func TestPrintedProgram(t *testing.T) {
+	m := &model.Model{Named: true, Features: []model.Feature{{Name: "age"}}, Base: []float64{1}, Trees: []model.Tree{{
+		Splits: []model.Split{{Cuts: []float64{79.5}, Left: ^0, Right: ^1}}, Leaves: [][]float64{{0.5}, {2}},
+	}}}
+	plan := must(Bind(m, must(schema.NewSurvey(must(SchemaFor(m, Options{})), nil, false).Layout())))
+	const want = `v0@2 = load "age" digit 0 < 2
+v1@2 = load "age" digit 1 < 1
+v2@2 = load "age" digit 0 < 1
+v3@1 = refresh +1*v0*v1 -1*v2*v1 +1*v2
+v4@1 = sum -1.5*v3 +3
+v5@0 = refresh +1*v4
+return v5
+`
+	if got := must(plan.Compile(plan.Whole(), plenty)).String(); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestModelsShareASchemaAndADataset(t *testing.T) {
+	first, second := newWorld(4, 1, everyClass...).growBushy(3, 3), newWorld(4, 1, everyClass...).growChain(9).growBushy(6, 5)
+	slices.Reverse(second.Features[6].Labels)
+	layout := first.layout(Options{})
+	if !bytes.Equal(layout.Schema.Encode(), second.layout(Options{}).Schema.Encode()) {
+		t.Fatal("the schemas differ")
+	}
+	plan, rows := must(Bind(second.Model, layout)), second.rows(100)
+	checkScores(t, second.Model, rows, simulate(second.Model, plan, plan.Split(1), plenty, rows), within(1e-4))
+}
+
+func TestMisfitsAreRefused(t *testing.T) {
+	stump := func(w *world, split model.Split) {
+		w.grow(0, 1, func(int) model.Split { return split }, func(d, _ int) bool { return d == 0 })
+	}
+	for _, tt := range []struct {
+		name    string
+		options Options
+		change  func(w *world, s *schema.Schema)
+	}{
+		{"a new column", Options{}, func(w *world, _ *schema.Schema) { w.Features[0].Name = "other" }},
+		{"two features on one column", Options{}, func(w *world, _ *schema.Schema) { w.Features[1].Name = "X0" }},
+		{"no names", Options{}, func(w *world, _ *schema.Schema) { w.Named = false }},
+		{"deeper paths", Options{}, func(w *world, _ *schema.Schema) { w.growChain(60) }},
+		{"rounded values", Options{}, func(_ *world, s *schema.Schema) { s.Float32 = true }},
+		{"numbers for labels", Options{}, func(w *world, _ *schema.Schema) { w.Features[1].Labels = nil }},
+		{"unseen labels", Options{}, func(w *world, _ *schema.Schema) { w.Features[1].RefuseUnseen = true }},
+		{"a new label", Options{}, func(w *world, _ *schema.Schema) {
+			w.Features[1].Labels[0] = "new"
+			stump(w, model.Split{Feature: 1, Cuts: []float64{0}})
+		}},
+		{"a new cut", Options{DiscloseThresholds: true}, func(w *world, _ *schema.Schema) { stump(w, model.Split{Cuts: []float64{0.123}}) }},
+		{"a cut beyond the range", Options{Approximate: true}, func(w *world, _ *schema.Schema) { stump(w, model.Split{Cuts: []float64{1e6}}) }},
+		{"more noise", Options{}, func(w *world, _ *schema.Schema) {
+			// Pairs of trees that cancel add noise and no score.
+			for range 2000 {
+				for _, leaves := range [][][]float64{{{1}, {-1}}, {{-1}, {1}}} {
+					w.Trees = append(w.Trees, model.Tree{Splits: []model.Split{{Cuts: []float64{1}, Left: ^0, Right: ^1}}, Leaves: leaves})
+				}
+			}
+		}},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			w := newWorld(5, 1, "dec16.2", "labels").growBushy(4, 4)
+			s := must(SchemaFor(w.Model, tt.options))
+			if err := Fits(w.Model, s); err != nil {
+				t.Fatal(err)
+			}
+			tt.change(w, s)
+			if err := Fits(w.Model, s); !errors.Is(err, problem.Mismatch) || problem.HintOf(err) == "" {
+				t.Errorf("Fits = %v", err)
+			}
+			if err := Fits(w.Model, must(SchemaFor(w.Model, tt.options))); err != nil {
+				t.Errorf("with its own schema: %v", err)
+			}
+		})
+	}
+}
+
+func TestPrecisionGrowsWithTheModel(t *testing.T) {
+	small := must(SchemaFor(newWorld(6, 1, everyClass...).growBushy(10, 4).Model, Options{}))
+	large := must(SchemaFor(newWorld(6, 1, everyClass...).growBushy(10_000, 4).Model, Options{}))
+	if small.Profile.Precision != 36 || large.Profile.Precision <= 36 {
+		t.Errorf("10 trees get %+v, and 10,000 get %+v", small.Profile, large.Profile)
+	}
+}
+
+func TestModelsWithoutSplits(t *testing.T) {
+	for _, base := range []float64{0, -3e-20, 7e20} {
+		w := newWorld(7, 1, "uint8")
+		w.Base[0] = base
+		plan, rows := must(Bind(w.Model, w.layout(Options{}))), w.rows(2)
+		checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(3), plenty, rows), within(1e-9*math.Abs(base)))
+	}
+}
