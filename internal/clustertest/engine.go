@@ -1,0 +1,155 @@
+// Package clustertest tests the cluster as a whole.
+//
+// [Start] runs one inside a test, with a fake [Engine]. This package's own
+// tests run the real command instead, as processes, and kill them.
+package clustertest
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"hash/fnv"
+	"path"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+	"hedgerow/storage"
+)
+
+const (
+	// Terms is the number of terms in each of a fake model's two outputs.
+	Terms = 12
+	// BlockRows is the number of rows in each fake block.
+	BlockRows = 100
+	// TermMemory is what the fake needs for each term of a part.
+	TermMemory = 1 << 20
+)
+
+// Engine adds hashes where the real one adds ciphertexts, so a term that is lost,
+// repeated, or taken from another model or dataset changes the result.
+type Engine struct {
+	// Before, if set, runs at the start of each evaluation. Its error fails the attempt.
+	Before func(context.Context, Attempt) error
+	// Opens and Attempts count the calls of Open and Evaluate.
+	Opens, Attempts atomic.Int64
+}
+
+// An Attempt is one call of Evaluate.
+type Attempt struct {
+	Label string
+	Block int
+	Part  jobs.Part
+	jobs.Resources
+}
+
+// InDataset implements [jobs.Engine].
+func (e *Engine) InDataset(name string) bool {
+	return name == "header" || name == "manifest" || strings.HasPrefix(name, "blocks/")
+}
+
+// Open implements [jobs.Engine]. It refuses an empty model.
+func (e *Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
+	e.Opens.Add(1)
+	if len(in.Model) == 0 {
+		return nil, problem.New(problem.BadInput, "the model is empty").Hint("train it")
+	}
+	id, err := in.Dataset.Get(ctx, "header", 100)
+	return &scorer{e, in, string(id)}, err
+}
+
+type scorer struct {
+	engine *Engine
+	jobs.Inputs
+	datasetID string
+}
+
+func blockName(block int) string { return fmt.Sprintf("blocks/%06d", block) }
+
+func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
+	survey, merged := jobs.Survey{DatasetID: s.datasetID}, map[string]bool{}
+	if s.Result == nil {
+		return survey, nil
+	}
+	results, err := s.Result.List(ctx, "")
+	if err != nil {
+		return survey, err
+	}
+	for _, object := range results {
+		merged[object.Name] = true
+	}
+	objects, err := s.Dataset.List(ctx, "")
+	for _, object := range objects {
+		survey.Closed = survey.Closed || object.Name == "manifest"
+		if index, err := strconv.Atoi(path.Base(object.Name)); err == nil {
+			survey.Blocks = append(survey.Blocks, jobs.Block{Index: index, Rows: BlockRows, Merged: merged[object.Name]})
+		}
+	}
+	return survey, err
+}
+
+var whole = jobs.Part{Outputs: jobs.Span{To: 2}, Terms: jobs.Span{To: Terms}}
+
+func (s *scorer) Whole() jobs.Part { return whole }
+
+func (s *scorer) Split(want int, memory int64) []jobs.Part {
+	fit := int(min(max(memory/TermMemory, 1), Terms))
+	parts := make([]jobs.Part, min(max(want, (Terms+fit-1)/fit), Terms))
+	for i := range parts {
+		parts[i] = jobs.Part{Outputs: whole.Outputs, Terms: jobs.Span{From: i * Terms / len(parts), To: (i + 1) * Terms / len(parts)}}
+	}
+	return parts
+}
+
+func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
+	s.engine.Attempts.Add(1)
+	if int64(part.Terms.Len())*TermMemory > use.Memory {
+		return nil, problem.New(problem.TooLarge, "the part does not fit in memory")
+	}
+	if s.engine.Before != nil {
+		if err := s.engine.Before(ctx, Attempt{s.Label, block, part, use}); err != nil {
+			return nil, err
+		}
+	}
+	return binary.BigEndian.AppendUint64(nil, sumOf(s.Model, s.datasetID, block, part)), nil
+}
+
+func sumOf(model []byte, datasetID string, block int, part jobs.Part) (sum uint64) {
+	for output := part.Outputs.From; output < part.Outputs.To; output++ {
+		for term := part.Terms.From; term < part.Terms.To; term++ {
+			hash := fnv.New64()
+			fmt.Fprintln(hash, term, output, block, datasetID, string(model))
+			sum += hash.Sum64()
+		}
+	}
+	return sum
+}
+
+func (s *scorer) Merge(ctx context.Context, block int, _ []jobs.Part, sums [][]byte) error {
+	var total uint64
+	for _, sum := range sums {
+		total += binary.BigEndian.Uint64(sum)
+	}
+	return s.Result.Put(ctx, blockName(block), fmt.Append(nil, total))
+}
+
+func (s *scorer) Finish(ctx context.Context) error {
+	return s.Result.Put(ctx, "manifest", []byte("complete"))
+}
+
+// checkResult compares a finished result with sums that were never split.
+func checkResult(ctx context.Context, result storage.Store, model []byte, datasetID string, blocks int) error {
+	for block := range blocks {
+		got, err := result.Get(ctx, blockName(block), 100)
+		if err != nil {
+			return err
+		}
+		if want := fmt.Sprint(sumOf(model, datasetID, block, whole)); string(got) != want {
+			return fmt.Errorf("block %d adds up to %s, want %s", block, got, want)
+		}
+	}
+	_, err := result.Get(ctx, "manifest", 100)
+	return err
+}

@@ -1,0 +1,74 @@
+package jobs
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"hedgerow/internal/problem"
+)
+
+func TestSealNoticesEveryChange(t *testing.T) {
+	file := seal("sums/a", []byte("contents"))
+	if got, err := unseal("sums/a", file); err != nil || string(got) != "contents" {
+		t.Fatalf("got %q, %v", got, err)
+	}
+	if _, err := unseal("sums/b", file); !errors.Is(err, problem.Damaged) {
+		t.Errorf("under another name: %v", err)
+	}
+	for i := range file {
+		flipped := slices.Clone(file)
+		flipped[i] ^= 0x10
+		for _, changed := range [][]byte{file[:i], flipped} {
+			if _, err := unseal("sums/a", changed); problem.KindOf(err) == "" {
+				t.Errorf("a change at byte %d gave %v", i, err)
+			}
+		}
+	}
+	file[sumOffset-1] = 2
+	if _, err := unseal("sums/a", file); !errors.Is(err, problem.Unsupported) || !strings.Contains(err.Error(), "version 2") {
+		t.Errorf("a newer version gave %v", err)
+	}
+}
+
+func FuzzUnseal(f *testing.F) {
+	f.Add(seal("name", []byte("contents")))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if contents, err := unseal("name", file); err == nil && !bytes.Equal(seal("name", contents), file) {
+			t.Errorf("accepted %q", file)
+		}
+	})
+}
+
+func TestSweepTakesOnlyStrays(t *testing.T) {
+	dir := t.TempDir()
+	live, dead := strings.Repeat("a", idLength), strings.Repeat("b", idLength)
+	fresh, old := "uploads/"+Digest([]byte("fresh")), "uploads/"+Digest([]byte("old"))
+	stays := map[string]bool{
+		"models/" + live: true, "sums/" + live + "/0": true, fresh: true, "models/churn.txt": true, "uploads/rows.csv": true,
+		"models/" + dead: false, "sums/" + dead + "/0": false, "splits/" + dead + "/0": false, old: false,
+	}
+	work, err := OpenWork(nil, dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name := range stays {
+		err = errors.Join(err, work.put(t.Context(), name, nil))
+		if name != fresh {
+			err = errors.Join(err, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Now().Add(-2*strayAge)))
+		}
+	}
+	if err = errors.Join(err, work.Sweep(t.Context(), func(job string) bool { return job == live })); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range stays {
+		if _, err := work.get(t.Context(), name); (err == nil) != want {
+			t.Errorf("%s: %v, want it kept: %t", name, err, want)
+		}
+	}
+}
