@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -116,28 +117,31 @@ func locate(i, width int) (first, last int, shift uint) {
 	return 8 * (bit/64*lanes + lane), 8 * ((bit+width-1)/64*lanes + lane), uint(bit % 64)
 }
 
+func residueAt(packed []byte, i, width int) uint64 {
+	first, last, shift := locate(i, width)
+	r := binary.LittleEndian.Uint64(packed[first:])>>shift | binary.LittleEndian.Uint64(packed[last:])<<(64-shift)
+	return r & (1<<width - 1)
+}
+
+func setResidue(packed []byte, i, width int, r uint64) {
+	first, last, shift := locate(i, width)
+	change := r ^ residueAt(packed, i, width)
+	binary.LittleEndian.PutUint64(packed[first:], binary.LittleEndian.Uint64(packed[first:])^change<<shift)
+	binary.LittleEndian.PutUint64(packed[last:], binary.LittleEndian.Uint64(packed[last:])^change>>(64-shift))
+}
+
 func pack(packed []byte, residues []uint64, q uint64) {
-	clear(packed)
-	width := bits.Len64(q)
 	for i, r := range residues {
-		first, last, shift := locate(i, width)
-		binary.LittleEndian.PutUint64(packed[first:], binary.LittleEndian.Uint64(packed[first:])|r<<shift)
-		if last != first {
-			binary.LittleEndian.PutUint64(packed[last:], r>>(64-shift))
-		}
+		setResidue(packed, i, bits.Len64(q), r)
 	}
 }
 
 // unpack reports whether all the residues are below q.
 func unpack(residues []uint64, packed []byte, q uint64) bool {
-	width, largest := bits.Len64(q), uint64(0)
 	for i := range residues {
-		first, last, shift := locate(i, width)
-		r := binary.LittleEndian.Uint64(packed[first:])>>shift | binary.LittleEndian.Uint64(packed[last:])<<(64-shift)
-		residues[i] = r & (1<<width - 1)
-		largest = max(largest, residues[i])
+		residues[i] = residueAt(packed, i, bits.Len64(q))
 	}
-	return largest < q
+	return slices.Max(residues) < q
 }
 
 func damaged(what string) error {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"hedgerow/internal/kernel"
 )
 
 var (
@@ -37,6 +39,9 @@ type engine struct {
 // engines returns Lattigo and then every tier of the kernel that can run here.
 func (f fixture) engines(tb testing.TB) []engine {
 	all := []engine{{name: LattigoBackend, Backend: lattigoBackend{f.keys}, Encryptor: newLattigoEncryptor(f.secret)}}
+	for _, tier := range kernel.Tiers() {
+		all = append(all, engine{name: tier.Name, Backend: newKernelBackend(f.keys, tier), Encryptor: newKernelEncryptor(f.secret, tier)})
+	}
 	for i := range all {
 		all[i].Evaluator = all[i].NewEvaluator()
 		tb.Cleanup(all[i].Close)

@@ -84,6 +84,12 @@ func ParseKeys(p *Params, data []byte) (*Keys, error) {
 
 // NewBackend returns the named back end.
 func (k *Keys) NewBackend(name string) (Backend, error) {
+	switch tier, err := chooseTier(name); {
+	case err != nil:
+		return nil, err
+	case tier != nil:
+		return newKernelBackend(k, tier), nil
+	}
 	return lattigoBackend{k}, nil
 }
 

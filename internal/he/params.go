@@ -30,6 +30,7 @@ type Params struct {
 	primes  []uint64 // by level, then the special prime
 	costs   func() []float64
 	lattigo func() ckks.Parameters
+	rings   map[*kernel.Tier]func() *kernel.Ring
 }
 
 // derived maps a list of prime sizes, as text, to its *Params.
@@ -101,7 +102,7 @@ func sortTowardsMedian(primes []uint64) {
 
 func newParams(logN int, primes []uint64) *Params {
 	special := len(primes) - 1
-	return &Params{
+	p := &Params{
 		logN:   logN,
 		primes: primes,
 		costs: sync.OnceValue(func() []float64 {
@@ -118,6 +119,8 @@ func newParams(logN int, primes []uint64) *Params {
 			}))
 		}),
 	}
+	p.rings = p.lazyRings()
+	return p
 }
 
 // Slots is the number of values in a ciphertext.

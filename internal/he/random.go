@@ -46,11 +46,18 @@ func (p *Params) expand(residues []uint64, seed []byte, prime int) {
 	q, stream := p.primes[prime], newKeystream(must(aes.NewCipher(seed)), prime)
 	packed := make([]byte, p.limbSize(prime)-checksumSize)
 	must(stream.Read(packed))
+	stream.redraw(packed, 0, len(residues), q)
 	unpack(residues, packed, q)
-	for i := range residues {
-		for residues[i] >= q {
-			must(stream.Read(packed[:8]))
-			residues[i] = binary.LittleEndian.Uint64(packed) & (1<<bits.Len64(q) - 1)
+}
+
+// redraw replaces those of the packed residues from..to-1 that are not below q.
+func (k keystream) redraw(packed []byte, from, to int, q uint64) {
+	width := bits.Len64(q)
+	for i := from; i < to; i++ {
+		for residueAt(packed, i, width) >= q {
+			var word [8]byte
+			must(k.Read(word[:]))
+			setResidue(packed, i, width, binary.LittleEndian.Uint64(word[:])&(1<<width-1))
 		}
 	}
 }

@@ -54,6 +54,12 @@ func ParseSecret(p *Params, data []byte) (*Secret, error) {
 
 // NewEncryptor returns an encryptor on the named back end.
 func (s *Secret) NewEncryptor(backend string) (Encryptor, error) {
+	switch tier, err := chooseTier(backend); {
+	case err != nil:
+		return nil, err
+	case tier != nil:
+		return newKernelEncryptor(s, tier), nil
+	}
 	return newLattigoEncryptor(s), nil
 }
 
@@ -73,7 +79,7 @@ func (s *Secret) Decrypt(sum []byte, scale, step float64) ([]float64, error) {
 
 // Peek decrypts an intermediate value without rounding, to locate a fault.
 func (s *Secret) Peek(c Ciphertext, scale float64) []float64 {
-	return s.decode(c.(*rlwe.Ciphertext), scale)
+	return s.decode(s.params.export(c), scale)
 }
 
 func (s *Secret) decode(c *rlwe.Ciphertext, scale float64) []float64 {

@@ -1,0 +1,148 @@
+// Command _asm writes the kernel's assembly, once for each instruction set.
+//
+// Run it with go generate in the package above.
+package main
+
+import (
+	"flag"
+	"go/ast"
+	"go/constant"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"log"
+
+	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const layoutFile = "../layout.go"
+
+var (
+	tier = flag.String("tier", "", "AVX2 or AVX512")
+
+	lanes     int // float64s in a vector
+	registers int // vector registers; half of them hold a loop's data
+	layout    = loadLayout()
+)
+
+func main() {
+	flag.Parse()
+	Package(layoutFile)
+	ConstraintExpr("!purego")
+	switch *tier {
+	case "AVX2":
+		lanes, registers = 4, 16
+	case "AVX512":
+		lanes, registers = 8, 32
+	default:
+		log.Fatalf("unknown tier %q", *tier)
+	}
+	for _, d := range []direction{forward, inverse} {
+		for stages := 2; 1<<stages <= registers/2; stages++ {
+			stridedPass(d, stages)
+		}
+		tailPass(d)
+	}
+	butterflies()
+	dot()
+	extend()
+	lift()
+	unpack()
+	pack()
+	Generate()
+}
+
+// loadLayout type-checks the declarations that the assembly shares with Go.
+func loadLayout() *types.Package {
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, layoutFile, nil, 0)
+	if err != nil {
+		log.Fatal(err)
+	}
+	pkg, err := new(types.Config).Check("kernel", files, []*ast.File{file}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return pkg
+}
+
+// function starts this tier's version of a routine.
+func function(name, signature string) {
+	TEXT(name+*tier, NOSPLIT, signature)
+	Pragma("noescape")
+	resetVectors()
+}
+
+func finish() {
+	VZEROUPPER()
+	RET()
+}
+
+func argument(name string) reg.Register { return Load(Param(name), GP64()) }
+
+func slice(name string) (base, length reg.Register) {
+	return Load(Param(name).Base(), GP64()), Load(Param(name).Len(), GP64())
+}
+
+// A record is a register that points to one of the layout's structs.
+type record struct {
+	base reg.Register
+	kind string
+}
+
+func (r record) size() U32 { return U32(gotypes.Sizes.Sizeof(layout.Scope().Lookup(r.kind).Type())) }
+
+// field addresses a field, which may be nested.
+func (r record) field(path ...string) Mem {
+	at, kind := Mem{Base: r.base}, layout.Scope().Lookup(r.kind).Type()
+	for _, name := range path {
+		_, indices, _ := types.LookupFieldOrMethod(kind, false, layout, name)
+		if indices == nil {
+			log.Fatalf("%s has no field %s", kind, name)
+		}
+		for _, i := range indices {
+			var fields []*types.Var
+			for f := range kind.Underlying().(*types.Struct).Fields() {
+				fields = append(fields, f)
+			}
+			at, kind = at.Offset(int(gotypes.Sizes.Offsetsof(fields)[i])), fields[i].Type()
+		}
+	}
+	return at
+}
+
+func layoutConstant(name string) float64 {
+	value, _ := constant.Float64Val(layout.Scope().Lookup(name).(*types.Const).Val())
+	return value
+}
+
+// when emits code that runs only if a bool in memory is set.
+func when(condition Mem, label string, body func()) {
+	CMPB(condition, U8(0))
+	JEQ(LabelRef(label))
+	body()
+	Label(label)
+}
+
+// repeat emits a loop that counts a register down to zero, which it may start at.
+func repeat(count reg.Register, label string, body func()) {
+	TESTQ(count, count)
+	JEQ(LabelRef(label + "Done"))
+	Label(label)
+	body()
+	DECQ(count)
+	JNE(LabelRef(label))
+	Label(label + "Done")
+}
+
+func copyOf(from Op) reg.Register {
+	r := GP64()
+	MOVQ(from, r)
+	return r
+}
+
+// at addresses the i-th vector from base.
+func at(base reg.Register, i int) Mem { return Mem{Base: base, Disp: 8 * lanes * i} }

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+type direction string
+
+const (
+	forward direction = "forward" // Cooley–Tukey butterflies
+	inverse direction = "inverse" // Gentleman–Sande butterflies
+
+	passSignature = "func(p *pass, data []float64, twiddles, ahead *float64)"
+)
+
+// A butterfly names its two inputs and its twiddle by index.
+type butterfly struct{ a, b, twiddle int }
+
+// network applies all stages to independent groups of 2^stages vectors. A
+// group's twiddles form a binary heap; those of successive groups lie
+// twiddleStep apart.
+func network(p prime, d direction, v []vector, stages, twiddleStep int, twiddle func(i int) vector) {
+	size := 1 << stages
+	for step := range stages {
+		depth := step
+		if d == inverse {
+			depth = stages - 1 - step
+		}
+		distance := size / 2 >> depth
+		var stage []butterfly
+		for i := range v {
+			if i&distance == 0 {
+				stage = append(stage, butterfly{i, i + distance, i/size*twiddleStep + 1<<depth - 1 + i%size/(2*distance)})
+			}
+		}
+		for batch := range slices.Chunk(stage, registers/8) {
+			applyButterflies(p, d, v, batch, twiddle)
+		}
+	}
+}
+
+func applyButterflies(p prime, d direction, v []vector, batch []butterfly, twiddle func(i int) vector) {
+	cross := func() {
+		for _, b := range batch {
+			v[b.a], v[b.b] = addSub(v[b.a], v[b.b])
+		}
+	}
+	if d == inverse {
+		cross()
+	}
+	ws := make([]vector, len(batch))
+	for i, b := range batch {
+		if i > 0 && b.twiddle == batch[i-1].twiddle {
+			ws[i] = ws[i-1]
+		} else {
+			ws[i] = twiddle(b.twiddle)
+		}
+	}
+	p.multiply(each(len(batch), func(i int) vector { return v[batch[i].b] }), ws)
+	release(slices.Compact(ws)...)
+	if d == forward {
+		cross()
+	}
+}
+
+// reduceInputs reduces them if the pass says so. Going forward, the first
+// stage's products reduce the upper half of each group anyway.
+func reduceInputs(args record, p prime, d direction, v []vector, stages int) {
+	when(args.field("reduce"), "reduced", func() {
+		for i, x := range v {
+			if d == inverse || i&(1<<stages/2) == 0 {
+				p.reduce(x)
+			}
+		}
+	})
+}
+
+// prefetch fetches as much from elsewhere as one turn of the loop computes,
+// so that memory works while the arithmetic does.
+func prefetch(ahead reg.Register) {
+	bytes := 8 * lanes * registers / 2
+	for offset := 0; offset < bytes; offset += 64 {
+		PREFETCHT1(Mem{Base: ahead, Disp: offset})
+	}
+	ADDQ(U32(bytes), ahead)
+}
+
+// stridedPass does stages whose butterflies span whole vectors.
+func stridedPass(d direction, stages int) {
+	function(fmt.Sprint(d, 1<<stages), passSignature)
+	args := record{argument("p"), "pass"}
+	data, end := slice("data")
+	LEAQ(Mem{Base: data, Index: end, Scale: 8}, end)
+	twiddles, ahead, p := argument("twiddles"), argument("ahead"), loadPrime(args)
+	stride, triple := copyOf(args.field("stride")), GP64()
+	SHLQ(U8(3), stride)
+	LEAQ(Mem{Base: stride, Index: stride, Scale: 2}, triple)
+	size := 1 << stages
+	unroll := registers / 2 / size
+
+	Label("group")
+	left := copyOf(stride)
+	Label("column")
+	quads := []reg.Register{data}
+	for len(quads) < size/4 {
+		next := GP64()
+		LEAQ(Mem{Base: quads[len(quads)-1], Index: stride, Scale: 4}, next)
+		quads = append(quads, next)
+	}
+	address := func(i int) Mem {
+		m := at(quads[i%size/4], i/size)
+		return [...]Mem{m, m.Idx(stride, 1), m.Idx(stride, 2), m.Idx(triple, 1)}[i%4]
+	}
+	v := each(size*unroll, func(i int) vector { return load(address(i)) })
+	prefetch(ahead)
+	reduceInputs(args, p, d, v, stages)
+	network(p, d, v, stages, 0, func(i int) vector { return broadcast(Mem{Base: twiddles, Disp: 8 * i}) })
+	for i, x := range v {
+		VMOVUPD(x, address(i))
+	}
+	ADDQ(U32(8*lanes*unroll), data)
+	SUBQ(U32(8*lanes*unroll), left)
+	JNE(LabelRef("column"))
+
+	IMUL3Q(U8(size-1), stride, left)
+	ADDQ(left, data)
+	ADDQ(U32(8*(size-1)), twiddles)
+	CMPQ(data, end)
+	JCS(LabelRef("group"))
+	finish()
+}
+
+// tailPass does the three stages within rows of eight residues. It works on
+// columns, and the transformed limb stays in that order.
+func tailPass(d direction) {
+	function(string(d)+"Tail", passSignature)
+	args := record{argument("p"), "pass"}
+	data, left := slice("data")
+	twiddles, ahead, p := argument("twiddles"), argument("ahead"), loadPrime(args)
+	regroup := func(v []vector, turn func([]vector) []vector) {
+		for group := range slices.Chunk(v, 8) {
+			copy(group, turn(group))
+		}
+	}
+
+	Label("rows")
+	v := each(registers/2, func(i int) vector { return load(at(data, i)) })
+	prefetch(ahead)
+	if d == forward {
+		regroup(v, toColumns)
+	}
+	reduceInputs(args, p, d, v, 3)
+	network(p, d, v, 3, 7, func(i int) vector { return load(at(twiddles, i)) })
+	if d == forward {
+		when(args.field("wide"), "tight", func() { p.reduce(v...) })
+	} else {
+		regroup(v, toRows)
+	}
+	for i, x := range v {
+		VMOVUPD(x, at(data, i))
+	}
+	ADDQ(U32(8*lanes*len(v)), data)
+	ADDQ(U32(7*lanes*len(v)), twiddles)
+	SUBQ(U32(lanes*len(v)), left)
+	JNE(LabelRef("rows"))
+	finish()
+}
+
+// butterflies times the arithmetic of n butterflies alone: the NTT's yardstick.
+// No result feeds the next turn, so only the processor's throughput limits it.
+func butterflies() {
+	function("butterflies", "func(m *modulus, n int)")
+	p, left := loadPrime(record{argument("m"), "modulus"}), argument("n")
+	var batch []butterfly
+	for i := range registers / 8 {
+		batch = append(batch, butterfly{a: 2 * i, b: 2*i + 1})
+	}
+	Label("turn")
+	v := each(2*len(batch), func(int) vector { return load(p.q) })
+	applyButterflies(p, forward, v, batch, func(int) vector { return load(p.q) })
+	SUBQ(U32(lanes*len(batch)), left)
+	JGT(LabelRef("turn"))
+	finish()
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// An accumulator adds products exactly, in four operations each. Its high part
+// starts at a bias so large that every addition rounds at the same bit, and
+// what the rounding drops goes to the low part.
+type accumulator struct{ high, low vector }
+
+// startWith returns an accumulator that holds x·y, and releases x.
+func startWith(bias, x, y vector) accumulator {
+	a := accumulator{load(bias), take()}
+	VFMADD231PD(y, x, a.high)
+	VSUBPD(a.high, bias, a.low)
+	VFMADD231PD(y, x, a.low)
+	release(x)
+	return a
+}
+
+func (a accumulator) add(x, y vector) {
+	dropped := load(a.high)
+	VFMADD231PD(y, x, a.high)
+	VSUBPD(a.high, dropped, dropped)
+	VFMADD231PD(y, x, dropped)
+	VADDPD(dropped, a.low, a.low)
+	release(dropped)
+}
+
+// residues reduces the accumulators, and releases their other registers.
+func residues(p prime, bias vector, sums []accumulator) []vector {
+	for _, a := range sums {
+		VSUBPD(bias, a.high, a.high)
+	}
+	for _, a := range sums {
+		estimate := take()
+		VADDPD(a.low, a.high, estimate)
+		p.subtractMultiple(a.high, estimate, nearest)
+		release(estimate)
+	}
+	return each(len(sums), func(i int) vector {
+		VADDPD(sums[i].low, sums[i].high, sums[i].high)
+		release(sums[i].low)
+		return sums[i].high
+	})
+}
+
+// dot evaluates a sum on the residues from..to.
+func dot() {
+	function("dot", "func(m *modulus, s *sum, from, to int)")
+	m, s := record{argument("m"), "modulus"}, record{argument("s"), "sum"}
+	offset, end := argument("from"), argument("to")
+	SHLQ(U8(3), offset)
+	SHLQ(U8(3), end)
+	p, bias := loadPrime(m), broadcast(m.field("bias"))
+	locate := func(r record, name string) reg.Register {
+		address := copyOf(offset)
+		ANDQ(r.field(name, "mask"), address)
+		ADDQ(r.field(name, "start"), address)
+		return address
+	}
+	forEach := func(list, kind string, body func(term record, x reg.Register)) {
+		term := record{copyOf(s.field(list)), kind}
+		repeat(copyOf(s.field(list).Offset(8)), list, func() {
+			body(term, locate(term, "x"))
+			ADDQ(term.size(), term.base)
+		})
+	}
+
+	Label("chunk")
+	sums := make([]accumulator, registers/4)
+	for i := range sums {
+		sums[i] = accumulator{load(bias), broadcast(s.field("constant"))}
+	}
+	forEach("products", "product", func(term record, xs reg.Register) {
+		ys := copyOf(term.field("y"))
+		ADDQ(offset, ys)
+		for i, a := range sums {
+			x, y := load(at(xs, i)), load(at(ys, i))
+			a.add(x, y)
+			release(x, y)
+		}
+	})
+	forEach("multiples", "multiple", func(term record, xs reg.Register) {
+		weight := broadcast(term.field("weight"))
+		for i, a := range sums {
+			x := load(at(xs, i))
+			a.add(x, weight)
+			release(x)
+		}
+		release(weight)
+	})
+	v := residues(p, bias, sums)
+	CMPQ(s.field("factor"), copyOf(U64(math.Float64bits(1))))
+	JEQ(LabelRef("scaled"))
+	factor := broadcast(s.field("factor"))
+	p.multiply(v, each(len(v), func(int) vector { return factor }))
+	Label("scaled")
+	when(m.field("wide"), "tight", func() { p.reduce(v...) })
+	dst := locate(s, "dst")
+	for i, x := range v {
+		VMOVUPD(x, at(dst, i))
+	}
+	ADDQ(U32(8*lanes*len(v)), offset)
+	CMPQ(offset, end)
+	JCS(LabelRef("chunk"))
+	finish()
+}

@@ -1,0 +1,218 @@
+package kernel
+
+// A Term is Weight·A·B, or Weight·A if B is nil. Weight is a whole number.
+type Term struct {
+	Weight float64
+	A, B   *Value
+}
+
+// An Op is a sum of terms and a whole constant, and what is then done to it.
+type Op struct {
+	Level                int
+	Terms                []Term
+	Constant             float64
+	Relinearize, Rescale bool
+}
+
+// An Evaluator applies operations, one prime at a time. It serves one goroutine.
+type Evaluator struct {
+	workspace
+	engine  *Engine
+	recipes map[shape]*recipe
+	parts   [3]accumulator // of the result, by power of the secret
+
+	// Scratch space, all of workSize.
+	digits     []mirrored    // of d₂, in the recipe's order
+	remainders [2][]mirrored // the result modulo the dropped primes
+	inputs     [][]float64   // limbs going into NTTs
+	outputs    [][]float64   // a limb for each part
+
+	op   Op
+	sign float64 // by which the op is multiplied, first and last
+}
+
+// NewEvaluator returns an evaluator with its own scratch space.
+func (e *Engine) NewEvaluator() *Evaluator {
+	ev := &Evaluator{workspace: newWorkspace(e.Ring), engine: e, recipes: map[shape]*recipe{}}
+	for i := range ev.parts {
+		ev.parts[i].w = &ev.workspace
+	}
+	limbs := len(e.primes) - 1
+	buffers := newBuffers(3+2*maxRadix+limbs+limbs+2, e.workSize())
+	takeMirrored := func(n int) (taken []mirrored) {
+		for _, b := range buffers[:n] {
+			taken = append(taken, b)
+		}
+		buffers = buffers[n:]
+		return taken
+	}
+	ev.digits, ev.remainders = takeMirrored(limbs), [2][]mirrored{takeMirrored(maxRadix), takeMirrored(maxRadix)}
+	ev.outputs, ev.inputs = buffers[:3], buffers[3:]
+	return ev
+}
+
+// Apply returns a new value. Operands may be at higher levels than the op.
+func (e *Evaluator) Apply(op Op) *Value {
+	degree := e.begin(op)
+	s := shape{op.Level, op.Relinearize && degree == 2, op.Rescale}
+	if e.recipes[s] == nil {
+		e.recipes[s] = e.engine.recipe(s)
+	}
+	r, level := e.recipes[s], op.Level
+	if s.relinearize {
+		degree = 1
+	}
+	if s.rescale {
+		if level--; degree != 1 || level < 0 {
+			panic("kernel: cannot rescale at degree 2 or level 0")
+		}
+	}
+	result := e.engine.NewValue(level, degree)
+	e.decompose(r)
+	for i := range r.dropped {
+		e.drop(r, &r.targets[i])
+	}
+	for i := r.dropped; i < len(r.targets); i++ {
+		e.keep(r, &r.targets[i], result)
+	}
+	return result
+}
+
+// begin returns the op's degree. A product of weight 1 is the cheapest, so an
+// op whose first has weight −1 is computed negated.
+func (e *Evaluator) begin(op Op) (degree int) {
+	e.op, e.sign, degree = op, 1, 1
+	for _, t := range op.Terms {
+		if t.B == nil {
+			degree = max(degree, t.A.Degree())
+			continue
+		}
+		if t.A.Degree() != 1 || t.B.Degree() != 1 {
+			panic("kernel: a factor has degree 2")
+		}
+		if degree == 1 && t.Weight == -1 {
+			e.sign = -1
+		}
+		degree = 2
+	}
+	return degree
+}
+
+// decompose finds the digits of the op's part of degree 2.
+func (e *Evaluator) decompose(r *recipe) {
+	digits, square := e.digits, e.outputs[2:]
+	for _, digit := range r.digits {
+		for _, d := range digit {
+			e.prime = e.primes[d.prime]
+			e.parts[2].reset(e.cached(square[0]))
+			e.addTerms(d.prime, 2, 2)
+			e.parts[2].finish(1)
+			e.run(nil, square)
+			e.lift(square[0], digits, d.lifting)
+		}
+		digits = digits[len(digit):]
+	}
+}
+
+// drop finds the result's remainder modulo one more of the dropped primes.
+func (e *Evaluator) drop(r *recipe, t *target) {
+	outputs := e.outputs[:2]
+	for i, limb := range outputs {
+		e.parts[i].reset(e.cached(limb))
+	}
+	inputs := e.accumulate(r, t, 1)
+	e.parts[0].finish(1)
+	e.parts[1].finish(1)
+	e.run(inputs, outputs)
+	for i, limb := range outputs {
+		e.lift(limb, e.remainders[i], t.lifting)
+	}
+}
+
+// keep computes the result modulo a prime that remains.
+func (e *Evaluator) keep(r *recipe, t *target, result *Value) {
+	parts := e.parts[:result.Degree()+1]
+	for i := range parts {
+		parts[i].reset(e.streamed(result.Limb(i, t.prime)))
+	}
+	inputs := e.accumulate(r, t, result.Degree())
+	for i := range parts {
+		if r.dropped > 0 {
+			inputs = e.extendNext(inputs, e.remainders[i], t.remainder)
+			parts[i].addMultiple(e.cached(inputs[len(inputs)-1]), 1)
+		}
+		parts[i].finish(e.sign * t.factor)
+	}
+	e.run(inputs, nil)
+}
+
+// accumulate gathers the op's terms and the key's into the parts up to a
+// degree. It returns the limbs whose NTTs it has started.
+func (e *Evaluator) accumulate(r *recipe, t *target, degree int) [][]float64 {
+	e.prime = e.primes[t.prime]
+	square := e.cached(e.outputs[2])
+	switch {
+	case t.prime > e.op.Level: // the terms are multiples of every special prime
+	case len(r.digits) == 0:
+		e.addTerms(t.prime, 0, degree)
+	default:
+		// Computing d₂ again is cheaper than fetching it.
+		e.parts[2].reset(square)
+		e.addTerms(t.prime, 0, 2)
+		e.parts[2].finish(1)
+	}
+	inputs, digits := e.inputs[:0], e.digits
+	for i, extension := range t.extensions {
+		digit := square
+		if extension != nil {
+			inputs = e.extendNext(inputs, digits, extension)
+			digit = e.cached(inputs[len(inputs)-1])
+		}
+		for half, key := range t.keys[i] {
+			e.parts[half].addProduct(digit, e.streamed(key))
+		}
+		digits = digits[len(r.digits[i]):]
+	}
+	return inputs
+}
+
+// extendNext extends digits into one more of the input limbs.
+func (e *Evaluator) extendNext(inputs [][]float64, digits []mirrored, weights []weight) [][]float64 {
+	inputs = inputs[:len(inputs)+1]
+	e.extend(inputs[len(inputs)-1], digits, weights)
+	return inputs
+}
+
+// maxStreams is how many limbs are read side by side before a long sum is cut.
+const maxStreams = 20
+
+// addTerms adds the op's terms to the parts from lowest to highest.
+func (e *Evaluator) addTerms(prime, lowest, highest int) {
+	if lowest == 0 {
+		e.parts[0].constant = e.prime.residue(e.sign * e.op.Constant)
+	}
+	for _, t := range e.op.Terms {
+		if e.taken+2 > maxTemporaries || len(e.streams) >= maxStreams {
+			for i := lowest; i <= highest; i++ {
+				e.parts[i].carry()
+			}
+			e.run(nil, nil)
+		}
+		weight := e.prime.residue(e.sign * t.Weight)
+		if t.B == nil {
+			for i := lowest; i <= t.A.Degree(); i++ {
+				e.parts[i].addMultiple(e.streamed(t.A.Limb(i, prime)), weight)
+			}
+			continue
+		}
+		for i := max(lowest-1, 0); i <= 1; i++ {
+			a := e.streamed(t.A.Limb(i, prime))
+			if weight != 1 {
+				a = e.scaled(a, weight)
+			}
+			for j := max(lowest-i, 0); j <= 1; j++ {
+				e.parts[i+j].addProduct(a, e.streamed(t.B.Limb(j, prime)))
+			}
+		}
+	}
+}

@@ -1,0 +1,31 @@
+// Package kernel is vector arithmetic for CKKS on the conjugate-invariant ring.
+//
+// Start with [Tiers] and [NewRing]; then an [Engine] evaluates and an
+// [Encryptor] encrypts. Residues of primes under 2⁵⁰ are whole numbers held in
+// float64s, centred on zero. Fused multiply-adds make their products exact, so
+// every lazy reduction here has one aim: to stay under 2⁵³.
+package kernel
+
+//go:generate go -C _asm run . -tier AVX2 -pkg kernel -out ../avx2_amd64.s -stubs ../avx2_amd64.go
+//go:generate go -C _asm run . -tier AVX512 -pkg kernel -out ../avx512_amd64.s -stubs ../avx512_amd64.go
+
+// A Tier is the kernel's routines for one instruction set. They trust their
+// arguments' lengths, so only this package's checked wrappers call them.
+type Tier struct {
+	Name string
+
+	lanes       int   // float64s in a vector
+	chunk       int   // float64s that a conversion takes at a time
+	blockStages []int // how the stages of a block, but for the tail's, make passes
+
+	forward, inverse         map[int]passFunc // by number of stages
+	forwardTail, inverseTail passFunc
+	butterflies              func(m *modulus, n int)
+	dot                      func(m *modulus, s *sum, from, to int)
+	extend, lift             func(m *modulus, limb []float64, sources []source)
+	unpack                   func(m *modulus, limb []float64, packed *byte, width, from int) int
+	pack                     func(m *modulus, limb []float64, packed *byte, width int)
+}
+
+// A passFunc transforms data in place, and prefetches as much from ahead.
+type passFunc func(p *pass, data []float64, twiddles, ahead *float64)

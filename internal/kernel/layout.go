@@ -1,0 +1,57 @@
+package kernel
+
+// The assembly reads these types. Its generator takes their layout from this
+// file, which must therefore stand alone.
+
+// A modulus holds what vector code needs to know of a prime.
+type modulus struct {
+	q, reciprocal float64
+	bias          float64 // see sumBias
+	wide          bool    // results need one more reduction to be within q/2
+}
+
+// A pass is two to four stages of an NTT, done in registers.
+type pass struct {
+	modulus
+	stride int  // residues between the inputs of the closest butterflies
+	reduce bool // whether to reduce the inputs first
+}
+
+// A tiled is where a sum reads or writes: at an offset in bytes it is at
+// start + offset&mask, so that a small buffer can stand in for a limb.
+type tiled struct {
+	start *float64
+	mask  int
+}
+
+// A product is x·y, slot by slot.
+type product struct {
+	x tiled
+	y *float64
+}
+
+// A multiple is x·weight.
+type multiple struct {
+	x      tiled
+	weight float64
+}
+
+// A sum is dst = (products + multiples + constant)·factor.
+type sum struct {
+	dst       tiled
+	products  []product
+	multiples []multiple
+	constant  float64
+	factor    float64
+}
+
+// A source is a term of a basis conversion: a mirrored polynomial, with one
+// weight for its sums and one for its differences.
+type source struct {
+	mirrored  *float64
+	even, odd float64
+}
+
+// extensionBias is sumBias for a basis conversion. Its terms are at most
+// 2⁵⁰·2⁴⁹, so six of them stay under 2¹⁰² and their low parts under 6·2⁵⁰.
+const extensionBias = 3 << 102

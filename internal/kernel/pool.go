@@ -1,0 +1,139 @@
+package kernel
+
+import (
+	"sync"
+	"unsafe"
+)
+
+// A Value is a ciphertext of degree 1 or 2. Its residues are within 0.6q of
+// zero, and within q/2 + 2 for a wide prime.
+type Value struct {
+	ring  *Ring
+	parts int
+	limbs []Limb // by prime, then by part
+}
+
+// Level is the index of the top prime.
+func (v *Value) Level() int { return len(v.limbs)/v.parts - 1 }
+
+// Degree is the highest power of the secret that decrypting takes.
+func (v *Value) Degree() int { return v.parts - 1 }
+
+// Limb returns what multiplies a power of the secret, modulo a prime.
+func (v *Value) Limb(power, prime int) Limb { return v.limbs[prime*v.parts+power] }
+
+// Export writes a limb as Lattigo holds it.
+func (v *Value) Export(residues []uint64, power, prime int) {
+	q := int64(v.ring.primes[prime].value)
+	limb := v.Limb(power, prime)
+	for i := range limb {
+		x := int64(limb[v.ring.place(i)])
+		residues[i] = uint64(x + x>>63&q)
+	}
+}
+
+// slabSize is how many bytes a pool asks of the system at a time.
+const slabSize = 32 << 20
+
+// A pool deals out single limbs, so values of all levels share it without
+// fragmenting it. The limb freed last, which may still be cached, goes first.
+type pool struct {
+	ring *Ring
+
+	lock   sync.Mutex
+	slabs  [][]byte
+	unused []float64 // of the last slab
+	limbs  []Limb
+	values []*Value
+}
+
+// NewValue returns a value whose limbs hold leftovers.
+func (p *pool) NewValue(level, degree int) *Value {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	var v *Value
+	if len(p.values) > 0 {
+		v = pop(&p.values)
+	} else {
+		v = &Value{ring: p.ring}
+	}
+	v.parts = degree + 1
+	for range (level + 1) * v.parts {
+		if len(p.limbs) > 0 {
+			v.limbs = append(v.limbs, pop(&p.limbs))
+		} else {
+			v.limbs = append(v.limbs, p.carve(0))
+		}
+	}
+	return v
+}
+
+// Free recycles a value that nothing will read again.
+func (p *pool) Free(v *Value) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if len(v.limbs) == 0 {
+		panic("kernel: a value was freed twice")
+	}
+	p.limbs, v.limbs = append(p.limbs, v.limbs...), v.limbs[:0]
+	p.values = append(p.values, v)
+}
+
+// Close returns the memory to the system. No value may be used afterwards.
+func (p *pool) Close() {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	for _, slab := range p.slabs {
+		freeSlab(slab)
+	}
+	p.slabs, p.unused, p.limbs, p.values = nil, nil, nil, nil
+}
+
+// permanentLimb returns a limb that lasts until Close.
+func (p *pool) permanentLimb() Limb {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.carve(stagger)
+}
+
+func (p *pool) carve(gap int) Limb {
+	if len(p.unused) < p.ring.n+gap {
+		slab := newSlab(slabSize)
+		p.slabs, p.unused = append(p.slabs, slab), aligned(slab)
+	}
+	limb := p.unused[:p.ring.n:p.ring.n]
+	p.unused = p.unused[p.ring.n+gap:]
+	return limb
+}
+
+func pop[T any](stack *[]T) T {
+	last := len(*stack) - 1
+	top := (*stack)[last]
+	*stack = (*stack)[:last]
+	return top
+}
+
+const (
+	cacheLine = 64
+
+	// stagger is a gap, in float64s, that keeps limbs read side by side from
+	// competing for the same sets of the caches.
+	stagger = 512 + 64
+)
+
+// newBuffers returns aligned and staggered buffers on the Go heap.
+func newBuffers(count, size int) [][]float64 {
+	memory := make([]byte, 8*count*(size+stagger)+cacheLine)
+	preferHugePages(memory)
+	all, buffers := aligned(memory), make([][]float64, count)
+	for i := range buffers {
+		buffers[i] = all[i*(size+stagger):][:size:size]
+	}
+	return buffers
+}
+
+// aligned returns memory from its first whole cache line on.
+func aligned(memory []byte) []float64 {
+	memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%cacheLine:]
+	return unsafe.Slice((*float64)(unsafe.Pointer(&memory[0])), len(memory)/8)
+}

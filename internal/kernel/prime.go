@@ -1,0 +1,91 @@
+package kernel
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/tuneinsight/lattigo/v5/ring"
+)
+
+// A prime has the scalar arithmetic and the tables of one modulus.
+type prime struct {
+	modulus
+	stock            *ring.SubRing
+	value            uint64
+	width            int    // in bits
+	root             uint64 // of −1
+	maxTerms         int    // in one sum
+	forward, inverse transform
+}
+
+// narrowBits is the widest prime whose NTT outputs, at most 13q, can enter
+// sums unreduced, and whose sums come out within 0.6q at the first attempt.
+const narrowBits = 40
+
+func newPrime(tier *Tier, stock *ring.SubRing) *prime {
+	q := stock.Modulus
+	p := &prime{stock: stock, value: q, width: bits.Len64(q), maxTerms: maxTerms}
+	p.modulus = modulus{q: float64(q), reciprocal: 1 / float64(q), wide: p.width > narrowBits}
+	if p.wide {
+		p.maxTerms = maxWideTerms
+	}
+	p.bias = sumBias(p.width)
+	p.root = p.fromMontgomery(stock.RootsForward[1])
+	p.forward, p.inverse = newForward(tier, p), newInverse(tier, p)
+	return p
+}
+
+const maxTerms, maxWideTerms = 32, 8
+
+// sumBias is 3·2ᵏ for the least k such that a sum of products stays under 2ᵏ.
+// Added to it, the sum keeps one exponent, so each addition drops at most
+// 2ᵏ⁻⁵², and all the dropped parts add up exactly, to at most 2⁵².
+//
+// A wide prime's factors are within q/2, so 8 products are under 2q². A narrow
+// one's are within 13q and 0.6q, so 32 products are under 2⁸q².
+func sumBias(width int) float64 {
+	if width > narrowBits {
+		return math.Ldexp(3, 2*width+1)
+	}
+	return math.Ldexp(3, 2*width+8)
+}
+
+// productBound bounds, in multiples of q, a lazy product of a residue within
+// bound·q and one within q/2. Three roundings blur its quotient.
+func (p *prime) productBound(bound float64) float64 { return 0.5 + 3*bound/2/p.headroom() }
+
+// headroom is the largest multiple of q that a float64 holds exactly.
+func (p *prime) headroom() float64 { return (1 << 53) / p.q }
+
+func (p *prime) mul(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	return bits.Rem64(high, low, p.value)
+}
+
+func (p *prime) neg(a uint64) uint64 { return p.mul(a, p.value-1) }
+
+func (p *prime) invert(a uint64) uint64 { return ring.ModExp(a%p.value, p.value-2, p.value) }
+
+func (p *prime) half(a uint64) uint64 { return p.mul(a, (p.value+1)/2) }
+
+func (p *prime) fromMontgomery(a uint64) uint64 { return ring.IMForm(a, p.value, p.stock.MRedConstant) }
+
+// centre returns the residue nearest zero of a number in 0..q−1.
+func (p *prime) centre(a uint64) float64 {
+	above := (p.value/2 - a) >> 63 // no branch, since a may be secret
+	return float64(int64(a - above*p.value))
+}
+
+// residue reduces a whole number of any magnitude.
+func (p *prime) residue(x float64) float64 {
+	fraction, exponent := math.Frexp(math.Abs(x))
+	kept := min(exponent, 53)
+	r := uint64(math.Ldexp(fraction, kept)) % p.value
+	for left := exponent - kept; left > 0; left -= 63 {
+		r = p.mul(r, 1<<min(left, 63))
+	}
+	if x < 0 {
+		r = p.neg(r)
+	}
+	return p.centre(r)
+}

@@ -1,0 +1,33 @@
+//go:build !purego
+
+package kernel
+
+import "golang.org/x/sys/cpu"
+
+// Tiers lists what this processor can run, fastest first. As elsewhere in Go,
+// GODEBUG=cpu.avx512f=off or cpu.avx2=off rules one out.
+func Tiers() []*Tier {
+	switch {
+	case !cpu.X86.HasAVX2 || !cpu.X86.HasFMA:
+		return nil
+	case cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ:
+		return []*Tier{avx512, avx2}
+	}
+	return []*Tier{avx2}
+}
+
+var avx2 = &Tier{
+	Name: "AVX2", lanes: 4, chunk: 16, blockStages: []int{3, 2, 3},
+	forward:     map[int]passFunc{2: forward4AVX2, 3: forward8AVX2},
+	inverse:     map[int]passFunc{2: inverse4AVX2, 3: inverse8AVX2},
+	forwardTail: forwardTailAVX2, inverseTail: inverseTailAVX2, butterflies: butterfliesAVX2,
+	dot: dotAVX2, extend: extendAVX2, lift: liftAVX2, unpack: unpackAVX2, pack: packAVX2,
+}
+
+var avx512 = &Tier{
+	Name: "AVX-512", lanes: 8, chunk: 64, blockStages: []int{4, 4},
+	forward:     map[int]passFunc{2: forward4AVX512, 3: forward8AVX512, 4: forward16AVX512},
+	inverse:     map[int]passFunc{2: inverse4AVX512, 3: inverse8AVX512, 4: inverse16AVX512},
+	forwardTail: forwardTailAVX512, inverseTail: inverseTailAVX512, butterflies: butterfliesAVX512,
+	dot: dotAVX512, extend: extendAVX512, lift: liftAVX512, unpack: unpackAVX512, pack: packAVX512,
+}

@@ -1,0 +1,6 @@
+//go:build !amd64 || purego
+
+package kernel
+
+// Tiers is empty: this build has no assembly.
+func Tiers() []*Tier { return nil }

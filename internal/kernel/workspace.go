@@ -1,0 +1,118 @@
+package kernel
+
+import "slices"
+
+const (
+	// A tile is the part of a limb that all queued sums finish before they move
+	// on, so that what they share stays in L1.
+	tileSize = 512
+
+	maxTemporaries = 8
+)
+
+// A workspace queues pointwise sums modulo one prime, and runs them block by
+// block between the ends of NTTs and the starts of inverse ones. Its slices
+// keep their capacity, so it soon stops allocating.
+type workspace struct {
+	*Ring
+	prime   *prime
+	sums    []sum
+	streams [][]float64 // limbs that the sums touch and the cache may lack
+	sources [maxRadix]source
+
+	temporaries [][]float64 // of a tile each
+	taken       int
+}
+
+func newWorkspace(r *Ring) workspace {
+	return workspace{Ring: r, temporaries: newBuffers(maxTemporaries, tileSize)}
+}
+
+// cached refers to a limb that was just computed.
+func (w *workspace) cached(limb []float64) tiled { return tiled{&limb[:w.n][0], -1} }
+
+// streamed refers to a limb that is worth prefetching.
+func (w *workspace) streamed(limb []float64) tiled {
+	if !slices.ContainsFunc(w.streams, func(s []float64) bool { return &s[0] == &limb[0] }) {
+		w.streams = append(w.streams, limb[:w.n])
+	}
+	return w.cached(limb)
+}
+
+// scaled queues weight·x, which lasts until the next run.
+func (w *workspace) scaled(x tiled, weight float64) tiled {
+	t := tiled{&w.temporaries[w.taken][0], 8*tileSize - 1}
+	w.taken++
+	s := w.queue(t)
+	s.multiples = append(s.multiples, multiple{x, weight})
+	return t
+}
+
+// queue returns an empty sum that will run after all those before it.
+func (w *workspace) queue(dst tiled) *sum {
+	w.sums = slices.Grow(w.sums, 1)[:len(w.sums)+1]
+	s := &w.sums[len(w.sums)-1]
+	s.reset(dst)
+	return s
+}
+
+func (s *sum) reset(dst tiled) {
+	*s = sum{dst: dst, products: s.products[:0], multiples: s.multiples[:0], factor: 1}
+}
+
+// An accumulator gathers any number of terms into as few sums as are exact.
+type accumulator struct {
+	sum
+	w *workspace
+}
+
+func (a *accumulator) addProduct(x, y tiled) {
+	a.makeRoom()
+	a.products = append(a.products, product{x, y.start})
+}
+
+func (a *accumulator) addMultiple(x tiled, weight float64) {
+	a.makeRoom()
+	a.multiples = append(a.multiples, multiple{x, weight})
+}
+
+func (a *accumulator) makeRoom() {
+	if len(a.products)+len(a.multiples) == a.w.prime.maxTerms {
+		a.carry()
+	}
+}
+
+// carry queues the terms so far, and goes on from their sum.
+func (a *accumulator) carry() {
+	a.finish(1)
+	a.multiples = append(a.multiples, multiple{a.dst, 1})
+}
+
+// finish queues the terms' sum times factor.
+func (a *accumulator) finish(factor float64) {
+	a.factor = factor
+	s := a.w.queue(a.dst)
+	*s, a.sum = a.sum, *s
+}
+
+// run finishes the NTTs of inputs, does the queued sums, and starts the
+// inverse NTTs of outputs.
+func (w *workspace) run(inputs, outputs [][]float64) {
+	p := w.prime
+	wanted := wishlist{w.streams, 0}
+	for from := 0; from < w.n; from += blockSize {
+		for _, limb := range inputs {
+			p.forward.runBlock(limb, from, &wanted)
+		}
+		for tile := from; tile < from+blockSize; tile += tileSize {
+			for i := range w.sums {
+				w.tier.dot(&p.modulus, &w.sums[i], tile, tile+tileSize)
+			}
+		}
+		wanted = wishlist{w.streams, from + blockSize}
+		for _, limb := range outputs {
+			p.inverse.runBlock(limb, from, &wanted)
+		}
+	}
+	w.sums, w.streams, w.taken = w.sums[:0], w.streams[:0], 0
+}
