@@ -66,7 +66,10 @@ func (t *term) accept(request jobs.Request, model []byte) (*job, error) {
 	}
 	record := jobs.Record{Status: jobs.Status{Job: wanted, Closed: found.Closed, Blocks: len(found.Blocks)}, Token: request.Token}
 	for _, block := range found.Blocks {
-		record.Rows += block.Rows
+		if record.Rows += block.Rows; block.Merged {
+			record.BlocksDone++
+			record.RowsDone += block.Rows
+		}
 	}
 	return t.start(record, scorer, func() error { return t.work.PutModel(t.ctx, wanted.ID, model) })
 }

@@ -65,6 +65,9 @@ func MemoryLimit() int64 {
 	return int64(total)
 }
 
+// TaskMemory is a task's share of a worker's memory. The last quarter is for kept scorers, and for garbage between collections.
+func TaskMemory(memory int64) int64 { return memory / 4 * 3 }
+
 type worker struct {
 	Config
 	self  jobs.Worker
@@ -129,8 +132,7 @@ func newWorker(config Config, leaving <-chan struct{}) (w *worker, err error) {
 	w.self = jobs.Worker{
 		ID:      host + "-" + strings.ToLower(rand.Text()[:6]),
 		Threads: cmp.Or(config.Threads, runtime.GOMAXPROCS(0)),
-		// The last quarter is for kept scorers, and for garbage between collections.
-		Memory: cmp.Or(config.Memory, MemoryLimit()) / 4 * 3,
+		Memory:  TaskMemory(cmp.Or(config.Memory, MemoryLimit())),
 	}
 	w.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler)).With("worker", w.self.ID)
 	if w.Allow, err = w.Allow.Absolute(); err != nil {

@@ -18,6 +18,9 @@ import (
 // defaultMemory leaves the rest of a large machine to its other programs.
 const defaultMemory = 7 << 30
 
+// Memory is what the worker gets when [Config] asks for so much.
+func Memory(asked int64) int64 { return cmp.Or(asked, min(worker.MemoryLimit(), defaultMemory)) }
+
 // Config describes the cluster. Threads and Memory are the container's limits if they are zero, up to 7 GiB.
 type Config struct {
 	Engine jobs.Engine
@@ -82,7 +85,7 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 	c.run(func(ctx context.Context) error {
 		return worker.Run(ctx, worker.Config{
 			Conn: conns[jobs.WorkerRole], Engine: config.Engine, Threads: config.Threads, Log: config.Log,
-			Memory: cmp.Or(config.Memory, min(worker.MemoryLimit(), defaultMemory)),
+			Memory: Memory(config.Memory),
 		})
 	})
 	return nil
