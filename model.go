@@ -6,6 +6,7 @@ import (
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 )
 
@@ -42,11 +43,23 @@ type Schema struct{ schema *schema.Schema }
 type SchemaOptions struct {
 	// DiscloseThresholds shows the model's cut points to the data owner, in return for speed.
 	DiscloseThresholds bool
+	// Approximate uploads far less, and replaces each split by a polynomial. See [Model.Assess].
+	Approximate bool
+	// Degree is the polynomial's, and a Steepness makes it a fit of a sigmoid. Zero is the default for each.
+	Degree    int
+	Steepness float64
 }
 
 // Schema describes the model's inputs. A retrained model usually has the same one.
 func (m *Model) Schema(o SchemaOptions) (*Schema, error) {
-	s, err := m.model.Schema(circuit.Options{DiscloseThresholds: o.DiscloseThresholds})
+	if !o.Approximate && (o.Degree != 0 || o.Steepness != 0) {
+		return nil, problem.New(problem.Usage, "--degree and --steepness shape only an approximate schema").Hint("add --approximate, or drop them")
+	}
+	s, err := m.model.Schema(circuit.Options{
+		DiscloseThresholds: o.DiscloseThresholds,
+		Approximate:        o.Approximate,
+		Step:               schema.Step{Degree: o.Degree, Steepness: schema.Number(o.Steepness)},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,12 @@
 package hedgerow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"hedgerow/internal/dataset"
@@ -13,6 +15,7 @@ import (
 	"hedgerow/internal/solo"
 	"hedgerow/jobs"
 	"hedgerow/storage"
+	"hedgerow/worker"
 )
 
 // Compute says where scoring runs. The zero value uses all of this machine.
@@ -25,6 +28,13 @@ type Compute struct {
 	// and defaults to the container's limit or 7 GiB, whichever is less.
 	Threads int
 	Memory  int64
+}
+
+func (c Compute) threads() int { return cmp.Or(c.Threads, runtime.GOMAXPROCS(0)) }
+
+// circuitMemory is what a worker with these limits gives to one task's ciphertexts.
+func (c Compute) circuitMemory() int64 {
+	return cmp.Or(c.Memory, min(worker.MemoryLimit(), 7<<30)) / 4 * 3
 }
 
 // ScoreOptions adjust [Score].

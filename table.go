@@ -41,6 +41,22 @@ func (t Table) options() table.Options {
 	return table.Options{Name: cmp.Or(t.Name, "the table"), ID: t.ID, Ignore: t.Ignore, Missing: t.Missing}
 }
 
+// openFor reads the table as a model takes it in plaintext.
+func (t Table) openFor(ctx context.Context, m *Model) (_ *table.Reader, release func(), _ error) {
+	data, stop := owner.Interruptible(ctx, t.Data)
+	options := t.options()
+	options.Features, options.Named = m.model.Features, m.model.Named
+	reader, err := table.NewReader(data, options)
+	if err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return reader, func() {
+		stop()
+		reader.Close()
+	}, nil
+}
+
 // rejects returns what takes a rejected row, which is nil if nothing does, and what ends the list.
 func (t Table) rejects() (reject func(*table.CellError) error, end func() error, err error) {
 	if t.Rejects == nil {
@@ -66,7 +82,7 @@ func (o Output) open(id string, link model.Link, outputs int) (*scoreWriter, err
 	return &scoreWriter{Writer: w, link: link, raw: o.Raw, scores: make([]float64, outputs)}, err
 }
 
-// write adds a row. If its raw scores are known only to within steps, it drops the digits that mean nothing.
+// write adds a row. Decrypted scores come with a trimmer, and exact ones without.
 func (w *scoreWriter) write(row owner.Entry, raw []float64, digits *trimmer) error {
 	if row.Rejected {
 		return w.Write(row.ID, nil, "")
@@ -84,15 +100,11 @@ func (w *scoreWriter) write(row owner.Entry, raw []float64, digits *trimmer) err
 
 // Predict scores a table in plaintext, and writes what [Run] would.
 func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error) {
-	data, stop := owner.Interruptible(ctx, t.Data)
-	defer stop()
-	options := t.options()
-	options.Features, options.Named = m.model.Features, m.model.Named
-	reader, err := table.NewReader(data, options)
+	reader, release, err := t.openFor(ctx, m)
 	if err != nil {
 		return Summary{}, err
 	}
-	defer reader.Close()
+	defer release()
 	reject, endRejects, err := t.rejects()
 	if err != nil {
 		return Summary{}, err
@@ -102,7 +114,7 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 		return Summary{}, err
 	}
 	var done Summary
-	values, raw := make([]float64, len(options.Features)), make([]float64, m.model.Outputs())
+	values, raw := make([]float64, len(m.model.Features)), make([]float64, m.model.Outputs())
 	for ; ctx.Err() == nil; done.Rows++ {
 		row, flaw, err := owner.Next(reader, values)
 		switch {

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"unicode"
 
+	"hedgerow"
 	"hedgerow/internal/problem"
 )
 
-var (
-	errInterrupted = errors.New("interrupted")
-	errDiffers     = errors.New("the check failed")
-)
+var errInterrupted = errors.New("interrupted")
+
+// errDiffers is the outcome of a verify that did not pass.
+const errDiffers problem.Kind = "the scores differ"
 
 // exitCodes is documented in docs/commands.md. Any other failure exits with 1.
 var exitCodes = []struct {
@@ -30,6 +31,8 @@ var exitCodes = []struct {
 	{problem.Damaged, 5},
 	{problem.Exists, 6},
 	{problem.Denied, 7},
+	{hedgerow.ErrUnreachable, 8},
+	{hedgerow.ErrCancelled, 9},
 	{errDiffers, 10},
 }
 

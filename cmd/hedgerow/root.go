@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"hedgerow/internal/engine"
 	"hedgerow/internal/problem"
 )
 
@@ -26,7 +27,14 @@ Any flag can come from a variable instead: --nats-user is HEDGEROW_NATS_USER.`,
 		PersistentPreRunE: prepare,
 	}
 	root.SetFlagErrorFunc(usageError)
-	addGroup(root, "On a cluster:")
+	root.Version = currentVersion().String()
+	root.SetVersionTemplate("hedgerow {{.Version}}\n")
+	addGroup(root, "On one machine:", runCommand(), predictCommand())
+	addGroup(root, "Between two parties, in this order:", schemaCommand(), keygenCommand(), encryptCommand(), scoreCommand(), decryptCommand())
+	addGroup(root, "Before you rely on it:", inspectCommand(), verifyCommand(), benchCommand(), convertCommand())
+	addGroup(root, "On a cluster:", coordinatorCommand(engine.Engine{}), workerCommand(engine.Engine{}), jobsCommand())
+	root.AddCommand(versionCommand())
+	root.InitDefaultCompletionCmd()
 	checkArguments(root)
 	return root
 }

@@ -56,16 +56,13 @@ func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, e
 	return e, err
 }
 
-// CircuitMemory is the share of a process's memory that ciphertexts may take. The rest is for keys, programs and buffers.
-func CircuitMemory(memory int64) int64 { return memory / 100 * 85 }
-
-// Compile returns the program for a part, in a process that has so many bytes of memory.
+// Compile is [circuit.Plan.Compile], remembered.
 func (e *Evaluator) Compile(part circuit.Part, memory int64) (*circuit.Program, error) {
 	key := programKey{part, memory}
 	if program, ok := e.programs.Get(key); ok {
 		return program, nil
 	}
-	program, err := e.Plan.Compile(part, CircuitMemory(memory))
+	program, err := e.Plan.Compile(part, memory)
 	if err == nil {
 		e.programs.Add(key, program)
 	}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/model"
 	"hedgerow/internal/schema"
@@ -8,7 +10,11 @@ import (
 
 // A Model is what a job scores with. This file is the one place that knows the
 // kinds of model: everything else sees a schema, a plan, and the bytes of Encode.
-type Model struct{ *model.Model }
+type Model struct {
+	*model.Model
+	// Sample holds some of the model owner's own rows, as Predict takes them, or none.
+	Sample [][]float64
+}
 
 // Load reads a user's model file, or what a job carries: the bytes of Encode.
 func Load(data []byte, options model.Options) (*Model, error) {
@@ -16,11 +22,15 @@ func Load(data []byte, options model.Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{m}, nil
+	return &Model{Model: m}, nil
 }
+
+// WithSample returns the model as calibrated on a sample.
+func (m *Model) WithSample(rows [][]float64) (*Model, error) { return &Model{m.Model, rows}, nil }
 
 // Schema returns what the model's owner publishes.
 func (m *Model) Schema(options circuit.Options) (*schema.Schema, error) {
+	options.Sample = m.Sample
 	return circuit.SchemaFor(m.Model, options)
 }
 
@@ -29,3 +39,8 @@ func (m *Model) Fits(s *schema.Schema) error { return circuit.Fits(m.Model, s) }
 
 // Bind refuses a layout that does not fit the model.
 func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) { return circuit.Bind(m.Model, l) }
+
+// Assess measures what an approximate schema costs on some rows.
+func (m *Model) Assess(ctx context.Context, s *schema.Schema, rows [][]float64) (circuit.Assessment, error) {
+	return circuit.Assess(ctx, m.Model, s, rows)
+}

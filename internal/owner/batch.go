@@ -34,7 +34,7 @@ func (in *Input) batches(ctx context.Context, digest hash.Hash) *batcher {
 	}
 	go func() {
 		defer close(b.rows)
-		b.err = in.read(ctx, b.rows)
+		b.err = in.read(ctx, func(r row) { b.rows <- r })
 	}()
 	b.stop = func() {
 		cancel()
@@ -89,3 +89,15 @@ func (b *Batch) add(r row, size int) {
 
 // sum is the rows' keyed digest. With the index in it, even equal blocks differ.
 func (b *Batch) sum() []byte { return b.digest.Sum(nil) }
+
+// Rows returns a copy of the values, row by row.
+func (b *Batch) Rows() [][]float64 {
+	rows := make([][]float64, len(b.Entries))
+	for i := range rows {
+		rows[i] = make([]float64, len(b.Columns))
+		for j, column := range b.Columns {
+			rows[i][j] = column[i]
+		}
+	}
+	return rows
+}

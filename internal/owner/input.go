@@ -174,6 +174,14 @@ func blank(values []float64) {
 // IDName is the id column's name, or "" if there is none.
 func (in *Input) IDName() string { return in.reader.IDName() }
 
+// Count sets Rows, by using up a stream that has had no first pass.
+func (in *Input) Count(ctx context.Context) error {
+	if in.Digest != nil {
+		return nil
+	}
+	return in.read(ctx, func(row) { in.Rows++ })
+}
+
 // Close frees what the input holds.
 func (in *Input) Close() {
 	in.release()
@@ -189,7 +197,7 @@ type row struct {
 }
 
 // read is the second pass.
-func (in *Input) read(ctx context.Context, rows chan<- row) error {
+func (in *Input) read(ctx context.Context, take func(row)) error {
 	seen := newDigester(sha256.New())
 	for {
 		values := make([]float64, len(in.Layout.Columns))
@@ -218,9 +226,7 @@ func (in *Input) read(ctx context.Context, rows chan<- row) error {
 		default:
 			return flaw
 		}
-		select {
-		case rows <- row{Entry{at.ID, flaw != nil}, values}:
-		case <-ctx.Done():
+		if take(row{Entry{at.ID, flaw != nil}, values}); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

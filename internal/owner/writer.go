@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
 	"hedgerow/internal/problem"
 	"hedgerow/storage"
 )
@@ -202,9 +201,4 @@ func (w *Writer) Abandon(ctx context.Context, cause error) {
 	case w.inHand:
 		_ = w.Dataset.DeleteColumns(ctx, w.Blocks)
 	}
-}
-
-// Peek decrypts a value in the middle of a circuit.
-func (w *Writer) Peek(c he.Ciphertext, scale float64) []float64 {
-	return w.secret.lattice.Peek(c, scale)
 }

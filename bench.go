@@ -1,0 +1,196 @@
+package hedgerow
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/he"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+	"hedgerow/storage"
+)
+
+// A Timing is one line of a benchmark.
+type Timing struct {
+	// Name is "plaintext", "encrypt", "kernel" or "lattigo".
+	Name    string `json:"name"`
+	Rows    int    `json:"rows"`
+	Threads int    `json:"threads"`
+	// Share is how much of the circuit's work was run. Seconds is scaled up to all of it.
+	Share         float64 `json:"share"`
+	Seconds       float64 `json:"seconds"`
+	RowsPerSecond float64 `json:"rows_per_second"`
+	BytesPerRow   float64 `json:"bytes_per_row"`
+	// PeakBytes is the process's resident memory, where the system tells it.
+	PeakBytes int64 `json:"peak_bytes"`
+}
+
+// Bench times a table's first block: in plaintext, being encrypted, and on each back end that runs here.
+func Bench(ctx context.Context, m *Model, t Table, o RunOptions) ([]Timing, error) {
+	folder, err := os.MkdirTemp("", "hedgerow-bench-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	b := &bench{model: m, options: o}
+	if err := b.encrypt(ctx, t, folder); err != nil {
+		return nil, err
+	}
+	b.plaintext()
+	for _, backend := range []string{he.KernelBackend, he.LattigoBackend} {
+		if err := b.score(ctx, backend); err != nil && (backend != he.KernelBackend || !errors.Is(err, ErrUnsupported)) {
+			return nil, err
+		}
+	}
+	return b.timings, nil
+}
+
+type bench struct {
+	model   *Model
+	options RunOptions
+	dataset *dataset.Dataset
+	rows    [][]float64
+	timings []Timing
+}
+
+// measure times work, which does a share of what the rows need and moves so many bytes for all of them.
+func (b *bench) measure(name string, work func() (share float64, bytes int64, err error)) error {
+	debug.FreeOSMemory()
+	peak, start := watchMemory(), time.Now()
+	share, bytes, err := work()
+	seconds, rows := time.Since(start).Seconds()/share, float64(len(b.rows))
+	timing := Timing{name, len(b.rows), b.options.Compute.threads(), min(share, 1), seconds, rows / seconds, float64(bytes) / rows, peak()}
+	if err == nil {
+		b.timings = append(b.timings, timing)
+	}
+	return err
+}
+
+// watchMemory samples resident memory until the function that it returns is asked for the peak.
+func watchMemory() (peak func() int64) {
+	ctx, stop := context.WithCancel(context.Background())
+	result := make(chan int64)
+	go func() {
+		most := 0
+		for more := true; more; more = jobs.Sleep(ctx, 10*time.Millisecond) {
+			if self, err := procfs.Self(); err == nil {
+				stat, _ := self.Stat()
+				most = max(most, stat.ResidentMemory())
+			}
+		}
+		result <- int64(most)
+	}()
+	return func() int64 {
+		stop()
+		return <-result
+	}
+}
+
+var errOneBlock = errors.New("one block is enough")
+
+func (b *bench) encrypt(ctx context.Context, t Table, folder string) error {
+	s, err := b.model.Schema(b.options.Schema)
+	if err != nil {
+		return err
+	}
+	in, err := prepare(ctx, s, t, b.options.Encrypt)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	store, err := storage.Open(folder)
+	if err != nil {
+		return err
+	}
+	key, err := owner.GenerateKey()
+	if err != nil {
+		return err
+	}
+	w, err := owner.NewWriter(ctx, store, in.Input, key, nil)
+	if err != nil {
+		return err
+	}
+	b.dataset = w.Dataset
+	return b.measure("encrypt", func() (float64, int64, error) {
+		err := w.Write(ctx, b.options.Compute.threads(), owner.Hooks{Before: func(_ context.Context, batch *owner.Batch) error {
+			if batch.Block > 0 {
+				return errOneBlock
+			}
+			b.rows = batch.Rows()
+			return nil
+		}})
+		if errors.Is(err, errOneBlock) {
+			err = nil
+		} else if err == nil && len(b.rows) == 0 {
+			err = problem.New(problem.BadInput, "%s has no rows", t.options().Name).Hint("give a table with rows to time")
+		}
+		return 1, dataset.BlockSize(in.Layout), err
+	})
+}
+
+// leastTime is long enough to time well.
+const leastTime = 200 * time.Millisecond
+
+func (b *bench) plaintext() {
+	m, recoder := b.model.model, newRecoder(b.model, b.dataset.Layout)
+	for i, row := range b.rows {
+		b.rows[i] = recoder.row(row)
+	}
+	_ = b.measure("plaintext", func() (float64, int64, error) {
+		var passes atomic.Int64
+		var busy sync.WaitGroup
+		for start, i := time.Now(), 0; i < b.options.Compute.threads(); i++ {
+			busy.Go(func() {
+				raw := make([]float64, m.Outputs())
+				for more := true; more; more = time.Since(start) < leastTime {
+					for _, row := range b.rows {
+						m.Predict(row, raw)
+					}
+					passes.Add(1)
+				}
+			})
+		}
+		busy.Wait()
+		return float64(passes.Load()), int64(8 * len(m.Features) * len(b.rows)), nil
+	})
+}
+
+// lattigoWork is some seconds of Lattigo's time for each thread. A larger circuit is timed on a part of about this size.
+const lattigoWork = 50_000
+
+func (b *bench) score(ctx context.Context, backend string) error {
+	e, err := engine.NewEvaluator(b.model.model, b.dataset, backend)
+	if err != nil {
+		return err
+	}
+	memory, threads := b.options.Compute.circuitMemory(), b.options.Compute.threads()
+	program, err := e.Compile(e.Plan.Whole(), memory)
+	if err != nil {
+		return err
+	}
+	whole := program.Estimate()
+	if backend == he.LattigoBackend {
+		parts := e.Plan.Split(int(whole.Work / lattigoWork / float64(threads)))
+		if program, err = e.Compile(parts[len(parts)/2], memory); err != nil {
+			return err
+		}
+	}
+	share := program.Estimate().Work / whole.Work
+	return b.measure(backend, func() (float64, int64, error) {
+		_, err := e.Run(ctx, program, 0, circuit.RunOptions{Threads: threads, Progress: func(done float64) {
+			reporter(b.options.Progress).report(Progress{Stage: "scoring", Done: int(done * float64(len(b.rows))), Total: len(b.rows)})
+		}})
+		return share, whole.Fetched, err
+	})
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hedgerow"
+)
+
+func decryptCommand() *cobra.Command {
+	s := newSession(&cobra.Command{
+		Use:   "decrypt --key FILE --result RESULT --out FILE",
+		Short: "Decrypt a result into a table of scores",
+		Long: `Write one row of scores for each row that was encrypted, in order: the id if there was one,
+then score, or score_0, score_1, ... and class.`,
+		Example: "  hedgerow decrypt --key owner.key --result monday-result --out scores.csv",
+	})
+	keyFile := s.keyFlag("")
+	result := s.cmd.Flags().String("result", "", "the `RESULT` that hedgerow score wrote: a folder or s3://bucket/prefix")
+	scores := s.scoresFlags()
+	id := s.cmd.Flags().String("dataset-id", "", "refuse a result unless it is of the dataset with this `ID`")
+	s.require("key", "result")
+	return s.does(func(ctx context.Context) error {
+		if *id == "" && s.cmd.Flags().Changed("dataset-id") { // an unset variable in a script must not turn the check off
+			return usageError(s.cmd, errors.New("--dataset-id is empty"))
+		}
+		key, err := keyFile.load()
+		if err != nil {
+			return err
+		}
+		out, file, err := scores.open()
+		if err != nil {
+			return err
+		}
+		done, err := hedgerow.Decrypt(ctx, key, *result, out, hedgerow.DecryptOptions{DatasetID: *id, Progress: s.meter.show})
+		if err != nil {
+			return err
+		}
+		origin := fmt.Sprintf("dataset %s of %s", done.DatasetID, done.DatasetCreated.Format(time.RFC3339))
+		if done.Label != "" {
+			origin += fmt.Sprintf(", label %q", done.Label)
+		}
+		return s.summarize(done, out.Name, "Decrypted %s to %s (%s)", plural(done.Rows, "row"), file.name, origin)
+	})
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"hedgerow"
+)
+
+func encryptCommand() *cobra.Command {
+	s := newSession(&cobra.Command{
+		Use:   "encrypt --schema FILE --key FILE --data FILE --out DATASET",
+		Short: "Encrypt a table as a dataset",
+		Long: `Encrypt the columns that a schema names. The model's owner can then score the dataset,
+and learns only the number of rows and each column's class.
+
+If it is interrupted, the same command continues from the finished blocks.`,
+		Example: `  hedgerow encrypt --schema schema.json --key owner.key --data rows.csv --id id --out s3://bucket/monday
+  tail -f rows.csv | hedgerow encrypt --schema schema.json --key owner.key --data - \
+      --types types.json --flush-after 1m --out live`,
+	})
+	flags := s.cmd.Flags()
+	schemaPath := flags.String("schema", "", "the `FILE` that hedgerow schema wrote")
+	keyFile, table := s.keyFlag(""), s.tableFlags()
+	out := flags.StringP("out", "o", "", "write the `DATASET` to this folder or s3://bucket/prefix")
+	encryption := s.encryptFlags()
+	table.withRejects().forceRejectsFlag()
+	threads := flags.Uint16("threads", 0, "use `N` cores (default: all)")
+	s.require("schema", "key", "data", "out")
+	return s.does(func(ctx context.Context) error {
+		schema, err := load(s, "--schema", *schemaPath, hedgerow.ReadSchema)
+		if err != nil {
+			return err
+		}
+		key, err := keyFile.load()
+		if err != nil {
+			return err
+		}
+		options, err := encryption.load()
+		if err != nil {
+			return err
+		}
+		rows, err := table.open()
+		if err != nil {
+			return err
+		}
+		options.Threads, options.Progress = int(*threads), s.meter.show
+		done, err := hedgerow.Encrypt(ctx, schema, key, rows, *out, options)
+		if err != nil {
+			return err
+		}
+		return s.summarize(done, *out, "Encrypted %s to %s (dataset %s, %s)",
+			plural(done.Rows, "row"), *out, done.DatasetID, size(done.Bytes))
+	})
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/term"
+
+	"hedgerow/internal/problem"
+)
+
+// An output is a file that appears whole or not at all. Until then it grows in a private
+// folder beside its place, which the same command finds and uses again after a crash.
+type output struct {
+	*os.File
+	name string
+	// folder is empty for a stream or a device.
+	folder string
+	lock   *flock.Flock
+}
+
+const (
+	partialName = "partial"
+	lockName    = "lock"
+)
+
+// create starts the file that a flag names. Call it once the inputs are open, so that none is lost.
+func (s *session) create(flag, name string, mode fs.FileMode) (out *output, err error) {
+	if name == standardStream {
+		out, err = s.standardOutput(flag)
+	} else {
+		out, err = s.createFile(flag, name, mode)
+	}
+	if err == nil {
+		s.outputs = append(s.outputs, out)
+	}
+	return out, err
+}
+
+func (s *session) standardOutput(flag string) (*output, error) {
+	taken := s.json
+	for _, out := range s.outputs {
+		taken = taken || out.File == os.Stdout
+	}
+	if taken {
+		return nil, problem.New(problem.Usage, "two things cannot both go to standard output").Hint("give %s a file", flag)
+	}
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		s.meter.live = false // it would write over the rows
+	}
+	return &output{File: os.Stdout, name: "standard output"}, nil
+}
+
+func (s *session) createFile(flag, name string, mode fs.FileMode) (out *output, err error) {
+	if name == "" || strings.Contains(name, "://") {
+		return nil, problem.New(problem.Usage, "%s is %q, but takes a file on this machine", flag, name).Hint("give a path, or - for standard output")
+	}
+	out = &output{name: name}
+	switch info, statErr := os.Stat(name); {
+	case os.IsPathSeparator(name[len(name)-1]) || statErr == nil && info.IsDir():
+		return nil, problem.New(problem.Usage, "%s is a folder", name).Hint("give %s the name of a file", flag)
+	case statErr != nil:
+	case !info.Mode().IsRegular():
+		out.File, err = os.OpenFile(name, os.O_WRONLY, 0)
+		return out, err
+	case s.reads(info):
+		return nil, problem.New(problem.Usage, "%s is also an input", name).Hint("give %s another name", flag)
+	case !s.force:
+		return nil, s.exists(name)
+	default:
+		mode = info.Mode().Perm()
+	}
+	if err := out.begin(mode); err != nil {
+		out.discard()
+		if problem.KindOf(err) == "" {
+			err = problem.New(problem.Denied, "cannot write %s: %w", name, cmp.Or(errors.Unwrap(err), err)).
+				Hint("check that its folder exists and that you may write there")
+		}
+		return nil, err
+	}
+	return out, nil
+}
+
+func (s *session) reads(file fs.FileInfo) bool {
+	for _, in := range s.inputs {
+		if info, err := in.Stat(); err == nil && os.SameFile(info, file) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *session) exists(name string) error {
+	err := problem.New(problem.Exists, "%s already exists", name)
+	if s.cmd.Flags().Lookup("force") == nil {
+		return err.Hint("choose another name: a key is never replaced, since what it encrypted would be lost")
+	}
+	return err.Hint("choose another name, or add --force to replace it")
+}
+
+func (o *output) begin(mode fs.FileMode) error {
+	folder := filepath.Join(filepath.Dir(o.name), "."+filepath.Base(o.name)+".hedgerow")
+	if err := os.Mkdir(folder, 0o700); errors.Is(err, fs.ErrExist) {
+		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || !ownedByUser(info) {
+			return problem.New(problem.Exists, "%s is in the way", folder).Hint("remove it, or choose another name for %s", o.name)
+		}
+	} else if err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(folder, lockName))
+	// A file system without locks gives an error, and is no reason to stop.
+	if locked, err := lock.TryLock(); !locked && err == nil {
+		return problem.New(problem.Exists, "%s is being written already", o.name).Hint("wait for the other command, or choose another name")
+	}
+	o.folder, o.lock = folder, lock
+	partial := filepath.Join(folder, partialName)
+	os.Remove(partial)
+	var err error
+	o.File, err = os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return err
+}
+
+func (o *output) commit(replace bool) error {
+	if o.folder == "" {
+		return nil
+	}
+	if err := cmp.Or(o.Sync(), o.Close()); err != nil {
+		return err
+	}
+	partial := filepath.Join(o.folder, partialName)
+	// A link cannot replace a file, as a rename would. Not every file system has links.
+	if !replace && os.Link(partial, o.name) == nil {
+		return nil
+	}
+	if _, err := os.Lstat(o.name); err == nil && !replace {
+		o.folder = ""
+		return problem.New(problem.Exists, "%s appeared meanwhile", o.name).Hint("this command's output is kept as %s", partial)
+	}
+	return os.Rename(partial, o.name)
+}
+
+// discard removes the private folder, unless a run has left work there to resume.
+func (o *output) discard() {
+	if o.folder == "" {
+		return
+	}
+	o.Close()
+	os.Remove(filepath.Join(o.folder, partialName))
+	o.lock.Close()
+	os.Remove(o.lock.Path())
+	os.Remove(o.folder)
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"hedgerow"
+)
+
+func schemaCommand() *cobra.Command {
+	s := newSession(&cobra.Command{
+		Use:   "schema --model FILE --out FILE",
+		Short: "Describe a model's inputs, for the data owner",
+		Long: `Write the schema that a data owner needs in order to encrypt: the features' names and
+categories, and a coarse class of depth and precision. It holds no threshold or leaf value.
+
+With --check, write nothing, and tell whether the model can score the datasets
+that are being made with an earlier schema.`,
+		Example: `  hedgerow schema --model model.txt --out schema.json
+  hedgerow schema --model retrained.txt --check schema.json`,
+	})
+	model, out, options := s.modelFlags(), s.outFlag("the schema"), s.schemaFlags()
+	model.withSample()
+	check := s.cmd.Flags().String("check", "", "check the model against the schema in this `FILE`")
+	s.require("model")
+	for _, writing := range []string{"out", "disclose-thresholds", "approximate"} {
+		s.cmd.MarkFlagsMutuallyExclusive("check", writing)
+	}
+	return s.does(func(ctx context.Context) error {
+		m, err := model.load()
+		if err != nil {
+			return err
+		}
+		if *check != "" {
+			return checkSchema(s, m, *check)
+		}
+		schema, err := m.Schema(*options)
+		if err != nil {
+			return err
+		}
+		name, err := s.save(*out, schema, 0o666)
+		if err != nil {
+			return err
+		}
+		facts := schemaFacts{SchemaInfo: schema.Info()}
+		if facts.Sample, err = s.assess(ctx, m, schema); err != nil {
+			return err
+		}
+		return finish(s, facts, "Wrote a schema of %s to %s (mode: %s).", plural(len(facts.Columns), "feature"), name, modeText(facts.Mode))
+	})
+}
+
+type schemaFacts struct {
+	hedgerow.SchemaInfo
+	Sample *hedgerow.Assessment `json:"sample,omitempty"`
+}
+
+func modeText(mode string) string {
+	switch mode {
+	case "exact":
+		return "exact, thresholds hidden"
+	case "disclosed":
+		return "exact, thresholds disclosed"
+	}
+	return mode
+}
+
+// assess says what an approximate schema costs, before anyone relies on it.
+func (s *session) assess(ctx context.Context, m *hedgerow.Model, schema *hedgerow.Schema) (*hedgerow.Assessment, error) {
+	a, err := m.Assess(ctx, schema)
+	switch {
+	case err != nil || !schema.Info().Approximate:
+	case a == nil:
+		s.say("The scores will be approximate, and without --sample their error is unmeasured.")
+	default:
+		s.say("On %s of the sample, %s changed. Raw scores of up to %.3g move by %.2g on average and %.2g at most.",
+			plural(a.Rows, "row"), plural(a.ChangedLabels, "label"), a.LargestScore, a.MeanError, a.LargestError)
+		if a.FirstOrder > 0 {
+			s.say("The first-order bound on that error is %.2g.", a.FirstOrder)
+		}
+		if a.Skipped > 0 {
+			s.say("The schema would refuse %s of the sample.", plural(a.Skipped, "more row"))
+		}
+	}
+	return a, err
+}
+
+func checkSchema(s *session, m *hedgerow.Model, path string) error {
+	old, err := load(s, "--check", path, hedgerow.ReadSchema)
+	if err != nil {
+		return err
+	}
+	if err := m.Check(old); err != nil {
+		return fmt.Errorf("datasets made with %s do not fit this model: %w", path, err)
+	}
+	return finish(s, map[string]bool{"fits": true}, "Datasets made with %s fit this model.", path)
+}
+
+// save writes a whole value to --out, and returns what to call that place.
+func (s *session) save(path string, value io.WriterTo, mode fs.FileMode) (string, error) {
+	out, err := s.create("--out", path, mode)
+	if err != nil {
+		return "", err
+	}
+	_, err = value.WriteTo(out)
+	return out.name, err
+}
+
+func convertCommand() *cobra.Command {
+	s := newSession(&cobra.Command{
+		Use:     "convert --model FILE --out FILE",
+		Short:   "Write a model as Hedgerow's own flat file",
+		Long:    "Write a model as one flat, library-neutral file, which every command accepts.",
+		Example: "  hedgerow convert --model model.ubj --out model.hedgerow",
+	})
+	model, out := s.modelFlags(), s.outFlag("the model")
+	s.require("model")
+	return s.does(func(context.Context) error {
+		m, err := model.load()
+		if err != nil {
+			return err
+		}
+		name, err := s.save(*out, m, 0o666)
+		if err != nil {
+			return err
+		}
+		info := m.Info()
+		return finish(s, info, "Wrote %s to %s.", plural(info.Trees, "tree"), name)
+	})
+}

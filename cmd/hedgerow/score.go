@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"hedgerow"
+)
+
+func scoreCommand() *cobra.Command {
+	s := newSession(&cobra.Command{
+		Use:   "score --model FILE --dataset DATASET --out RESULT",
+		Short: "Score an encrypted dataset, with no key",
+		Long: `Apply a model to an encrypted dataset, and write a result that only the data owner can read.
+The work runs on this machine or, with --nats, on a cluster.
+
+If it is interrupted, the same command continues from the finished blocks.`,
+		Example: `  hedgerow score --model model.txt --dataset monday --out monday-result
+  hedgerow score --model model.txt --dataset s3://bucket/monday --out s3://bucket/monday-result \
+      --nats nats://localhost:4222 --label v7 --delete-dataset`,
+	})
+	flags, model := s.cmd.Flags(), s.modelFlags()
+	var options hedgerow.ScoreOptions
+	dataset := flags.String("dataset", "", "the `DATASET` that hedgerow encrypt wrote: a folder or s3://bucket/prefix")
+	out := flags.StringP("out", "o", "", "write the `RESULT` to this folder or s3://bucket/prefix")
+	flags.StringVar(&options.Label, "label", "", "a `TEXT` that tells the data owner which model made the result")
+	flags.BoolVar(&options.Follow, "follow", false, "score blocks as encrypt lands them")
+	flags.BoolVar(&options.Detach, "detach", false, "print the job's id once the cluster has it, and do not wait")
+	flags.BoolVar(&options.DeleteDataset, "delete-dataset", false, "remove the dataset once the result is complete")
+	model.withSample()
+	compute := s.computeFlags(true)
+	s.require("model", "dataset", "out")
+	return s.does(func(ctx context.Context) error {
+		m, err := model.load()
+		if err != nil {
+			return err
+		}
+		options.Compute, options.Progress = compute(), s.meter.show
+		done, err := hedgerow.Score(ctx, m, *dataset, *out, options)
+		switch {
+		case ctx.Err() != nil && done.Job != "" && options.Cluster.URL != "":
+			s.say("The job goes on in the cluster. To stop it: hedgerow jobs cancel %s", done.Job)
+			return err
+		case err != nil:
+			return err
+		case !options.Detach:
+			return s.summarize(done, *out, "Scored %s to %s", plural(done.Rows, "row"), *out)
+		case !s.json:
+			fmt.Println(done.Job)
+		}
+		return s.summarize(done, *out, "Submitted job %s", done.Job)
+	})
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hedgerow"
+	"hedgerow/internal/problem"
+)
+
+// standardStream, as a file's name, means standard input or output.
+const standardStream = "-"
+
+// A session is one run of a command: the files that it has open, and what it tells the user.
+type session struct {
+	cmd                *cobra.Command
+	json, quiet, force bool
+	// columns holds --id, --ignore and --missing.
+	columns hedgerow.Table
+	started time.Time
+	meter   meter
+	inputs  []*os.File
+	outputs []*output
+}
+
+func newSession(cmd *cobra.Command) *session {
+	s := &session{cmd: cmd}
+	cmd.Flags().SortFlags = false
+	return s
+}
+
+// does sets the command's work, and adds the flags that all commands have to the end of its help.
+// Whatever the work leaves uncommitted is removed.
+func (s *session) does(work func(ctx context.Context) error) *cobra.Command {
+	flags := s.cmd.Flags()
+	flags.BoolVar(&s.json, "json", false, "print the summary as JSON on standard output")
+	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print no progress or summary on standard error")
+	s.cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s.started, s.meter = time.Now(), newMeter(s.quiet)
+		defer s.close()
+		return work(cmd.Context())
+	}
+	return s.cmd
+}
+
+func (s *session) close() {
+	s.meter.clear()
+	for _, out := range s.outputs {
+		out.discard()
+	}
+	for _, in := range s.inputs {
+		in.Close()
+	}
+}
+
+// open opens the file that a flag names.
+func (s *session) open(flag, name string) (*os.File, error) {
+	file := os.Stdin
+	if name != standardStream {
+		var err error
+		if file, err = os.Open(name); err != nil {
+			return nil, problem.New(problem.BadInput, "cannot %w", err).Hint("check the file that %s names", flag)
+		}
+	} else if slices.Contains(s.inputs, file) {
+		return nil, problem.New(problem.Usage, "only one file can come from standard input").Hint("give %s a file", flag)
+	}
+	s.inputs = append(s.inputs, file)
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return nil, problem.New(problem.BadInput, "%s is a folder", name).Hint("give %s a file", flag)
+	}
+	return file, nil
+}
+
+// load opens a file and reads it, and names it in any error.
+func load[T any](s *session, flag, name string, read func(io.Reader) (T, error)) (value T, err error) {
+	file, err := s.open(flag, name)
+	if err != nil {
+		return value, err
+	}
+	if value, err = read(file); err != nil {
+		return value, fmt.Errorf("%s: %w", inputName(name), err)
+	}
+	return value, nil
+}
+
+func inputName(name string) string {
+	if name == standardStream {
+		return "standard input"
+	}
+	return name
+}
+
+// commit puts the outputs in place.
+func (s *session) commit() error {
+	s.meter.clear()
+	for _, out := range s.outputs {
+		if err := out.commit(s.force); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish commits, then gives the facts as JSON if asked, or else says the sentence.
+func finish[T any](s *session, facts T, format string, args ...any) error {
+	if err := s.commit(); err != nil {
+		return err
+	}
+	if s.json {
+		return printJSON(s.cmd, facts)
+	}
+	s.say(format, args...)
+	return nil
+}
+
+func (s *session) say(format string, args ...any) {
+	if s.meter.clear(); !s.quiet {
+		fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
+	}
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"hedgerow"
+)
+
+// stepFacts is the JSON summary of every command that works through a table.
+type stepFacts struct {
+	hedgerow.Summary
+	Out     string  `json:"out"`
+	Seconds float64 `json:"seconds"`
+}
+
+// summarize finishes such a command. The sentence gets its ending here.
+func (s *session) summarize(done hedgerow.Summary, out, format string, args ...any) error {
+	took := time.Since(s.started)
+	text := fmt.Sprintf(format, args...) + " in " + span(took) + "."
+	if done.Resumed > 0 {
+		text += fmt.Sprintf(" Kept %d of %s from before.", done.Resumed, plural(done.Blocks, "block"))
+	}
+	if done.Rejected > 0 {
+		text += fmt.Sprintf(" Rejected, and so without a score: %s.", plural(done.Rejected, "row"))
+	}
+	if done.Approximate {
+		text += " The scores are approximate."
+	}
+	return finish(s, stepFacts{done, out, took.Round(time.Millisecond).Seconds()}, "%s", text)
+}

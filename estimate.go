@@ -1,0 +1,142 @@
+package hedgerow
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/he"
+	"hedgerow/internal/schema"
+)
+
+// A Forecast is what scoring a table would take on this machine.
+type Forecast struct {
+	Rows           int     `json:"rows"`
+	Blocks         int     `json:"blocks"`
+	BlockRows      int     `json:"block_rows"`
+	UploadBytes    int64   `json:"upload_bytes"`
+	Threads        int     `json:"threads"`
+	EncryptSeconds float64 `json:"encrypt_seconds"`
+	ScoreSeconds   float64 `json:"score_seconds"`
+	MemoryBytes    int64   `json:"memory_bytes"`
+	// Instructions and Refreshes are the circuit's, which runs once for each block.
+	Instructions int `json:"instructions"`
+	Refreshes    int `json:"refreshes"`
+	// ErrorBound is the most that encryption can move a raw score.
+	ErrorBound float64    `json:"error_bound"`
+	Schema     SchemaInfo `json:"schema"`
+
+	program *circuit.Program
+}
+
+// Circuit lists the instructions that score a block.
+func (f *Forecast) Circuit() string { return f.program.String() }
+
+// Estimate reads a table, compiles the model for it and times a few operations. It encrypts none of the rows.
+func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, error) {
+	s, err := m.Schema(o.Schema)
+	if err != nil {
+		return nil, err
+	}
+	in, err := prepare(ctx, s, t, o.Encrypt)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	if err := in.Count(ctx); err != nil {
+		return nil, err
+	}
+	layout := in.Layout
+	plan, program, err := compile(m, layout, o.Compute)
+	if err != nil {
+		return nil, err
+	}
+	l, err := newLab(layout.Params, o.Compute.Backend)
+	if err != nil {
+		return nil, err
+	}
+	defer l.backend.Close()
+	perByte, perWork, err := l.calibrate(layout)
+	if err != nil {
+		return nil, err
+	}
+	cost, slots := program.Estimate(), layout.Params.Slots()
+	f := &Forecast{
+		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: o.Compute.threads(),
+		MemoryBytes:  cost.Memory + processMemory(layout.Params),
+		Instructions: cost.Instructions, Refreshes: cost.Refreshes, Schema: describeLayout(layout), program: program,
+	}
+	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
+	f.EncryptSeconds = float64(f.UploadBytes) * perByte / float64(f.Threads)
+	f.ScoreSeconds = float64(f.Blocks) * cost.Work * perWork / float64(f.Threads)
+	for _, output := range plan.Outputs {
+		f.ErrorBound = max(f.ErrorBound, output.Bound)
+	}
+	return f, nil
+}
+
+// processMemory is what scoring takes besides its ciphertexts. The coordinator and the worker
+// each hold the keys as stored and as unpacked, and the back end holds them once more.
+func processMemory(p *he.Params) int64 { return 60<<20 + 12*int64(p.KeysSize()) }
+
+func compile(m *Model, layout *schema.Layout, c Compute) (*circuit.Plan, *circuit.Program, error) {
+	plan, err := m.model.Bind(layout)
+	if err != nil {
+		return nil, nil, err
+	}
+	program, err := plan.Compile(plan.Whole(), c.circuitMemory())
+	return plan, program, err
+}
+
+// A lab plays both owners in memory, under a secret that is then thrown away.
+type lab struct {
+	secret  *he.Secret
+	backend he.Backend
+}
+
+func newLab(p *he.Params, backend string) (l lab, err error) {
+	if err := engine.CheckBackend(backend); err != nil {
+		return l, err
+	}
+	l.secret = he.NewSecret(p)
+	keys, err := he.ParseKeys(p, l.secret.PublicKeys())
+	if err != nil {
+		return l, err
+	}
+	l.backend, err = keys.NewBackend(backend)
+	return l, err
+}
+
+// calibrate returns the seconds that one thread takes to encrypt a byte of upload, and to do a unit of a circuit's work.
+func (l lab) calibrate(layout *schema.Layout) (perByte, perWork float64, err error) {
+	p := layout.Params
+	level := max(1, p.MaxLevel()*2/3)
+	encryptor, err := l.secret.NewEncryptor("")
+	if err != nil {
+		return 0, 0, err
+	}
+	fresh, zeros := make([]byte, p.FreshSize(level)), make([]float64, p.Slots())
+	perByte = typicalSeconds(func() { encryptor.Encrypt(fresh, zeros, level, layout.Scale, nil) }) / float64(len(fresh))
+	evaluator := l.backend.NewEvaluator()
+	c, err := evaluator.Load(fresh, level, nil)
+	if err != nil {
+		return 0, 0, err
+	}
+	refresh := he.Op{Level: level, Terms: []he.Term{{Weight: 1, A: c, B: c}}, Relinearize: true, Rescale: true}
+	return perByte, typicalSeconds(func() { l.backend.Free(evaluator.Apply(refresh)) }) / p.RefreshCost(level), nil
+}
+
+// typicalSeconds is the median time of a call, which a cold start or a busy moment does not sway.
+func typicalSeconds(call func()) float64 {
+	times := make([]time.Duration, 21)
+	for i := range times {
+		start := time.Now()
+		call()
+		times[i] = time.Since(start)
+	}
+	slices.Sort(times)
+	return times[len(times)/2].Seconds()
+}

@@ -1,0 +1,116 @@
+package hedgerow
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/table"
+)
+
+// A Comparison is of Hedgerow's scores with a user's own predictions.
+type Comparison struct {
+	// Passed means that the plaintext scores match, which shows that the model and the table were read as the library reads them.
+	Passed  bool     `json:"passed"`
+	Columns []string `json:"columns"`
+	// Plaintext and Encrypted are the largest differences, and WorstRow is where the first is.
+	Plaintext float64 `json:"plaintext_difference"`
+	Encrypted float64 `json:"encrypted_difference"`
+	WorstRow  int     `json:"worst_row"`
+}
+
+type expectation struct {
+	Comparison
+	name        string
+	predictions *table.Predictions
+	columns     []int
+	link        model.Link
+	largest     float64
+	scores      []float64
+}
+
+func readExpected(t Table, id string, m *Model, raw bool) (e *expectation, err error) {
+	e = &expectation{name: cmp.Or(t.Name, "the predictions"), scores: make([]float64, m.model.Outputs())}
+	if e.predictions, err = table.ReadPredictions(t.Data, e.name, id); err != nil {
+		return nil, err
+	}
+	prefixes := []string{"", "raw", "margin", "score"}
+	if !raw {
+		e.link, prefixes = m.model.Link, []string{"", "score", "pred", "prob"}
+	}
+	for _, prefix := range prefixes {
+		e.columns = nil
+		for i, name := range e.predictions.Names {
+			if strings.HasPrefix(strings.ToLower(name), prefix) {
+				e.columns = append(e.columns, i)
+			}
+		}
+		if e.link.Task == model.Binary && len(e.columns) == 2 && e.areComplements() {
+			e.columns = e.columns[1:]
+		}
+		if len(e.columns) == len(e.scores) {
+			for _, i := range e.columns {
+				e.Columns = append(e.Columns, e.predictions.Names[i])
+			}
+			return e, nil
+		}
+	}
+	return nil, problem.New(problem.Mismatch, "%s has %d columns of numbers, and the model has %d outputs", e.name, len(e.predictions.Names), len(e.scores)).
+		Hint("keep one column for each output, in order, or name them score_0, score_1 and so on")
+}
+
+// areComplements recognises a binary classifier's probabilities for both of its classes.
+func (e *expectation) areComplements() bool {
+	for _, row := range e.predictions.Rows {
+		if math.Abs(row[e.columns[0]]+row[e.columns[1]]-1) > 1e-3 {
+			return false
+		}
+	}
+	return true
+}
+
+// compare takes the raw scores of a row, which counts from 1.
+func (e *expectation) compare(row int, id string, plain, encrypted []float64) error {
+	if row > len(e.predictions.Rows) {
+		return e.mismatch("has fewer rows than the table")
+	}
+	// A spreadsheet's escape, as Hedgerow itself writes it, is no difference.
+	if ids := e.predictions.IDs; id != "" && ids != nil && ids[row-1] != id && ids[row-1] != "'"+id {
+		return e.mismatch("has another id than the table in row %d", row)
+	}
+	want := e.predictions.Rows[row-1]
+	for _, column := range e.columns {
+		if x := want[column]; math.IsNaN(x) || math.IsInf(x, 0) {
+			return e.mismatch("lacks a finite score in row %d", row)
+		}
+		e.largest = max(e.largest, math.Abs(want[column]))
+	}
+	if miss := e.difference(plain, want); miss > e.Plaintext || e.WorstRow == 0 {
+		e.Plaintext, e.WorstRow = miss, row
+	}
+	e.Encrypted = max(e.Encrypted, e.difference(encrypted, want))
+	return nil
+}
+
+func (e *expectation) difference(raw, want []float64) (largest float64) {
+	e.link.Apply(raw, e.scores)
+	for i, column := range e.columns {
+		largest = max(largest, math.Abs(e.scores[i]-want[column]))
+	}
+	return min(largest, math.MaxFloat64)
+}
+
+func (e *expectation) conclude(rows int, tolerance float64) (*Comparison, error) {
+	if rows != len(e.predictions.Rows) {
+		return nil, e.mismatch("has %d rows, and the table has %d", len(e.predictions.Rows), rows)
+	}
+	e.Passed = e.Plaintext <= tolerance*e.largest
+	return &e.Comparison, nil
+}
+
+func (e *expectation) mismatch(format string, args ...any) error {
+	return problem.New(problem.Mismatch, "%s "+format, append([]any{e.name}, args...)...).
+		Hint("give --expected the predictions for the same rows, in the same order")
+}

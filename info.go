@@ -1,0 +1,164 @@
+package hedgerow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/schema"
+	"hedgerow/storage"
+)
+
+// ModelInfo describes a model to its owner.
+type ModelInfo struct {
+	Source   string   `json:"source"`
+	Features []string `json:"features"`
+	// Named is false when columns bind by position.
+	Named   bool   `json:"named"`
+	Outputs int    `json:"outputs"`
+	Link    string `json:"link"`
+	Trees   int    `json:"trees"`
+	Splits  int    `json:"splits"`
+}
+
+// Info describes the model.
+func (m *Model) Info() ModelInfo {
+	info := ModelInfo{
+		Source: m.model.Source, Named: m.model.Named, Outputs: m.model.Outputs(),
+		Link: cmp.Or(m.model.Link.Name, "identity"), Trees: len(m.model.Trees),
+	}
+	for _, f := range m.model.Features {
+		info.Features = append(info.Features, f.Name)
+	}
+	for _, tree := range m.model.Trees {
+		info.Splits += len(tree.Splits)
+	}
+	return info
+}
+
+// SchemaInfo describes a schema, and what scoring with it tells each party.
+type SchemaInfo struct {
+	Mode        string `json:"mode"`
+	Approximate bool   `json:"approximate"`
+	// Depth and Precision are the coarse size of circuit that its datasets can carry.
+	Depth            int          `json:"depth"`
+	Precision        int          `json:"precision_bits"`
+	Columns          []ColumnInfo `json:"columns"`
+	DataOwnerLearns  []string     `json:"data_owner_learns"`
+	ModelOwnerLearns []string     `json:"model_owner_learns"`
+}
+
+// ColumnInfo describes a feature. It has a class and ciphertexts once there is a table.
+type ColumnInfo struct {
+	Name        string `json:"name"`
+	Categories  int    `json:"categories,omitempty"`
+	Thresholds  int    `json:"thresholds,omitempty"`
+	Class       string `json:"class,omitempty"`
+	Ciphertexts int    `json:"ciphertexts,omitempty"`
+}
+
+// Info describes the schema.
+func (s *Schema) Info() SchemaInfo {
+	info := SchemaInfo{
+		Mode: string(s.schema.Mode), Approximate: s.schema.Approximate(), Depth: s.schema.Profile.Depth, Precision: s.schema.Profile.Precision,
+		DataOwnerLearns: []string{
+			"the features' names and categories, and the classes of depth and precision",
+			"the link function, class labels and power-of-two range of the scores",
+			"the scores, which tell about a model as those of any scoring service do",
+		},
+		ModelOwnerLearns: []string{"the number of rows, and when they were encrypted", "the key's fingerprint, and roughly how long ids are if over 38 bytes"},
+	}
+	cuts, ranges := 0, 0
+	for _, f := range s.schema.Features {
+		info.Columns = append(info.Columns, ColumnInfo{Name: f.Name, Categories: len(f.Labels), Thresholds: len(f.Cuts)})
+		cuts, ranges = cuts+len(f.Cuts), ranges+len(f.Ranges)
+	}
+	if cuts > 0 {
+		info.DataOwnerLearns = append(info.DataOwnerLearns, fmt.Sprintf("all %d of the model's thresholds, and so which features it reads", cuts))
+	}
+	if ranges > 0 {
+		info.DataOwnerLearns = append(info.DataOwnerLearns, "the ranges of values that the schema lists for each feature")
+	}
+	if s.schema.Mode == schema.Exact {
+		info.ModelOwnerLearns = append(info.ModelOwnerLearns, "each column's class, chosen from its values unless --types pins it")
+	}
+	return info
+}
+
+func describeLayout(l *schema.Layout) SchemaInfo {
+	info := (&Schema{l.Schema}).Info()
+	for i, column := range l.Columns {
+		info.Columns[i].Class, info.Columns[i].Ciphertexts = column.Class.String(), len(column.Planes)
+	}
+	return info
+}
+
+// StoredInfo describes a dataset or a result.
+type StoredInfo struct {
+	// Kind is "dataset" or "result".
+	Kind           string    `json:"kind"`
+	DatasetID      string    `json:"dataset_id"`
+	DatasetCreated time.Time `json:"dataset_created"`
+	// Keys are the fingerprints of those that can decrypt.
+	Keys     []string `json:"keys"`
+	Complete bool     `json:"complete"`
+	// Rows is known once it is complete.
+	Rows      int        `json:"rows"`
+	Blocks    int        `json:"blocks"`
+	BlockRows int        `json:"block_rows"`
+	Bytes     int64      `json:"bytes"`
+	Schema    SchemaInfo `json:"schema"`
+	// Only a result has the rest.
+	Label   string `json:"label,omitempty"`
+	Link    string `json:"link,omitempty"`
+	Outputs int    `json:"outputs,omitempty"`
+}
+
+// blockStore is what a dataset and a result have in common.
+type blockStore interface {
+	Manifest(context.Context) (*dataset.Manifest, error)
+	Blocks(context.Context) ([]int, error)
+}
+
+// Inspect describes the dataset or result at a location. It needs no key.
+func Inspect(ctx context.Context, location string) (StoredInfo, error) {
+	store, err := storage.Open(location)
+	if err != nil {
+		return StoredInfo{}, err
+	}
+	d, err := dataset.Open(ctx, store)
+	if err == nil {
+		return StoredInfo{Kind: "dataset"}.count(ctx, store, d.Origin, d)
+	} else if !errors.Is(err, ErrMismatch) {
+		return StoredInfo{}, err
+	}
+	r, err := dataset.OpenResult(ctx, store)
+	if err != nil {
+		return StoredInfo{}, err
+	}
+	return StoredInfo{Kind: "result", Label: r.Label, Link: cmp.Or(r.Link.Name, "identity"), Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)
+}
+
+func (info StoredInfo) count(ctx context.Context, store storage.Store, origin dataset.Origin, stored blockStore) (StoredInfo, error) {
+	info.DatasetID, info.DatasetCreated, info.Keys = origin.ID, origin.Created, origin.Keys
+	info.BlockRows, info.Schema = origin.Layout.Params.Slots(), describeLayout(origin.Layout)
+	manifest, err := stored.Manifest(ctx)
+	if err != nil {
+		return info, err
+	}
+	blocks, err := stored.Blocks(ctx)
+	if err != nil {
+		return info, err
+	}
+	if info.Blocks = len(blocks); manifest != nil {
+		info.Complete, info.Rows = manifest.Blocks == len(blocks), manifest.Rows
+	}
+	objects, err := store.List(ctx, "")
+	for _, object := range objects {
+		info.Bytes += object.Size
+	}
+	return info, err
+}

@@ -1,0 +1,82 @@
+package hedgerow
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"hedgerow/internal/problem"
+)
+
+// A longer sample is thinned evenly to within these.
+const (
+	maxSampleRows  = 100_000
+	maxSampleCells = 50_000_000
+)
+
+// WithSample returns the model calibrated on a table of its owner's own rows.
+// Approximate schemas and networks use one; exact trees need none.
+func (m *Model) WithSample(ctx context.Context, t Table) (*Model, error) {
+	reader, release, err := t.openFor(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	width := len(m.model.Features)
+	var rows [][]float64
+	for index, stride := 0, 1; ; index++ {
+		row := make([]float64, width)
+		if _, err := reader.Next(row); errors.Is(err, io.EOF) {
+			break
+		} else if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if index%stride == 0 {
+			rows = append(rows, row)
+		}
+		if len(rows) > min(maxSampleRows, maxSampleCells/width) {
+			rows, stride = everyOther(rows), 2*stride
+		}
+	}
+	if len(rows) == 0 {
+		return nil, problem.New(problem.BadInput, "%s has no rows", t.options().Name).Hint("give --sample rows like those that will be scored")
+	}
+	calibrated, err := m.model.WithSample(rows)
+	if err != nil {
+		return nil, err
+	}
+	return &Model{calibrated}, nil
+}
+
+func everyOther(rows [][]float64) (kept [][]float64) {
+	for i := 0; i < len(rows); i += 2 {
+		kept = append(kept, rows[i])
+	}
+	return kept
+}
+
+// An Assessment is what an approximate schema costs on a sample.
+type Assessment struct {
+	Rows int `json:"rows"`
+	// Skipped counts the rows that the schema would refuse.
+	Skipped       int `json:"skipped"`
+	ChangedLabels int `json:"changed_labels"`
+	// The errors are in raw scores.
+	LargestError float64 `json:"largest_error"`
+	MeanError    float64 `json:"mean_error"`
+	LargestScore float64 `json:"largest_score"`
+	// FirstOrder bounds the error of trees, to first order in each split's own.
+	FirstOrder float64 `json:"first_order_bound"`
+}
+
+// Assess measures a schema's error on the model's sample. It returns nil if the schema is exact, or there is no sample.
+func (m *Model) Assess(ctx context.Context, s *Schema) (*Assessment, error) {
+	if !s.schema.Approximate() || m.model.Sample == nil {
+		return nil, nil
+	}
+	a, err := m.model.Assess(ctx, s.schema, m.model.Sample)
+	if err != nil {
+		return nil, err
+	}
+	return &Assessment{a.Rows, a.Skipped, a.Changed, a.LargestError, a.MeanError, a.LargestScore, a.FirstOrder}, nil
+}

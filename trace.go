@@ -1,0 +1,124 @@
+package hedgerow
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/he"
+	"hedgerow/internal/schema"
+)
+
+// A Trace follows some rows through the circuit, in plaintext and encrypted, to tell
+// a fault of the compiler from one of the arithmetic.
+type Trace struct {
+	Rows         int `json:"rows"`
+	Instructions int `json:"instructions"`
+	// CircuitError is the largest error in a raw score when the circuit runs on plain numbers.
+	CircuitError float64 `json:"circuit_error"`
+	// Drift is the furthest that encryption moved a value, as a share of its size if that is over 1.
+	Drift float64 `json:"drift"`
+	// Stray is the first instruction that drifted too far, if any did.
+	Stray string `json:"stray,omitempty"`
+}
+
+const (
+	tracedRows = 64
+	// strayDrift is far above the noise of any precision class, and far below a wrong branch.
+	strayDrift = 0.01
+)
+
+func (v *verifier) trace(ctx context.Context, o RunOptions) (*Trace, error) {
+	_, program, err := compile(v.model, v.layout, o.Compute)
+	if err != nil {
+		return nil, err
+	}
+	t := newTracer(v.layout, program, v.traced)
+	outputs := t.simulate()
+	for i, row := range v.traced {
+		v.model.model.Predict(v.recoder.row(row), v.plain)
+		for output, want := range v.plain {
+			t.CircuitError = max(t.CircuitError, math.Abs(outputs[output][i]-want))
+		}
+	}
+	return &t.Trace, t.run(ctx, o)
+}
+
+type tracer struct {
+	Trace
+	layout  *schema.Layout
+	program *circuit.Program
+	columns []schema.Encoded
+	// want holds each instruction's values on plain numbers.
+	want [][]float64
+}
+
+func newTracer(layout *schema.Layout, program *circuit.Program, rows [][]float64) *tracer {
+	t := &tracer{Trace: Trace{Rows: len(rows)}, layout: layout, program: program}
+	for i := range layout.Columns {
+		values := make([]float64, len(rows))
+		for j, row := range rows {
+			values[j] = row[i]
+		}
+		t.columns = append(t.columns, layout.Columns[i].Encode(values))
+	}
+	return t
+}
+
+func (t *tracer) plane(column, plane, slots int) []float64 {
+	values := make([]float64, slots)
+	t.columns[column].Fill(plane, values)
+	return values
+}
+
+func (t *tracer) simulate() [][]float64 {
+	outputs := t.program.Simulate(
+		func(column, plane int) []float64 { return t.plane(column, plane, t.Rows) },
+		func(_ int, values []float64) { t.want = append(t.want, slices.Clone(values[:t.Rows])) })
+	t.Instructions = len(t.want)
+	return outputs
+}
+
+// run encrypts each plane when it is asked for, and compares each value as it is made.
+func (t *tracer) run(ctx context.Context, o RunOptions) error {
+	params := t.layout.Params
+	l, err := newLab(params, o.Compute.Backend)
+	if err != nil {
+		return err
+	}
+	defer l.backend.Close()
+	encryptor, err := l.secret.NewEncryptor("")
+	if err != nil {
+		return err
+	}
+	var encrypting sync.Mutex
+	fresh, drifts := make([]byte, params.FreshSize(params.MaxLevel())), make([]float64, len(t.want))
+	_, err = t.program.Run(ctx, l.backend, circuit.RunOptions{
+		Threads: o.Compute.threads(),
+		Fetch: func(_ context.Context, column, plane int, into []byte) ([]byte, error) {
+			encrypting.Lock()
+			defer encrypting.Unlock()
+			p := t.layout.Columns[column].Planes[plane]
+			encryptor.Encrypt(fresh[:params.FreshSize(p.Level)], t.plane(column, plane, params.Slots()), p.Level, p.Scale, nil)
+			copy(into, fresh)
+			return nil, nil
+		},
+		Watch: func(instruction int, c he.Ciphertext, scale float64) error {
+			want, most := t.want[instruction], math.Inf(1)
+			drifts[instruction] = floats.Distance(l.secret.Peek(c, scale)[:t.Rows], want, most) / max(1, floats.Norm(want, most))
+			return nil
+		},
+		Progress: func(share float64) {
+			reporter(o.Progress).report(Progress{Stage: "tracing", Done: int(share * float64(t.Rows)), Total: t.Rows})
+		},
+	})
+	if first := slices.IndexFunc(drifts, func(drift float64) bool { return drift > strayDrift }); first >= 0 {
+		t.Stray = t.program.Describe(first)
+	}
+	t.Drift = slices.Max(drifts)
+	return err
+}
