@@ -88,9 +88,10 @@ func (p *project) makeSecrets(t *testing.T) *testserver.Process {
 // A stack runs a project's services as processes. It changes only paths and addresses.
 type stack struct {
 	*project
-	addresses map[string]string // from a container's view to loopback
-	seaweed   []string          // flags that move SeaweedFS to free ports
-	s3, nats  string
+	addresses  map[string]string // from a container's view to loopback
+	seaweed    []string          // flags that move SeaweedFS to free ports
+	natsServer *testserver.Process
+	s3, nats   string
 }
 
 func freeAddress(t *testing.T) string { return fmt.Sprint("127.0.0.1:", testserver.FreePort(t)) }
@@ -110,7 +111,7 @@ func startStack(t *testing.T) *stack {
 		"127.0.0.1:9333.19333": "127.0.0.1:" + s.seaweedPort("master.port") + "." + s.seaweedPort("master.port.grpc"),
 	}
 	s.up(t, "s3", s.seaweed...)
-	s.up(t, "nats")
+	s.natsServer = s.up(t, "nats")
 	succeed(t, s.up(t, "buckets"))
 	return s
 }

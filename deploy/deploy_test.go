@@ -51,6 +51,7 @@ func (s *stack) checkJobs(t *testing.T) {
 	schema, key, scores := filepath.Join(dir, "schema.json"), filepath.Join(dir, "owner.key"), filepath.Join(dir, "scores.csv")
 	dataset, result := "s3://hedgerow-datasets/"+day, "s3://hedgerow-results/"+day
 	s.up(t, coordinator)
+	earlier := len(s.natsServer.Log())
 	succeed(t, s.hedgerow(t, submitter, "schema", "--model", model, "--out", schema))
 	succeed(t, s.hedgerow(t, dataOwner, "keygen", "--out", key))
 	succeed(t, s.hedgerow(t, dataOwner, "encrypt", "--schema", schema, "--key", key, "--data", example+"/rows.csv", "--id", "id", "--out", dataset))
@@ -66,6 +67,13 @@ func (s *stack) checkJobs(t *testing.T) {
 	compareScores(t, scores, example+"/expected.csv")
 	if left := list(t, s.open(t, dataOwner, dataset), ""); len(left) > 0 {
 		t.Errorf("the nightly job left its dataset: %v", left)
+	}
+	for _, command := range []string{"list", "prune"} {
+		succeed(t, s.hedgerow(t, submitter, "jobs", command))
+	}
+	// A role that lacks a permission may only look slow.
+	if log := s.natsServer.Log()[earlier:]; strings.Contains(log, "Violation") {
+		t.Errorf("a role needs more than it is allowed:\n%s", log)
 	}
 }
 
