@@ -1,0 +1,69 @@
+//go:build linux
+
+package clustertest
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"hedgerow/coordinator"
+	"hedgerow/internal/testserver"
+	"hedgerow/jobs"
+	"hedgerow/worker"
+)
+
+// BenchmarkBusyShare gives 200 workers 20,000 tasks that each sleep for a second. It reports the share of
+// their time that they sleep, from submission to the end, and the CPU time that the rest costs this process.
+func BenchmarkBusyShare(b *testing.B) {
+	const workers, tasks = 200, 20_000
+	c := newCluster(b)
+	c.url = testserver.StartNATS(b, "").URL
+	c.Client = jobs.NewClient(c.Connect(jobs.Submitter))
+	c.Engine.Before = func(ctx context.Context, attempt Attempt) error {
+		jobs.Sleep(ctx, time.Second*time.Duration(attempt.Part.Size())/time.Duration(whole.Size()))
+		return ctx.Err()
+	}
+	c.Coordinator(coordinator.Config{Lease: coordinator.DefaultLease})
+	for range workers {
+		c.Worker(worker.Config{})
+	}
+	var wall, cpu time.Duration
+	for run := range b.N {
+		job := c.NewJob(fmt.Sprint(run), tasks)
+		began, spent := time.Now(), cpuTime(b)
+		_, err := c.Client.Wait(b.Context(), job.Submit().ID, nil)
+		must(b, err)
+		wall, cpu = wall+time.Since(began), cpu+cpuTime(b)-spent
+		job.Check()
+	}
+	b.ReportMetric(100*float64(b.N*tasks)/workers/wall.Seconds(), "%busy")
+	b.ReportMetric(1000*cpu.Seconds()/float64(b.N*tasks), "CPU-ms/task")
+}
+
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// BenchmarkTwoWorkers reports how much faster two one-thread worker processes score twelve blocks than one.
+func BenchmarkTwoWorkers(b *testing.B) {
+	dir := b.TempDir()
+	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 200, 5, 12*slots)
+	var wall [3]time.Duration
+	for range b.N {
+		for workers := 1; workers <= 2; workers++ {
+			r := newRig(b, f, dir, coordinator.DefaultLease, workers)
+			began := time.Now()
+			r.run(b, r.scoreArgs()...)
+			wall[workers] += time.Since(began)
+			r.check(b, r.result)
+		}
+	}
+	b.ReportMetric(wall[1].Seconds()/float64(b.N), "s/one-worker")
+	b.ReportMetric(wall[1].Seconds()/wall[2].Seconds(), "speedup")
+}
