@@ -58,6 +58,13 @@ func BenchmarkMultiplyAndRefresh(b *testing.B) {
 	}
 }
 
+func BenchmarkSelectAndRefresh(b *testing.B) {
+	benchmarkOp(b, newFixture(typicalChain), 4, func(next func() Ciphertext) Op {
+		x, y, choice := next(), next(), next()
+		return Op{Level: 4, Terms: []Term{{1, x, choice}, {-1, y, choice}, {1 << 36, y, nil}}, Relinearize: true, Rescale: true}
+	})
+}
+
 func BenchmarkSumOf40Products(b *testing.B) {
 	benchmarkOp(b, newFixture(typicalChain), 1, func(next func() Ciphertext) Op {
 		op := Op{Level: 1}

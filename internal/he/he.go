@@ -28,8 +28,8 @@ type Backend interface {
 	NewEvaluator() Evaluator
 	// Free recycles a ciphertext that nothing will read again.
 	Free(Ciphertext)
-	// Close returns all memory to the system. It ends the life of every
-	// ciphertext and evaluator, so none may still be in use.
+	// Close returns all memory to the system, unless another back end takes it
+	// within seconds. No ciphertext or evaluator may be used afterwards.
 	Close()
 }
 

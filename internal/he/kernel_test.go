@@ -92,6 +92,10 @@ func TestSumsAndRescalesEqualLattigos(t *testing.T) {
 			}
 			square := e.Apply(Op{Level: top, Terms: []Term{{1, operands[0], operands[1]}}})
 			ops := []Op{{Level: top, Terms: slices.Repeat([]Term{{1, operands[0], operands[0]}}, 70)}}
+			for _, weight := range []float64{1, -1, 3} {
+				selections := []Term{{weight, operands[0], operands[0]}, {-weight, operands[1], operands[0]}, {1, operands[2], operands[1]}}
+				ops = append(ops, Op{Level: top, Terms: slices.Repeat(selections, 14)})
+			}
 			for seed := range 24 {
 				ops = append(ops, randomOp(uint64(seed), seed%(top+1), operands, square))
 			}

@@ -1088,17 +1088,67 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-32
 
 chunk:
 	VMOVUPD      Y2, Y3
-	VBROADCASTSD 64(CX), Y4
+	VBROADCASTSD 88(CX), Y4
 	VMOVUPD      Y2, Y5
-	VBROADCASTSD 64(CX), Y6
+	VBROADCASTSD 88(CX), Y6
 	VMOVUPD      Y2, Y7
-	VBROADCASTSD 64(CX), Y8
+	VBROADCASTSD 88(CX), Y8
 	VMOVUPD      Y2, Y9
-	VBROADCASTSD 64(CX), Y10
-	MOVQ         16(CX), SI
-	MOVQ         24(CX), DI
+	VBROADCASTSD 88(CX), Y10
+	MOVQ         40(CX), SI
+	MOVQ         48(CX), DI
 	TESTQ        DI, DI
-	JEQ          productsDone
+	JEQ          differencesDone
+
+differences:
+	MOVQ        DX, R8
+	ANDQ        8(SI), R8
+	ADDQ        (SI), R8
+	MOVQ        16(SI), R9
+	ADDQ        DX, R9
+	MOVQ        24(SI), R10
+	ADDQ        DX, R10
+	VMOVUPD     (R8), Y11
+	VMOVUPD     (R10), Y12
+	VSUBPD      (R9), Y11, Y11
+	VMOVUPD     Y3, Y13
+	VFMADD231PD Y12, Y11, Y3
+	VSUBPD      Y3, Y13, Y13
+	VFMADD231PD Y12, Y11, Y13
+	VADDPD      Y13, Y4, Y4
+	VMOVUPD     32(R8), Y14
+	VMOVUPD     32(R10), Y15
+	VSUBPD      32(R9), Y14, Y14
+	VMOVUPD     Y5, Y13
+	VFMADD231PD Y15, Y14, Y5
+	VSUBPD      Y5, Y13, Y13
+	VFMADD231PD Y15, Y14, Y13
+	VADDPD      Y13, Y6, Y6
+	VMOVUPD     64(R8), Y11
+	VMOVUPD     64(R10), Y12
+	VSUBPD      64(R9), Y11, Y11
+	VMOVUPD     Y7, Y13
+	VFMADD231PD Y12, Y11, Y7
+	VSUBPD      Y7, Y13, Y13
+	VFMADD231PD Y12, Y11, Y13
+	VADDPD      Y13, Y8, Y8
+	VMOVUPD     96(R8), Y14
+	VMOVUPD     96(R10), Y15
+	VSUBPD      96(R9), Y14, Y14
+	VMOVUPD     Y9, Y13
+	VFMADD231PD Y15, Y14, Y9
+	VSUBPD      Y9, Y13, Y13
+	VFMADD231PD Y15, Y14, Y13
+	VADDPD      Y13, Y10, Y10
+	ADDQ        $0x00000020, SI
+	DECQ        DI
+	JNE         differences
+
+differencesDone:
+	MOVQ  16(CX), SI
+	MOVQ  24(CX), DI
+	TESTQ DI, DI
+	JEQ   productsDone
 
 products:
 	MOVQ        DX, R8
@@ -1139,8 +1189,8 @@ products:
 	JNE         products
 
 productsDone:
-	MOVQ  40(CX), SI
-	MOVQ  48(CX), DI
+	MOVQ  64(CX), SI
+	MOVQ  72(CX), DI
 	TESTQ DI, DI
 	JEQ   multiplesDone
 
@@ -1203,9 +1253,9 @@ multiplesDone:
 	VADDPD       Y8, Y7, Y7
 	VADDPD       Y10, Y9, Y9
 	MOVQ         $0x3ff0000000000000, SI
-	CMPQ         72(CX), SI
+	CMPQ         96(CX), SI
 	JEQ          scaled
-	VBROADCASTSD 72(CX), Y14
+	VBROADCASTSD 96(CX), Y14
 	VMULPD       Y14, Y3, Y13
 	VMULPD       Y14, Y5, Y11
 	VMULPD       Y14, Y7, Y15

@@ -182,37 +182,3 @@ func (e *Evaluator) extendNext(inputs [][]float64, digits []mirrored, weights []
 	e.extend(inputs[len(inputs)-1], digits, weights)
 	return inputs
 }
-
-// maxStreams is how many limbs are read side by side before a long sum is cut.
-const maxStreams = 20
-
-// addTerms adds the op's terms to the parts from lowest to highest.
-func (e *Evaluator) addTerms(prime, lowest, highest int) {
-	if lowest == 0 {
-		e.parts[0].constant = e.prime.residue(e.sign * e.op.Constant)
-	}
-	for _, t := range e.op.Terms {
-		if e.taken+2 > maxTemporaries || len(e.streams) >= maxStreams {
-			for i := lowest; i <= highest; i++ {
-				e.parts[i].carry()
-			}
-			e.run(nil, nil)
-		}
-		weight := e.prime.residue(e.sign * t.Weight)
-		if t.B == nil {
-			for i := lowest; i <= t.A.Degree(); i++ {
-				e.parts[i].addMultiple(e.streamed(t.A.Limb(i, prime)), weight)
-			}
-			continue
-		}
-		for i := max(lowest-1, 0); i <= 1; i++ {
-			a := e.streamed(t.A.Limb(i, prime))
-			if weight != 1 {
-				a = e.scaled(a, weight)
-			}
-			for j := max(lowest-i, 0); j <= 1; j++ {
-				e.parts[i+j].addProduct(a, e.streamed(t.B.Limb(j, prime)))
-			}
-		}
-	}
-}

@@ -30,19 +30,26 @@ type product struct {
 	y *float64
 }
 
+// A difference is (x − minus)·y. It counts as two terms.
+type difference struct {
+	x        tiled
+	minus, y *float64
+}
+
 // A multiple is x·weight.
 type multiple struct {
 	x      tiled
 	weight float64
 }
 
-// A sum is dst = (products + multiples + constant)·factor.
+// A sum is dst = (products + differences + multiples + constant)·factor.
 type sum struct {
-	dst       tiled
-	products  []product
-	multiples []multiple
-	constant  float64
-	factor    float64
+	dst         tiled
+	products    []product
+	differences []difference
+	multiples   []multiple
+	constant    float64
+	factor      float64
 }
 
 // A source is a term of a basis conversion: a mirrored polynomial, with one

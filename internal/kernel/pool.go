@@ -32,9 +32,6 @@ func (v *Value) Export(residues []uint64, power, prime int) {
 	}
 }
 
-// slabSize is how many bytes a pool asks of the system at a time.
-const slabSize = 32 << 20
-
 // A pool deals out single limbs, so values of all levels share it without
 // fragmenting it. The limb freed last, which may still be cached, goes first.
 type pool struct {
@@ -79,13 +76,11 @@ func (p *pool) Free(v *Value) {
 	p.values = append(p.values, v)
 }
 
-// Close returns the memory to the system. No value may be used afterwards.
+// Close gives up the memory. No value may be used afterwards.
 func (p *pool) Close() {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	for _, slab := range p.slabs {
-		freeSlab(slab)
-	}
+	spares.put(p.slabs)
 	p.slabs, p.unused, p.limbs, p.values = nil, nil, nil, nil
 }
 
@@ -98,7 +93,7 @@ func (p *pool) permanentLimb() Limb {
 
 func (p *pool) carve(gap int) Limb {
 	if len(p.unused) < p.ring.n+gap {
-		slab := newSlab(slabSize)
+		slab := spares.take()
 		p.slabs, p.unused = append(p.slabs, slab), aligned(slab)
 	}
 	limb := p.unused[:p.ring.n:p.ring.n]

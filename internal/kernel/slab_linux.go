@@ -10,8 +10,8 @@ import (
 
 // newSlab maps memory outside the Go heap, where it would double the
 // collector's target. Like the runtime, it gives up when there is none.
-func newSlab(size int) []byte {
-	slab, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+func newSlab() []byte {
+	slab, err := unix.Mmap(-1, 0, slabSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		panic(fmt.Errorf("kernel: out of memory: %w", err))
 	}

@@ -2,6 +2,6 @@
 
 package kernel
 
-func newSlab(size int) []byte { return make([]byte, size) }
-func freeSlab([]byte)         {}
-func preferHugePages([]byte)  {}
+func newSlab() []byte        { return make([]byte, slabSize) }
+func freeSlab([]byte)        {}
+func preferHugePages([]byte) {}

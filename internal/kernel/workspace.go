@@ -39,13 +39,10 @@ func (w *workspace) streamed(limb []float64) tiled {
 	return w.cached(limb)
 }
 
-// scaled queues weight·x, which lasts until the next run.
-func (w *workspace) scaled(x tiled, weight float64) tiled {
-	t := tiled{&w.temporaries[w.taken][0], 8*tileSize - 1}
+// queueTemporary returns an empty sum whose result lasts until the next run.
+func (w *workspace) queueTemporary() *sum {
 	w.taken++
-	s := w.queue(t)
-	s.multiples = append(s.multiples, multiple{x, weight})
-	return t
+	return w.queue(tiled{&w.temporaries[w.taken-1][0], 8*tileSize - 1})
 }
 
 // queue returns an empty sum that will run after all those before it.
@@ -57,7 +54,7 @@ func (w *workspace) queue(dst tiled) *sum {
 }
 
 func (s *sum) reset(dst tiled) {
-	*s = sum{dst: dst, products: s.products[:0], multiples: s.multiples[:0], factor: 1}
+	*s = sum{dst: dst, products: s.products[:0], differences: s.differences[:0], multiples: s.multiples[:0], factor: 1}
 }
 
 // An accumulator gathers any number of terms into as few sums as are exact.
@@ -67,17 +64,22 @@ type accumulator struct {
 }
 
 func (a *accumulator) addProduct(x, y tiled) {
-	a.makeRoom()
+	a.makeRoom(1)
 	a.products = append(a.products, product{x, y.start})
 }
 
 func (a *accumulator) addMultiple(x tiled, weight float64) {
-	a.makeRoom()
+	a.makeRoom(1)
 	a.multiples = append(a.multiples, multiple{x, weight})
 }
 
-func (a *accumulator) makeRoom() {
-	if len(a.products)+len(a.multiples) == a.w.prime.maxTerms {
+func (a *accumulator) addDifference(x, minus, y tiled) {
+	a.makeRoom(2)
+	a.differences = append(a.differences, difference{x, minus.start, y.start})
+}
+
+func (a *accumulator) makeRoom(terms int) {
+	if len(a.products)+2*len(a.differences)+len(a.multiples)+terms > a.w.prime.maxTerms {
 		a.carry()
 	}
 }

@@ -77,9 +77,22 @@ func dot() {
 	for i := range sums {
 		sums[i] = accumulator{load(bias), broadcast(s.field("constant"))}
 	}
+	limb := func(term record, name string) reg.Register {
+		address := copyOf(term.field(name))
+		ADDQ(offset, address)
+		return address
+	}
+	forEach("differences", "difference", func(term record, xs reg.Register) {
+		minus, ys := limb(term, "minus"), limb(term, "y")
+		for i, a := range sums {
+			x, y := load(at(xs, i)), load(at(ys, i))
+			VSUBPD(at(minus, i), x, x)
+			a.add(x, y)
+			release(x, y)
+		}
+	})
 	forEach("products", "product", func(term record, xs reg.Register) {
-		ys := copyOf(term.field("y"))
-		ADDQ(offset, ys)
+		ys := limb(term, "y")
 		for i, a := range sums {
 			x, y := load(at(xs, i)), load(at(ys, i))
 			a.add(x, y)

@@ -1,0 +1,109 @@
+package kernel
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tuneinsight/lattigo/v5/ring"
+)
+
+// testWorkspace is on the largest prime of a width.
+func testWorkspace(tb testing.TB, tier *Tier, logN, width int) *workspace {
+	q := uint64(1)<<width + 1
+	for q -= 4 << logN; !ring.IsPrime(q); {
+		q -= 4 << logN
+	}
+	stock, err := ring.NewRingConjugateInvariant(1<<logN, []uint64{q})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	w := newWorkspace(NewRing(tier, stock.SubRings))
+	w.prime = w.primes[0]
+	return &w
+}
+
+func TestNTTEqualsLattigosAndInverts(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, tier := range Tiers() {
+		for logN := 13; logN <= 16; logN++ {
+			for _, width := range []int{20, 36, 40, 41, 47, 49, 50} {
+				w := testWorkspace(t, tier, logN, width)
+				for name, draw := range map[string]func() uint64{
+					"random":  func() uint64 { return rng.Uint64N(w.prime.value) },
+					"extreme": func() uint64 { return w.prime.value/2 + rng.Uint64N(2) },
+				} {
+					t.Run(fmt.Sprint(tier.Name, "/", logN, "/", width, "/", name), func(t *testing.T) { checkNTT(t, w, draw) })
+				}
+			}
+		}
+	}
+}
+
+func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
+	p, buffers := w.prime, newBuffers(4, w.workSize())
+	coefficients, limb, input, output := buffers[0], buffers[1], buffers[2], buffers[3]
+	want := make([]uint64, w.n)
+	for i := range want {
+		want[i] = draw()
+		coefficients[i] = p.centre(want[i])
+	}
+	p.stock.NTT(want, want)
+
+	w.mirror(input, coefficients)
+	w.extend(limb, []mirrored{input}, w.extension([]int{0}, p, 1))
+	s := w.queue(w.cached(limb))
+	s.multiples = append(s.multiples, multiple{w.cached(limb), 1})
+	w.run([][]float64{limb}, nil)
+	for i, x := range want {
+		if got := limb[w.place(i)]; p.residue(got) != p.centre(x) || math.Abs(got) > 0.6*p.q {
+			t.Fatalf("residue %d = %v, want %v", i, got, p.centre(x))
+		}
+	}
+
+	w.run(nil, [][]float64{limb})
+	w.lift(limb, []mirrored{output}, w.lifting(nil, p, 1))
+	// Next to q/2, either representative will do.
+	if !slices.EqualFunc(input, output, func(a, b float64) bool { return p.residue(a-b) == 0 && math.Abs(b) <= p.q+4 }) {
+		t.Error("the inverse does not give the coefficients back")
+	}
+}
+
+func least(repeats int, f func()) time.Duration {
+	best := time.Duration(math.MaxInt64)
+	for range repeats {
+		start := time.Now()
+		f()
+		best = min(best, time.Since(start))
+	}
+	return best
+}
+
+// BenchmarkNTT sets a limb's NTT beside the bare arithmetic of its butterflies.
+func BenchmarkNTT(b *testing.B) {
+	const logN = 14
+	for _, tier := range Tiers() {
+		for _, width := range []int{36, 50} {
+			w := testWorkspace(b, tier, logN, width)
+			limb := w.NewLimb()
+			for _, direction := range []string{"forward", "inverse"} {
+				ntt := func() { w.prime.forward.runWhole(limb); w.run([][]float64{limb}, nil) }
+				if direction == "inverse" {
+					ntt = func() { w.run(nil, [][]float64{limb}); w.prime.inverse.runWhole(limb) }
+				}
+				b.Run(fmt.Sprint(tier.Name, "/", width, "bits/", direction), func(b *testing.B) {
+					for b.Loop() {
+						ntt()
+					}
+					whole := least(1000, ntt)
+					bare := least(1000, func() { tier.butterflies(&w.prime.modulus, logN*w.n/2) })
+					b.ReportMetric(float64(whole), "least-ns")
+					b.ReportMetric(float64(whole)/float64(bare), "×butterflies")
+				})
+			}
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package kernel
+
+// maxStreams is how many limbs are read side by side before a long sum is cut.
+const maxStreams = 20
+
+// addTerms adds the op's terms to the parts from lowest to highest.
+func (e *Evaluator) addTerms(prime, lowest, highest int) {
+	if lowest == 0 {
+		e.parts[0].constant = e.weigh(e.op.Constant)
+	}
+	for terms := e.op.Terms; len(terms) > 0; {
+		if e.taken+2 > maxTemporaries || len(e.streams) >= maxStreams {
+			for i := lowest; i <= highest; i++ {
+				e.parts[i].carry()
+			}
+			e.run(nil, nil)
+		}
+		first, n := terms[0], 1
+		if first.B == nil {
+			for i := lowest; i <= first.A.Degree(); i++ {
+				e.parts[i].addMultiple(e.streamed(first.A.Limb(i, prime)), e.weigh(first.Weight))
+			}
+		} else {
+			for n < min(len(terms), maxWideTerms) && terms[n].B == first.B {
+				n++
+			}
+			e.addProducts(terms[:n], prime, lowest)
+		}
+		terms = terms[n:]
+	}
+}
+
+// addProducts adds products that share B, by summing their other factors first.
+func (e *Evaluator) addProducts(terms []Term, prime, lowest int) {
+	unit := e.sign*terms[0].Weight == 1
+	for i := max(lowest-1, 0); i <= 1; i++ {
+		a, minus := e.streamed(terms[0].A.Limb(i, prime)), tiled{}
+		switch {
+		case unit && len(terms) == 1:
+		case unit && len(terms) == 2 && terms[1].Weight == -terms[0].Weight:
+			minus = e.streamed(terms[1].A.Limb(i, prime))
+		default:
+			s := e.queueTemporary()
+			for _, t := range terms {
+				s.multiples = append(s.multiples, multiple{e.streamed(t.A.Limb(i, prime)), e.weigh(t.Weight)})
+			}
+			a = s.dst
+		}
+		for j := max(lowest-i, 0); j <= 1; j++ {
+			if b := e.streamed(terms[0].B.Limb(j, prime)); minus.start == nil {
+				e.parts[i+j].addProduct(a, b)
+			} else {
+				e.parts[i+j].addDifference(a, minus, b)
+			}
+		}
+	}
+}
+
+func (e *Evaluator) weigh(weight float64) float64 { return e.prime.residue(e.sign * weight) }
