@@ -71,22 +71,10 @@ func (j *job) retire() {
 }
 
 // conclude stores how the job ended.
-func (j *job) conclude(outcome error) (err error) {
-	var through time.Time
-	if outcome == nil && j.DeleteDataset {
-		err = j.persist(j.term.ctx, func() error {
-			_, objects, err := j.listDataset()
-			for _, object := range objects {
-				if object.Modified.After(through) {
-					through = object.Modified
-				}
-			}
-			return err
-		})
-	}
+func (j *job) conclude(outcome error) error {
 	j.mu.Lock()
 	record := &j.record
-	record.Ended, record.Trouble, record.Workers, record.DeleteThrough = time.Now().UTC(), "", 0, through
+	record.Ended, record.Trouble, record.Workers = time.Now().UTC(), "", 0
 	switch {
 	case outcome == nil:
 		record.State, record.Share = jobs.Done, 1
@@ -100,7 +88,7 @@ func (j *job) conclude(outcome error) (err error) {
 	}
 	j.metrics.ended.WithLabelValues(string(record.State)).Inc()
 	j.mu.Unlock()
-	return errors.Join(err, j.save(false))
+	return j.save(false)
 }
 
 func (j *job) save(tidied bool) error {
@@ -135,6 +123,26 @@ func (j *job) tidy() error {
 		}
 	}
 	return j.save(true)
+}
+
+// markDataset notes what may be deleted. It lists first and then checks the
+// dataset's id, so that the mark cannot cover an upload that has replaced it.
+func (j *job) markDataset() error {
+	_, objects, err := j.listDataset()
+	if err != nil {
+		return err
+	}
+	if _, err := j.look(); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, object := range objects {
+		if object.Modified.After(j.record.DeleteThrough) {
+			j.record.DeleteThrough = object.Modified
+		}
+	}
+	return nil
 }
 
 // listDataset leaves out any stranger's files that share the location.

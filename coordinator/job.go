@@ -109,6 +109,11 @@ func (j *job) score() error {
 			return j.ctx.Err()
 		}
 	}
+	if j.DeleteDataset {
+		if err := j.persist(j.ctx, j.markDataset); err != nil {
+			return err
+		}
+	}
 	return j.persist(j.ctx, func() error { return j.scorer.Finish(j.ctx) })
 }
 
@@ -128,10 +133,8 @@ func (j *job) survey(splits map[int][]jobs.Part) error {
 	for {
 		var found jobs.Survey
 		err := j.persist(j.ctx, func() (err error) {
-			if found, err = j.scorer.Survey(j.ctx); err != nil {
-				return err
-			}
-			return checkSurvey(j.Job, found)
+			found, err = j.look()
+			return err
 		})
 		if err != nil {
 			return err
@@ -146,6 +149,14 @@ func (j *job) survey(splits map[int][]jobs.Part) error {
 			return j.ctx.Err()
 		}
 	}
+}
+
+func (j *job) look() (jobs.Survey, error) {
+	found, err := j.scorer.Survey(j.ctx)
+	if err != nil {
+		return found, err
+	}
+	return found, checkSurvey(j.Job, found)
 }
 
 func checkSurvey(job jobs.Job, found jobs.Survey) error {

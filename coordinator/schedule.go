@@ -62,7 +62,10 @@ func (j *job) enqueue() {
 	}
 	task.move(queued)
 	task.added = time.Now()
-	message := jobs.Task{Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part, Work: j.work.Location(), Allow: j.Allow}
+	message := jobs.Task{
+		Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part,
+		Work: j.work.Location(), Allow: j.Allow, Lease: j.Lease,
+	}
 	j.help(func() error {
 		ctx, cancel := j.within(j.ctx)
 		defer cancel()

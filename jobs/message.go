@@ -71,6 +71,8 @@ type Task struct {
 	Part    Part      `json:"part"`
 	Work    string    `json:"work"`
 	Allow   AllowList `json:"allow"`
+	// Lease tells a worker that is never idle of a change.
+	Lease time.Duration `json:"lease"`
 }
 
 // ID names the task.

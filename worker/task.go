@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -25,6 +26,7 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 		_ = message.Term()
 		return
 	}
+	w.lease = cmp.Or(task.Lease, w.lease)
 	id, began := task.ID(), time.Now()
 	log := w.Log.With("task", id.String())
 	if w.report(jobs.Report{Event: jobs.Started, Task: id}).Drop {

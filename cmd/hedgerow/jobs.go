@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hedgerow"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 )
@@ -87,7 +88,11 @@ func waitCommand() *cobra.Command {
 		if err != nil {
 			return status, err
 		}
-		return client.Wait(ctx, status.ID, nil)
+		meter := newMeter(false)
+		defer meter.clear()
+		return client.Wait(ctx, status.ID, func(s jobs.Status) {
+			meter.show(hedgerow.Progress{Stage: "scoring", Done: int(s.Share * float64(s.Rows)), Total: s.Rows, Left: s.TimeLeft(), Trouble: s.Trouble})
+		})
 	})
 }
 
