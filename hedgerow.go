@@ -6,6 +6,7 @@
 package hedgerow
 
 import (
+	"errors"
 	"io"
 	"time"
 
@@ -31,6 +32,9 @@ var (
 	ErrUnreachable = jobs.ErrUnreachable
 	ErrCancelled   = jobs.ErrCancelled
 )
+
+// ErrPaused, as the cause with which a context is cancelled, makes [Run] keep its finished blocks as a crash would.
+var ErrPaused = errors.New("told to stop")
 
 // Hint returns the remedy for an error, or "" if none is known.
 func Hint(err error) string { return problem.HintOf(err) }

@@ -3,6 +3,8 @@ package hedgerow
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -73,8 +75,8 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 		return Summary{}, err
 	}
 	defer func() {
-		// What failed for a passing reason is worth resuming. All else leaves nothing behind.
-		if err != nil && ctx.Err() == nil && problem.KindOf(err) == "" && o.State != "" && p.delivered.Load() > 0 {
+		if err != nil && p.worthResuming(ctx, err) {
+			err = fmt.Errorf("%w (the finished blocks are kept in %s, and the same command continues from them)", cmp.Or(context.Cause(ctx), err), o.State)
 			return
 		}
 		cleanup, cancel := tidyContext(ctx)
@@ -97,6 +99,12 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 	done := written(p.writer)
 	done.Resumed = resumed
 	return done, cmp.Or(p.input.endRejects(), p.sink.Close())
+}
+
+// worthResuming is true of work that stopped for a passing reason. All else leaves nothing behind.
+func (p *pipeline) worthResuming(ctx context.Context, err error) bool {
+	passing := ctx.Err() == nil && problem.KindOf(err) == "" || errors.Is(context.Cause(ctx), ErrPaused)
+	return passing && p.options.State != "" && p.input.Digest != nil && (p.stage.resumed || p.delivered.Load() > 0)
 }
 
 // score feeds a job and drains it, and returns how many blocks an earlier run had scored.

@@ -28,14 +28,14 @@ type Compute struct {
 	// and defaults to the container's limit or 7 GiB, whichever is less.
 	Threads int
 	Memory  int64
+	// Log, if set, is warned while a Cluster does not answer.
+	Log *slog.Logger
 }
 
 func (c Compute) threads() int { return cmp.Or(c.Threads, runtime.GOMAXPROCS(0)) }
 
 // circuitMemory is what a worker with these limits gives to one task's ciphertexts.
-func (c Compute) circuitMemory() int64 {
-	return cmp.Or(c.Memory, min(worker.MemoryLimit(), 7<<30)) / 4 * 3
-}
+func (c Compute) circuitMemory() int64 { return worker.TaskMemory(solo.Memory(c.Memory)) }
 
 // ScoreOptions adjust [Score].
 type ScoreOptions struct {
@@ -117,7 +117,7 @@ func awaitDataset(ctx context.Context, store storage.Store, progress reporter) e
 
 func (c Compute) connect(ctx context.Context, data, result storage.Store) (_ *jobs.Client, disconnect func(), _ error) {
 	if c.Cluster.URL != "" {
-		conn, err := c.Cluster.Connect(ctx, jobs.Submitter, slog.New(slog.DiscardHandler))
+		conn, err := c.Cluster.Connect(ctx, jobs.Submitter, c.Log)
 		if err != nil {
 			return nil, nil, err
 		}

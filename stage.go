@@ -22,6 +22,7 @@ type stage struct {
 	blocks          storage.Store
 	dataset, result storage.Store
 	key             *owner.Key
+	resumed         bool
 }
 
 // A stageFile lets a run tell whether what a crash left behind is its own.
@@ -76,7 +77,7 @@ func (s *stage) open(ctx context.Context, o RunOptions, inputs []byte) error {
 	if err != nil || json.Unmarshal(text, &file) != nil || file.Version != dataset.Version {
 		file = stageFile{}
 	}
-	if !bytes.Equal(file.Inputs, inputs) || file.Staging != staging.Location() {
+	if s.resumed = bytes.Equal(file.Inputs, inputs) && file.Staging == staging.Location(); !s.resumed {
 		if old, err := storage.Open(file.Staging); err == nil && file.Name != "" {
 			_ = storage.RemoveAll(ctx, old, file.Name) // that place may be out of reach by now
 		}

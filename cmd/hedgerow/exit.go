@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"hedgerow"
@@ -22,6 +25,7 @@ var exitCodes = []struct {
 	code int
 }{
 	{errInterrupted, 130},
+	{hedgerow.ErrPaused, 143},
 	{problem.Usage, 2},
 	{problem.BadInput, 3},
 	{problem.Unsupported, 3},
@@ -40,6 +44,9 @@ var exitCodes = []struct {
 func report(w io.Writer, err error) int {
 	if err == nil {
 		return 0
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE) {
+		return 141 // as head expects of what feeds it, without a word
 	}
 	fmt.Fprintln(w, "error:", printable(err.Error()))
 	if hint := problem.HintOf(err); hint != "" {

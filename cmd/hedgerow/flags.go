@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hedgerow"
+	"hedgerow/internal/solo"
 	"hedgerow/jobs"
-	"hedgerow/worker"
 )
 
 // The groups of flags below mean the same in every command that has them.
@@ -237,6 +237,7 @@ func (s *session) computeFlags(cluster bool) func() hedgerow.Compute {
 	return func() hedgerow.Compute {
 		compute := local()
 		compute.Backend, compute.Cluster = *backend, *endpoint
+		compute.Log = slog.New(slog.NewTextHandler(s.meter.to, &slog.HandlerOptions{Level: slog.LevelWarn}))
 		return compute
 	}
 }
@@ -244,9 +245,10 @@ func (s *session) computeFlags(cluster bool) func() hedgerow.Compute {
 // localFlags are --threads and --memory. The function also holds this process's heap to that memory.
 func (s *session) localFlags() func() hedgerow.Compute {
 	use := resourceFlags(s.cmd.Flags())
+	s.cmd.Flags().Lookup("memory").Usage = "use at most this `SIZE`, such as 8GiB (default: the container's limit, up to 7GiB)"
 	return func() hedgerow.Compute {
 		if os.Getenv("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(cmp.Or(int64(use.memory), worker.MemoryLimit()) / 10 * 9)
+			debug.SetMemoryLimit(solo.Memory(int64(use.memory)) / 10 * 9)
 		}
 		return hedgerow.Compute{Threads: use.threads, Memory: int64(use.memory)}
 	}

@@ -31,7 +31,7 @@ const (
 
 // create starts the file that a flag names. Call it once the inputs are open, so that none is lost.
 func (s *session) create(flag, name string, mode fs.FileMode) (out *output, err error) {
-	if name == standardStream {
+	if name == standardStream || isStandardOutput(name) {
 		out, err = s.standardOutput(flag)
 	} else {
 		out, err = s.createFile(flag, name, mode)
@@ -40,6 +40,13 @@ func (s *session) create(flag, name string, mode fs.FileMode) (out *output, err 
 		s.outputs = append(s.outputs, out)
 	}
 	return out, err
+}
+
+// isStandardOutput recognises /dev/stdout, even when that leads to a file.
+func isStandardOutput(name string) bool {
+	named, errNamed := os.Stat(name)
+	standard, errStandard := os.Stdout.Stat()
+	return errNamed == nil && errStandard == nil && named.Mode().IsRegular() && os.SameFile(named, standard)
 }
 
 func (s *session) standardOutput(flag string) (*output, error) {
@@ -65,6 +72,9 @@ func (s *session) createFile(flag, name string, mode fs.FileMode) (out *output, 
 	case os.IsPathSeparator(name[len(name)-1]) || statErr == nil && info.IsDir():
 		return nil, problem.New(problem.Usage, "%s is a folder", name).Hint("give %s the name of a file", flag)
 	case statErr != nil:
+		if _, err := os.Lstat(name); err == nil && !s.force { // a link that leads nowhere
+			return nil, s.exists(name)
+		}
 	case !info.Mode().IsRegular():
 		out.File, err = os.OpenFile(name, os.O_WRONLY, 0)
 		return out, err
@@ -74,6 +84,9 @@ func (s *session) createFile(flag, name string, mode fs.FileMode) (out *output, 
 		return nil, s.exists(name)
 	default:
 		mode = info.Mode().Perm()
+		if out.name, err = filepath.EvalSymlinks(name); err != nil {
+			return nil, err
+		}
 	}
 	if err := out.begin(mode); err != nil {
 		out.discard()

@@ -193,7 +193,7 @@ func (w *Writer) put(ctx context.Context, b *Batch, columns *columnWriter, progr
 // Abandon tidies up, as far as it can, after Write has failed. Finished blocks stay for
 // resuming, unless the table was refused and can be read again once it is put right.
 func (w *Writer) Abandon(ctx context.Context, cause error) {
-	refused := problem.KindOf(cause) != "" && w.in.source.FlushAfter == 0
+	refused := problem.KindOf(cause) != "" && w.in.source.FlushAfter <= 0
 	switch {
 	case w.Dataset.CheckPresent(ctx) != nil:
 	case w.created && (refused || w.Blocks == 0):
