@@ -161,7 +161,7 @@ func TestRefusedByName(t *testing.T) {
 		"xgboost.pickle":           "pickle",
 		"catboost.cbm":             ".cbm",
 		"catboost-categories.json": "OnlineCtr",
-		"linear.onnx":              "LinearRegressor",
+		"max-pool.onnx":            "MaxPool",
 		"normalizer.onnx":          "Normalizer",
 		"numbered-softmax.onnx":    "post_transform",
 		"lone-logistic.onnx":       "post_transform",

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -23,12 +24,18 @@ type flatHeader struct {
 	Base     []float64 `json:"base"`
 	Link     Link      `json:"link"`
 	Trees    int       `json:"trees"`
+
+	Neurons     int          `json:"neurons,omitempty"`
+	Calibration *Calibration `json:"calibration,omitempty"`
 }
 
 // Encode returns the flat model file that docs/models.md describes.
 // Equal models give equal bytes, and [Read] returns the model unchanged.
 func (m *Model) Encode() []byte {
-	header, err := json.Marshal(flatHeader{m.Source, m.Features, m.Named, m.Float32, m.Base, m.Link, len(m.Trees)})
+	network := cmp.Or(m.Network, &Network{})
+	header, err := json.Marshal(flatHeader{
+		m.Source, m.Features, m.Named, m.Float32, m.Base, m.Link, len(m.Trees), len(network.Neurons), network.Calibration,
+	})
 	if err != nil {
 		panic(err) // only a base or link that is not finite, which Read never returns
 	}
@@ -45,6 +52,13 @@ func (m *Model) Encode() []byte {
 		for _, leaf := range t.Leaves {
 			out = appendLine(append(out, "leaf"...), leaf)
 		}
+	}
+	for _, n := range network.Neurons {
+		out = fmt.Appendf(out, "neuron %s", n.Op)
+		for _, input := range n.Inputs {
+			out = strconv.AppendInt(append(out, ' '), int64(input), 10)
+		}
+		out = appendLine(fmt.Appendf(out, " : %v", n.Bias), n.Weights)
 	}
 	return append(out, "end\n"...)
 }
@@ -75,6 +89,9 @@ func readFlat(text string, opts Options) (*Model, error) {
 		return nil, damaged("line 2: %w", err)
 	}
 	b := builder{Model: Model{Source: h.Source, Features: h.Features, Named: h.Named, Float32: h.Float32, Base: h.Base, Link: h.Link}}
+	if h.Neurons != 0 {
+		b.Network = &Network{Calibration: h.Calibration}
+	}
 	number := 2
 	for line := range strings.Lines(text) {
 		number++
@@ -85,6 +102,9 @@ func readFlat(text string, opts Options) (*Model, error) {
 	if len(b.Trees) != h.Trees {
 		return nil, damaged("it holds %d of %d trees", len(b.Trees), h.Trees)
 	}
+	if b.Network != nil && len(b.Network.Neurons) != h.Neurons {
+		return nil, damaged("it holds %d of %d neurons", len(b.Network.Neurons), h.Neurons)
+	}
 	return &b.Model, nil
 }
 
@@ -94,6 +114,13 @@ func (b *builder) addFlatLine(line string, number int) error {
 	var err error
 	switch {
 	case line == "":
+	case kind == "neuron" && b.Network != nil:
+		head, numbers, _ := strings.Cut(rest, " : ")
+		op, inputs, _ := strings.Cut(head, " ")
+		bias, weights, _ := strings.Cut(numbers, " ")
+		n := Neuron{op, list(inputs, p.int32), list(weights, p.float), p.float(bias)}
+		b.Network.Neurons = append(b.Network.Neurons, n)
+		err = b.size.addNeuron(len(n.Weights))
 	case kind == "tree":
 		b.Trees = append(b.Trees, Tree{Output: p.int(rest)})
 		err = b.size.addTree()
@@ -113,7 +140,7 @@ func (b *builder) addFlatLine(line string, number int) error {
 		t.Splits = append(t.Splits, Split{p.int(words[0]), cuts, words[1] == "left", p.int(words[2]), p.int(words[3])})
 		err = b.size.addNode(len(cuts))
 	default:
-		return damaged("line %d is not a tree, or a split or leaf of one", number)
+		return damaged("line %d is not a neuron, a tree, or a split or leaf of one", number)
 	}
 	if p.err != nil {
 		return damaged("line %d: %w", number, p.err)

@@ -43,6 +43,7 @@ const (
 	step         = "step"
 	probit       = "probit"
 	softmax      = "softmax"
+	logSoftmax   = "log_softmax"
 	sorted       = "sorted"
 	expectiles   = "expectiles"
 	meanVariance = "mean_variance"
@@ -66,6 +67,7 @@ var links = map[string]func(scores []float64){
 			scores[i] = math.Exp(m - total)
 		}
 	},
+	logSoftmax: func(scores []float64) { floats.AddConst(-floats.LogSumExp(scores), scores) },
 	expectiles: func(scores []float64) {
 		for i := 1; i < len(scores); i++ {
 			scores[i] = scores[i-1] + logOnePlusExp(scores[i]) + expectileGap

@@ -8,9 +8,12 @@ package model
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
-// A Model's raw score for an output is its base plus the leaves that a row reaches.
+// A Model's raw score for an output is its base plus the leaves that a row reaches,
+// or plus its network's output.
 type Model struct {
 	// Source says, for people, which library and objective made the model.
 	Source   string
@@ -21,6 +24,8 @@ type Model struct {
 	Float32 bool
 	Base    []float64 // one per output
 	Trees   []Tree
+	// Network is set in place of Trees.
+	Network *Network
 	Link    Link
 }
 
@@ -69,6 +74,10 @@ func (m *Model) Outputs() int { return len(m.Base) }
 // NaN for a missing cell, and its label's position for a category.
 func (m *Model) Predict(row, raw []float64) {
 	copy(raw, m.Base)
+	if m.Network != nil {
+		values := m.Network.Values(row)
+		floats.Add(raw[:m.Outputs()], values[len(values)-m.Outputs():])
+	}
 	for i := range m.Trees {
 		t := &m.Trees[i]
 		for j, v := range t.Leaves[t.Leaf(row)] {

@@ -18,19 +18,13 @@ func readONNX(data []byte, opts Options) (*Model, error) {
 	}
 	at := slices.IndexFunc(g.nodes, func(n onnxNode) bool { return strings.HasPrefix(n.op, "TreeEnsemble") })
 	if at < 0 {
-		return nil, unsupported("an ONNX graph of %.200s, with no tree ensemble,", strings.Join(g.operators(), ", ")).
-			Hint("export a decision tree, a random forest or boosted trees")
+		return g.readNetwork()
 	}
 	return g.readEnsemble(at)
 }
 
-func (g *onnxGraph) operators() []string {
-	var ops []string
-	for _, n := range g.nodes {
-		ops = append(ops, n.op)
-	}
-	slices.Sort(ops)
-	return slices.Compact(ops)
+func (g *onnxGraph) exporter() string {
+	return strings.ToValidUTF8(cmp.Or(g.producer, "an unnamed exporter"), "?")
 }
 
 func unknownOperator(n *onnxNode) error {
@@ -54,7 +48,7 @@ func (g *onnxGraph) readEnsemble(at int) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.Source = "ONNX " + n.op + " from " + strings.ToValidUTF8(cmp.Or(g.producer, "an unnamed exporter"), "?")
+	b.Source = "ONNX " + n.op + " from " + g.exporter()
 	b.Float32, b.Link = inputs.float32, e.link
 	if len(e.base) != 0 && len(e.base) != e.outputs {
 		return nil, damaged("it has %d base values for %d outputs", len(e.base), e.outputs)

@@ -124,10 +124,7 @@ func (e *onnxEnsemble) readKeyed(n *onnxNode, votePrefix string) error {
 // readClasses settles a classifier's outputs. With two classes, exporters store one score,
 // under either class, for the second. The forms that runtimes disagree on are refused.
 func (e *onnxEnsemble) readClasses(n *onnxNode) error {
-	e.link.Task, e.link.Classes = MultiClass, n.attributes["classlabels_strings"].strings
-	for _, class := range n.ints("classlabels_int64s") {
-		e.link.Classes = append(e.link.Classes, strconv.FormatInt(class, 10))
-	}
+	e.link.Task, e.link.Classes = MultiClass, n.classLabels("classlabels_strings", "classlabels_int64s")
 	if e.outputs = len(e.link.Classes); e.outputs != 2 {
 		return nil
 	}

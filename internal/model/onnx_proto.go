@@ -24,6 +24,7 @@ const (
 	onnxUint8  onnxType = 2
 	onnxInt32  onnxType = 6
 	onnxInt64  onnxType = 7
+	onnxString onnxType = 8
 	onnxDouble onnxType = 11
 )
 
@@ -50,8 +51,10 @@ type onnxAttribute struct {
 
 // An onnxTensor holds numbers of any type as float64, in row-major order.
 type onnxTensor struct {
-	dims   []int64
-	values []float64
+	element onnxType
+	dims    []int64
+	values  []float64
+	texts   []string // of a tensor of strings, whose values are their positions
 }
 
 // An onnxValue is an input or output of the graph. A dimension that is not fixed is 0.
@@ -222,14 +225,16 @@ func (d *onnxDecoder) attribute(message []byte) (name string, a onnxAttribute) {
 }
 
 func (d *onnxDecoder) tensor(message []byte) (t onnxTensor) {
-	var element onnxType
 	var raw []byte
 	for f := range d.fields(message) {
 		switch f.number {
 		case 1:
 			t.dims = repeated(d, t.dims, f, protowire.VarintType, asInt)
 		case 2:
-			element = onnxType(f.value)
+			t.element = onnxType(f.value)
+		case 6:
+			d.countItem()
+			t.values, t.texts = append(t.values, float64(len(t.texts))), append(t.texts, string(f.bytes))
 		case 4:
 			t.values = repeated(d, t.values, f, protowire.Fixed32Type, fromFloat32)
 		case 5, 7:
@@ -239,12 +244,12 @@ func (d *onnxDecoder) tensor(message []byte) (t onnxTensor) {
 		case 9:
 			raw = f.bytes
 		case 13:
-			d.fail(unsupported("ONNX external data").Hint("save one file with onnx.save(onnx.load(path), new_path)"))
+			d.fail(unsupported("ONNX external data").Hint("export with external_data=False, or save one file with onnx.save(onnx.load(path), new_path)"))
 		}
 	}
-	layout, ok := onnxLayouts[element]
+	layout, ok := onnxLayouts[t.element]
 	if !ok {
-		d.fail(unsupported("an ONNX tensor of element type %d", element).Hint("export the model with float32 or float64 numbers"))
+		d.fail(unsupported("an ONNX tensor of element type %d", t.element).Hint("export the model with float32 or float64 numbers"))
 		return t
 	}
 	for ; len(raw) >= layout.size; raw = raw[layout.size:] {
@@ -270,6 +275,7 @@ var onnxLayouts = map[onnxType]struct {
 	onnxFloat:  {4, fromFloat32},
 	onnxDouble: {8, math.Float64frombits},
 	onnxUint8:  {1, intAsFloat},
+	onnxString: {1, intAsFloat},
 	onnxInt32:  {4, func(v uint64) float64 { return float64(int32(v)) }},
 	onnxInt64:  {8, intAsFloat},
 }

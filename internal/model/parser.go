@@ -15,6 +15,12 @@ func (p *parser) int(text string) int {
 	return n
 }
 
+func (p *parser) int32(text string) int32 {
+	n, err := strconv.ParseInt(text, 10, 32)
+	p.note(text, err)
+	return int32(n)
+}
+
 func (p *parser) float(text string) float64 {
 	v, err := strconv.ParseFloat(text, 64)
 	p.note(text, err)

@@ -176,7 +176,12 @@ func FuzzXGBoostJSON(f *testing.F)   { fuzzRead(f, "xgboost*.json", bytes.Clone)
 func FuzzXGBoostUBJSON(f *testing.F) { fuzzRead(f, "xgboost*.ubj", bytes.Clone) }
 func FuzzCatBoost(f *testing.F)      { fuzzRead(f, "catboost-*", bytes.Clone) }
 func FuzzONNX(f *testing.F)          { fuzzRead(f, "onnx-*", bytes.Clone) }
+func FuzzONNXNetwork(f *testing.F)   { fuzzRead(f, "network-*", bytes.Clone) }
 
 func FuzzFlat(f *testing.F) {
 	fuzzRead(f, "lightgbm-*", func(data []byte) []byte { return mustRead(f, data, Options{}).Encode() })
+}
+
+func FuzzFlatNetwork(f *testing.F) {
+	fuzzRead(f, "network-*", func(data []byte) []byte { return mustRead(f, data, Options{}).Encode() })
 }

@@ -109,6 +109,11 @@ func (m *Model) validate() error {
 			return err
 		}
 	}
+	if m.Network != nil {
+		if err := m.validateNetwork(); err != nil {
+			return err
+		}
+	}
 	return m.Link.Validate(m.Outputs())
 }
 

@@ -13,7 +13,6 @@ from skl2onnx import to_onnx
 from sklearn import ensemble
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
@@ -132,8 +131,8 @@ def exported() -> None:
     near = [(column, float(cell + ulps * np.spacing(cell))) for column, cell in cells for ulps in (-1, 1)]
     save("pipeline", to_onnx(pipeline, frame.head(1)), edges(gaps, near))
 
-    for name, model in {"linear": LinearRegression(), "normalizer": make_pipeline(Normalizer(), pipeline[-1])}.items():
-        Path(f"refused/{name}.onnx").write_bytes(to_onnx(model.fit(x, y), x[:1]).SerializeToString())
+    normalized = make_pipeline(Normalizer(), pipeline[-1]).fit(x, y)
+    Path("refused/normalizer.onnx").write_bytes(to_onnx(normalized, x[:1]).SerializeToString())
 
 
 if __name__ == "__main__":
