@@ -132,7 +132,7 @@ func TestProgressIncludesRunningTasks(t *testing.T) {
 		return ctx.Err()
 	}
 	job := c.NewJob("job", 2).Submit()
-	job.Until("word that it has no worker", func(s jobs.Status) bool { return s.Trouble == "waiting for a worker" })
+	job.Until("word that it has no worker", func(s jobs.Status) bool { return s.Trouble == "the cluster has no workers" })
 	c.Worker(worker.Config{})
 	job.Until("a quarter", func(s jobs.Status) bool { return s.Share == 0.25 && s.TimeLeft() > 0 && s.Trouble == "" })
 }

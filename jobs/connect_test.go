@@ -3,6 +3,7 @@ package jobs
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -48,6 +49,13 @@ func TestConnect(t *testing.T) {
 	ca := tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}))
 	plain := startNATS(t, server.Options{Username: "u", Password: password}).Addr().String()
 	secure := startNATS(t, server.Options{TLSConfig: &tls.Config{Certificates: donor.TLS.Certificates}, TLSTimeout: 60}).Addr().String()
+	der, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	key := tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
+	demanding := &tls.Config{Certificates: donor.TLS.Certificates, ClientAuth: tls.RequireAnyClientCert}
+	mutual := startNATS(t, server.Options{TLSConfig: demanding, TLSTimeout: 60}).Addr().String()
 	gone := startNATS(t, server.Options{})
 	closed := gone.Addr().String()
 	gone.Shutdown()
@@ -61,6 +69,9 @@ func TestConnect(t *testing.T) {
 		{"a password file", Endpoint{URL: plain, User: "u", PasswordFile: tempFile(t, []byte(password+"\r\n"))}, nil},
 		{"a password in the URL", Endpoint{URL: "nats://u:" + password + "@" + plain}, nil},
 		{"the second of two servers", Endpoint{URL: closed + ", " + secure, CA: ca}, nil},
+		{"a client certificate", Endpoint{URL: mutual, CA: ca, Cert: ca, Key: key}, nil},
+		{"no client certificate", Endpoint{URL: mutual, CA: ca}, problem.Denied},
+		{"a missing credentials file", Endpoint{URL: plain, Creds: ca + ".missing"}, problem.Usage},
 		{"a wrong password", Endpoint{URL: "nats://v:" + password + "@" + plain}, problem.Denied},
 		{"an unknown authority", Endpoint{URL: secure}, problem.Denied},
 		{"no TLS where it is required", Endpoint{URL: plain, CA: ca, User: "u", Password: password}, problem.Denied},
