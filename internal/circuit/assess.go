@@ -129,7 +129,7 @@ func (a *assessor) record(got, want []float64, firstOrder float64) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.Rows++
-	if a.model.Link.Task != "" && a.model.Link.Class(got) != a.model.Link.Class(want) {
+	if labelOf(a.model, got) != labelOf(a.model, want) {
 		a.Changed++
 	}
 	for o := range got {

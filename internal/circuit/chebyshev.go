@@ -85,21 +85,50 @@ func (b *basis) evaluate(series []float64, stride, level int, scale float64) *va
 	for giant := (len(series) - 2) / stride * stride; giant > 0; giant -= stride {
 		// The short series' scale is free, so it is what brings the product to the sum's.
 		short := &value{op: refresh, level: level + 1, scale: scale * float64(b.params.Prime(level+1)) / b.power(giant).scale}
-		short.constant = series[giant]
-		for i, c := range series[giant+1:] {
-			// T(giant+i) = 2·T(giant)·T(i) − T(giant−i)
-			if c != 0 {
-				short.add(2*c, b.power(i+1), one)
-				series[giant-i-1] -= c
-			}
-		}
+		b.addSeries(short, quotient(series, giant))
 		v.add(1, short, b.power(giant))
 		series = series[:giant]
 	}
+	b.addSeries(v, series)
+	return v
+}
+
+func (b *basis) addSeries(v *value, series []float64) {
 	for k, c := range series {
 		if c != 0 {
 			v.add(c, b.power(k), one)
 		}
 	}
+}
+
+// quotient divides a series by T(giant), and leaves the remainder in its first terms.
+func quotient(series []float64, giant int) []float64 {
+	q := []float64{series[giant]}
+	for i, c := range series[giant+1:] {
+		// T(giant+i) = 2·T(giant)·T(i) − T(giant−i)
+		q = append(q, 2*c)
+		series[giant-i-1] -= c
+	}
+	return q
+}
+
+// evaluateShallow returns the value of an odd series, plus a constant, of degree 2ᵈ−1 in just d levels.
+// It is at the scale of its level's prime, as the value of another basis should be.
+func (b *basis) evaluateShallow(series []float64) *value {
+	depth := schema.Halvings(len(series))
+	level := b.powers[1].level - depth
+	return b.halve(slices.Clone(series), 1<<(depth/2), level, float64(b.params.Prime(level+1)))
+}
+
+// halve divides a series until it is short, and its powers are high enough to be weighted.
+func (b *basis) halve(series []float64, short, level int, scale float64) *value {
+	v := &value{op: refresh, level: level, scale: scale}
+	for len(series) > 2 && (len(series) > short || b.powers[1].level-schema.Halvings(len(series)-1) <= level) {
+		giant := len(series) / 2
+		inner := scale * float64(b.params.Prime(level+1)) / b.power(giant).scale
+		v.add(1, b.halve(quotient(series, giant), short, level+1, inner), b.power(giant))
+		series = series[:giant]
+	}
+	b.addSeries(v, series)
 	return v
 }

@@ -20,6 +20,7 @@ const (
 	productPrice = 0.4
 	linearPrice  = 0.15
 	rescalePrice = 2.5
+	matrixPrice  = 0.1
 )
 
 func newCostModel(params *he.Params) costModel {
@@ -39,6 +40,9 @@ func (c costModel) instruction(in *instruction, quadratic bool) float64 {
 	limbs := float64(in.workLevel() + 1)
 	if in.op == load {
 		return loadPrice * limbs
+	}
+	if in.matrix != 0 {
+		return (matrixPrice*float64(len(in.terms)) + readPrice) * limbs
 	}
 	perLimb := readPrice * float64(len(slices.Compact(slices.Sorted(in.operands()))))
 	for _, t := range in.terms {
@@ -68,10 +72,22 @@ type Estimate struct {
 
 // Estimate prices the program without running it.
 func (p *Program) Estimate() Estimate {
-	estimate := Estimate{Instructions: len(p.instructions)}
+	estimate := Estimate{Instructions: len(p.instructions), Memory: p.peakMemory()}
 	for _, work := range p.prices() {
 		estimate.Work += work
 	}
+	for i, quadratic := range p.quadratic() {
+		switch in := &p.instructions[i]; {
+		case in.op == load:
+			estimate.Fetched += int64(p.layout.Params.FreshSize(in.level))
+		case in.op == refresh && quadratic:
+			estimate.Refreshes++
+		}
+	}
+	return estimate
+}
+
+func (p *Program) peakMemory() (peak int64) {
 	quadratic, readers := p.quadratic(), p.readers()
 	size := func(i int) int64 {
 		in, polynomials := &p.instructions[i], 2
@@ -82,21 +98,15 @@ func (p *Program) Estimate() Estimate {
 	}
 	var alive int64
 	for i := range p.instructions {
-		switch in := &p.instructions[i]; {
-		case in.op == load:
-			estimate.Fetched += int64(p.layout.Params.FreshSize(in.level))
-		case in.op == refresh && quadratic[i]:
-			estimate.Refreshes++
-		}
 		alive += size(i)
-		estimate.Memory = max(estimate.Memory, alive)
+		peak = max(peak, alive)
 		for operand := range p.instructions[i].operands() {
 			if readers[operand]--; readers[operand] == 0 {
 				alive -= size(operand)
 			}
 		}
 	}
-	return estimate
+	return peak
 }
 
 func (p *Program) prices() []float64 {

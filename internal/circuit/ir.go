@@ -18,6 +18,8 @@ type Program struct {
 	layout       *schema.Layout
 	instructions []instruction
 	outputs      []int
+	// spare is how many more values there is memory for, if threads should run further ahead than usual.
+	spare int
 }
 
 type opcode int
@@ -43,6 +45,8 @@ type instruction struct {
 	terms []product
 	// constant is an integer, at the scale that the terms have before any division.
 	constant float64
+	// matrix, unless it is zero, is shared by neighbouring linear sums that run as one matrix product.
+	matrix int
 }
 
 // A product is an integer weight times one or two earlier values.
@@ -71,6 +75,15 @@ func (in *instruction) operands() iter.Seq[int] {
 			}
 		}
 	}
+}
+
+// stepEnd returns the end of the instructions that run along with this one.
+func (p *Program) stepEnd(index int) int {
+	end, matrix := index+1, p.instructions[index].matrix
+	for matrix != 0 && end < len(p.instructions) && p.instructions[end].matrix == matrix {
+		end++
+	}
+	return end
 }
 
 // termScale is the scale of the instruction's terms, before any division.

@@ -11,6 +11,8 @@ import (
 // A Plan is a model bound to a dataset's layout.
 type Plan struct {
 	Outputs []Output
+	// Approximate means that scores may differ from the library's by more than rounding.
+	Approximate bool
 	layout  *schema.Layout
 	source  source
 }
@@ -64,6 +66,10 @@ func SchemaFor(m *model.Model, options Options) (*schema.Schema, error) {
 		s.Features = append(s.Features, schema.Feature{Feature: f})
 	}
 	switch {
+	case m.Network != nil && (options.DiscloseThresholds || options.Approximate):
+		return nil, problem.New(problem.Usage, "--disclose-thresholds and --approximate are for trees, and this model is a network").Hint("leave them out")
+	case m.Network != nil:
+		return s, describeNetwork(m, s, options.Sample)
 	case options.DiscloseThresholds && options.Approximate:
 		return nil, problem.New(problem.Usage, "a schema cannot both disclose thresholds and be approximate").Hint("choose one of the two")
 	case options.DiscloseThresholds:
@@ -88,6 +94,12 @@ func Fits(m *model.Model, s *schema.Schema) error {
 
 // Bind refuses a dataset that lacks a column, a label, a cut, the depth or the precision that the model needs.
 func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
+	if (m.Network != nil) != (layout.Schema.Mode == schema.Network) {
+		return nil, misfit("of the model and the dataset, one is for a network and the other for trees")
+	}
+	if m.Network != nil {
+		return bindNetwork(m, layout)
+	}
 	e, err := newEnsemble(m, layout)
 	if err != nil {
 		return nil, err
@@ -103,7 +115,7 @@ func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
 	if !e.precise(1) {
 		return nil, misfit("the model needs more than the dataset's %d bits of precision", layout.Schema.Profile.Precision)
 	}
-	return &Plan{Outputs: e.outputs, layout: layout, source: e}, nil
+	return &Plan{Outputs: e.outputs, Approximate: layout.Schema.Approximate(), layout: layout, source: e}, nil
 }
 
 func misfit(format string, args ...any) error {

@@ -67,29 +67,28 @@ func (r *run) work(ctx context.Context, backend he.Backend) error {
 	var terms []he.Term
 	var dead []int
 	for {
-		index, ok := r.schedule.next()
+		step, ok := r.schedule.next()
 		if !ok {
 			return ctx.Err()
 		}
-		in := &r.instructions[index]
-		if in.op == load {
+		switch index, in := step.From, &r.instructions[step.From]; {
+		case in.op == load:
 			var err error
 			if r.values[index], err = r.fetcher.load(ctx, evaluator, index); err != nil {
 				return err
 			}
-		} else {
-			terms = r.bind(terms[:0], in)
-			r.values[index] = evaluator.Apply(he.Op{
-				Level: in.workLevel(), Terms: terms, Constant: in.constant,
-				Relinearize: in.op == refresh, Rescale: in.op == refresh,
-			})
+		case in.matrix != 0:
+			r.multiply(evaluator, step)
+		default:
+			op := r.bind(terms[:0], in)
+			terms, r.values[index] = op.Terms, evaluator.Apply(op)
 		}
-		if r.options.Watch != nil {
-			if err := r.options.Watch(index, r.values[index], in.scale); err != nil {
+		for index := step.From; index < step.To && r.options.Watch != nil; index++ {
+			if err := r.options.Watch(index, r.values[index], r.instructions[index].scale); err != nil {
 				return err
 			}
 		}
-		dead = r.schedule.finish(index, dead[:0])
+		dead = r.schedule.finish(step, dead[:0])
 		for _, operand := range dead {
 			backend.Free(r.values[operand])
 			r.values[operand] = nil
@@ -97,7 +96,13 @@ func (r *run) work(ctx context.Context, backend he.Backend) error {
 	}
 }
 
-func (r *run) bind(terms []he.Term, in *instruction) []he.Term {
+func (r *run) multiply(evaluator he.Evaluator, step Span) {
+	for index := step.From; index < step.To; index++ {
+		r.values[index] = evaluator.Apply(r.bind(nil, &r.instructions[index]))
+	}
+}
+
+func (r *run) bind(terms []he.Term, in *instruction) he.Op {
 	for _, t := range in.terms {
 		term := he.Term{Weight: t.weight, A: r.values[t.a]}
 		if t.b != alone {
@@ -105,5 +110,5 @@ func (r *run) bind(terms []he.Term, in *instruction) []he.Term {
 		}
 		terms = append(terms, term)
 	}
-	return terms
+	return he.Op{Level: in.workLevel(), Terms: terms, Constant: in.constant, Relinearize: in.op == refresh, Rescale: in.op == refresh}
 }

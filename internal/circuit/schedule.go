@@ -32,9 +32,13 @@ const (
 // lookaheadPerThread spans a few comparisons or paths, whose own steps run one after another.
 const lookaheadPerThread = 24
 
+// sparePerThread spans a few matrix products, or a few activations' curves.
+const sparePerThread = 4 * matrixRows
+
 func newSchedule(p *Program, threads int, progress func(float64)) *schedule {
 	s := &schedule{
-		program: p, progress: progress, prices: p.prices(), window: lookaheadPerThread * threads,
+		program: p, progress: progress, prices: p.prices(),
+		window: lookaheadPerThread*threads + min(p.spare, sparePerThread*threads),
 		states: make([]state, len(p.instructions)), readers: p.readers(),
 	}
 	s.changed.L = &s.mutex
@@ -44,45 +48,49 @@ func newSchedule(p *Program, threads int, progress func(float64)) *schedule {
 	return s
 }
 
-// next waits for an instruction to run, and returns false when there will be no more.
-func (s *schedule) next() (index int, ok bool) {
+// next waits for an instruction, or a matrix of them, to run. It returns false when there will be no more.
+func (s *schedule) next() (step Span, ok bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for !s.stopped && s.oldest < len(s.states) {
-		for i := s.oldest; i < min(s.oldest+s.window, len(s.states)); i++ {
-			if s.states[i] == waiting && s.ready(i) {
-				s.states[i] = running
-				return i, true
+		for step.From = s.oldest; step.From < min(s.oldest+s.window, len(s.states)); step.From = step.To {
+			if step.To = s.program.stepEnd(step.From); s.states[step.From] == waiting && s.ready(step) {
+				s.states[step.From] = running
+				return step, true
 			}
 		}
 		s.changed.Wait()
 	}
-	return 0, false
+	return Span{}, false
 }
 
-func (s *schedule) ready(index int) bool {
-	for operand := range s.program.instructions[index].operands() {
-		if s.states[operand] != finished {
-			return false
+func (s *schedule) ready(step Span) bool {
+	for index := step.To - 1; index >= step.From; index-- {
+		for operand := range s.program.instructions[index].operands() {
+			if s.states[operand] != finished {
+				return false
+			}
 		}
 	}
 	return true
 }
 
-// finish records an instruction as done, and appends the values that nothing will read again.
-func (s *schedule) finish(index int, dead []int) []int {
+// finish records instructions as done, and appends the values that nothing will read again.
+func (s *schedule) finish(step Span, dead []int) []int {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.states[index] = finished
+	for index := step.From; index < step.To; index++ {
+		s.states[index], s.spent = finished, s.spent+s.prices[index]
+		for operand := range s.program.instructions[index].operands() {
+			if s.readers[operand]--; s.readers[operand] == 0 {
+				dead = append(dead, operand)
+			}
+		}
+	}
 	for s.oldest < len(s.states) && s.states[s.oldest] == finished {
 		s.oldest++
 	}
-	for operand := range s.program.instructions[index].operands() {
-		if s.readers[operand]--; s.readers[operand] == 0 {
-			dead = append(dead, operand)
-		}
-	}
-	if s.spent += s.prices[index]; s.progress != nil && s.spent-s.reported > s.total/200 {
+	if s.progress != nil && s.spent-s.reported > s.total/200 {
 		s.reported = s.spent
 		s.progress(min(s.spent/s.total, 1))
 	}

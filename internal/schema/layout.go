@@ -56,6 +56,9 @@ func (s *Schema) WidestLayout() (*Layout, error) {
 func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 	l := &Layout{Schema: s, Columns: make([]Column, len(classes)), rounded: rounded}
 	top := s.Profile.ConditionLevel()
+	if s.Mode == Network {
+		top = s.Profile.ResultLevel() + s.Profile.Depth
+	}
 	for i, class := range classes {
 		if (class.kind == fromSchema) != s.fixesGrid(i) {
 			return nil, invalid("%q may not have the class %s", s.Features[i].Name, class)
@@ -70,7 +73,9 @@ func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 	if l.Params, err = he.Derive(append(base, slices.Repeat([]int{s.Profile.Precision}, top+1-len(base))...)); err != nil {
 		return nil, err
 	}
-	l.Scale = float64(l.Params.Prime(top))
+	if l.Scale = float64(l.Params.Prime(top)); s.Mode == Network {
+		l.Scale = s.Profile.ValueScale()
+	}
 	for _, c := range l.Columns {
 		for i := range c.Planes {
 			c.Planes[i].Scale = l.Scale
@@ -88,6 +93,8 @@ func (s *Schema) column(feature int, class Class, rounded bool) Column {
 	f, level := s.Features[feature], s.Profile.ConditionLevel()
 	c := Column{Name: f.Name, Class: class}
 	switch {
+	case s.Mode == Network:
+		c.Planes, c.Real = []Plane{{Level: s.Profile.ResultLevel() + s.Profile.Depth}}, boundedEncoding(f.Ranges[0])
 	case s.Mode == Approximate:
 		c.Planes, c.Real = []Plane{{Level: level + s.Step.Depth()}}, s.Step.encoding(f)
 	case len(f.Labels) > 0:

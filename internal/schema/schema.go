@@ -29,9 +29,11 @@ const (
 	Disclosed Mode = "disclosed"
 	// Approximate uploads one real number a cell, and replaces each split by a polynomial.
 	Approximate Mode = "approximate"
+	// Network uploads one real number a cell, from a range that bounds every neuron.
+	Network Mode = "network"
 )
 
-// A Schema describes a model's inputs, and nothing of its trees.
+// A Schema describes a model's inputs, and nothing of its trees or weights.
 type Schema struct {
 	Mode Mode `json:"mode"`
 	// Named is false when columns bind by position.
@@ -80,8 +82,9 @@ func (s *Schema) Finder() func(name string) int {
 	}
 }
 
-// Approximate reports whether scores may differ from the library's by more than rounding.
-func (s *Schema) Approximate() bool { return s.Mode != Exact && s.Mode != Disclosed }
+// Approximate reports whether any model's scores may differ from its library's by more than rounding.
+// For a network that depends on its activations, which the schema does not show.
+func (s *Schema) Approximate() bool { return s.Mode == Approximate }
 
 type schemaFile struct {
 	envelope
@@ -104,13 +107,13 @@ func Parse(data []byte) (*Schema, error) {
 
 // Validate refuses a schema that no model could have produced.
 func (s *Schema) Validate() error {
-	if !slices.Contains([]Mode{Exact, Disclosed, Approximate}, s.Mode) {
+	if !slices.Contains([]Mode{Exact, Disclosed, Approximate, Network}, s.Mode) {
 		return invalid("its mode is %q", s.Mode)
 	}
 	if s.Step.valid() != (s.Mode == Approximate) || !s.Step.valid() && s.Step != (Step{}) {
 		return invalid("its step does not suit its mode")
 	}
-	if !s.Profile.valid(s.Precisions()) {
+	if s.Mode == Network && !s.Profile.suitsNetwork() || s.Mode != Network && !s.Profile.suitsTrees(s.Precisions()) {
 		return invalid("depth %d with precision %d is not a profile", s.Profile.Depth, s.Profile.Precision)
 	}
 	if len(s.Features) == 0 || len(s.Features) > MaxFeatures {

@@ -65,6 +65,8 @@ func (s *Schema) suitsRanges(f Feature) bool {
 		}
 	}
 	switch {
+	case s.Mode == Network:
+		return len(f.Ranges) == 1 && f.Ranges[0][0] < f.Ranges[0][1] && len(f.Labels) == 0
 	case !s.Approximate():
 		return len(f.Ranges) == 0
 	case s.Step.Snaps():

@@ -1,0 +1,278 @@
+package circuit
+
+import (
+	"math"
+	"slices"
+
+	"hedgerow/internal/model"
+)
+
+// A lowering emits a network's values as the outputs come to need them. So a
+// convolution's maps stream through, and only a band of each is alive at a time.
+type lowering struct {
+	*network
+	out  *emitter
+	part Part
+	pace pace
+
+	needed           []bool
+	values, narrowed []*value
+	matrices         int
+}
+
+// A pace trades speed for memory.
+type pace struct {
+	// rows sums are worked on together, and take so many inputs at a time.
+	rows, inputs int
+	// reload reads a column again each time that it is needed.
+	reload bool
+}
+
+var paces = []pace{{256, 320, false}, {128, 64, false}, {64, 32, true}, {8, 8, true}}
+
+const (
+	// matrixRows is enough to pay for reading the inputs, and leaves work for other threads.
+	matrixRows = 32
+	// familiesAtOnce are the overlapping windows of a pool, which share most of their inputs.
+	familiesAtOnce = 4
+)
+
+func (n *network) lower(part Part, pace pace) (*Program, error) {
+	l := &lowering{
+		network: n, out: newEmitter(n.layout), part: part, pace: pace,
+		needed: make([]bool, n.size()), values: make([]*value, n.size()), narrowed: make([]*value, n.size()),
+	}
+	first := n.firstOutput()
+	for v := n.size() - 1; v >= n.features; v-- {
+		if l.needed[v] = l.needed[v] || part.Outputs.contains(int(v-first)); l.needed[v] {
+			for _, input := range n.reads(v) {
+				l.needed[input] = l.needed[input] || l.takes(v, input)
+			}
+		}
+	}
+	for o := part.Outputs.From; o < part.Outputs.To; o++ {
+		l.out.outputs = append(l.out.outputs, l.out.emit(l.value(first+int32(o))))
+	}
+	return l.out.finish()
+}
+
+// takes reports whether a neuron's input is among the part's terms.
+func (l *lowering) takes(v, input int32) bool {
+	if v < l.firstOutput() || len(l.termValues) == 0 {
+		return true
+	}
+	at, _ := slices.BinarySearch(l.termValues, input)
+	return l.part.Terms.contains(at)
+}
+
+func (l *lowering) level(v int32) int       { return l.layout.Schema.Profile.ResultLevel() + l.heights[v] }
+func (l *lowering) prime(level int) float64 { return float64(l.layout.Params.Prime(level)) }
+
+// value emits a neuron. For a feature it gives the slot, from −1 to 1.
+func (l *lowering) value(v int32) *value {
+	switch {
+	case l.values[v] != nil:
+	case v < l.features:
+		l.values[v] = &value{op: load, column: l.columns[v], level: l.level(v), scale: l.layout.Scale}
+	case l.wide(v):
+		l.sums([]int32{v})
+	case l.pools[v]:
+		l.sums(l.operands(v))
+		if n := l.neuron(v); l.values[v] == nil {
+			l.values[v] = l.products(l.level(v), n.Inputs, n.Weights, n.Bias)
+		}
+	default:
+		for _, input := range l.operands(v) {
+			l.value(input)
+		}
+		if l.values[v] == nil && l.is(v, model.Product) {
+			l.values[v] = l.products(l.level(v), []int32{v}, []float64{1}, 0)
+		} else if l.values[v] == nil {
+			l.values[v] = l.activation(v)
+		}
+	}
+	l.out.emit(l.values[v])
+	return l.values[v]
+}
+
+// operands returns the values that a product, a pool or an activation is made from.
+func (l *lowering) operands(v int32) (operands []int32) {
+	if !l.pools[v] {
+		return l.neuron(v).Inputs
+	}
+	for _, square := range l.neuron(v).Inputs {
+		operands = append(operands, l.neuron(square).Inputs[0])
+	}
+	return operands
+}
+
+// natural returns a value in the model's own units.
+func (l *lowering) natural(v int32) *value {
+	x := l.value(v)
+	if v >= l.features {
+		return x
+	}
+	if l.narrowed[v] == nil {
+		// Whole multiples cost no level, and the scale makes up the rest.
+		gain, offset := l.unslot(v)
+		whole := max(1, math.Round(gain))
+		l.narrowed[v] = &value{op: sum, level: x.level, scale: x.scale * whole / gain}
+		l.narrowed[v].add(gain, x, one)
+		l.narrowed[v].constant = offset
+	}
+	return l.narrowed[v]
+}
+
+// unslot returns the line from a feature's slot to its value.
+func (l *lowering) unslot(v int32) (gain, offset float64) {
+	r := l.bounds[v]
+	return (r.high - r.low) / 2, (r.high + r.low) / 2
+}
+
+// rescaled returns coefficient·x one level below from, near a scale.
+func (l *lowering) rescaled(x *value, coefficient float64, from int, scale float64) *value {
+	whole := max(1, math.Round(coefficient*scale*l.prime(from)/x.scale))
+	v := &value{op: refresh, level: from - 1, scale: whole * x.scale / coefficient / l.prime(from)}
+	v.add(coefficient, x, one)
+	return v
+}
+
+// narrow returns a value that small weights can multiply.
+func (l *lowering) narrow(v int32) *value {
+	x := l.value(v)
+	if !l.wide(v) {
+		return x
+	}
+	if l.narrowed[v] == nil {
+		l.narrowed[v] = l.rescaled(x, 1, x.level, l.layout.Scale)
+	}
+	return l.narrowed[v]
+}
+
+// products returns a weighted sum of product neurons, whose leading terms have one scale.
+func (l *lowering) products(level int, products []int32, weights []float64, bias float64) *value {
+	v := &value{op: refresh, level: level + 1}
+	v.constant = bias
+	for i, product := range products {
+		n := l.neuron(product)
+		x, y, leading := l.natural(n.Inputs[0]), l.natural(n.Inputs[1]), weights[i]*n.Weights[0]
+		v.add(leading, x, y)
+		v.add(weights[i]*n.Weights[1], x, one)
+		v.constant += weights[i] * n.Bias
+		wide, unit := l.layout.Schema.Profile.SumScale(), x.scale*y.scale/math.Abs(leading)
+		v.scale = max(1, math.Round(wide*wide/unit)) * unit / l.prime(level+2)
+	}
+	return l.rescaled(v, 1, level+1, l.layout.Scale)
+}
+
+func (l *lowering) activation(v int32) *value {
+	n, c := l.neuron(v), l.curves[v]
+	a, top := model.Activations[n.Op], l.level(v)+l.levels(v, n.Inputs[0])
+	share := l.rescaled(l.natural(n.Inputs[0]), 1/c.reach, top, l.prime(top-1))
+	step := c.lower(newBasis(l.layout.Params, share), a)
+	if !a.Gated {
+		return step
+	}
+	gated := &value{op: refresh, level: step.level - 1, scale: share.scale * step.scale / c.reach / l.prime(step.level)}
+	gated.add(c.reach, share, step)
+	return gated
+}
+
+// sums emits some sums, along with their families: the others that have the same inputs.
+func (l *lowering) sums(wanted []int32) {
+	for len(wanted) > 0 {
+		var rows []int32
+		for families := 0; families < familiesAtOnce && len(wanted) > 0 && len(rows) < l.pace.rows; wanted = wanted[1:] {
+			if v := wanted[0]; l.values[v] == nil && !slices.Contains(rows, v) {
+				rows, families = l.withFamily(rows, v), families+1
+			}
+		}
+		l.multiply(rows)
+		// What alone reads a sum follows at once, while the sum is still in the caches.
+		for _, v := range rows {
+			next := l.follower(v)
+			if next > unread && !l.wide(next) && !slices.ContainsFunc(l.operands(next), func(x int32) bool { return l.values[x] == nil }) {
+				l.value(next)
+			}
+		}
+	}
+}
+
+func (l *lowering) withFamily(rows []int32, v int32) []int32 {
+	family, before := l.families[v], len(rows)
+	at, _ := slices.BinarySearch(family, v)
+	for i := 0; i < len(family) && len(rows) < l.pace.rows; i++ {
+		if member := family[(at+i)%len(family)]; l.needed[member] && l.values[member] == nil && !slices.Contains(rows[:before], member) {
+			rows = append(rows, member)
+		}
+	}
+	return rows
+}
+
+// multiply emits sums of one level as matrix products, each adding some of the inputs to the totals so far.
+func (l *lowering) multiply(rows []int32) {
+	var inputs []int32
+	places := map[int32]int{}
+	for _, v := range rows {
+		for _, input := range l.reads(v) {
+			if _, listed := places[input]; !listed && l.takes(v, input) {
+				places[input], inputs = len(inputs), append(inputs, input)
+			}
+		}
+	}
+	totals := make([]*value, len(rows))
+	for from := 0; from == 0 || from < len(inputs); from += l.pace.inputs {
+		some := inputs[from:min(from+l.pace.inputs, len(inputs))]
+		for _, input := range some {
+			l.out.emit(l.narrow(input))
+		}
+		for i, v := range rows {
+			totals[i] = l.partialSum(v, totals[i], func(input int32) bool {
+				at, listed := places[input]
+				return listed && at >= from && at < from+len(some) && l.takes(v, input)
+			})
+			if i%matrixRows == 0 {
+				l.matrices++
+			}
+			l.out.instructions[l.out.emit(totals[i])].matrix = l.matrices
+		}
+		for _, input := range some {
+			if l.pace.reload && input < l.features {
+				l.values[input] = nil
+			}
+		}
+	}
+	for i, v := range rows {
+		l.values[v] = totals[i]
+	}
+}
+
+func (l *lowering) partialSum(v int32, before *value, includes func(input int32) bool) *value {
+	n, total := l.neuron(v), &value{op: sum, level: l.level(v), scale: l.layout.Schema.Profile.SumScale() * l.squareGain(v)}
+	total.constant = n.Bias
+	if o := v - l.firstOutput(); o >= 0 {
+		total.scale, total.constant = l.outputs[o].Scale, n.Bias+l.model.Base[o]
+		if l.part.Terms.From > 0 {
+			total.constant = 0
+		}
+	}
+	if before != nil {
+		total.constant = 0
+		total.add(1, before, one)
+	}
+	for i, input := range n.Inputs {
+		if w := n.Weights[i]; w != 0 && includes(input) {
+			x := l.narrow(input)
+			if input < l.features {
+				gain, offset := l.unslot(input)
+				// The slot's zero is mid-range. Moving it with the rounded weight keeps the rounding's error off the bias.
+				rounded := math.Round(w*gain*total.scale/x.scale) * x.scale / total.scale
+				nearest := min(max(0, l.bounds[input].low), l.bounds[input].high)
+				total.constant += w*nearest + rounded*(offset-nearest)/gain
+				w = rounded
+			}
+			total.add(w, x, one)
+		}
+	}
+	return total
+}
