@@ -28,7 +28,9 @@ type Config struct {
 	Allow   []string
 	Threads int
 	Memory  int64
-	Log     *slog.Logger
+	// Dir holds the work folder. By default it is the temporary folder.
+	Dir string
+	Log *slog.Logger
 }
 
 // A Cluster takes jobs from its client until it is closed.
@@ -48,7 +50,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, config Config) error {
-	dir, err := os.MkdirTemp("", "hedgerow-work-")
+	dir, err := os.MkdirTemp(config.Dir, "hedgerow-work-")
 	if err != nil {
 		return err
 	}

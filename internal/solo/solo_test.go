@@ -12,7 +12,6 @@ import (
 func TestScoresAndLeavesNothingBehind(t *testing.T) {
 	fixtures := clustertest.Start(t)
 	job, temp := fixtures.NewJob("job", 5), t.TempDir()
-	t.Setenv("TMPDIR", temp)
 	ctx, stuck := fixtures.Context(), make(chan struct{})
 	engine := &clustertest.Engine{Before: func(ctx context.Context, attempt clustertest.Attempt) error {
 		if attempt.Label == "stuck" {
@@ -21,7 +20,7 @@ func TestScoresAndLeavesNothingBehind(t *testing.T) {
 		}
 		return ctx.Err()
 	}}
-	cluster, err := solo.Start(ctx, solo.Config{Engine: engine, Allow: []string{fixtures.Dir}})
+	cluster, err := solo.Start(ctx, solo.Config{Engine: engine, Allow: []string{fixtures.Dir}, Dir: temp})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,6 +32,9 @@ func TestScoresAndLeavesNothingBehind(t *testing.T) {
 
 	fixtures.NewJob("stuck", 1).Submit()
 	<-stuck
+	if fixtures.Files(temp) == "" {
+		t.Error("the work folder is somewhere else")
+	}
 	cluster.Close()
 	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
 		t.Errorf("closing left %v (%v)", left, err)
