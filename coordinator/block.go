@@ -12,8 +12,29 @@ import (
 // parallelMerges bounds the blocks of one job whose sums are in memory at once.
 const parallelMerges = 32
 
+// earlierSplits gives the parts in which an earlier leader began a block, or nil.
+type earlierSplits func(block int) []jobs.Part
+
+// recallSplits asks the queue before storage, so a task that moves from one to the other meanwhile is seen.
+func (j *job) recallSplits() (earlierSplits, error) {
+	ctx, cancel := j.within(j.ctx)
+	defer cancel()
+	isQueued, queueErr := j.queue.Snapshot(ctx) // without it, some work may be done twice
+	hasSum, err := j.work.Sums(j.ctx, j.ID)
+	if err != nil {
+		return nil, err
+	}
+	splits, err := j.work.Splits(j.ctx, j.ID)
+	return func(block int) []jobs.Part {
+		if id := (jobs.TaskID{Job: j.ID, Block: block, Part: j.whole}); hasSum(id) || queueErr == nil && isQueued(id) {
+			return []jobs.Part{j.whole}
+		}
+		return splits[block]
+	}, err
+}
+
 // adopt takes in the blocks that are new in a survey, and picks up those that an earlier leader split.
-func (j *job) adopt(survey jobs.Survey, splits map[int][]jobs.Part) {
+func (j *job) adopt(survey jobs.Survey, splits earlierSplits) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if !j.surveyed {
@@ -26,7 +47,7 @@ func (j *job) adopt(survey jobs.Survey, splits map[int][]jobs.Part) {
 		b := &block{Block: found, memory: math.MaxInt64}
 		j.blocks, j.byIndex[b.Index] = append(j.blocks, b), b
 		j.record.Rows += b.Rows
-		switch parts := splits[b.Index]; {
+		switch parts := splits(b.Index); {
 		case b.Merged:
 			j.countMerged(b, 1)
 			j.rowsBefore += float64(b.Rows)

@@ -79,10 +79,10 @@ func TestFullDiskCostsNoAttempts(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			c, disk := start(t), fullDisk(path)
 			c.Coordinator(coordinator.Config{Attempts: 2, Open: disk.open})
-			c.Worker(worker.Config{Open: disk.open})
+			c.Worker(worker.Config{Open: disk.open, Memory: memoryFor(clustertest.Terms / 2)})
 			job := c.NewJob("job", 1).Submit()
 			job.Until("many refusals, and word of them", func(s jobs.Status) bool {
-				return disk.refused.Load() > 4 && strings.Contains(s.Trouble, "no space")
+				return disk.refused.Load() > 6 && strings.Contains(s.Trouble, "no space")
 			})
 			disk.full.Store(false)
 			if status := job.Succeeds(); status.Trouble != "" {
@@ -186,6 +186,26 @@ func TestNextLeaderKeepsTheSplitAndItsSums(t *testing.T) {
 				t.Errorf("%d tasks, the first run %d times; want 2 and 1", status.Tasks, firstPart.Load())
 			}
 		})
+	}
+}
+
+func TestNextLeaderKeepsWholeBlocks(t *testing.T) {
+	c, disk := start(t), fullDisk("/result/")
+	gate := newGate(c.Engine, func(a clustertest.Attempt) bool { return a.Block == 1 })
+	leader := c.Coordinator(coordinator.Config{Lease: coordinator.DefaultLease, Open: disk.open})
+	c.Worker(worker.Config{})
+	job := c.NewJob("job", 2).Submit()
+	gate.await(c, 1) // one block is stored but not merged, and the other is running
+	leader.Stop()
+	for range 3 {
+		c.Worker(worker.Config{})
+	}
+	c.Coordinator(coordinator.Config{Lease: coordinator.DefaultLease})
+	job.Until("the stored block", func(s jobs.Status) bool { return s.BlocksDone == 1 && s.Workers == 4 })
+	gate.open()
+	job.Succeeds()
+	if attempts := c.Engine.Attempts.Load(); attempts != 2 {
+		t.Errorf("%d attempts, want one for each block", attempts)
 	}
 }
 

@@ -85,14 +85,14 @@ func (j *job) help(do func() error) {
 
 // score returns nil once the result is complete.
 func (j *job) score() error {
-	var splits map[int][]jobs.Part
+	var splits earlierSplits
 	err := j.persist(j.ctx, func() (err error) {
 		if j.scorer == nil {
 			if j.scorer, err = j.reopen(); err != nil {
 				return err
 			}
 		}
-		splits, err = j.work.Splits(j.ctx, j.ID)
+		splits, err = j.recallSplits()
 		return err
 	})
 	if err != nil {
@@ -129,7 +129,7 @@ func (j *job) reopen() (jobs.Scorer, error) {
 }
 
 // survey takes in blocks until the dataset is closed.
-func (j *job) survey(splits map[int][]jobs.Part) error {
+func (j *job) survey(splits earlierSplits) error {
 	for {
 		var found jobs.Survey
 		err := j.persist(j.ctx, func() (err error) {

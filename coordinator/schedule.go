@@ -15,7 +15,7 @@ import (
 // block's split until it is known how many workers are free.
 func (t *term) dispatch() {
 	workers := len(t.workers)
-	// A few tasks ahead of the workers hide the time that it takes to store a split.
+	// A few tasks ahead of the workers hide the time between one's report and the next task's arrival.
 	window := workers + (workers+3)/4
 	for {
 		var next *job

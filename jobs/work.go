@@ -169,8 +169,12 @@ func splitName(job string, block int) string {
 	return path.Join(splitsFolder, job, strconv.Itoa(block))
 }
 
-// PutSplit stores how a block is shared out.
+// PutSplit stores how a block is shared out. One that stays whole needs no file, which
+// keeps storage out of the way of most tasks: the task itself, or its sum, says as much.
 func (w Work) PutSplit(ctx context.Context, job string, block int, parts []Part) error {
+	if len(parts) == 1 {
+		return nil
+	}
 	return putJSON(ctx, w, splitName(job, block), parts)
 }
 
@@ -198,6 +202,16 @@ func (w Work) Sum(ctx context.Context, task TaskID) ([]byte, error) {
 	return w.get(ctx, sumName(task))
 }
 
+// Sums returns a test for whether one of a job's tasks had a partial sum during the call.
+func (w Work) Sums(ctx context.Context, job string) (has func(TaskID) bool, err error) {
+	objects, err := w.store.List(ctx, sumsFolder+"/"+job)
+	names := make(map[string]bool, len(objects))
+	for _, object := range objects {
+		names[object.Name] = true
+	}
+	return func(task TaskID) bool { return names[sumName(task)] }, err
+}
+
 // DeleteSum removes a task's partial sum.
 func (w Work) DeleteSum(ctx context.Context, task TaskID) error {
 	return w.store.Delete(ctx, sumName(task))
@@ -209,6 +223,9 @@ func (w Work) DeleteBlock(ctx context.Context, job string, block int, parts []Pa
 		if err := w.DeleteSum(ctx, TaskID{job, block, part}); err != nil {
 			return err
 		}
+	}
+	if len(parts) == 1 {
+		return nil
 	}
 	return w.store.Delete(ctx, splitName(job, block))
 }
