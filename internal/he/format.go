@@ -112,9 +112,9 @@ func (f *frame) readResidues(prime int, residues []uint64) bool {
 
 // locate returns the byte offsets of the words that hold the first and the
 // last bit of residue i, and where in the first it starts.
-func locate(i, width int) (first, last int, shift uint) {
-	bit, lane := i/lanes*width, i%lanes
-	return 8 * (bit/64*lanes + lane), 8 * ((bit+width-1)/64*lanes + lane), uint(bit % 64)
+func locate(i, width int) (first, last, shift uint) {
+	bit, lane := uint(i)/lanes*uint(width), uint(i)%lanes
+	return 8 * (bit/64*lanes + lane), 8 * ((bit+uint(width)-1)/64*lanes + lane), bit % 64
 }
 
 func residueAt(packed []byte, i, width int) uint64 {
@@ -131,15 +131,17 @@ func setResidue(packed []byte, i, width int, r uint64) {
 }
 
 func pack(packed []byte, residues []uint64, q uint64) {
+	width := bits.Len64(q)
 	for i, r := range residues {
-		setResidue(packed, i, bits.Len64(q), r)
+		setResidue(packed, i, width, r)
 	}
 }
 
 // unpack reports whether all the residues are below q.
 func unpack(residues []uint64, packed []byte, q uint64) bool {
+	width := bits.Len64(q)
 	for i := range residues {
-		residues[i] = residueAt(packed, i, bits.Len64(q))
+		residues[i] = residueAt(packed, i, width)
 	}
 	return slices.Max(residues) < q
 }

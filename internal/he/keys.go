@@ -39,6 +39,7 @@ func (k *Keys) pairs() []keyPair {
 func (s *Secret) PublicKeys() []byte {
 	p := s.params
 	generator := rlwe.NewKeyGenerator(p.lattigo())
+	generator.Encryptor = generator.WithPRNG(secretKeystream()) // faster than Lattigo's own
 	keys := Keys{p, generator.GenRelinearizationKeyNew(s.key), generator.GenPublicKeyNew(s.key)}
 	data := make([]byte, p.KeysSize())
 	rest, seeded := data, make([]uint64, p.Slots())

@@ -338,6 +338,10 @@ rows:
 	PREFETCHT1   128(SI)
 	PREFETCHT1   192(SI)
 	ADDQ         $0x00000100, SI
+	PREFETCHT1   14336(BX)
+	PREFETCHT1   14400(BX)
+	PREFETCHT1   14464(BX)
+	PREFETCHT1   14528(BX)
 	VUNPCKLPD    Y4, Y2, Y10
 	VUNPCKHPD    Y4, Y2, Y4
 	VUNPCKLPD    Y8, Y6, Y11
@@ -875,6 +879,10 @@ rows:
 	PREFETCHT1   128(SI)
 	PREFETCHT1   192(SI)
 	ADDQ         $0x00000100, SI
+	PREFETCHT1   14336(BX)
+	PREFETCHT1   14400(BX)
+	PREFETCHT1   14464(BX)
+	PREFETCHT1   14528(BX)
 	CMPB         40(AX), $0x00
 	JEQ          reduced
 	VMULPD       Y1, Y2, Y10
@@ -1074,7 +1082,7 @@ turn:
 	RET
 
 // func dotAVX2(m *modulus, s *sum, from int, to int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·dotAVX2(SB), NOSPLIT, $0-32
 	MOVQ         m+0(FP), AX
 	MOVQ         s+8(FP), CX
@@ -1106,8 +1114,12 @@ differences:
 	ADDQ        (SI), R8
 	MOVQ        16(SI), R9
 	ADDQ        DX, R9
+	PREFETCHT1  2048(R9)
+	PREFETCHT1  2112(R9)
 	MOVQ        24(SI), R10
 	ADDQ        DX, R10
+	PREFETCHT1  2048(R10)
+	PREFETCHT1  2112(R10)
 	VMOVUPD     (R8), Y11
 	VMOVUPD     (R10), Y12
 	VSUBPD      (R9), Y11, Y11
@@ -1156,6 +1168,8 @@ products:
 	ADDQ        (SI), R8
 	MOVQ        16(SI), R9
 	ADDQ        DX, R9
+	PREFETCHT1  2048(R9)
+	PREFETCHT1  2112(R9)
 	VMOVUPD     (R8), Y11
 	VMOVUPD     (R9), Y12
 	VMOVUPD     Y3, Y13
@@ -1198,6 +1212,8 @@ multiples:
 	MOVQ         DX, R8
 	ANDQ         8(SI), R8
 	ADDQ         (SI), R8
+	PREFETCHT1   2048(R8)
+	PREFETCHT1   2112(R8)
 	VBROADCASTSD 16(SI), Y11
 	VMOVUPD      (R8), Y12
 	VMOVUPD      Y3, Y13

@@ -41,8 +41,7 @@ func (r *Ring) extension(radix []int, p *prime, factor uint64) []weight {
 // (Garner's algorithm). The limb's weight comes first.
 func (r *Ring) lifting(lower []int, p *prime, factor uint64) []weight {
 	place := p.invert(r.product(lower, p))
-	fold := p.foldWeight(p.mul(p.mul(factor, place), p.invert(uint64(2*r.n))))
-	weights := []weight{{fold.odd, fold.even}}
+	weights := []weight{p.foldWeight(p.mul(p.mul(factor, place), p.invert(uint64(2*r.n))))}
 	for i := range lower {
 		w := p.centre(p.neg(p.half(p.mul(place, r.product(lower[:i], p)))))
 		weights = append(weights, weight{w, w})
@@ -66,7 +65,7 @@ func (w *workspace) lift(limb []float64, digits []mirrored, weights []weight) {
 	p.inverse.runWhole(limb[:w.n])
 	// Coefficient 0 has no partner. This one doubles it, and makes v[N] zero.
 	first := uint64(int64(limb[0])%int64(p.value) + int64(p.value))
-	limb[:w.workSize()][w.n] = p.centre(p.neg(p.mul(first, p.root)))
+	limb[:w.workSize()][w.n] = p.centre(p.mul(first, p.root))
 	for i, weight := range weights {
 		w.sources[i] = source{&digits[(i+top)%len(weights)][:w.workSize()][0], weight.even, weight.odd}
 	}

@@ -150,6 +150,10 @@ func (e *Evaluator) keep(r *recipe, t *target, result *Value) {
 // degree. It returns the limbs whose NTTs it has started.
 func (e *Evaluator) accumulate(r *recipe, t *target, degree int) [][]float64 {
 	e.prime = e.primes[t.prime]
+	for _, key := range t.keys {
+		e.streamed(key[0]) // first, since there may be no time to prefetch all
+		e.streamed(key[1])
+	}
 	square := e.cached(e.outputs[2])
 	switch {
 	case t.prime > e.op.Level: // the terms are multiples of every special prime
@@ -169,7 +173,7 @@ func (e *Evaluator) accumulate(r *recipe, t *target, degree int) [][]float64 {
 			digit = e.cached(inputs[len(inputs)-1])
 		}
 		for half, key := range t.keys[i] {
-			e.parts[half].addProduct(digit, e.streamed(key))
+			e.parts[half].addProduct(digit, e.cached(key))
 		}
 		digits = digits[len(r.digits[i]):]
 	}

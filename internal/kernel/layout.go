@@ -1,6 +1,6 @@
 package kernel
 
-// The assembly reads these types. Its generator takes their layout from this
+// The assembly reads these declarations. Its generator takes their layout from this
 // file, which must therefore stand alone.
 
 // A modulus holds what vector code needs to know of a prime.
@@ -62,3 +62,11 @@ type source struct {
 // extensionBias is sumBias for a basis conversion. Its terms are at most
 // 2⁵⁰·2⁴⁹, so six of them stay under 2¹⁰² and their low parts under 6·2⁵⁰.
 const extensionBias = 3 << 102
+
+const (
+	// A block is the part of a limb that an NTT's later stages keep in L1. The
+	// last of them, the tail, stay within rows of eight residues.
+	blockStages = 11
+	blockSize   = 1 << blockStages
+	tailStages  = 3
+)

@@ -5,15 +5,11 @@ import (
 	"slices"
 )
 
-const (
-	// A block is the part of a limb that the later stages keep in L1.
-	blockStages = 11
-	blockSize   = 1 << blockStages
-	tailStages  = 3
-)
-
-// A transform is the butterflies of an NTT or its inverse. Basis conversion
+// A transform is the butterflies of an NTT or of its inverse. Basis conversion
 // does the rest: the ring's fold, and the inverse's division by 2N.
+//
+// On this ring the inverse is the transpose, up to that division. So it has the
+// same twiddles, and one table serves both.
 type transform struct {
 	whole []step // over the limb; first going forward, last going back
 	block []step
@@ -28,14 +24,62 @@ type step struct {
 
 // apply runs the step on the part of a limb that starts at from.
 func (s *step) apply(limb []float64, from, size int, ahead *float64) {
-	rows := from >> s.stages / s.stride
-	s.run(&s.pass, limb[from:from+size], &s.twiddles[rows<<s.stages-rows], ahead)
+	groups := from >> (s.stages + bits.TrailingZeros(uint(s.stride)))
+	s.run(&s.pass, limb[from:from+size], &s.twiddles[groups<<s.stages-groups], ahead)
 }
 
-func newForward(tier *Tier, p *prime) transform {
-	steps, whole := newSteps(tier, p, p.stock.RootsForward, tier.forward, tier.forwardTail)
-	// An extension leaves the sum of two lazy sums, each within 13q/8.
-	bound := 3.25
+func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
+	wholeStages := [][]int{2: {2}, 3: {3}, 4: {2, 2}, 5: {3, 2}}[bits.Len(uint(p.stock.N))-1-blockStages]
+	down := newSteps(tier, p, slices.Concat(wholeStages, tier.blockStages, []int{tailStages}))
+	up := slices.Clone(down)
+	for i, s := range down {
+		down[i].run, up[i].run = tier.forward[s.stages], tier.inverse[s.stages]
+		if s.stride == 1 {
+			down[i].run, up[i].run = tier.forwardTail, tier.inverseTail
+		}
+	}
+	slices.Reverse(up)
+	placeForwardReductions(p, down)
+	placeInverseReductions(p, up)
+	whole, block := len(wholeStages), len(down)-len(wholeStages)
+	return transform{whole: down[:whole], block: down[whole:]}, transform{block: up[:block], whole: up[block:]}
+}
+
+// newSteps lays out the twiddles of passes with the given numbers of stages.
+// Each group's form a binary heap, and the tail has a group in each lane.
+func newSteps(tier *Tier, p *prime, passes []int) (steps []step) {
+	n, depth := p.stock.N, 0
+	table := newBuffers(1, n)[0][1:] // there are N−1, and the tail's must be aligned
+	for i, stages := range passes {
+		twiddles, lanes := table[:0], 1
+		if i == len(passes)-1 {
+			lanes = tier.lanes
+		}
+		for group := 0; group < 1<<depth; group += lanes {
+			for level := range stages {
+				for node := range 1 << level {
+					for lane := range lanes {
+						root := p.stock.RootsForward[2<<(depth+level)+(group+lane)<<level+node]
+						twiddles = append(twiddles, p.centre(p.fromMontgomery(root)))
+					}
+				}
+			}
+		}
+		table, depth = table[len(twiddles):], depth+stages
+		steps = append(steps, step{pass: pass{modulus: p.modulus, stride: n >> depth}, stages: stages, twiddles: twiddles})
+	}
+	return steps
+}
+
+// Bounds on residues, in multiples of q.
+const (
+	reducedBound  = 0.6  // after a reduction or a sum, with room to spare
+	extendedBound = 3.25 // after an extension: two lazy sums, each within 13q/8
+)
+
+// placeForwardReductions has a pass reduce if it might otherwise overflow.
+// Each stage adds a lazy product to what it had.
+func placeForwardReductions(p *prime, steps []step) {
 	grow := func(added, multiplied float64, stages int) float64 {
 		for range stages {
 			added += p.productBound(multiplied)
@@ -43,6 +87,7 @@ func newForward(tier *Tier, p *prime) transform {
 		}
 		return added
 	}
+	bound := extendedBound
 	for i := range steps {
 		s, added := &steps[i], bound
 		if s.reduce = grow(bound, bound, s.stages) >= p.headroom(); s.reduce {
@@ -50,55 +95,19 @@ func newForward(tier *Tier, p *prime) transform {
 		}
 		bound = grow(added, bound, s.stages)
 	}
-	return transform{steps[:whole], steps[whole:]}
 }
 
-// reducedBound bounds a reduced residue, in multiples of q.
-const reducedBound = 0.5
-
-func newInverse(tier *Tier, p *prime) transform {
-	steps, whole := newSteps(tier, p, p.stock.RootsBackward, tier.inverse, tier.inverseTail)
-	slices.Reverse(steps)
-	// Each stage at most doubles the bound, products included, once it is 0.6.
-	bound := 0.6
+// placeInverseReductions does likewise. Each stage at most doubles the bound.
+func placeInverseReductions(p *prime, steps []step) {
+	bound := reducedBound
 	for i := range steps {
 		s := &steps[i]
 		growth := float64(int(1) << s.stages)
 		if s.reduce = bound*growth >= p.headroom(); s.reduce {
-			bound = 0.6
+			bound = reducedBound
 		}
 		bound *= growth
 	}
-	return transform{block: steps[:len(steps)-whole], whole: steps[len(steps)-whole:]}
-}
-
-// newSteps lays out the passes in forward order, and counts those over the whole limb.
-func newSteps(tier *Tier, p *prime, roots []uint64, strided map[int]passFunc, tail passFunc) (steps []step, whole int) {
-	n := p.stock.N
-	wholeStages := [][]int{2: {2}, 3: {3}, 4: {2, 2}, 5: {3, 2}}[bits.Len(uint(n))-1-blockStages]
-	table, depth := newBuffers(1, n)[0], 0
-	add := func(stages, lanes int, run passFunc) {
-		// Each group's twiddles are a binary heap, and the tail has a group in each lane.
-		twiddles := table[:0]
-		for group := 0; group < 1<<depth; group += lanes {
-			for level := range stages {
-				for node := range 1 << level {
-					for lane := range lanes {
-						root := roots[2<<(depth+level)+(group+lane)<<level+node]
-						twiddles = append(twiddles, p.centre(p.fromMontgomery(root)))
-					}
-				}
-			}
-		}
-		table, depth = table[len(twiddles):], depth+stages
-		steps = append(steps, step{pass{modulus: p.modulus, stride: n >> depth}, stages, run, twiddles})
-	}
-	table = table[1:] // of N−1 twiddles, the tail's must be aligned
-	for _, stages := range slices.Concat(wholeStages, tier.blockStages) {
-		add(stages, 1, strided[stages])
-	}
-	add(tailStages, tier.lanes, tail)
-	return steps, len(wholeStages)
 }
 
 func (t *transform) runWhole(limb []float64) {

@@ -31,7 +31,7 @@ func newPrime(tier *Tier, stock *ring.SubRing) *prime {
 	}
 	p.bias = sumBias(p.width)
 	p.root = p.fromMontgomery(stock.RootsForward[1])
-	p.forward, p.inverse = newForward(tier, p), newInverse(tier, p)
+	p.forward, p.inverse = newTransforms(tier, p)
 	return p
 }
 

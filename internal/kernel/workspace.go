@@ -4,8 +4,8 @@ import "slices"
 
 const (
 	// A tile is the part of a limb that all queued sums finish before they move
-	// on, so that what they share stays in L1.
-	tileSize = 512
+	// on. What they share stays in L1, and all their streams keep flowing.
+	tileSize = 128
 
 	maxTemporaries = 8
 )

@@ -80,14 +80,11 @@ func reduceInputs(args record, p prime, d direction, v []vector, stages int) {
 	})
 }
 
-// prefetch fetches as much from elsewhere as one turn of the loop computes,
+// fetchAhead fetches as much from elsewhere as one turn of the loop computes,
 // so that memory works while the arithmetic does.
-func prefetch(ahead reg.Register) {
-	bytes := 8 * lanes * registers / 2
-	for offset := 0; offset < bytes; offset += 64 {
-		PREFETCHT1(Mem{Base: ahead, Disp: offset})
-	}
-	ADDQ(U32(bytes), ahead)
+func fetchAhead(ahead reg.Register) {
+	prefetch(at(ahead, 0), registers/2)
+	ADDQ(U32(8*lanes*registers/2), ahead)
 }
 
 // stridedPass does stages whose butterflies span whole vectors.
@@ -117,7 +114,7 @@ func stridedPass(d direction, stages int) {
 		return [...]Mem{m, m.Idx(stride, 1), m.Idx(stride, 2), m.Idx(triple, 1)}[i%4]
 	}
 	v := each(size*unroll, func(i int) vector { return load(address(i)) })
-	prefetch(ahead)
+	fetchAhead(ahead)
 	reduceInputs(args, p, d, v, stages)
 	network(p, d, v, stages, 0, func(i int) vector { return broadcast(Mem{Base: twiddles, Disp: 8 * i}) })
 	for i, x := range v {
@@ -150,7 +147,8 @@ func tailPass(d direction) {
 
 	Label("rows")
 	v := each(registers/2, func(i int) vector { return load(at(data, i)) })
-	prefetch(ahead)
+	fetchAhead(ahead)
+	prefetch(Mem{Base: twiddles, Disp: 7 * int(layoutConstant("blockSize"))}, 7*len(v)/8) // the next block's
 	if d == forward {
 		regroup(v, toColumns)
 	}

@@ -50,6 +50,9 @@ func residues(p prime, bias vector, sums []accumulator) []vector {
 	})
 }
 
+// lookahead is how many bytes ahead a sum prefetches its operands.
+const lookahead = 2048
+
 // dot evaluates a sum on the residues from..to.
 func dot() {
 	function("dot", "func(m *modulus, s *sum, from, to int)")
@@ -80,6 +83,7 @@ func dot() {
 	limb := func(term record, name string) reg.Register {
 		address := copyOf(term.field(name))
 		ADDQ(offset, address)
+		prefetch(Mem{Base: address, Disp: lookahead}, len(sums))
 		return address
 	}
 	forEach("differences", "difference", func(term record, xs reg.Register) {
@@ -100,6 +104,7 @@ func dot() {
 		}
 	})
 	forEach("multiples", "multiple", func(term record, xs reg.Register) {
+		prefetch(Mem{Base: xs, Disp: lookahead}, len(sums))
 		weight := broadcast(term.field("weight"))
 		for i, a := range sums {
 			x := load(at(xs, i))
