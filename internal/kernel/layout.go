@@ -59,10 +59,6 @@ type source struct {
 	even, odd float64
 }
 
-// extensionBias is sumBias for a basis conversion. Its terms are at most
-// 2⁵⁰·2⁴⁹, so six of them stay under 2¹⁰² and their low parts under 6·2⁵⁰.
-const extensionBias = 3 << 102
-
 const (
 	// A block is the part of a limb that an NTT's later stages keep in L1. The
 	// last of them, the tail, stay within rows of eight residues.

@@ -72,6 +72,37 @@ func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
 	}
 }
 
+// The widest conversion, of the largest digits by the largest weights, has the least room.
+func TestExtensionIsExactAtItsLimits(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for _, tier := range Tiers() {
+		for _, width := range []int{20, 36, 50} {
+			w := testWorkspace(t, tier, 13, width)
+			p, buffers := w.prime, newBuffers(maxRadix+1, w.workSize())
+			limb, sources := buffers[maxRadix][:w.n], w.sources[:]
+			for d := range sources {
+				for i := range buffers[d] {
+					buffers[d][i] = float64(1<<50 - 1<<15 - rng.Int64N(1<<40))
+				}
+				weight := p.centre(p.value/2 - rng.Uint64N(p.value>>10))
+				sources[d] = source{&buffers[d][0], weight, weight}
+			}
+			tier.extend(&p.modulus, limb, sources)
+			canonical := func(x float64) uint64 { return uint64(p.residue(x) + p.q) }
+			for j, got := range limb[:w.n/2-tier.chunk] {
+				half, want := tier.chunk/2, uint64(0)
+				at := j/half*tier.chunk + j%half
+				for d, s := range sources {
+					want += p.mul(canonical(s.even), canonical(buffers[d][at])+canonical(buffers[d][at+half]))
+				}
+				if p.residue(got) != p.centre(want%p.value) || math.Abs(got) > extendedBound*p.q {
+					t.Fatalf("%s, %d bits: residue %d = %v, want %v", tier.Name, width, j, got, p.centre(want%p.value))
+				}
+			}
+		}
+	}
+}
+
 func least(repeats int, f func()) time.Duration {
 	best := time.Duration(math.MaxInt64)
 	for range repeats {

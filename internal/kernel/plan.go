@@ -20,7 +20,8 @@ type plan struct {
 }
 
 const (
-	// maxRadix is the most primes in a digit or a divisor: see extensionBias.
+	// maxRadix is the most primes in a digit or a divisor, and so the most
+	// terms that a basis conversion must add exactly.
 	maxRadix = 6
 
 	// keyNoiseBudget caps the variance that the key's noise adds, relative to

@@ -6,6 +6,10 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// extensionBias is an accumulator's bias in a basis conversion. Terms are under
+// 2⁵⁰·2⁴⁹, so six of them stay under 2¹⁰² and their low parts under 6·2⁵⁰.
+const extensionBias = 3 << 102
+
 // A mirror walks a limb from both ends, pairing residues j and N−j for j up to
 // and past N/2, in step with mirrored polynomials.
 type mirror struct {
@@ -18,7 +22,7 @@ type mirror struct {
 
 func newMirror() mirror {
 	m := mirror{prime: loadPrime(record{argument("m"), "modulus"}), offset: GP64(), pairs: registers / 8}
-	m.bias = splatFloat(layoutConstant("extensionBias"))
+	m.bias = splatFloat(extensionBias)
 	m.up, m.down = slice("limb")
 	LEAQ(Mem{Base: m.up, Index: m.down, Scale: 8}, m.down)
 	XORQ(m.offset, m.offset)
