@@ -5,6 +5,7 @@ package clustertest
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -13,23 +14,48 @@ import (
 	"hedgerow/coordinator"
 	"hedgerow/internal/testserver"
 	"hedgerow/jobs"
+	"hedgerow/storage"
 	"hedgerow/worker"
 )
 
+// distant delays whole reads and writes, as a network to an object store would.
+type distant struct{ storage.Store }
+
+const roundTrip = 10 * time.Millisecond
+
+func openDistant(location string) (storage.Store, error) {
+	store, err := storage.Open(location)
+	return distant{store}, err
+}
+
+func (s distant) Put(ctx context.Context, name string, data []byte) error {
+	time.Sleep(roundTrip)
+	return s.Store.Put(ctx, name, data)
+}
+
+func (s distant) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
+	time.Sleep(roundTrip)
+	return s.Store.Get(ctx, name, limit)
+}
+
 // BenchmarkBusyShare gives 200 workers 20,000 tasks that each sleep for a second. It reports the share of
 // their time that they sleep, from submission to the end, and the CPU time that the rest costs this process.
+// Storage is a folder in memory: 400 durable writes a second would measure this machine's disk.
 func BenchmarkBusyShare(b *testing.B) {
 	const workers, tasks = 200, 20_000
-	c := newCluster(b)
+	dir, err := os.MkdirTemp("/dev/shm", "hedgerow-")
+	must(b, err)
+	b.Cleanup(func() { os.RemoveAll(dir) })
+	c := newCluster(b, dir)
 	c.url = testserver.StartNATS(b, "").URL
 	c.Client = jobs.NewClient(c.Connect(jobs.Submitter))
 	c.Engine.Before = func(ctx context.Context, attempt Attempt) error {
 		jobs.Sleep(ctx, time.Second*time.Duration(attempt.Part.Size())/time.Duration(whole.Size()))
 		return ctx.Err()
 	}
-	c.Coordinator(coordinator.Config{Lease: coordinator.DefaultLease})
+	c.Coordinator(coordinator.Config{Lease: coordinator.DefaultLease, Open: openDistant})
 	for range workers {
-		c.Worker(worker.Config{})
+		c.Worker(worker.Config{Open: openDistant})
 	}
 	var wall, cpu time.Duration
 	for run := range b.N {

@@ -44,7 +44,7 @@ type Cluster struct {
 
 // Start starts a cluster with no coordinator or worker. Its log is shown if the test fails.
 func Start(t testing.TB) *Cluster {
-	c := newCluster(t)
+	c := newCluster(t, t.TempDir())
 	c.options = server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, NoLog: true, JetStream: true}
 	c.ReplaceNATS()
 	t.Cleanup(func() { c.nats.Shutdown(); c.nats.WaitForShutdown() })
@@ -53,9 +53,8 @@ func Start(t testing.TB) *Cluster {
 	return c
 }
 
-func newCluster(t testing.TB) *Cluster {
-	c := &Cluster{Engine: &Engine{}, Dir: t.TempDir(), t: t}
-	c.Work = filepath.Join(c.Dir, "work")
+func newCluster(t testing.TB, dir string) *Cluster {
+	c := &Cluster{Engine: &Engine{}, Dir: dir, Work: filepath.Join(dir, "work"), t: t}
 	var text bytes.Buffer
 	c.log = slog.New(slog.NewTextHandler(&text, nil))
 	t.Cleanup(func() {

@@ -94,7 +94,7 @@ func TestTwoWorkersShareOneBlock(t *testing.T) {
 		t.Errorf("the block was not split by trees:\n%s", log)
 	}
 	testserver.Setenv(t, s3.Env()...)
-	if c := newCluster(t); c.Files(r.work) != "jobs/"+id || c.Files(r.dataset) != "" {
+	if c := newCluster(t, t.TempDir()); c.Files(r.work) != "jobs/"+id || c.Files(r.dataset) != "" {
 		t.Errorf("left behind: %s %s", c.Files(r.work), c.Files(r.dataset))
 	}
 }
