@@ -20,7 +20,7 @@ const (
 	productPrice = 0.4
 	linearPrice  = 0.15
 	rescalePrice = 2.5
-	matrixPrice  = 0.1
+	matrixPrice  = 0.08
 )
 
 func newCostModel(params *he.Params) costModel {

@@ -16,7 +16,7 @@ const (
 	// calibrationWork bounds the multiplications of one pass over the sample, and so the rows that it takes.
 	calibrationWork = 250_000_000
 	// trialRows are kept for trying a circuit's precision. A polynomial network needs few more.
-	trialRows, polynomialRows = 32, 256
+	trialRows, polynomialRows = 24, 100
 
 	// changedShare is the share of the sample's labels that curves may change: rows on the very border always can.
 	changedShare = 0.002

@@ -17,7 +17,9 @@ type lowering struct {
 
 	needed           []bool
 	values, narrowed []*value
-	matrices         int
+	// made lists the values in the order that they were emitted.
+	made     []int32
+	matrices int
 }
 
 // A pace trades speed for memory.
@@ -28,11 +30,11 @@ type pace struct {
 	reload bool
 }
 
-var paces = []pace{{256, 320, false}, {128, 64, false}, {64, 32, true}, {8, 8, true}}
+var paces = []pace{{256, 160, false}, {128, 48, false}, {64, 32, true}, {8, 8, true}}
 
 const (
 	// matrixRows is enough to pay for reading the inputs, and leaves work for other threads.
-	matrixRows = 32
+	matrixRows = 64
 	// familiesAtOnce are the overlapping windows of a pool, which share most of their inputs.
 	familiesAtOnce = 4
 )
@@ -72,6 +74,7 @@ func (l *lowering) prime(level int) float64 { return float64(l.layout.Params.Pri
 func (l *lowering) value(v int32) *value {
 	switch {
 	case l.values[v] != nil:
+		return l.values[v]
 	case v < l.features:
 		l.values[v] = &value{op: load, column: l.columns[v], level: l.level(v), scale: l.layout.Scale}
 	case l.wide(v):
@@ -79,19 +82,20 @@ func (l *lowering) value(v int32) *value {
 	case l.pools[v]:
 		l.sums(l.operands(v))
 		if n := l.neuron(v); l.values[v] == nil {
-			l.values[v] = l.products(l.level(v), n.Inputs, n.Weights, n.Bias)
+			l.values[v] = l.products(v, n.Inputs, n.Weights, n.Bias)
 		}
 	default:
 		for _, input := range l.operands(v) {
 			l.value(input)
 		}
 		if l.values[v] == nil && l.is(v, model.Product) {
-			l.values[v] = l.products(l.level(v), []int32{v}, []float64{1}, 0)
+			l.values[v] = l.products(v, []int32{v}, []float64{1}, 0)
 		} else if l.values[v] == nil {
 			l.values[v] = l.activation(v)
 		}
 	}
 	l.out.emit(l.values[v])
+	l.made = append(l.made, v)
 	return l.values[v]
 }
 
@@ -150,19 +154,30 @@ func (l *lowering) narrow(v int32) *value {
 }
 
 // products returns a weighted sum of product neurons, whose leading terms have one scale.
-func (l *lowering) products(level int, products []int32, weights []float64, bias float64) *value {
-	v := &value{op: refresh, level: level + 1}
-	v.constant = bias
+func (l *lowering) products(v int32, products []int32, weights []float64, bias float64) *value {
+	total := &value{op: sum, level: l.level(v) + productLevels}
+	total.constant = bias
 	for i, product := range products {
 		n := l.neuron(product)
 		x, y, leading := l.natural(n.Inputs[0]), l.natural(n.Inputs[1]), weights[i]*n.Weights[0]
-		v.add(leading, x, y)
-		v.add(weights[i]*n.Weights[1], x, one)
-		v.constant += weights[i] * n.Bias
+		total.add(leading, x, y)
+		total.add(weights[i]*n.Weights[1], x, one)
+		total.constant += weights[i] * n.Bias
 		wide, unit := l.layout.Schema.Profile.SumScale(), x.scale*y.scale/math.Abs(leading)
-		v.scale = max(1, math.Round(wide*wide/unit)) * unit / l.prime(level+2)
+		total.scale = max(1, math.Round(wide*wide/unit)) * unit
 	}
-	return l.rescaled(v, 1, level+1, l.layout.Scale)
+	if l.deferred[v] {
+		return total
+	}
+	total.op, total.level, total.scale = refresh, total.level-1, total.scale/l.prime(total.level)
+	return l.dropped(total)
+}
+
+// dropped returns x relinearised, and divided by its top prime.
+func (l *lowering) dropped(x *value) *value {
+	v := &value{op: refresh, level: x.level - 1, scale: x.scale / l.prime(x.level)}
+	v.add(1, x, one)
+	return v
 }
 
 func (l *lowering) activation(v int32) *value {
@@ -176,103 +191,4 @@ func (l *lowering) activation(v int32) *value {
 	gated := &value{op: refresh, level: step.level - 1, scale: share.scale * step.scale / c.reach / l.prime(step.level)}
 	gated.add(c.reach, share, step)
 	return gated
-}
-
-// sums emits some sums, along with their families: the others that have the same inputs.
-func (l *lowering) sums(wanted []int32) {
-	for len(wanted) > 0 {
-		var rows []int32
-		for families := 0; families < familiesAtOnce && len(wanted) > 0 && len(rows) < l.pace.rows; wanted = wanted[1:] {
-			if v := wanted[0]; l.values[v] == nil && !slices.Contains(rows, v) {
-				rows, families = l.withFamily(rows, v), families+1
-			}
-		}
-		l.multiply(rows)
-		// What alone reads a sum follows at once, while the sum is still in the caches.
-		for _, v := range rows {
-			next := l.follower(v)
-			if next > unread && !l.wide(next) && !slices.ContainsFunc(l.operands(next), func(x int32) bool { return l.values[x] == nil }) {
-				l.value(next)
-			}
-		}
-	}
-}
-
-func (l *lowering) withFamily(rows []int32, v int32) []int32 {
-	family, before := l.families[v], len(rows)
-	at, _ := slices.BinarySearch(family, v)
-	for i := 0; i < len(family) && len(rows) < l.pace.rows; i++ {
-		if member := family[(at+i)%len(family)]; l.needed[member] && l.values[member] == nil && !slices.Contains(rows[:before], member) {
-			rows = append(rows, member)
-		}
-	}
-	return rows
-}
-
-// multiply emits sums of one level as matrix products, each adding some of the inputs to the totals so far.
-func (l *lowering) multiply(rows []int32) {
-	var inputs []int32
-	places := map[int32]int{}
-	for _, v := range rows {
-		for _, input := range l.reads(v) {
-			if _, listed := places[input]; !listed && l.takes(v, input) {
-				places[input], inputs = len(inputs), append(inputs, input)
-			}
-		}
-	}
-	totals := make([]*value, len(rows))
-	for from := 0; from == 0 || from < len(inputs); from += l.pace.inputs {
-		some := inputs[from:min(from+l.pace.inputs, len(inputs))]
-		for _, input := range some {
-			l.out.emit(l.narrow(input))
-		}
-		for i, v := range rows {
-			totals[i] = l.partialSum(v, totals[i], func(input int32) bool {
-				at, listed := places[input]
-				return listed && at >= from && at < from+len(some) && l.takes(v, input)
-			})
-			if i%matrixRows == 0 {
-				l.matrices++
-			}
-			l.out.instructions[l.out.emit(totals[i])].matrix = l.matrices
-		}
-		for _, input := range some {
-			if l.pace.reload && input < l.features {
-				l.values[input] = nil
-			}
-		}
-	}
-	for i, v := range rows {
-		l.values[v] = totals[i]
-	}
-}
-
-func (l *lowering) partialSum(v int32, before *value, includes func(input int32) bool) *value {
-	n, total := l.neuron(v), &value{op: sum, level: l.level(v), scale: l.layout.Schema.Profile.SumScale() * l.squareGain(v)}
-	total.constant = n.Bias
-	if o := v - l.firstOutput(); o >= 0 {
-		total.scale, total.constant = l.outputs[o].Scale, n.Bias+l.model.Base[o]
-		if l.part.Terms.From > 0 {
-			total.constant = 0
-		}
-	}
-	if before != nil {
-		total.constant = 0
-		total.add(1, before, one)
-	}
-	for i, input := range n.Inputs {
-		if w := n.Weights[i]; w != 0 && includes(input) {
-			x := l.narrow(input)
-			if input < l.features {
-				gain, offset := l.unslot(input)
-				// The slot's zero is mid-range. Moving it with the rounded weight keeps the rounding's error off the bias.
-				rounded := math.Round(w*gain*total.scale/x.scale) * x.scale / total.scale
-				nearest := min(max(0, l.bounds[input].low), l.bounds[input].high)
-				total.constant += w*nearest + rounded*(offset-nearest)/gain
-				w = rounded
-			}
-			total.add(w, x, one)
-		}
-	}
-	return total
 }

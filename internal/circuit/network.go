@@ -21,6 +21,8 @@ type network struct {
 	outputs []Output
 	// families holds, for each wide sum, all that have its inputs and its level, in order.
 	families [][]int32
+	// deferred marks products that are left unrefreshed, and the sums of them that are refreshed instead.
+	deferred []bool
 	// termValues is set, to what the outputs read, if those share too little to mind being split up.
 	termValues []int32
 }
@@ -57,7 +59,15 @@ func newNetwork(p *placement, columns []int, layout *schema.Layout) *network {
 			byInputs[name] = append(byInputs[name], v)
 		}
 	}
+	readers := make([]int, p.size())
+	for _, neuron := range p.model.Network.Neurons {
+		for _, input := range neuron.Inputs {
+			readers[input]++
+		}
+	}
+	n.deferred = make([]bool, p.size())
 	for _, family := range byInputs {
+		n.considerDeferring(family, readers)
 		for _, v := range family {
 			n.families[v] = family
 		}
@@ -72,6 +82,24 @@ func newNetwork(p *placement, columns []int, layout *schema.Layout) *network {
 		}
 	}
 	return n
+}
+
+// considerDeferring refreshes a family's sums in place of the products that only they read, if that
+// is cheaper. The matrix product then has a third polynomial, and the primes that a refresh would drop.
+func (n *network) considerDeferring(family []int32, readers []int) {
+	inputs := n.neuron(family[0]).Inputs
+	if slices.ContainsFunc(inputs, func(v int32) bool { return readers[v] != len(family) || !n.is(v, model.Product) && !n.pools[v] }) {
+		return
+	}
+	level := n.layout.Schema.Profile.ResultLevel() + n.heights[family[0]]
+	limbs := float64(level + 1)
+	refresh := newCostModel(n.layout.Params).refresh(level+1) + rescalePrice*limbs
+	extra := matrixPrice * (1.5*(limbs+productLevels) - limbs)
+	if float64(len(inputs)-len(family))*refresh > float64(len(inputs)*len(family))*extra {
+		for _, v := range slices.Concat(family, inputs) {
+			n.deferred[v] = true
+		}
+	}
 }
 
 func familyName(height int, inputs []int32) string {
@@ -167,9 +195,12 @@ func deepen(s *schema.Schema, depth int, spare bool) *schema.Layout {
 
 func (n *network) terms() int { return max(len(n.termValues), 1) }
 
+// leastTerms is how many curves make a part worth loading every column for.
+const leastTerms = 16
+
 // split leaves a network whole unless it has one layer of curves, since parts would repeat every layer but the last.
 func (n *network) split(want int) (parts []Part) {
-	for _, terms := range evenSpans(slices.Repeat([]float64{1}, n.terms()), min(want, max(n.terms()/matrixRows*2, 1))) {
+	for _, terms := range evenSpans(slices.Repeat([]float64{1}, n.terms()), min(want, max(n.terms()/leastTerms, 1))) {
 		parts = append(parts, Part{Outputs: Span{0, len(n.outputs)}, Terms: terms})
 	}
 	return parts

@@ -97,9 +97,12 @@ func (r *run) work(ctx context.Context, backend he.Backend) error {
 }
 
 func (r *run) multiply(evaluator he.Evaluator, step Span) {
+	var ops []he.Op
 	for index := step.From; index < step.To; index++ {
-		r.values[index] = evaluator.Apply(r.bind(nil, &r.instructions[index]))
+		in := &r.instructions[index]
+		ops = append(ops, r.bind(make([]he.Term, 0, len(in.terms)), in))
 	}
+	copy(r.values[step.From:], evaluator.ApplyAll(ops))
 }
 
 func (r *run) bind(terms []he.Term, in *instruction) he.Op {

@@ -33,7 +33,7 @@ const (
 const lookaheadPerThread = 24
 
 // sparePerThread spans a few matrix products, or a few activations' curves.
-const sparePerThread = 4 * matrixRows
+const sparePerThread = 2 * matrixRows
 
 func newSchedule(p *Program, threads int, progress func(float64)) *schedule {
 	s := &schedule{

@@ -17,8 +17,8 @@ import (
 //	seeded pair  seed, then the first polynomial's limbs; the seed gives the second
 //	ciphertext   a seeded pair over the primes up to its level
 //	keys         a seeded pair over all primes for each level, then one over
-//	             the lowest and the special prime: the public key
-//	sum          both polynomials' limbs at level 0
+//	             the sums' primes and the special one: the public key
+//	sum          both polynomials' limbs up to the sums' level
 const (
 	seedSize     = 32
 	checksumSize = 8
@@ -42,11 +42,11 @@ func (p *Params) FreshSize(level int) int {
 // KeysSize is the size of the public keys.
 func (p *Params) KeysSize() int {
 	special := p.limbSize(p.special())
-	return (p.MaxLevel()+1)*(p.FreshSize(p.MaxLevel())+special) + p.FreshSize(0) + special
+	return (p.MaxLevel()+1)*(p.FreshSize(p.MaxLevel())+special) + p.FreshSize(p.sumLevel) + special
 }
 
 // SumSize is the size of a stored sum.
-func (p *Params) SumSize() int { return 2 * p.limbSize(0) }
+func (p *Params) SumSize() int { return 2 * (p.FreshSize(p.sumLevel) - seedSize) }
 
 func (p *Params) limbSize(prime int) int {
 	return p.Slots()/8*bits.Len64(p.primes[prime]) + checksumSize

@@ -57,6 +57,9 @@ type Evaluator interface {
 	// Load reads the FreshSize(level) bytes of an uploaded ciphertext.
 	Load(data []byte, level int, tag []byte) (Ciphertext, error)
 	Apply(op Op) Ciphertext
-	// Store writes a ciphertext of degree 1 and level 0 as SumSize() bytes.
+	// ApplyAll is Apply for each op. It is fastest for linear sums of one level
+	// that have small weights, when neighbours read the same values.
+	ApplyAll(ops []Op) []Ciphertext
+	// Store writes a ciphertext of degree 1, at the sums' level, as SumSize() bytes.
 	Store(c Ciphertext) []byte
 }

@@ -88,15 +88,31 @@ func (e *kernelEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext, 
 }
 
 func (e *kernelEvaluator) Apply(op Op) Ciphertext {
-	e.terms = e.terms[:0]
+	converted := kernelOp(op, e.terms[:0])
+	e.terms = converted.Terms
+	return e.evaluator.Apply(converted)
+}
+
+func (e *kernelEvaluator) ApplyAll(ops []Op) []Ciphertext {
+	converted, results := make([]kernel.Op, len(ops)), make([]Ciphertext, len(ops))
+	for i, op := range ops {
+		converted[i] = kernelOp(op, make([]kernel.Term, 0, len(op.Terms)))
+	}
+	for i, v := range e.evaluator.ApplyAll(converted) {
+		results[i] = v
+	}
+	return results
+}
+
+func kernelOp(op Op, terms []kernel.Term) kernel.Op {
 	for _, t := range op.Terms {
 		term := kernel.Term{Weight: t.Weight, A: t.A.(*kernel.Value)}
 		if t.B != nil {
 			term.B = t.B.(*kernel.Value)
 		}
-		e.terms = append(e.terms, term)
+		terms = append(terms, term)
 	}
-	return e.evaluator.Apply(kernel.Op{Level: op.Level, Terms: e.terms, Constant: op.Constant, Relinearize: op.Relinearize, Rescale: op.Rescale})
+	return kernel.Op{Level: op.Level, Terms: terms, Constant: op.Constant, Relinearize: op.Relinearize, Rescale: op.Rescale}
 }
 
 func (e *kernelEvaluator) Store(c Ciphertext) []byte {

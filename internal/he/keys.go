@@ -2,6 +2,7 @@ package he
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/ring"
@@ -32,7 +33,8 @@ func (k *Keys) pairs() []keyPair {
 	for i, row := range k.relin.Value {
 		pairs = append(pairs, keyPair{row[0][0], row[0][1], all, fmt.Appendf(nil, "relinearisation key %d", i)})
 	}
-	return append(pairs, keyPair{k.public.Value[0], k.public.Value[1], []int{0, k.params.special()}, []byte("public key")})
+	primes := append(slices.Clone(all[:k.params.sumLevel+1]), k.params.special())
+	return append(pairs, keyPair{k.public.Value[0], k.public.Value[1], primes, []byte("public key")})
 }
 
 // PublicKeys returns a fresh relinearisation key and public key, KeysSize() bytes.

@@ -80,6 +80,14 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 	return sum
 }
 
+func (e *lattigoEvaluator) ApplyAll(ops []Op) []Ciphertext {
+	results := make([]Ciphertext, len(ops))
+	for i, op := range ops {
+		results[i] = e.Apply(op)
+	}
+	return results
+}
+
 func (e *lattigoEvaluator) Store(c Ciphertext) []byte {
 	return e.params.storeSum(c.(*rlwe.Ciphertext))
 }

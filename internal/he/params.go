@@ -26,11 +26,12 @@ var secureRings = []struct{ logN, logQP int }{{13, 214}, {14, 430}, {15, 868}, {
 
 // Params are a ring and a chain of primes. They are immutable.
 type Params struct {
-	logN    int
-	primes  []uint64 // by level, then the special prime
-	costs   func() []float64
-	lattigo func() ckks.Parameters
-	rings   map[*kernel.Tier]func() *kernel.Ring
+	logN     int
+	sumLevel int
+	primes   []uint64 // by level, then the special prime
+	costs    func() []float64
+	lattigo  func() ckks.Parameters
+	rings    map[*kernel.Tier]func() *kernel.Ring
 }
 
 // derived maps a list of prime sizes, as text, to its *Params.
@@ -121,6 +122,14 @@ func newParams(logN int, primes []uint64) *Params {
 	}
 	p.rings = p.lazyRings()
 	return p
+}
+
+// WithSumLevel returns parameters whose stored sums keep the primes up to a
+// level, and so can hold larger values. Otherwise they keep only the first.
+func (p *Params) WithSumLevel(level int) *Params {
+	wider := *p
+	wider.sumLevel = level
+	return &wider
 }
 
 // Slots is the number of values in a ciphertext.

@@ -8,6 +8,9 @@ import (
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
 	"github.com/zeebo/xxh3"
+	"gonum.org/v1/gonum/floats"
+
+	"hedgerow/internal/problem"
 )
 
 // A Secret encrypts and decrypts. It is safe for concurrent use.
@@ -63,6 +66,8 @@ func (s *Secret) NewEncryptor(backend string) (Encryptor, error) {
 	return newLattigoEncryptor(s), nil
 }
 
+const floatBits, guardBits = 53, 8
+
 // Decrypt returns a sum's slots over scale, rounded to multiples of step. A
 // step above the noise keeps shared scores from revealing the secret.
 func (s *Secret) Decrypt(sum []byte, scale, step float64) ([]float64, error) {
@@ -70,7 +75,21 @@ func (s *Secret) Decrypt(sum []byte, scale, step float64) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := s.decode(c, scale)
+	values, modulus := s.decode(c, scale, floatBits), 1.0
+	for level := range c.Level() + 1 {
+		modulus *= float64(s.params.Prime(level))
+	}
+	// Scales leave every slot under half of the modulus. A sum that has wrapped
+	// around has coefficients near that size, and slots hundreds of times larger.
+	largest := floats.Norm(values, math.Inf(1))
+	if !(largest*scale < modulus/2) {
+		return nil, problem.New(problem.Damaged, "the scores are spoiled: a value overflowed while they were computed").
+			Hint("encrypt the table again from the model owner's schema, unedited, and have it scored again")
+	}
+	// Decoding spreads the largest slot's rounding error over all the others.
+	if bits := math.Ilogb(max(largest/step, 1)) + guardBits; bits > floatBits {
+		values = s.decode(c, scale, uint(bits))
+	}
 	for i, v := range values {
 		values[i] = math.Round(v/step)*step + 0 // adding zero drops the sign of −0, which is noise too
 	}
@@ -79,14 +98,14 @@ func (s *Secret) Decrypt(sum []byte, scale, step float64) ([]float64, error) {
 
 // Peek decrypts an intermediate value without rounding, to locate a fault.
 func (s *Secret) Peek(c Ciphertext, scale float64) []float64 {
-	return s.decode(s.params.export(c), scale)
+	return s.decode(s.params.export(c), scale, floatBits)
 }
 
-func (s *Secret) decode(c *rlwe.Ciphertext, scale float64) []float64 {
+func (s *Secret) decode(c *rlwe.Ciphertext, scale float64, bits uint) []float64 {
 	params := s.params.lattigo()
 	plain := rlwe.NewDecryptor(params, s.key).DecryptNew(c)
 	plain.Scale = rlwe.NewScale(scale)
 	values := make([]float64, s.params.Slots())
-	check(ckks.NewEncoder(params).Decode(plain, values))
+	check(ckks.NewEncoder(params, bits).Decode(plain, values))
 	return values
 }

@@ -15,8 +15,8 @@ var sumTag = []byte("sum")
 // little of the circuit. It returns another stored sum.
 func (k *Keys) Finish(sums [][]byte, noise float64) ([]byte, error) {
 	params := k.params.lattigo()
-	r := params.RingQ().AtLevel(0)
-	total := ckks.NewCiphertext(params, 1, 0)
+	r := params.RingQ().AtLevel(k.params.sumLevel)
+	total := ckks.NewCiphertext(params, 1, k.params.sumLevel)
 	check(rlwe.NewEncryptor(params, k.public).EncryptZero(total))
 	for _, sum := range sums {
 		c, err := k.params.parseSum(sum)
@@ -37,21 +37,27 @@ func (k *Keys) Finish(sums [][]byte, noise float64) ([]byte, error) {
 }
 
 func (p *Params) storeSum(c *rlwe.Ciphertext) []byte {
-	if c.Degree() != 1 || c.Level() != 0 {
-		panic("he: only a ciphertext of degree 1 and level 0 can be stored")
+	if c.Degree() != 1 || c.Level() != p.sumLevel {
+		panic("he: only a ciphertext of degree 1 at the sums' level can be stored")
 	}
 	data := make([]byte, p.SumSize())
 	f := p.frame(data, 0, sumTag)
 	for _, poly := range c.Value {
-		f.writeResidues(0, poly.Coeffs[0])
+		for prime, residues := range poly.Coeffs {
+			f.writeResidues(prime, residues)
+		}
 	}
 	return data
 }
 
 func (p *Params) parseSum(data []byte) (*rlwe.Ciphertext, error) {
-	c, f := ckks.NewCiphertext(p.lattigo(), 1, 0), p.frame(data, 0, sumTag)
-	if len(data) != p.SumSize() || !f.readResidues(0, c.Value[0].Coeffs[0]) || !f.readResidues(0, c.Value[1].Coeffs[0]) {
-		return nil, damaged("an encrypted sum")
+	c, f := ckks.NewCiphertext(p.lattigo(), 1, p.sumLevel), p.frame(data, 0, sumTag)
+	for _, poly := range c.Value {
+		for prime, residues := range poly.Coeffs {
+			if len(data) != p.SumSize() || !f.readResidues(prime, residues) {
+				return nil, damaged("an encrypted sum")
+			}
+		}
 	}
 	return c, nil
 }

@@ -39,3 +39,9 @@ func unpackAVX2(m *modulus, limb []float64, packed *byte, width int, from int) i
 
 //go:noescape
 func packAVX2(m *modulus, limb []float64, packed *byte, width int)
+
+//go:noescape
+func halveAVX2(h *halving, tile []float64, halves *float64)
+
+//go:noescape
+func panelAVX2(h *halving, p *panel, halves *float64, from int, to int)

@@ -1999,3 +1999,152 @@ sameWord3:
 	JNE  rows
 	VZEROUPPER
 	RET
+
+// func halveAVX2(h *halving, tile []float64, halves *float64)
+// Requires: AVX, FMA3, MMX+
+TEXT ·halveAVX2(SB), NOSPLIT, $0-40
+	MOVQ         h+0(FP), AX
+	MOVQ         halves+32(FP), CX
+	MOVQ         tile_base+8(FP), DX
+	MOVQ         tile_len+16(FP), BX
+	SHLQ         $0x03, BX
+	MOVQ         DX, SI
+	ADDQ         BX, SI
+	VBROADCASTSD 32(AX), Y0
+	VBROADCASTSD 40(AX), Y1
+
+strip:
+	VMOVUPD      (DX), Y2
+	PREFETCHT1   (DX)(BX*1)
+	VMULPD       Y1, Y2, Y3
+	VROUNDPD     $0x08, Y3, Y3
+	VFNMADD231PD Y0, Y3, Y2
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y2, 32(CX)
+	ADDQ         48(AX), CX
+	ADDQ         $0x00000020, DX
+	CMPQ         DX, SI
+	JCS          strip
+	VZEROUPPER
+	RET
+
+// func panelAVX2(h *halving, p *panel, halves *float64, from int, to int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·panelAVX2(SB), NOSPLIT, $0-40
+	MOVQ         h+0(FP), AX
+	MOVQ         p+8(FP), CX
+	MOVQ         halves+16(FP), DX
+	MOVQ         from+24(FP), BX
+	MOVQ         to+32(FP), SI
+	SHLQ         $0x03, BX
+	SHLQ         $0x03, SI
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD 8(AX), Y1
+
+strip:
+	VXORPD       Y2, Y2, Y2
+	VBROADCASTSD 32(CX), Y3
+	VXORPD       Y4, Y4, Y4
+	VBROADCASTSD 40(CX), Y5
+	VXORPD       Y6, Y6, Y6
+	VBROADCASTSD 48(CX), Y7
+	VXORPD       Y8, Y8, Y8
+	VBROADCASTSD 56(CX), Y9
+	CMPB         88(CX), $0x00
+	JEQ          started
+	MOVQ         (CX), DI
+	ADDQ         BX, DI
+	VMOVUPD      (DI), Y3
+	MOVQ         8(CX), DI
+	ADDQ         BX, DI
+	VMOVUPD      (DI), Y5
+	MOVQ         16(CX), DI
+	ADDQ         BX, DI
+	VMOVUPD      (DI), Y7
+	MOVQ         24(CX), DI
+	ADDQ         BX, DI
+	VMOVUPD      (DI), Y9
+
+started:
+	MOVQ  64(CX), DI
+	MOVQ  72(CX), R8
+	TESTQ R8, R8
+	JEQ   columnsDone
+
+columns:
+	MOVQ         (DI), R9
+	ADDQ         DX, R9
+	VMOVUPD      (R9), Y10
+	VMOVUPD      32(R9), Y11
+	VBROADCASTSD 8(DI), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VFMADD231PD  Y12, Y11, Y3
+	VBROADCASTSD 16(DI), Y13
+	VFMADD231PD  Y13, Y10, Y4
+	VFMADD231PD  Y13, Y11, Y5
+	VBROADCASTSD 24(DI), Y14
+	VFMADD231PD  Y14, Y10, Y6
+	VFMADD231PD  Y14, Y11, Y7
+	VBROADCASTSD 32(DI), Y15
+	VFMADD231PD  Y15, Y10, Y8
+	VFMADD231PD  Y15, Y11, Y9
+	ADDQ         $0x00000028, DI
+	DECQ         R8
+	JNE          columns
+
+columnsDone:
+	VBROADCASTSD 32(AX), Y12
+	MOVQ         (CX), DI
+	ADDQ         BX, DI
+	VMULPD       Y12, Y2, Y2
+	VMULPD       Y1, Y2, Y13
+	VROUNDPD     $0x08, Y13, Y13
+	VFNMADD231PD Y0, Y13, Y2
+	VADDPD       Y3, Y2, Y2
+	VMULPD       Y1, Y2, Y14
+	VROUNDPD     $0x08, Y14, Y14
+	VFNMADD231PD Y0, Y14, Y2
+	VMOVUPD      Y2, (DI)
+	PREFETCHT0   512(DI)
+	MOVQ         8(CX), DI
+	ADDQ         BX, DI
+	VMULPD       Y12, Y4, Y4
+	VMULPD       Y1, Y4, Y15
+	VROUNDPD     $0x08, Y15, Y15
+	VFNMADD231PD Y0, Y15, Y4
+	VADDPD       Y5, Y4, Y4
+	VMULPD       Y1, Y4, Y10
+	VROUNDPD     $0x08, Y10, Y10
+	VFNMADD231PD Y0, Y10, Y4
+	VMOVUPD      Y4, (DI)
+	PREFETCHT0   512(DI)
+	MOVQ         16(CX), DI
+	ADDQ         BX, DI
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y1, Y6, Y11
+	VROUNDPD     $0x08, Y11, Y11
+	VFNMADD231PD Y0, Y11, Y6
+	VADDPD       Y7, Y6, Y6
+	VMULPD       Y1, Y6, Y13
+	VROUNDPD     $0x08, Y13, Y13
+	VFNMADD231PD Y0, Y13, Y6
+	VMOVUPD      Y6, (DI)
+	PREFETCHT0   512(DI)
+	MOVQ         24(CX), DI
+	ADDQ         BX, DI
+	VMULPD       Y12, Y8, Y8
+	VMULPD       Y1, Y8, Y14
+	VROUNDPD     $0x08, Y14, Y14
+	VFNMADD231PD Y0, Y14, Y8
+	VADDPD       Y9, Y8, Y8
+	VMULPD       Y1, Y8, Y15
+	VROUNDPD     $0x08, Y15, Y15
+	VFNMADD231PD Y0, Y15, Y8
+	VMOVUPD      Y8, (DI)
+	PREFETCHT0   512(DI)
+	ADDQ         48(AX), DX
+	ADDQ         $0x00000020, BX
+	CMPQ         BX, SI
+	JCS          strip
+	VZEROUPPER
+	RET

@@ -45,3 +45,9 @@ func unpackAVX512(m *modulus, limb []float64, packed *byte, width int, from int)
 
 //go:noescape
 func packAVX512(m *modulus, limb []float64, packed *byte, width int)
+
+//go:noescape
+func halveAVX512(h *halving, tile []float64, halves *float64)
+
+//go:noescape
+func panelAVX512(h *halving, p *panel, halves *float64, from int, to int)

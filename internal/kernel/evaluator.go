@@ -27,6 +27,8 @@ type Evaluator struct {
 	inputs     [][]float64   // limbs going into NTTs
 	outputs    [][]float64   // a limb for each part
 
+	halves []float64 // of a tile of a matrix product's inputs
+
 	op   Op
 	sign float64 // by which the op is multiplied, first and last
 }

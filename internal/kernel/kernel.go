@@ -25,6 +25,8 @@ type Tier struct {
 	extend, lift             func(m *modulus, limb []float64, sources []source)
 	unpack                   func(m *modulus, limb []float64, packed *byte, width, from int) int
 	pack                     func(m *modulus, limb []float64, packed *byte, width int)
+	halve                    func(h *halving, tile []float64, halves *float64)
+	panel                    func(h *halving, p *panel, halves *float64, from, to int)
 }
 
 // A passFunc transforms data in place, and prefetches as much from ahead.

@@ -66,3 +66,26 @@ const (
 	blockSize   = 1 << blockStages
 	tailStages  = 3
 )
+
+// A halving cuts residues in two, at a power of two near the root of the modulus.
+type halving struct {
+	modulus
+	unit, perUnit float64
+	stride        int // bytes from the halves of one strip of residues to the next's
+}
+
+const panelRows = 4
+
+// A panel is some rows of a matrix product: dst = columns + constant, or columns + dst if it resumes.
+type panel struct {
+	dst       [panelRows]*float64
+	constants [panelRows]float64
+	columns   []column
+	resume    bool
+}
+
+// A column is an input's weight in each row of a panel.
+type column struct {
+	offset  int // of the input's halves within a strip's, in bytes
+	weights [panelRows]float64
+}

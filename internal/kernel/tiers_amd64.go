@@ -22,6 +22,7 @@ var avx2 = &Tier{
 	inverse:     map[int]passFunc{2: inverse4AVX2, 3: inverse8AVX2},
 	forwardTail: forwardTailAVX2, inverseTail: inverseTailAVX2, butterflies: butterfliesAVX2,
 	dot: dotAVX2, extend: extendAVX2, lift: liftAVX2, unpack: unpackAVX2, pack: packAVX2,
+	halve: halveAVX2, panel: panelAVX2,
 }
 
 var avx512 = &Tier{
@@ -30,4 +31,5 @@ var avx512 = &Tier{
 	inverse:     map[int]passFunc{2: inverse4AVX512, 3: inverse8AVX512, 4: inverse16AVX512},
 	forwardTail: forwardTailAVX512, inverseTail: inverseTailAVX512, butterflies: butterfliesAVX512,
 	dot: dotAVX512, extend: extendAVX512, lift: liftAVX512, unpack: unpackAVX512, pack: packAVX512,
+	halve: halveAVX512, panel: panelAVX512,
 }

@@ -74,7 +74,7 @@ func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 		return nil, err
 	}
 	if l.Scale = float64(l.Params.Prime(top)); s.Mode == Network {
-		l.Scale = s.Profile.ValueScale()
+		l.Scale, l.Params = s.Profile.ValueScale(), l.Params.WithSumLevel(s.Profile.ResultLevel())
 	}
 	for _, c := range l.Columns {
 		for i := range c.Planes {

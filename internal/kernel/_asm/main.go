@@ -52,6 +52,8 @@ func main() {
 	lift()
 	unpack()
 	pack()
+	halve()
+	panel()
 	Generate()
 }
 
