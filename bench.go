@@ -167,7 +167,7 @@ func (b *bench) plaintext() {
 }
 
 // lattigoWork is some seconds of Lattigo's time for each thread. A larger circuit is timed on a part of about this size.
-const lattigoWork = 50_000
+const lattigoWork = 15_000
 
 func (b *bench) score(ctx context.Context, backend string) error {
 	e, err := engine.NewEvaluator(b.model.model, b.dataset, backend)
@@ -189,7 +189,7 @@ func (b *bench) score(ctx context.Context, backend string) error {
 	share := program.Estimate().Work / whole.Work
 	return b.measure(backend, func() (float64, int64, error) {
 		_, err := e.Run(ctx, program, 0, circuit.RunOptions{Threads: threads, Progress: func(done float64) {
-			reporter(b.options.Progress).report(Progress{Stage: "scoring", Done: int(done * float64(len(b.rows))), Total: len(b.rows)})
+			reporter(b.options.Progress).report(Progress{Stage: "timing " + backend, Done: int(done * float64(len(b.rows))), Total: len(b.rows)})
 		}})
 		return share, whole.Fetched, err
 	})

@@ -54,10 +54,12 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 	if err != nil {
 		return nil, err
 	}
+	start := time.Now()
 	l, err := newLab(layout.Params, o.Compute.Backend)
 	if err != nil {
 		return nil, err
 	}
+	keying := time.Since(start).Seconds()
 	defer l.backend.Close()
 	perByte, perWork, err := l.calibrate(layout)
 	if err != nil {
@@ -70,13 +72,16 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 		Instructions: cost.Instructions, Refreshes: cost.Refreshes, Schema: describeLayout(layout), program: program,
 	}
 	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
-	f.EncryptSeconds = float64(f.UploadBytes) * perByte / float64(f.Threads)
+	f.EncryptSeconds = keying + float64(f.UploadBytes)*(perByte+storingPerByte)/float64(f.Threads)
 	f.ScoreSeconds = float64(f.Blocks) * cost.Work * perWork / float64(f.Threads)
 	for _, output := range plan.Outputs {
 		f.ErrorBound = max(f.ErrorBound, output.Bound)
 	}
 	return f, nil
 }
+
+// storingPerByte is a core's seconds to hand a byte to a local disk. A slow disk or network adds to it.
+const storingPerByte = 0.6e-9
 
 // processMemory is what scoring takes besides its ciphertexts. The coordinator and the worker
 // each hold the keys as stored and as unpacked, and the back end holds them once more.

@@ -41,7 +41,7 @@ func Hint(err error) string { return problem.HintOf(err) }
 
 // Progress is how far a step has come. A step makes one report at a time.
 type Progress struct {
-	// Stage is "waiting", "encrypting", "scoring", "decrypting" or "tracing".
+	// Stage says what is going on, such as "encrypting" or "scoring".
 	Stage string
 	// Done counts rows, with their share of any block in hand. Total is zero while unknown.
 	Done, Total int

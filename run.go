@@ -110,7 +110,7 @@ func (p *pipeline) worthResuming(ctx context.Context, err error) bool {
 // score feeds a job and drains it, and returns how many blocks an earlier run had scored.
 func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err error) {
 	compute := p.options.Compute
-	client, disconnect, err := compute.connect(ctx, p.stage.dataset, p.stage.result)
+	client, disconnect, err := compute.connect(ctx, p.stage.folder, p.stage.dataset, p.stage.result)
 	if err != nil {
 		return 0, err
 	}

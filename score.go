@@ -71,7 +71,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 			return Summary{}, err
 		}
 	}
-	client, disconnect, err := o.connect(ctx, data, result)
+	client, disconnect, err := o.connect(ctx, "", data, result)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -115,7 +115,8 @@ func awaitDataset(ctx context.Context, store storage.Store, progress reporter) e
 	}
 }
 
-func (c Compute) connect(ctx context.Context, data, result storage.Store) (_ *jobs.Client, disconnect func(), _ error) {
+// connect reaches the cluster, or starts one whose work files go in dir, or in the temporary folder.
+func (c Compute) connect(ctx context.Context, dir string, data, result storage.Store) (_ *jobs.Client, disconnect func(), _ error) {
 	if c.Cluster.URL != "" {
 		conn, err := c.Cluster.Connect(ctx, jobs.Submitter, c.Log)
 		if err != nil {
@@ -124,7 +125,7 @@ func (c Compute) connect(ctx context.Context, data, result storage.Store) (_ *jo
 		return jobs.NewClient(conn), conn.Close, nil
 	}
 	cluster, err := solo.Start(ctx, solo.Config{
-		Engine: engine.Engine{}, Allow: []string{data.Location(), result.Location()}, Threads: c.Threads, Memory: c.Memory,
+		Engine: engine.Engine{}, Allow: []string{data.Location(), result.Location()}, Threads: c.Threads, Memory: c.Memory, Dir: dir,
 	})
 	if err != nil {
 		return nil, nil, err

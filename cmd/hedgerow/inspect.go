@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"hedgerow"
 )
@@ -60,6 +62,7 @@ func inspectFile(s *session, models *modelFlags, r io.Reader) error {
 		return err
 	}
 	r = io.MultiReader(bytes.NewReader(start), r)
+	start, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), start)
 	switch {
 	case bytes.Contains(start, []byte("AGE-SECRET-KEY-")):
 		key, err := hedgerow.ReadKey(r)

@@ -48,7 +48,7 @@ func ParseKey(file []byte) (*Key, error) {
 		}
 	}
 	var lines []string
-	for line := range strings.Lines(text) {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			lines = append(lines, line)
 		}

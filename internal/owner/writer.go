@@ -179,6 +179,11 @@ func (w *Writer) gather(ctx context.Context, b *batcher) (done bool, err error) 
 // put stores a block. Each attempt has its own seeds, noise and tags, so two never mix.
 func (w *Writer) put(ctx context.Context, b *Batch, columns *columnWriter, progress func(share float64)) error {
 	commit := &dataset.Commit{Dataset: w.Dataset.ID, Block: b.Block, Rows: len(b.Entries), Attempt: randomID(), Digest: b.sum()}
+	if !w.created { // a crash may have left half-written files here
+		if err := w.Dataset.DeleteColumns(ctx, b.Block); err != nil {
+			return err
+		}
+	}
 	w.inHand = true
 	if err := columns.write(ctx, commit, b.Columns, progress); err != nil {
 		return err
