@@ -47,6 +47,8 @@ type instruction struct {
 	constant float64
 	// matrix, unless it is zero, is shared by neighbouring linear sums that run as one matrix product.
 	matrix int
+	// onto says that the first term is a running total, which nothing else reads.
+	onto bool
 }
 
 // A product is an integer weight times one or two earlier values.
@@ -77,10 +79,10 @@ func (in *instruction) operands() iter.Seq[int] {
 	}
 }
 
-// stepEnd returns the end of the instructions that run along with this one.
-func (p *Program) stepEnd(index int) int {
+// stepEnd returns the end of the instructions, so many at most, that run along with this one.
+func (p *Program) stepEnd(index, most int) int {
 	end, matrix := index+1, p.instructions[index].matrix
-	for matrix != 0 && end < len(p.instructions) && p.instructions[end].matrix == matrix {
+	for matrix != 0 && end < min(index+most, len(p.instructions)) && p.instructions[end].matrix == matrix {
 		end++
 	}
 	return end

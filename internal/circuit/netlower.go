@@ -15,7 +15,7 @@ type lowering struct {
 	part Part
 	pace pace
 
-	needed           []bool
+	needed, deferred []bool
 	values, narrowed []*value
 	// made lists the values in the order that they were emitted.
 	made     []int32
@@ -30,19 +30,18 @@ type pace struct {
 	reload bool
 }
 
-var paces = []pace{{256, 160, false}, {128, 48, false}, {64, 32, true}, {8, 8, true}}
+var paces = []pace{{256, 96, false}, {128, 32, false}, {64, 32, true}, {8, 8, true}}
 
-const (
-	// matrixRows is enough to pay for reading the inputs, and leaves work for other threads.
-	matrixRows = 64
-	// familiesAtOnce are the overlapping windows of a pool, which share most of their inputs.
-	familiesAtOnce = 4
-)
+// familiesAtOnce are the overlapping windows of a pool, which share most of their inputs.
+const familiesAtOnce = 4
 
 func (n *network) lower(part Part, pace pace) (*Program, error) {
 	l := &lowering{
 		network: n, out: newEmitter(n.layout), part: part, pace: pace,
 		needed: make([]bool, n.size()), values: make([]*value, n.size()), narrowed: make([]*value, n.size()),
+	}
+	if l.deferred = n.deferred; pace.reload {
+		l.deferred = make([]bool, n.size()) // unrefreshed values are twice the size
 	}
 	first := n.firstOutput()
 	for v := n.size() - 1; v >= n.features; v-- {

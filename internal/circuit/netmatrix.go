@@ -51,20 +51,22 @@ func (l *lowering) multiply(rows []int32) {
 	}
 	// A convolution's window is worth keeping whole.
 	most := l.pace.inputs
-	if len(inputs) <= 2*most {
+	if len(inputs) <= 4*most && !l.deferred[rows[0]] {
 		most = len(inputs)
 	}
-	totals, matrices := make([]*value, len(rows)), (len(rows)+matrixRows-1)/matrixRows
+	totals := make([]*value, len(rows))
 	for totals[0] == nil || len(waiting) > 0 {
 		some := map[int32]bool{}
 		for ; len(inputs) > 0 && len(some) < most; inputs = inputs[1:] {
 			l.collect(inputs, waiting, some)
 		}
+		l.matrices++
 		for i, v := range rows {
+			onto := totals[i] != nil
 			totals[i] = l.partialSum(v, totals[i], func(input int32) bool { return some[input] && l.takes(v, input) })
-			l.out.instructions[l.out.emit(totals[i])].matrix = l.matrices + 1 + i*matrices/len(rows)
+			index := l.out.emit(totals[i])
+			l.out.instructions[index].matrix, l.out.instructions[index].onto = l.matrices, onto
 		}
-		l.matrices += matrices
 		for input := range some {
 			if l.pace.reload && input < l.features {
 				l.values[input] = nil

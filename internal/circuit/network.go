@@ -167,9 +167,12 @@ func describeNetwork(m *model.Model, s *schema.Schema, sample [][]float64) error
 			return err
 		}
 	}
-	return problem.New(problem.TooLarge, "the network takes %d levels over the sample's ranges, and no secure ring holds them with the precision that it needs", p.depth()).
+	return problem.New(problem.TooLarge, "the network takes %d levels over the sample's ranges, which is more than encryption has room for at the precision that it needs", p.depth()).
 		Hint(shallowerNetwork)
 }
+
+// largestKeys leaves a dataset's header within its limit.
+const largestKeys = 480 << 20
 
 // deepen sets the depth class and returns the layout, or nil if there is none. Where the ring
 // has room, curves get spare levels, so that a retrained network or another sample still fits.
@@ -178,8 +181,10 @@ func deepen(s *schema.Schema, depth int, spare bool) *schema.Layout {
 		if s.Profile.Depth = depth; s.Validate() != nil {
 			return nil
 		}
-		layout, _ := s.WidestLayout()
-		return layout
+		if layout, err := s.WidestLayout(); err == nil && layout.Params.KeysSize() <= largestKeys {
+			return layout
+		}
+		return nil
 	}
 	least, class := at(depth), (depth+1)/2*2
 	if spare {

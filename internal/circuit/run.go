@@ -90,7 +90,9 @@ func (r *run) work(ctx context.Context, backend he.Backend) error {
 		}
 		dead = r.schedule.finish(step, dead[:0])
 		for _, operand := range dead {
-			backend.Free(r.values[operand])
+			if r.values[operand] != nil {
+				backend.Free(r.values[operand])
+			}
 			r.values[operand] = nil
 		}
 	}
@@ -102,7 +104,12 @@ func (r *run) multiply(evaluator he.Evaluator, step Span) {
 		in := &r.instructions[index]
 		ops = append(ops, r.bind(make([]he.Term, 0, len(in.terms)), in))
 	}
-	copy(r.values[step.From:], evaluator.ApplyAll(ops))
+	for i, result := range evaluator.ApplyAll(ops, r.instructions[step.From].onto) {
+		if in := &r.instructions[step.From+i]; in.onto && r.values[in.terms[0].a] == result {
+			r.values[in.terms[0].a] = nil
+		}
+		r.values[step.From+i] = result
+	}
 }
 
 func (r *run) bind(terms []he.Term, in *instruction) he.Op {

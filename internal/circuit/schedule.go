@@ -10,6 +10,8 @@ type schedule struct {
 	prices   []float64
 	total    float64
 	window   int
+	// matrixRows is how many of a matrix's rows a thread takes. Fewer read the same inputs more often.
+	matrixRows int
 
 	mutex   sync.Mutex
 	changed sync.Cond
@@ -33,13 +35,13 @@ const (
 const lookaheadPerThread = 24
 
 // sparePerThread spans a few matrix products, or a few activations' curves.
-const sparePerThread = 2 * matrixRows
+const sparePerThread = 96
 
 func newSchedule(p *Program, threads int, progress func(float64)) *schedule {
 	s := &schedule{
 		program: p, progress: progress, prices: p.prices(),
-		window: lookaheadPerThread*threads + min(p.spare, sparePerThread*threads),
-		states: make([]state, len(p.instructions)), readers: p.readers(),
+		window:     lookaheadPerThread*threads + min(p.spare, sparePerThread*threads),
+		matrixRows: max(16, 256/threads&^3), states: make([]state, len(p.instructions)), readers: p.readers(),
 	}
 	s.changed.L = &s.mutex
 	for _, price := range s.prices {
@@ -54,7 +56,7 @@ func (s *schedule) next() (step Span, ok bool) {
 	defer s.mutex.Unlock()
 	for !s.stopped && s.oldest < len(s.states) {
 		for step.From = s.oldest; step.From < min(s.oldest+s.window, len(s.states)); step.From = step.To {
-			if step.To = s.program.stepEnd(step.From); s.states[step.From] == waiting && s.ready(step) {
+			if step.To = s.program.stepEnd(step.From, s.matrixRows); s.states[step.From] == waiting && s.ready(step) {
 				s.states[step.From] = running
 				return step, true
 			}

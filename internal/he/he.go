@@ -59,7 +59,8 @@ type Evaluator interface {
 	Apply(op Op) Ciphertext
 	// ApplyAll is Apply for each op. It is fastest for linear sums of one level
 	// that have small weights, when neighbours read the same values.
-	ApplyAll(ops []Op) []Ciphertext
+	// With onto, the caller gives up each op's first operand, which may come back as its result.
+	ApplyAll(ops []Op, onto bool) []Ciphertext
 	// Store writes a ciphertext of degree 1, at the sums' level, as SumSize() bytes.
 	Store(c Ciphertext) []byte
 }

@@ -93,12 +93,12 @@ func (e *kernelEvaluator) Apply(op Op) Ciphertext {
 	return e.evaluator.Apply(converted)
 }
 
-func (e *kernelEvaluator) ApplyAll(ops []Op) []Ciphertext {
+func (e *kernelEvaluator) ApplyAll(ops []Op, onto bool) []Ciphertext {
 	converted, results := make([]kernel.Op, len(ops)), make([]Ciphertext, len(ops))
 	for i, op := range ops {
 		converted[i] = kernelOp(op, make([]kernel.Term, 0, len(op.Terms)))
 	}
-	for i, v := range e.evaluator.ApplyAll(converted) {
+	for i, v := range e.evaluator.ApplyAll(converted, onto) {
 		results[i] = v
 	}
 	return results

@@ -80,7 +80,7 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 	return sum
 }
 
-func (e *lattigoEvaluator) ApplyAll(ops []Op) []Ciphertext {
+func (e *lattigoEvaluator) ApplyAll(ops []Op, _ bool) []Ciphertext {
 	results := make([]Ciphertext, len(ops))
 	for i, op := range ops {
 		results[i] = e.Apply(op)

@@ -48,7 +48,10 @@ func TestMatrixProductsEqualLattigos(t *testing.T) {
 				randomMatrix(top, 2, 20, slices.Concat(inputs[:1], squares[:1])),
 				{{Level: top, Terms: slices.Repeat([]Term{{1<<26 - 1, inputs[0], nil}}, 9)}, {Level: top, Constant: 5}},
 			} {
-				for _, c := range e.ApplyAll(ops) {
+				for i, c := range e.ApplyAll(ops, false) {
+					ops[i].Terms = slices.Insert(ops[i].Terms, 0, Term{1, c, nil})
+				}
+				for _, c := range e.ApplyAll(ops, true) {
 					all = append(all, f.export(c))
 				}
 			}
@@ -103,7 +106,7 @@ func BenchmarkMatrix(b *testing.B) {
 			ops := randomMatrix(level, shape[0], 18, inputs[:shape[1]])
 			b.Run(fmt.Sprintf("%s/%dx%d", e.name, shape[0], shape[1]), func(b *testing.B) {
 				for b.Loop() {
-					for _, c := range e.ApplyAll(ops) {
+					for _, c := range e.ApplyAll(ops, false) {
 						e.Free(c)
 					}
 				}

@@ -2054,16 +2054,16 @@ strip:
 	JEQ          started
 	MOVQ         (CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Y3
+	VADDPD       (DI), Y3, Y3
 	MOVQ         8(CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Y5
+	VADDPD       (DI), Y5, Y5
 	MOVQ         16(CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Y7
+	VADDPD       (DI), Y7, Y7
 	MOVQ         24(CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Y9
+	VADDPD       (DI), Y9, Y9
 
 started:
 	MOVQ  64(CX), DI

@@ -4314,20 +4314,20 @@ strip:
 	JEQ          started
 	MOVQ         (CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Z4
-	VMOVUPD      64(DI), Z5
+	VADDPD       (DI), Z4, Z4
+	VADDPD       64(DI), Z5, Z5
 	MOVQ         8(CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Z8
-	VMOVUPD      64(DI), Z9
+	VADDPD       (DI), Z8, Z8
+	VADDPD       64(DI), Z9, Z9
 	MOVQ         16(CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Z12
-	VMOVUPD      64(DI), Z13
+	VADDPD       (DI), Z12, Z12
+	VADDPD       64(DI), Z13, Z13
 	MOVQ         24(CX), DI
 	ADDQ         BX, DI
-	VMOVUPD      (DI), Z16
-	VMOVUPD      64(DI), Z17
+	VADDPD       (DI), Z16, Z16
+	VADDPD       64(DI), Z17, Z17
 
 started:
 	MOVQ  64(CX), DI

@@ -76,7 +76,7 @@ type halving struct {
 
 const panelRows = 4
 
-// A panel is some rows of a matrix product: dst = columns + constant, or columns + dst if it resumes.
+// A panel is some rows of a matrix product: dst = columns + constant, plus dst if it resumes.
 type panel struct {
 	dst       [panelRows]*float64
 	constants [panelRows]float64

@@ -27,7 +27,8 @@ type matrix struct {
 
 // ApplyAll is Apply for each op. Sums of small multiples of the same few
 // values, at one level, make one matrix product and are many times faster.
-func (e *Evaluator) ApplyAll(ops []Op) []*Value {
+// With onto, each op's first term is a total that nothing else reads, and may become the result.
+func (e *Evaluator) ApplyAll(ops []Op, onto bool) []*Value {
 	results := make([]*Value, len(ops))
 	var small []Op
 	var products []*Value
@@ -37,15 +38,20 @@ func (e *Evaluator) ApplyAll(ops []Op) []*Value {
 		return t.B != nil || t.A.Degree() != degree || math.Abs(t.Weight) > maxPanelWeight
 	}
 	for i, op := range ops {
-		if op.Rescale || op.Relinearize || op.Level != ops[0].Level || len(op.Terms) == 0 || slices.ContainsFunc(op.Terms, heavy) {
+		switch {
+		case op.Rescale || op.Relinearize || op.Level != ops[0].Level || len(op.Terms) == 0 || slices.ContainsFunc(op.Terms, heavy),
+			onto && (len(op.Terms) == 1 || op.Terms[0].Weight != 1 || op.Terms[0].A.Level() != op.Level):
 			results[i] = e.Apply(op)
-		} else {
+			continue
+		case onto:
+			results[i], op.Terms = op.Terms[0].A, op.Terms[1:]
+		default:
 			results[i] = e.engine.NewValue(op.Level, degree)
-			small, products = append(small, op), append(products, results[i])
 		}
+		small, products = append(small, op), append(products, results[i])
 	}
 	if len(small) > 0 {
-		m := newMatrix(small, e.tier.strip())
+		m := newMatrix(small, e.tier.strip(), onto)
 		for prime := range ops[0].Level + 1 {
 			for power := range degree + 1 {
 				e.aim(m, small, products, power, prime)
@@ -59,7 +65,7 @@ func (e *Evaluator) ApplyAll(ops []Op) []*Value {
 // strip is the residues that a panel works on at a time.
 func (t *Tier) strip() int { return t.lanes * t.lanes / 4 }
 
-func newMatrix(ops []Op, strip int) *matrix {
+func newMatrix(ops []Op, strip int, onto bool) *matrix {
 	m, inputs := &matrix{}, map[*Value]int{}
 	for first := 0; first < len(ops); first += panelRows {
 		var columns []column
@@ -77,7 +83,7 @@ func newMatrix(ops []Op, strip int) *matrix {
 				columns[at].weights[row] = t.Weight
 			}
 		}
-		for resume := false; len(columns) > 0; resume = true {
+		for resume := onto; len(columns) > 0; resume = true {
 			count := lightColumns(columns)
 			m.panels, m.firsts = append(m.panels, panel{columns: columns[:count], resume: resume}), append(m.firsts, first)
 			columns = columns[count:]
@@ -106,7 +112,7 @@ func (e *Evaluator) aim(m *matrix, ops []Op, results []*Value, power, prime int)
 		for row := range panelRows {
 			p.dst[row], p.constants[row] = &e.outputs[0][0], 0
 			if op := m.firsts[i] + row; op < len(ops) {
-				if p.dst[row] = &results[op].Limb(power, prime)[0]; power == 0 {
+				if p.dst[row] = &results[op].Limb(power, prime)[0]; power == 0 && (i == 0 || m.firsts[i] != m.firsts[i-1]) {
 					p.constants[row] = e.primes[prime].residue(ops[op].Constant)
 				}
 			}

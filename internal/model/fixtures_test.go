@@ -174,6 +174,19 @@ func TestRefusedByName(t *testing.T) {
 	}
 }
 
+func TestSpelledOutActivationsAreRecognised(t *testing.T) {
+	want := map[string]int{"relu": 4, "tanh": 2, "sigmoid": 2, "gelu": 2, "gelu_tanh": 2, "silu": 2}
+	for _, name := range fixtures(t, "network-activations-*") {
+		got := map[string]int{}
+		for _, n := range mustRead(t, load(t, name), Options{}).Network.Neurons {
+			got[n.Op]++
+		}
+		if delete(got, Sum); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s has %v, want %v", name, got, want)
+		}
+	}
+}
+
 func TestTreesOption(t *testing.T) {
 	for _, tt := range []struct {
 		file         string

@@ -69,7 +69,7 @@ func panel() {
 		for row := range sums {
 			dst := destination(row)
 			for i, low := range sums[row][width:] {
-				VMOVUPD(at(dst, i), low)
+				VADDPD(at(dst, i), low, low)
 			}
 		}
 	})
