@@ -169,6 +169,8 @@ func (b *bench) plaintext() {
 // lattigoWork is some seconds of Lattigo's time for each thread. A larger circuit is timed on a part of about this size.
 const lattigoWork = 15_000
 
+var errEnough = errors.New("enough has been timed")
+
 func (b *bench) score(ctx context.Context, backend string) error {
 	e, err := engine.NewEvaluator(b.model.model, b.dataset, backend)
 	if err != nil {
@@ -179,18 +181,29 @@ func (b *bench) score(ctx context.Context, backend string) error {
 	if err != nil {
 		return err
 	}
-	whole := program.Estimate()
+	whole, enough := program.Estimate(), 1.0
 	if backend == he.LattigoBackend {
 		parts := e.Plan.Split(int(whole.Work / lattigoWork / float64(threads)))
 		if program, err = e.Compile(parts[len(parts)/2], memory); err != nil {
 			return err
 		}
+		// A network may have no small part, and is then stopped early.
+		enough = 2 * lattigoWork * float64(threads) / program.Estimate().Work
 	}
 	share := program.Estimate().Work / whole.Work
 	return b.measure(backend, func() (float64, int64, error) {
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		finished := 1.0
 		_, err := e.Run(ctx, program, 0, circuit.RunOptions{Threads: threads, Progress: func(done float64) {
 			reporter(b.options.Progress).report(Progress{Stage: "timing " + backend, Done: int(done * float64(len(b.rows))), Total: len(b.rows)})
+			if finished = done; done >= enough && enough < 1 {
+				stop(errEnough)
+			}
 		}})
+		if errors.Is(context.Cause(ctx), errEnough) {
+			return share * finished, whole.Fetched, nil
+		}
 		return share, whole.Fetched, err
 	})
 }

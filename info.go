@@ -22,6 +22,9 @@ type ModelInfo struct {
 	Link    string `json:"link"`
 	Trees   int    `json:"trees"`
 	Splits  int    `json:"splits"`
+	// Neurons and Weights are a network's, once its scaling and batch norm are folded away.
+	Neurons int `json:"neurons,omitempty"`
+	Weights int `json:"weights,omitempty"`
 }
 
 // Info describes the model.
@@ -32,6 +35,9 @@ func (m *Model) Info() ModelInfo {
 	}
 	for _, f := range m.model.Features {
 		info.Features = append(info.Features, f.Name)
+	}
+	if n := m.model.Network; n != nil {
+		info.Neurons, info.Weights = len(n.Neurons), n.Weights()
 	}
 	for _, tree := range m.model.Trees {
 		info.Splits += len(tree.Splits)

@@ -132,7 +132,7 @@ func (v *verifier) take(scores *owner.Scores) error {
 			}
 		}
 	}
-	if !v.Approximate {
+	if !v.layout.Schema.Approximate() {
 		return nil
 	}
 	assessment, err := v.model.model.Assess(v.ctx, v.layout.Schema, scored)
@@ -141,7 +141,7 @@ func (v *verifier) take(scores *owner.Scores) error {
 }
 
 func (v *verifier) compare(row, got []float64) {
-	if link := v.model.model.Link; link.Class(got) != link.Class(v.plain) {
+	if m := v.model.model.Model; circuit.LabelOf(m, got) != circuit.LabelOf(m, v.plain) {
 		v.ChangedLabels++
 	}
 	for i, want := range v.plain {

@@ -92,9 +92,16 @@ func (s sheet) model(m hedgerow.ModelInfo) {
 		binding = "by position"
 	}
 	s.row("model", m.Source)
-	s.fact("size", "%s, %s", plural(m.Trees, "tree"), plural(m.Splits, "split"))
+	s.row("size", sizeText(m))
 	s.fact("outputs", "%d, link %s", m.Outputs, m.Link)
 	s.fact("features", "%d, bound %s: %s", len(m.Features), binding, few(m.Features))
+}
+
+func sizeText(m hedgerow.ModelInfo) string {
+	if m.Neurons > 0 {
+		return plural(m.Neurons, "neuron") + ", " + plural(m.Weights, "weight")
+	}
+	return plural(m.Trees, "tree") + ", " + plural(m.Splits, "split")
 }
 
 // listedColumns is as many as a person reads. The JSON has them all.

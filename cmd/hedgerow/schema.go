@@ -16,7 +16,8 @@ func schemaCommand() *cobra.Command {
 		Use:   "schema --model FILE --out FILE",
 		Short: "Describe a model's inputs, for the data owner",
 		Long: `Write the schema that a data owner needs in order to encrypt: the features' names and
-categories, and a coarse class of depth and precision. It holds no threshold or leaf value.
+categories, and a coarse class of depth and precision. It holds no threshold, leaf value or weight.
+A network needs --sample, from which its columns take their ranges.
 
 With --check, write nothing, and tell whether the model can score the datasets
 that are being made with an earlier schema.`,
@@ -73,7 +74,7 @@ func modeText(mode string) string {
 func (s *session) assess(ctx context.Context, m *hedgerow.Model, schema *hedgerow.Schema) (*hedgerow.Assessment, error) {
 	a, err := m.Assess(ctx, schema)
 	switch {
-	case err != nil || !schema.Info().Approximate:
+	case err != nil || a == nil && !schema.Info().Approximate:
 	case a == nil:
 		s.say("The scores will be approximate, and without --sample their error is unmeasured.")
 	default:
@@ -129,6 +130,10 @@ func convertCommand() *cobra.Command {
 			return err
 		}
 		info := m.Info()
-		return finish(s, info, "Wrote %s to %s.", plural(info.Trees, "tree"), name)
+		parts := plural(info.Trees, "tree")
+		if info.Neurons > 0 {
+			parts = plural(info.Neurons, "neuron")
+		}
+		return finish(s, info, "Wrote %s to %s.", parts, name)
 	})
 }

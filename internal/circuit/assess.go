@@ -129,7 +129,7 @@ func (a *assessor) record(got, want []float64, firstOrder float64) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.Rows++
-	if labelOf(a.model, got) != labelOf(a.model, want) {
+	if LabelOf(a.model, got) != LabelOf(a.model, want) {
 		a.Changed++
 	}
 	for o := range got {

@@ -165,7 +165,7 @@ func (t *trial) keptBy(f *fitted) bool {
 	}
 	values, raw := make([]float64, t.size()), make([]float64, len(room))
 	for i, row := range t.rows {
-		if f.predict(row, values, raw); labelOf(t.model, raw) != labelOf(t.model, t.scores[i]) {
+		if f.predict(row, values, raw); LabelOf(t.model, raw) != LabelOf(t.model, t.scores[i]) {
 			changes--
 		}
 		for o, score := range raw {
@@ -177,8 +177,8 @@ func (t *trial) keptBy(f *fitted) bool {
 	return true
 }
 
-// labelOf returns a row's class, if it has one. A network's several outputs are taken for classes' scores.
-func labelOf(m *model.Model, raw []float64) string {
+// LabelOf returns a row's class, if it has one. A network's several outputs are taken for classes' scores.
+func LabelOf(m *model.Model, raw []float64) string {
 	if m.Network != nil && m.Link.Task == "" && len(raw) > 1 {
 		return model.Link{Task: model.MultiClass}.Class(raw)
 	}

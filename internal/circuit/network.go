@@ -212,19 +212,21 @@ func (n *network) split(want int) (parts []Part) {
 }
 
 func (n *network) compile(part Part, memory int64) (*Program, error) {
+	// A process holds the keys a dozen times over, in various forms. A deep network's outgrow what is set aside for them.
+	keys := max(12*int64(n.layout.Params.KeysSize())-memory/8, 0)
 	least := int64(math.MaxInt64)
 	for _, pace := range paces {
 		program, err := n.lower(part, pace)
 		if err != nil {
 			return nil, err
 		}
-		alive := program.peakMemory()
+		alive := program.peakMemory() + keys
 		if least = min(least, alive); alive <= memory {
 			largest := 16 * n.layout.Params.Slots() * (n.layout.Params.MaxLevel() + 1)
 			program.spare = int(min((memory-alive)/int64(largest), math.MaxInt32))
 			return program, nil
 		}
 	}
-	return nil, problem.New(problem.TooLarge, "the network needs %s of memory for its ciphertexts, and has %s", humanize.IBytes(uint64(least)), humanize.IBytes(uint64(memory))).
+	return nil, problem.New(problem.TooLarge, "the network needs %s of memory for its ciphertexts and keys, and has %s", humanize.IBytes(uint64(least)), humanize.IBytes(uint64(memory))).
 		Hint("give a larger --memory, or train a narrower network")
 }

@@ -45,7 +45,7 @@ func (Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 	s.result = &dataset.Result{
 		// The dataset's id salts the model's digest, so results do not show whether the model has changed.
 		ID:     fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s %x %s", d.ID, sha256.Sum256(in.Model), in.Label))),
-		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: d.Layout.Schema.Approximate(), Store: in.Result,
+		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: s.Plan.Approximate, Store: in.Result,
 	}
 	for _, output := range s.Plan.Outputs {
 		s.result.Outputs = append(s.result.Outputs, dataset.Output{Scale: output.Scale, Step: output.Step})

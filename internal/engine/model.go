@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/model"
@@ -26,7 +28,23 @@ func Load(data []byte, options model.Options) (*Model, error) {
 }
 
 // WithSample returns the model as calibrated on a sample.
-func (m *Model) WithSample(rows [][]float64) (*Model, error) { return &Model{m.Model, rows}, nil }
+func (m *Model) WithSample(rows [][]float64) (*Model, error) {
+	calibrated, err := circuit.Calibrate(m.Model, rows)
+	return &Model{calibrated, rows}, err
+}
+
+// Approximates reports whether scores under a schema may differ from the library's by more than rounding.
+func (m *Model) Approximates(s *schema.Schema) bool {
+	return s.Approximate() || m.Network != nil && !m.Network.Polynomial()
+}
+
+// Unscorable returns the first of a row's cells that the model has no rule for, or -1.
+func (m *Model) Unscorable(row []float64) int {
+	if m.Network == nil {
+		return -1
+	}
+	return slices.IndexFunc(row, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+}
 
 // Schema returns what the model's owner publishes.
 func (m *Model) Schema(options circuit.Options) (*schema.Schema, error) {
