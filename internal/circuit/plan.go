@@ -13,8 +13,8 @@ type Plan struct {
 	Outputs []Output
 	// Approximate means that scores may differ from the library's by more than rounding.
 	Approximate bool
-	layout  *schema.Layout
-	source  source
+	layout      *schema.Layout
+	source      source
 }
 
 // A source is one kind of model's way into the IR.
@@ -94,6 +94,9 @@ func Fits(m *model.Model, s *schema.Schema) error {
 
 // Bind refuses a dataset that lacks a column, a label, a cut, the depth or the precision that the model needs.
 func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
+	if layout.Schema.Mode == schema.Sealed {
+		return nil, misfit("the dataset is for a sealed model, and this model is not sealed")
+	}
 	if (m.Network != nil) != (layout.Schema.Mode == schema.Network) {
 		return nil, misfit("of the model and the dataset, one is for a network and the other for trees")
 	}

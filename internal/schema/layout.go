@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"slices"
 
 	"hedgerow/internal/he"
@@ -56,8 +57,11 @@ func (s *Schema) WidestLayout() (*Layout, error) {
 func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 	l := &Layout{Schema: s, Columns: make([]Column, len(classes)), rounded: rounded}
 	top := s.Profile.ConditionLevel()
-	if s.Mode == Network {
+	switch s.Mode {
+	case Network:
 		top = s.Profile.ResultLevel() + s.Profile.Depth
+	case Sealed:
+		top = s.Profile.AnswerLevel()
 	}
 	for i, class := range classes {
 		if (class.kind == fromSchema) != s.fixesGrid(i) {
@@ -78,7 +82,7 @@ func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 	}
 	for _, c := range l.Columns {
 		for i := range c.Planes {
-			c.Planes[i].Scale = l.Scale
+			c.Planes[i].Scale = cmp.Or(c.Planes[i].Scale, l.Scale)
 		}
 	}
 	return l, nil
@@ -95,6 +99,8 @@ func (s *Schema) column(feature int, class Class, rounded bool) Column {
 	switch {
 	case s.Mode == Network:
 		c.Planes, c.Real = []Plane{{Level: s.Profile.ResultLevel() + s.Profile.Depth}}, boundedEncoding(f.Ranges[0])
+	case s.Mode == Sealed:
+		return sealedColumn(f.Name)
 	case s.Mode == Approximate:
 		c.Planes, c.Real = []Plane{{Level: level + s.Step.Depth()}}, s.Step.encoding(f)
 	case len(f.Labels) > 0:

@@ -107,7 +107,7 @@ func Parse(data []byte) (*Schema, error) {
 
 // Validate refuses a schema that no model could have produced.
 func (s *Schema) Validate() error {
-	if !slices.Contains([]Mode{Exact, Disclosed, Approximate, Network}, s.Mode) {
+	if !slices.Contains([]Mode{Exact, Disclosed, Approximate, Network, Sealed}, s.Mode) {
 		return invalid("its mode is %q", s.Mode)
 	}
 	if s.Step.valid() != (s.Mode == Approximate) || !s.Step.valid() && s.Step != (Step{}) {
@@ -160,7 +160,7 @@ func encode[File schemaFile | layoutFile](file File) []byte {
 }
 
 func decode[File schemaFile | layoutFile](data []byte, kind string, file *File) error {
-	data = plainText(data)
+	data = PlainText(data)
 	var head envelope
 	if err := json.Unmarshal(data, &head); err != nil || head.Kind != kind {
 		return problem.New(problem.BadInput, "this is not a whole Hedgerow %s", kind).

@@ -25,8 +25,8 @@ func (n *Number) UnmarshalText(text []byte) error {
 	return err
 }
 
-// plainText undoes an editor's byte-order mark or UTF-16. What cannot be decoded fails to parse.
-func plainText(data []byte) []byte {
+// PlainText undoes an editor's byte-order mark or UTF-16. What cannot be decoded fails to parse.
+func PlainText(data []byte) []byte {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text
 }

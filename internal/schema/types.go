@@ -18,7 +18,7 @@ const everyOther = "*"
 // ParseTypes reads a JSON object from column names to classes.
 func ParseTypes(data []byte, s *Schema) (Types, error) {
 	var spelled map[string]string
-	if err := json.Unmarshal(plainText(data), &spelled); err != nil {
+	if err := json.Unmarshal(PlainText(data), &spelled); err != nil {
 		return nil, problem.New(problem.BadInput, "the types file is not a JSON object of strings: %v", err).
 			Hint(`write it as {"age": "uint8", "price": "udec24.2", "*": "float32"}`)
 	}

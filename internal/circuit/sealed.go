@@ -1,0 +1,142 @@
+package circuit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
+)
+
+// A sealed model's programs load from these three columns, not from the dataset's.
+// A node's number counts the splits before it, in the order of the model's lists.
+const (
+	// AnswerColumn has a plane for each node: the sign of its blinded difference.
+	AnswerColumn = iota
+	// SignColumn has a plane for each node: the sign that blinded it.
+	SignColumn
+	// LeafColumn has the planes of [Sealing].Leaves.
+	LeafColumn
+)
+
+// A sealedForest is the source for trees whose conditions and leaves all arrive encrypted.
+// Each node is a condition of its own, which holds for the rows that go right.
+type sealedForest struct {
+	*forest
+	layout  *schema.Layout
+	outputs []Output
+	// firstLeaf holds each node's first plane in LeafColumn, and then the first output's base's.
+	firstLeaf []int
+}
+
+func newSealedForest(m *model.Model) *sealedForest {
+	s, numbers := &sealedForest{firstLeaf: []int{0}}, map[*model.Split]int{}
+	for _, t := range m.Trees {
+		for i := range t.Splits {
+			number := len(numbers)
+			numbers[&t.Splits[i]], s.firstLeaf = number, append(s.firstLeaf, s.firstLeaf[number]+len(t.Leaves[0]))
+		}
+	}
+	s.forest = newForest(m, func(split *model.Split) literal { return holds(numbers[split]).not() })
+	return s
+}
+
+func (s *sealedForest) nodes() int { return len(s.firstLeaf) - 1 }
+
+// leafOf is the first of the planes that hold a path's weights.
+func (s *sealedForest) leafOf(p path) int {
+	return s.firstLeaf[p.literals[len(p.literals)-1].condition()]
+}
+
+func (s *sealedForest) baseOf(output int) int { return s.firstLeaf[s.nodes()] + output }
+
+// BindSealed plans a sealed model, of which it reads only the trees' shapes. The outputs are [Sealing].Public.
+func BindSealed(shape *model.Model, layout *schema.Layout, outputs []Output) (*Plan, error) {
+	s, profile := newSealedForest(shape), layout.Schema.Profile
+	if s.depth() > profile.Depth/2 {
+		return nil, problem.New(problem.Damaged, "the sealed model's trees are deeper than its schema allows").Hint("seal the model again")
+	}
+	planes := func(name string, count, level int) schema.Column {
+		return schema.Column{Name: name, Planes: slices.Repeat([]schema.Plane{{Level: level, Scale: layout.Scale}}, count)}
+	}
+	loads := *layout
+	loads.Columns = []schema.Column{
+		AnswerColumn: planes("answers", s.nodes(), profile.AnswerLevel()),
+		SignColumn:   planes("signs", s.nodes(), profile.AnswerLevel()),
+		LeafColumn:   planes("leaves", s.baseOf(len(outputs)), profile.SumLevel()),
+	}
+	s.layout, s.outputs = &loads, outputs
+	return &Plan{Outputs: outputs, layout: s.layout, source: s}, nil
+}
+
+func (s *sealedForest) terms() int { return max(len(s.trees), 1) }
+
+// leastTrees is the fewest trees in a part of a larger model. A part's nodes are
+// shuffled only among themselves, so a lone tree would show which splits are its own.
+const leastTrees = 16
+
+// split cuts only by the shuffled trees, since a cut by outputs would show each split's class.
+func (s *sealedForest) split(want int) (parts []Part) {
+	count := max(min(want, s.terms()/leastTrees), 1)
+	for i := range count {
+		parts = append(parts, Part{Span{0, len(s.outputs)}, Span{i * s.terms() / count, (i + 1) * s.terms() / count}})
+	}
+	return parts
+}
+
+func (s *sealedForest) compile(part Part, memory int64) (*Program, error) {
+	out, costs := newEmitter(s.layout), newCostModel(s.layout.Params)
+	totals := make([]*total, len(s.outputs))
+	for o := range totals {
+		if totals[o] = newTotal(out, s.outputs[o].Scale); part.Terms.From == 0 {
+			totals[o].add(1, loaded(LeafColumn, s.baseOf(o)), one.form())
+		}
+	}
+	for _, t := range s.trees[part.Terms.From:min(part.Terms.To, len(s.trees))] {
+		s.compileTree(&t, costs, totals)
+	}
+	for _, total := range totals[part.Outputs.From:part.Outputs.To] {
+		total.finish()
+	}
+	program, err := out.finish()
+	if err != nil {
+		return nil, err
+	}
+	if needed := program.Estimate().Memory; needed > memory {
+		return nil, problem.New(problem.TooLarge, "a sealed tree needs %s of memory, and there is room for %s",
+			humanize.IBytes(uint64(needed)), humanize.IBytes(uint64(max(memory, 0)))).Hint("raise --memory")
+	}
+	return program, nil
+}
+
+// compileTree multiplies out each whole path, and leaves the product with its leaf to the totals.
+func (s *sealedForest) compileTree(t *tree, costs costModel, totals []*total) {
+	// A condition costs a refresh, and about as much again to load its two factors.
+	m := newMultiplier(costs, s.layout.Schema.Profile, func(int) float64 { return 2 })
+	paths := t.paths(true)
+	slices.SortStableFunc(paths, func(a, b path) int { return cmp.Compare(len(b.literals), len(a.literals)) })
+	reaches := make([]form, len(paths))
+	for i, p := range paths {
+		m.begin(p.literals)
+		reaches[i] = m.form(0, len(p.literals))
+	}
+	for number, c := range m.conditions {
+		// The answer is ±½, so that its product with the sign is a half off the condition.
+		c.op, c.constant = refresh, 0.5
+		c.addProduct(1, loaded(AnswerColumn, number), loaded(SignColumn, number))
+	}
+	outputs := t.outputs()
+	for i, p := range paths {
+		for j, total := range totals[outputs.From:outputs.To] {
+			total.add(1, reaches[i], loaded(LeafColumn, s.leafOf(p)+j))
+		}
+	}
+	for _, total := range totals[outputs.From:outputs.To] {
+		total.flush()
+	}
+}
+
+func loaded(column, plane int) form { return (&value{op: load, column: column, plane: plane}).form() }
