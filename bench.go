@@ -104,7 +104,7 @@ func (b *bench) encrypt(ctx context.Context, t Table, folder string) error {
 	if err != nil {
 		return err
 	}
-	in, err := prepare(ctx, s, t, b.options.Encrypt)
+	in, err := prepare(ctx, s, nil, t, b.options.Encrypt)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 	"hedgerow/storage"
 )
@@ -33,7 +34,7 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 	if err != nil {
 		return Summary{}, err
 	}
-	in, err := prepare(ctx, s, t, o)
+	in, err := prepare(ctx, s, key, t, o)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -67,8 +68,12 @@ type input struct {
 	endRejects func() error
 }
 
-func prepare(ctx context.Context, s *Schema, t Table, o EncryptOptions) (in input, err error) {
+// prepare needs a key only for a sealed model's schema.
+func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions) (in input, err error) {
 	source := owner.Source{Data: t.Data, Options: t.options(), Float32: o.Float32, FlushAfter: o.FlushAfter}
+	if s.sealed != nil && (o.Types != nil || o.Float32) {
+		return in, problem.New(problem.Usage, "a sealed model's grids were fixed when it was sealed").Hint("drop --types and --float32")
+	}
 	if o.Types != nil {
 		if source.Types, err = schema.ParseTypes(o.Types, s.schema); err != nil {
 			return in, err
@@ -77,7 +82,11 @@ func prepare(ctx context.Context, s *Schema, t Table, o EncryptOptions) (in inpu
 	if source.Reject, in.endRejects, err = t.rejects(); err != nil {
 		return in, err
 	}
-	in.Input, err = owner.Prepare(ctx, s.schema, source)
+	if s.sealed != nil {
+		in.Input, err = owner.PrepareSealed(ctx, s.sealed, key.key, source)
+	} else {
+		in.Input, err = owner.Prepare(ctx, s.schema, source)
+	}
 	return in, err
 }
 

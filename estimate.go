@@ -41,7 +41,7 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 	if err != nil {
 		return nil, err
 	}
-	in, err := prepare(ctx, s, t, o.Encrypt)
+	in, err := prepare(ctx, s, nil, t, o.Encrypt)
 	if err != nil {
 		return nil, err
 	}

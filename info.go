@@ -55,6 +55,8 @@ type SchemaInfo struct {
 	Columns          []ColumnInfo `json:"columns"`
 	DataOwnerLearns  []string     `json:"data_owner_learns"`
 	ModelOwnerLearns []string     `json:"model_owner_learns"`
+	// CloudLearns is set for a sealed model.
+	CloudLearns []string `json:"cloud_learns,omitempty"`
 }
 
 // ColumnInfo describes a feature. It has a class and ciphertexts once there is a table.
@@ -88,6 +90,9 @@ func (s *Schema) Info() SchemaInfo {
 	if ranges > 0 {
 		info.DataOwnerLearns = append(info.DataOwnerLearns, "the ranges of values that the schema lists for each feature")
 	}
+	if s.schema.Mode == schema.Sealed {
+		info.describeSealed()
+	}
 	if s.schema.Mode == schema.Exact {
 		info.ModelOwnerLearns = append(info.ModelOwnerLearns, "each column's class, chosen from its values unless --types pins it")
 	}
@@ -95,19 +100,19 @@ func (s *Schema) Info() SchemaInfo {
 }
 
 func describeLayout(l *schema.Layout) SchemaInfo {
-	info := (&Schema{l.Schema}).Info()
+	info := (&Schema{schema: l.Schema}).Info()
 	for i, column := range l.Columns {
 		info.Columns[i].Class, info.Columns[i].Ciphertexts = column.Class.String(), len(column.Planes)
 	}
 	return info
 }
 
-// StoredInfo describes a dataset or a result.
+// StoredInfo describes a dataset, a result or a sealed model.
 type StoredInfo struct {
-	// Kind is "dataset" or "result".
+	// Kind is "dataset", "result" or "sealed model".
 	Kind           string    `json:"kind"`
-	DatasetID      string    `json:"dataset_id"`
-	DatasetCreated time.Time `json:"dataset_created"`
+	DatasetID      string    `json:"dataset_id,omitempty"`
+	DatasetCreated time.Time `json:"dataset_created,omitzero"`
 	// Keys are the fingerprints of those that can decrypt.
 	Keys     []string `json:"keys"`
 	Complete bool     `json:"complete"`
@@ -117,10 +122,13 @@ type StoredInfo struct {
 	BlockRows int        `json:"block_rows"`
 	Bytes     int64      `json:"bytes"`
 	Schema    SchemaInfo `json:"schema"`
-	// Only a result has the rest.
+	// Only a result has these three.
 	Label   string `json:"label,omitempty"`
 	Link    string `json:"link,omitempty"`
 	Outputs int    `json:"outputs,omitempty"`
+	// A sealed model has Outputs too, and Trees of TreeSize nodes each, dummies included.
+	Trees    int `json:"trees,omitempty"`
+	TreeSize int `json:"tree_size,omitempty"`
 }
 
 // blockStore is what a dataset and a result have in common.
@@ -129,11 +137,14 @@ type blockStore interface {
 	Blocks(context.Context) ([]int, error)
 }
 
-// Inspect describes the dataset or result at a location. It needs no key.
+// Inspect describes the dataset, result or sealed model at a location. It needs no key.
 func Inspect(ctx context.Context, location string) (StoredInfo, error) {
 	store, err := storage.Open(location)
 	if err != nil {
 		return StoredInfo{}, err
+	}
+	if m, err := OpenSealed(ctx, location); err == nil {
+		return m.Info(), nil
 	}
 	d, err := dataset.Open(ctx, store)
 	if err == nil {

@@ -4,10 +4,12 @@ import (
 	"io"
 
 	"hedgerow/internal/circuit"
+	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
+	"hedgerow/internal/sealed"
 )
 
 // A Model is a trained model. It stays with its owner.
@@ -26,6 +28,9 @@ func ReadModel(r io.Reader, o ModelOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if dataset.IsSealed(data) {
+		return nil, problem.New(problem.Usage, "this is only the header of a sealed model").Hint("give the folder that holds it")
+	}
 	m, err := engine.Load(data, model.Options{Trees: o.Trees})
 	if err != nil {
 		return nil, err
@@ -37,7 +42,11 @@ func ReadModel(r io.Reader, o ModelOptions) (*Model, error) {
 func (m *Model) WriteTo(w io.Writer) (int64, error) { return writeAll(w, m.model.Encode()) }
 
 // A Schema is all that a model's owner publishes: what a data owner needs in order to encrypt.
-type Schema struct{ schema *schema.Schema }
+type Schema struct {
+	schema *schema.Schema
+	// sealed is set for a sealed model, and schema is then its public part.
+	sealed *sealed.Schema
+}
 
 // SchemaOptions adjust [Model.Schema].
 type SchemaOptions struct {
@@ -63,7 +72,7 @@ func (m *Model) Schema(o SchemaOptions) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{s}, nil
+	return &Schema{schema: s}, nil
 }
 
 // Check returns nil if the model can score every dataset that was encrypted for a schema.
@@ -77,12 +86,22 @@ func ReadSchema(r io.Reader) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s, err := sealed.ParseSchema(data); err != nil {
+		return nil, err
+	} else if s != nil {
+		return &Schema{s.Public, s}, nil
+	}
 	s, err := schema.Parse(data)
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{s}, nil
+	return &Schema{schema: s}, nil
 }
 
 // WriteTo writes the schema as JSON. Equal schemas give equal bytes.
-func (s *Schema) WriteTo(w io.Writer) (int64, error) { return writeAll(w, s.schema.Encode()) }
+func (s *Schema) WriteTo(w io.Writer) (int64, error) {
+	if s.sealed != nil {
+		return writeAll(w, s.sealed.Encode())
+	}
+	return writeAll(w, s.schema.Encode())
+}

@@ -22,7 +22,7 @@ type RunOptions struct {
 	// Encrypt's Progress is not used, and its Threads default to those of Compute.
 	Encrypt EncryptOptions
 	Compute Compute
-	// Key defaults to a new one that lasts for the run.
+	// Key defaults to a new one that lasts for the run. A sealed model needs its own.
 	Key *Key
 	// State is a private folder, for one run at a time. After a crash or an outage, the same
 	// run continues from what it finds there. It defaults to a temporary one.
@@ -34,13 +34,13 @@ type RunOptions struct {
 
 // Run encrypts, scores and decrypts a table. The three overlap, and each block
 // is deleted once scored, so memory and disk stay flat however long the table is.
-func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summary, error) {
+func Run(ctx context.Context, m Scorable, t Table, out Output, o RunOptions) (Summary, error) {
 	return (&pipeline{model: m, options: o, open: out.openFor}).run(ctx, t)
 }
 
 // A pipeline plays every role at once.
 type pipeline struct {
-	model   *Model
+	model   Scorable
 	options RunOptions
 	// open is called before the first scores, and watch, if set, with each block's rows before they are scored.
 	open  func(*owner.Reader) (sink, error)
@@ -66,11 +66,14 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	if p.input, err = prepare(ctx, s, t, o.Encrypt); err != nil {
+	if s.sealed != nil && o.Key == nil {
+		return Summary{}, problem.New(problem.Usage, "the model is sealed, and the data owner's steps need its key").Hint("add --key with the key that it was sealed with")
+	}
+	if p.input, err = prepare(ctx, s, o.Key, t, o.Encrypt); err != nil {
 		return Summary{}, err
 	}
 	defer p.input.Close()
-	model := p.model.model.Encode()
+	model := p.model.forJob()
 	if p.stage, err = openStage(ctx, o, model, p.input.Input); err != nil {
 		return Summary{}, err
 	}
@@ -110,7 +113,7 @@ func (p *pipeline) worthResuming(ctx context.Context, err error) bool {
 // score feeds a job and drains it, and returns how many blocks an earlier run had scored.
 func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err error) {
 	compute := p.options.Compute
-	client, disconnect, err := compute.connect(ctx, p.stage.folder, p.stage.dataset, p.stage.result)
+	client, disconnect, err := compute.connect(ctx, p.model, p.stage.folder, p.stage.dataset, p.stage.result)
 	if err != nil {
 		return 0, err
 	}
@@ -133,7 +136,14 @@ func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err er
 			},
 		})
 	})
-	group.Go(func() error { return p.follow(running, client, job.ID) })
+	assisting, scored := context.WithCancel(running)
+	group.Go(func() error {
+		defer scored()
+		return p.follow(running, client, job.ID)
+	})
+	if _, ok := p.model.(*Sealed); ok {
+		group.Go(func() error { return p.assist(assisting) })
+	}
 	if err = group.Wait(); err != nil && compute.Cluster.URL != "" {
 		cleanup, cancel := tidyContext(ctx)
 		defer cancel()

@@ -18,6 +18,7 @@ type worker struct {
 	// task is zero while it is idle.
 	task     jobs.TaskID
 	share    float64
+	waiting  string
 	finished int
 }
 
@@ -47,7 +48,7 @@ func (t *term) greet(report jobs.Report) *worker {
 		delete(t.workers, w.ID)
 		t.Log.Info("worker left", "worker", w.ID)
 	}
-	w.Worker, w.seen, w.task, w.share = report.Worker, time.Now(), jobs.TaskID{}, report.Share
+	w.Worker, w.seen, w.task, w.share, w.waiting = report.Worker, time.Now(), jobs.TaskID{}, report.Share, report.Waiting
 	switch report.Event {
 	case jobs.Started, jobs.Working:
 		w.task = report.Task

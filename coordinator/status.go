@@ -30,6 +30,9 @@ func (j *job) status() jobs.Status {
 	split := map[*block]bool{}
 	for _, task := range j.tasks {
 		split[task.block] = true
+		if w := task.holder; task.state == running && w.task == task.id && w.waiting != "" {
+			status.Trouble = w.waiting
+		}
 	}
 	status.Tasks += status.Blocks - status.BlocksDone - len(split)
 	scored := j.rowsScored()

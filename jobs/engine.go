@@ -24,6 +24,12 @@ type Inputs struct {
 	Result  storage.Store
 	Label   string
 	Backend string
+
+	// A sealed model needs the rest. Open reaches its ciphertexts, within the allowed
+	// locations and with no cache. Conn is set on a worker.
+	Open           Opener
+	ResultLocation string
+	Conn           *Conn
 }
 
 // A Scorer works on one job. Its methods may run concurrently, and each may run twice.
@@ -76,4 +82,6 @@ type Resources struct {
 	Memory  int64
 	// Progress, if set, is told the finished share of the task, from 0 to 1.
 	Progress func(share float64)
+	// Waiting, if set, is told what outside the cluster holds the task up, and "" when nothing does.
+	Waiting func(what string)
 }

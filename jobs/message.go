@@ -109,6 +109,8 @@ type Report struct {
 	Task    TaskID   `json:"task,omitzero"`
 	Share   float64  `json:"share,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Waiting is as in [Resources].
+	Waiting string `json:"waiting,omitempty"`
 }
 
 // A Verdict answers a [Report].

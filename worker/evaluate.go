@@ -8,7 +8,7 @@ import (
 )
 
 // evaluate computes a task's partial sum and stores it.
-func (w *worker) evaluate(ctx context.Context, task jobs.Task, progress func(share float64)) error {
+func (w *worker) evaluate(ctx context.Context, task jobs.Task, use jobs.Resources) error {
 	if err := w.admit(task); err != nil {
 		return err
 	}
@@ -18,13 +18,13 @@ func (w *worker) evaluate(ctx context.Context, task jobs.Task, progress func(sha
 	}
 	scorer, ok := w.scorers.Get(task.Job)
 	if !ok {
-		if scorer, err = w.openScorer(ctx, work, task.Job); err != nil {
+		if scorer, err = w.openScorer(ctx, work, task); err != nil {
 			w.evicted(task.Job, nil)
 			return err
 		}
 		w.scorers.Add(task.Job, scorer)
 	}
-	sum, err := scorer.Evaluate(ctx, task.Block, task.Part, jobs.Resources{Threads: w.self.Threads, Memory: w.self.Memory, Progress: progress})
+	sum, err := scorer.Evaluate(ctx, task.Block, task.Part, use)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,8 @@ func (w *worker) admit(task jobs.Task) error {
 }
 
 // openScorer makes sure that the model and the dataset are the ones that the job's id stands for.
-func (w *worker) openScorer(ctx context.Context, work jobs.Work, job jobs.Job) (jobs.Scorer, error) {
+func (w *worker) openScorer(ctx context.Context, work jobs.Work, task jobs.Task) (jobs.Scorer, error) {
+	job := task.Job
 	model, err := work.Model(ctx, job.ID)
 	if err != nil {
 		return nil, err
@@ -57,7 +58,10 @@ func (w *worker) openScorer(ctx context.Context, work jobs.Work, job jobs.Job) (
 	if w.Cache != nil {
 		dataset = w.Cache.Wrap(dataset, job.ID)
 	}
-	scorer, err := w.Engine.Open(ctx, jobs.Inputs{Model: model, Dataset: dataset, Label: job.Label, Backend: job.Backend})
+	scorer, err := w.Engine.Open(ctx, jobs.Inputs{
+		Model: model, Dataset: dataset, Label: job.Label, Backend: job.Backend,
+		Open: task.Allow.Guard(w.Allow.Guard(w.Open)), ResultLocation: job.Result, Conn: w.Conn,
+	})
 	if err != nil {
 		return nil, err
 	}

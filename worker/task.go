@@ -80,24 +80,26 @@ func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.
 	defer heartbeat.Wait()
 	defer stop()
 	var share atomic.Uint64
+	var waiting atomic.Pointer[string]
+	waiting.Store(new(string))
 	heartbeat.Go(func() {
 		for renewed := time.Now(); jobs.Sleep(ctx, min(w.lease/8, reportPause)); {
 			if time.Since(renewed) >= w.lease/8 {
 				renewed = time.Now()
 				_ = message.InProgress()
 			}
-			if w.report(jobs.Report{Event: jobs.Working, Task: task.ID(), Share: math.Float64frombits(share.Load())}).Drop {
+			if w.report(jobs.Report{Event: jobs.Working, Task: task.ID(), Share: math.Float64frombits(share.Load()), Waiting: *waiting.Load()}).Drop {
 				stop()
 			}
 		}
 	})
-	err = jobs.Contain(func() error {
-		return w.evaluate(ctx, task, func(done float64) {
-			if done >= 0 && done <= 1 { // JSON has no NaN
-				share.Store(math.Float64bits(done))
-			}
-		})
-	})
+	use := jobs.Resources{Threads: w.self.Threads, Memory: w.self.Memory, Waiting: func(what string) { waiting.Store(&what) }}
+	use.Progress = func(done float64) {
+		if done >= 0 && done <= 1 { // JSON has no NaN
+			share.Store(math.Float64bits(done))
+		}
+	}
+	err = jobs.Contain(func() error { return w.evaluate(ctx, task, use) })
 	return ctx.Err() != nil, err
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"io"
-	"log/slog"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hedgerow"
+	"hedgerow/internal/problem"
 	"hedgerow/internal/solo"
 	"hedgerow/jobs"
 )
@@ -74,6 +74,11 @@ func (f *modelFlags) withSample() *modelFlags {
 }
 
 func (f *modelFlags) load() (*hedgerow.Model, error) {
+	if isLocation(f.path) {
+		if _, err := hedgerow.OpenSealed(f.cmd.Context(), f.path); err == nil {
+			return nil, problem.New(problem.Usage, "%s is a sealed model, which only schema, score and run can use", f.path).Hint("give --model the original file")
+		}
+	}
 	m, err := load(f.session, "--model", f.path, f.read)
 	if err != nil {
 		return nil, err
@@ -237,7 +242,7 @@ func (s *session) computeFlags(cluster bool) func() hedgerow.Compute {
 	return func() hedgerow.Compute {
 		compute := local()
 		compute.Backend, compute.Cluster = *backend, *endpoint
-		compute.Log = slog.New(slog.NewTextHandler(s.meter.to, &slog.HandlerOptions{Level: slog.LevelWarn}))
+		compute.Log = s.warnings()
 		return compute
 	}
 }
@@ -265,13 +270,17 @@ type jobFlags struct {
 
 // load reads the inputs.
 func (f jobFlags) load() (m *hedgerow.Model, t hedgerow.Table, o hedgerow.RunOptions, err error) {
-	o = hedgerow.RunOptions{Schema: *f.schema, Compute: f.compute(), Progress: f.model.meter.show}
-	if m, err = f.model.load(); err != nil {
-		return m, t, o, err
+	if m, err = f.model.load(); err == nil {
+		t, o, err = f.loadRest()
 	}
-	if o.Encrypt, err = f.encryption.load(); err != nil {
-		return m, t, o, err
-	}
-	t, err = f.table.open()
 	return m, t, o, err
+}
+
+// loadRest reads all but the model.
+func (f jobFlags) loadRest() (t hedgerow.Table, o hedgerow.RunOptions, err error) {
+	o = hedgerow.RunOptions{Schema: *f.schema, Compute: f.compute(), Progress: f.model.meter.show}
+	if o.Encrypt, err = f.encryption.load(); err == nil {
+		t, err = f.table.open()
+	}
+	return t, o, err
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -47,7 +46,7 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 		case *circuit:
 			return usageError(s.cmd, errors.New("--circuit needs --data, since a circuit depends on the columns' classes"))
 		}
-		if info, err := os.Stat(path); strings.Contains(path, "://") || err == nil && info.IsDir() {
+		if isLocation(path) {
 			return inspectStored(ctx, s, path)
 		}
 		_, err := load(s, "inspect", path, func(r io.Reader) (struct{}, error) { return struct{}{}, inspectFile(s, job.model, r) })
@@ -84,7 +83,7 @@ func inspectFile(s *session, models *modelFlags, r io.Reader) error {
 	return printReport(s, m.Info(), func(page sheet) { page.model(m.Info()) })
 }
 
-var schemaStart = regexp.MustCompile(`"hedgerow"\s*:\s*"schema"`)
+var schemaStart = regexp.MustCompile(`"hedgerow"\s*:\s*"(sealed )?schema"`)
 
 func (s sheet) model(m hedgerow.ModelInfo) {
 	binding := "by name"
@@ -135,6 +134,9 @@ func (s sheet) schema(info hedgerow.SchemaInfo) {
 	}
 	s.list("The data owner learns", info.DataOwnerLearns)
 	s.list("The model owner learns", info.ModelOwnerLearns)
+	if len(info.CloudLearns) > 0 {
+		s.list("The cloud learns", info.CloudLearns)
+	}
 }
 
 func inspectStored(ctx context.Context, s *session, location string) error {
@@ -143,6 +145,10 @@ func inspectStored(ctx context.Context, s *session, location string) error {
 		return err
 	}
 	return printReport(s, info, func(page sheet) {
+		if info.Kind == "sealed model" {
+			page.sealed(info)
+			return
+		}
 		if info.Kind == "result" {
 			page.fact("result", "%s, link %s, label %q", plural(info.Outputs, "output"), info.Link, info.Label)
 		}

@@ -31,6 +31,7 @@ Any flag can come from a variable instead: --nats-user is HEDGEROW_NATS_USER.`,
 	root.SetVersionTemplate("hedgerow {{.Version}}\n")
 	addGroup(root, "On one machine:", runCommand(), predictCommand())
 	addGroup(root, "Between two parties, in this order:", schemaCommand(), keygenCommand(), encryptCommand(), scoreCommand(), decryptCommand())
+	addGroup(root, "With a rented cloud that sees neither rows nor model:", sealCommand(), assistCommand())
 	addGroup(root, "Before you rely on it:", inspectCommand(), verifyCommand(), benchCommand(), convertCommand())
 	addGroup(root, "On a cluster:", coordinatorCommand(engine.Engine{}), workerCommand(engine.Engine{}), jobsCommand())
 	root.AddCommand(versionCommand())

@@ -18,7 +18,7 @@ The steps overlap and finished blocks are deleted, so a table of any length fits
 After a crash, the same command continues from the finished blocks. Ctrl-C leaves nothing behind.`,
 		Example: "  hedgerow run --model model.txt --data rows.csv --id id --out scores.csv",
 	})
-	job := jobFlags{model: s.modelFlags(), table: s.tableFlags().withRejects()}
+	job := jobFlags{model: s.modelFlags().orSealed(), table: s.tableFlags().withRejects()}
 	scores := s.scoresFlags()
 	job.schema, job.model, job.encryption = s.schemaFlags(), job.model.withSample(), s.encryptFlags()
 	keyFile := s.keyFlag(" (default: a new key, for this run only)")
@@ -32,7 +32,11 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 				return err
 			}
 		}
-		m, rows, options, err := job.load()
+		m, err := job.model.loadScorable()
+		if err != nil {
+			return err
+		}
+		rows, options, err := job.loadRest()
 		if err != nil {
 			return err
 		}
@@ -52,7 +56,7 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 	})
 }
 
-func warnIfApproximate(ctx context.Context, s *session, m *hedgerow.Model, o hedgerow.SchemaOptions) error {
+func warnIfApproximate(ctx context.Context, s *session, m hedgerow.Scorable, o hedgerow.SchemaOptions) error {
 	if !o.Approximate {
 		return nil
 	}

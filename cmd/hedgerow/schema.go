@@ -24,7 +24,7 @@ that are being made with an earlier schema.`,
 		Example: `  hedgerow schema --model model.txt --out schema.json
   hedgerow schema --model retrained.txt --check schema.json`,
 	})
-	model, out, options := s.modelFlags(), s.outFlag("the schema"), s.schemaFlags()
+	model, out, options := s.modelFlags().orSealed(), s.outFlag("the schema"), s.schemaFlags()
 	model.withSample()
 	check := s.cmd.Flags().String("check", "", "check the model against the schema in this `FILE`")
 	s.require("model")
@@ -32,7 +32,7 @@ that are being made with an earlier schema.`,
 		s.cmd.MarkFlagsMutuallyExclusive("check", writing)
 	}
 	return s.does(func(ctx context.Context) error {
-		m, err := model.load()
+		m, err := model.loadScorable()
 		if err != nil {
 			return err
 		}
@@ -64,6 +64,8 @@ func modeText(mode string) string {
 	switch mode {
 	case "exact":
 		return "exact, thresholds hidden"
+	case "sealed":
+		return "exact, sealed, thresholds disclosed"
 	case "disclosed":
 		return "exact, thresholds disclosed"
 	}
@@ -71,7 +73,11 @@ func modeText(mode string) string {
 }
 
 // assess says what an approximate schema costs, before anyone relies on it.
-func (s *session) assess(ctx context.Context, m *hedgerow.Model, schema *hedgerow.Schema) (*hedgerow.Assessment, error) {
+func (s *session) assess(ctx context.Context, scorable hedgerow.Scorable, schema *hedgerow.Schema) (*hedgerow.Assessment, error) {
+	m, open := scorable.(*hedgerow.Model)
+	if !open {
+		return nil, nil
+	}
 	a, err := m.Assess(ctx, schema)
 	switch {
 	case err != nil || a == nil && !schema.Info().Approximate:
@@ -90,7 +96,7 @@ func (s *session) assess(ctx context.Context, m *hedgerow.Model, schema *hedgero
 	return a, err
 }
 
-func checkSchema(s *session, m *hedgerow.Model, path string) error {
+func checkSchema(s *session, m hedgerow.Scorable, path string) error {
 	old, err := load(s, "--check", path, hedgerow.ReadSchema)
 	if err != nil {
 		return err

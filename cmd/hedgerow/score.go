@@ -21,7 +21,7 @@ If it is interrupted, the same command continues from the finished blocks.`,
   hedgerow score --model model.txt --dataset s3://bucket/monday --out s3://bucket/monday-result \
       --nats nats://localhost:4222 --label v7 --delete-dataset`,
 	})
-	flags, model := s.cmd.Flags(), s.modelFlags()
+	flags, model := s.cmd.Flags(), s.modelFlags().orSealed()
 	var options hedgerow.ScoreOptions
 	dataset := flags.String("dataset", "", "the `DATASET` that hedgerow encrypt wrote: a folder or s3://bucket/prefix")
 	out := flags.StringP("out", "o", "", "write the `RESULT` to this folder or s3://bucket/prefix")
@@ -33,7 +33,7 @@ If it is interrupted, the same command continues from the finished blocks.`,
 	compute := s.computeFlags(true)
 	s.require("model", "dataset", "out")
 	return s.does(func(ctx context.Context) error {
-		m, err := model.load()
+		m, err := model.loadScorable()
 		if err != nil {
 			return err
 		}

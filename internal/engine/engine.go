@@ -15,6 +15,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 )
 
@@ -22,14 +23,25 @@ import (
 type Engine struct{}
 
 // InDataset reports whether a dataset can have an object of this name.
-func (Engine) InDataset(name string) bool { return dataset.Holds(name) }
+func (Engine) InDataset(name string) bool { return dataset.Holds(name) || sealed.Exchanges(name) }
 
 // Open writes nothing. It refuses a result's location that holds anything but this job's own work.
 func (Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
+	if dataset.IsSealed(in.Model) {
+		return openSealed(ctx, in)
+	}
 	m, err := Load(in.Model, model.Options{})
 	if err != nil {
 		return nil, err
 	}
+	s, err := newScorer(ctx, m, in)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func newScorer(ctx context.Context, m *Model, in jobs.Inputs) (*scorer, error) {
 	d, err := dataset.Open(ctx, in.Dataset)
 	if err != nil {
 		return nil, err

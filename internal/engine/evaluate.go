@@ -71,6 +71,20 @@ func (e *Evaluator) Compile(part circuit.Part, memory int64) (*circuit.Program, 
 
 // Run evaluates a program on a block, and supplies the options' Fetch.
 func (e *Evaluator) Run(ctx context.Context, program *circuit.Program, block int, options circuit.RunOptions) ([][]byte, error) {
+	return e.onBlock(ctx, block, func(commit *dataset.Commit, backend he.Backend) ([][]byte, error) {
+		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
+			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, block, column, plane, into)
+		}
+		sums, err := program.Run(ctx, backend, options)
+		if errors.Is(err, problem.Damaged) {
+			err = fmt.Errorf("%s, block %d, %w", e.dataset.Store.Location(), block, err)
+		}
+		return sums, err
+	})
+}
+
+// onBlock checks that a block is whole, and lends run a back end.
+func (e *Evaluator) onBlock(ctx context.Context, block int, run func(*dataset.Commit, he.Backend) ([][]byte, error)) ([][]byte, error) {
 	commit, err := e.dataset.Commit(ctx, block)
 	if err != nil {
 		return nil, err
@@ -85,12 +99,5 @@ func (e *Evaluator) Run(ctx context.Context, program *circuit.Program, block int
 	// Collecting after each block keeps the thousandth at the memory of the first.
 	defer runtime.GC()
 	defer backend.Close()
-	options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
-		return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, block, column, plane, into)
-	}
-	sums, err := program.Run(ctx, backend, options)
-	if errors.Is(err, problem.Damaged) {
-		err = fmt.Errorf("%s, block %d, %w", e.dataset.Store.Location(), block, err)
-	}
-	return sums, err
+	return run(commit, backend)
 }

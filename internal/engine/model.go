@@ -8,6 +8,7 @@ import (
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/model"
 	"hedgerow/internal/schema"
+	"hedgerow/internal/sealed"
 )
 
 // A Model is what a job scores with. This file is the one place that knows the
@@ -16,6 +17,8 @@ type Model struct {
 	*model.Model
 	// Sample holds some of the model owner's own rows, as Predict takes them, or none.
 	Sample [][]float64
+	// sealed is set in a job on a sealed model, whose trees above are only shapes.
+	sealed *sealed.Model
 }
 
 // Load reads a user's model file, or what a job carries: the bytes of Encode.
@@ -30,7 +33,7 @@ func Load(data []byte, options model.Options) (*Model, error) {
 // WithSample returns the model as calibrated on a sample.
 func (m *Model) WithSample(rows [][]float64) (*Model, error) {
 	calibrated, err := circuit.Calibrate(m.Model, rows)
-	return &Model{calibrated, rows}, err
+	return &Model{Model: calibrated, Sample: rows}, err
 }
 
 // Approximates reports whether scores under a schema may differ from the library's by more than rounding.
@@ -56,7 +59,12 @@ func (m *Model) Schema(options circuit.Options) (*schema.Schema, error) {
 func (m *Model) Fits(s *schema.Schema) error { return circuit.Fits(m.Model, s) }
 
 // Bind refuses a layout that does not fit the model.
-func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) { return circuit.Bind(m.Model, l) }
+func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) {
+	if m.sealed != nil {
+		return m.sealed.Bind(l)
+	}
+	return circuit.Bind(m.Model, l)
+}
 
 // Assess measures what an approximate schema costs on some rows.
 func (m *Model) Assess(ctx context.Context, s *schema.Schema, rows [][]float64) (circuit.Assessment, error) {

@@ -39,6 +39,8 @@ type Input struct {
 	Rows   int
 	Digest []byte
 
+	// seal is set for a sealed model. Layout then only reads and checks the table.
+	seal    *seal
 	source  Source
 	reader  *table.Reader
 	release func()

@@ -26,6 +26,12 @@ func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, err
 	if err != nil {
 		return nil, err
 	}
+	if r := secret.Reading; r != nil {
+		if len(r.Outputs) != len(result.Outputs) || r.Link.Validate(len(r.Outputs)) != nil {
+			return nil, dataset.Damaged(store.Location(), "does not have the sealed model's outputs")
+		}
+		result.Link, result.Outputs = r.Link, r.Outputs
+	}
 	return &Reader{result, secret.IDName, secret}, nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 	"errors"
 	"hash"
-	"io"
 	"strings"
 
 	"filippo.io/age"
@@ -18,6 +17,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/he"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
 )
 
 // A secret belongs to one dataset. Stored, it is sealed with age.
@@ -29,6 +29,8 @@ type secret struct {
 	IDsKey    []byte `json:"ids_key"`
 	DigestKey []byte `json:"digest_key"`
 	IDName    string `json:"id_column"`
+	// Reading is set for a sealed model.
+	Reading *reading `json:"reading,omitempty"`
 
 	lattice *he.Secret
 	ids     cipher.AEAD
@@ -36,22 +38,27 @@ type secret struct {
 
 const (
 	keySize = 32
-	// secretPadding hides the length of the id column's name.
+	// secretPadding hides the length of the id column's name, and of a reading.
 	secretPadding = 1024
 )
 
-func newSecret(origin *dataset.Origin, idName string) (*secret, error) {
+func newSecret(origin *dataset.Origin, in *Input) (*secret, error) {
 	s := &secret{
-		Dataset: origin.ID, Layout: layoutDigest(origin), Lattice: he.NewSecret(origin.Layout.Params).Bytes(),
-		IDsKey: make([]byte, keySize), DigestKey: make([]byte, keySize), IDName: idName,
+		Dataset: origin.ID, Layout: layoutDigest(origin.Layout),
+		IDsKey: make([]byte, keySize), DigestKey: make([]byte, keySize), IDName: in.IDName(),
+	}
+	if in.seal != nil {
+		s.Lattice, s.Reading = in.seal.Lattice, &in.seal.Reading
+	} else {
+		s.Lattice = he.NewSecret(origin.Layout.Params).Bytes()
 	}
 	rand.Read(s.IDsKey)
 	rand.Read(s.DigestKey)
 	return s, s.expand(origin)
 }
 
-func layoutDigest(origin *dataset.Origin) []byte {
-	sum := sha256.Sum256(origin.Layout.Encode())
+func layoutDigest(layout *schema.Layout) []byte {
+	sum := sha256.Sum256(layout.Encode())
 	return sum[:]
 }
 
@@ -74,30 +81,21 @@ func (s *secret) seal(recipients []age.Recipient) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, _ := json.Marshal(s.IDName)
-	text = append(text, bytes.Repeat([]byte(" "), secretPadding-len(name)%secretPadding)...)
-	sealed, err := age.EncryptReader(bytes.NewReader(text), recipients...)
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(sealed)
+	varying, _ := json.Marshal(secret{IDName: s.IDName, Reading: s.Reading})
+	text = append(text, bytes.Repeat([]byte(" "), secretPadding-len(varying)%secretPadding)...)
+	return lock(text, recipients...)
 }
 
 // openSecret unseals the secret of the dataset or result at a location.
 func openSecret(location string, origin *dataset.Origin, key *Key) (*secret, error) {
-	plain, err := age.Decrypt(bytes.NewReader(origin.Secret), key.identity)
+	s := &secret{}
+	err := unlock(origin.Secret, key, s)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
 		return nil, problem.New(problem.WrongKey, "wrong key: %s was encrypted for key %.200s, but this key is %s",
 			location, strings.Join(origin.Keys, " or "), key.Fingerprint()).
 			Hint("pass the matching key with --key, or encrypt the rows again with a new --out")
 	}
-	var text []byte
-	if err == nil {
-		text, err = io.ReadAll(plain)
-	}
-	s := &secret{}
-	if err != nil || json.Unmarshal(text, s) != nil ||
-		s.Dataset != origin.ID || !bytes.Equal(s.Layout, layoutDigest(origin)) || s.expand(origin) != nil {
+	if err != nil || s.Dataset != origin.ID || !bytes.Equal(s.Layout, layoutDigest(origin.Layout)) || s.expand(origin) != nil {
 		return nil, dataset.Damaged(location, "has a header that is damaged, or pieced together from two datasets")
 	}
 	return s, nil

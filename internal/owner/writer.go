@@ -34,6 +34,9 @@ type Writer struct {
 
 // NewWriter starts a dataset in an empty store, or takes up the one that the same input began there.
 func NewWriter(ctx context.Context, store storage.Store, in *Input, key *Key, others []string) (*Writer, error) {
+	if in.seal != nil && len(others) > 0 {
+		return nil, problem.New(problem.Usage, "a further recipient could read the sealed model, and all of its datasets").Hint("drop --recipient, and keep a copy of the shared key")
+	}
 	recipients, fingerprints, err := key.recipients(others)
 	if err != nil {
 		return nil, err
@@ -44,8 +47,8 @@ func NewWriter(ctx context.Context, store storage.Store, in *Input, key *Key, ot
 	} else if w.Dataset != nil {
 		return w, w.resume(ctx, key, fingerprints)
 	}
-	origin := dataset.Origin{ID: randomID(), Created: time.Now().UTC().Truncate(time.Second), Keys: fingerprints, Layout: in.Layout}
-	if w.secret, err = newSecret(&origin, in.IDName()); err != nil {
+	origin := dataset.Origin{ID: randomID(), Created: time.Now().UTC().Truncate(time.Second), Keys: fingerprints, Layout: in.stored()}
+	if w.secret, err = newSecret(&origin, in); err != nil {
 		return nil, err
 	}
 	if origin.Secret, err = w.secret.seal(recipients); err != nil {
@@ -70,9 +73,10 @@ func (w *Writer) resume(ctx context.Context, key *Key, fingerprints []string) (e
 	if w.secret, err = openSecret(d.Store.Location(), &d.Origin, key); err != nil {
 		return err
 	}
-	if !slices.Equal(d.Layout.Encode(), w.in.Layout.Encode()) || w.secret.IDName != w.in.IDName() {
+	if !slices.Equal(d.Layout.Encode(), w.in.stored().Encode()) || w.secret.IDName != w.in.IDName() {
 		return dataset.Occupied(d.Store, "a dataset of another table or schema, or with other options")
 	}
+	d.Layout = w.in.stored() // only this copy can rank cells for a sealed model
 	if w.closed, err = d.Manifest(ctx); err != nil {
 		return err
 	}
@@ -144,7 +148,7 @@ func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) error {
 func (w *Writer) gather(ctx context.Context, b *batcher) (done bool, err error) {
 	another := dataset.Occupied(w.Dataset.Store, "a dataset of another table")
 	if w.Blocks >= w.found {
-		switch err := b.next(w.in.Layout.Params.Slots(), false); {
+		switch err := b.next(w.Dataset.Layout.Params.Slots(), false); {
 		case err != nil || len(b.Entries) == 0:
 			return false, err
 		case w.closed != nil:
@@ -185,7 +189,7 @@ func (w *Writer) put(ctx context.Context, b *Batch, columns *columnWriter, progr
 		}
 	}
 	w.inHand = true
-	if err := columns.write(ctx, commit, b.Columns, progress); err != nil {
+	if err := columns.write(ctx, commit, w.in.cells(b), progress); err != nil {
 		return err
 	}
 	if err := w.Dataset.PutIDs(ctx, commit, w.secret.ids.Seal(nil, nil, packIDs(b.Entries), idsContext(b.Block, commit.Rows))); err != nil {

@@ -1,0 +1,129 @@
+// Package sealed lets a cloud score with a model that it cannot read.
+//
+// Start with [NewDisguise] to seal, [Open] to read a sealed model, and [Task.Run] to score
+// with one. The package holds no key: the two owners' steps are in package owner.
+package sealed
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
+	"hedgerow/storage"
+)
+
+// A Model is all that the cloud knows of a sealed model, short of its ciphertexts.
+type Model struct {
+	Schema *Schema
+	// Shapes has the trees' shapes, and which column each node reads.
+	Shapes *model.Model
+	Header *dataset.SealedHeader
+}
+
+// NewModel describes a model that is being sealed.
+func NewModel(s *Schema, d *Disguise, outputs []circuit.Output) *Model {
+	m := &Model{Schema: s, Shapes: d.shapes()}
+	m.Header = &dataset.SealedHeader{Schema: s.Encode(), Shapes: m.Shapes.Encode()}
+	for _, o := range outputs {
+		m.Header.Outputs = append(m.Header.Outputs, dataset.SealedOutput{Output: dataset.Output{Scale: o.Scale, Step: o.Step}, Noise: o.Noise})
+	}
+	return m
+}
+
+// Open reads a sealed model's header.
+func Open(ctx context.Context, store storage.Store) (*Model, error) {
+	header, err := dataset.OpenSealed(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	return fromHeader(header)
+}
+
+// Parse reads what a job carries: the bytes of an opened model's Header.
+func Parse(data []byte) (*Model, error) {
+	header, err := dataset.ParseSealedHeader("the sealed model's header", data)
+	if err != nil {
+		return nil, err
+	}
+	return fromHeader(header)
+}
+
+func fromHeader(header *dataset.SealedHeader) (m *Model, err error) {
+	m = &Model{Header: header}
+	if m.Schema, err = ParseSchema(header.Schema); err != nil {
+		return nil, err
+	}
+	if m.Shapes, err = model.Read(header.Shapes, model.Options{}); err != nil {
+		return nil, err
+	}
+	if m.Schema == nil || len(m.Shapes.Features) != len(m.Schema.Layout.Columns) || len(header.Outputs) != m.Shapes.Outputs() ||
+		slices.ContainsFunc(header.Outputs, func(o dataset.SealedOutput) bool { return min(o.Scale, o.Step, o.Noise) <= 0 }) ||
+		slices.ContainsFunc(m.Shapes.Trees, func(t model.Tree) bool { return len(t.Splits) != m.TreeSize() }) {
+		return nil, dataset.Damaged("the sealed model at "+header.Location, "has a malformed header")
+	}
+	return m, nil
+}
+
+// TreeSize is the number of nodes in every tree.
+func (m *Model) TreeSize() int {
+	if len(m.Shapes.Trees) == 0 {
+		return 0
+	}
+	return len(m.Shapes.Trees[0].Splits)
+}
+
+// Nodes counts real nodes and dummies.
+func (m *Model) Nodes() int { return len(m.Shapes.Trees) * m.TreeSize() }
+
+func (m *Model) leafValues() int {
+	count := m.Shapes.Outputs()
+	for _, t := range m.Shapes.Trees {
+		count += len(t.Splits) * len(t.Leaves[0])
+	}
+	return count
+}
+
+// Thresholds holds a ciphertext for each node, at the level and scale of the columns.
+func (m *Model) Thresholds(store storage.Store) dataset.Shelf {
+	return dataset.Shelf{Store: store, Folder: "thresholds", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(0)}
+}
+
+// Leaves holds [circuit.Sealing].Leaves, at the level of the last products.
+func (m *Model) Leaves(store storage.Store) dataset.Shelf {
+	return dataset.Shelf{Store: store, Folder: "leaves", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(m.Schema.Public.Profile.SumLevel())}
+}
+
+var shelvedName = regexp.MustCompile(`^(thresholds|leaves)/\d{7}$`)
+
+// Shelves reports whether a sealed model can have ciphertexts under this name.
+func Shelves(name string) bool { return shelvedName.MatchString(name) }
+
+// Bytes is the size of the model's ciphertexts.
+func (m *Model) Bytes() int64 {
+	return int64(m.Nodes())*int64(m.Thresholds(nil).Size) + int64(m.leafValues())*int64(m.Leaves(nil).Size)
+}
+
+// Check finds missing and truncated ciphertexts without reading them.
+func (m *Model) Check(ctx context.Context, store storage.Store) error {
+	return cmp.Or(m.Thresholds(store).Check(ctx, m.Nodes()), m.Leaves(store).Check(ctx, m.leafValues()))
+}
+
+// Bind refuses a dataset that was not encrypted for this sealing. Another's columns have other names.
+func (m *Model) Bind(layout *schema.Layout) (*circuit.Plan, error) {
+	if !bytes.Equal(layout.Encode(), m.Schema.Layout.Encode()) {
+		return nil, problem.New(problem.Mismatch, "it was not encrypted for this sealed model").
+			Hint("run `hedgerow schema` on the sealed model, and have the table encrypted again with that schema")
+	}
+	var outputs []circuit.Output
+	for _, o := range m.Header.Outputs {
+		outputs = append(outputs, circuit.Output{Scale: o.Scale, Step: o.Step, Noise: o.Noise})
+	}
+	return circuit.BindSealed(m.Shapes, layout, outputs)
+}

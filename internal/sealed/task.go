@@ -1,0 +1,244 @@
+package sealed
+
+import (
+	"bytes"
+	"context"
+	secure "crypto/rand"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/he"
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+	"hedgerow/storage"
+)
+
+// TaskNodes is about the most nodes that one task should ask about, which keeps a few gigabytes in flight.
+const TaskNodes = 4096
+
+// A Task is the cloud's work on some trees of one block.
+type Task struct {
+	Model *Model
+	// Store holds the model's ciphertexts.
+	Store    storage.Store
+	Dataset  *dataset.Dataset
+	Commit   *dataset.Commit
+	Exchange *Exchange
+	Keys     *he.Keys
+	Backend  he.Backend
+	// Conn may be nil.
+	Conn *jobs.Conn
+	Use  jobs.Resources
+	// Awaited is what the task says that it waits for, while no answers come.
+	Awaited string
+}
+
+// The shares of a task's time that have passed when all questions are out, and when all answers are in.
+const askedShare, answeredShare = 0.4, 0.5
+
+const (
+	// patience is how long answers may fail to come before the task says so.
+	patience = 3 * time.Second
+	// keptColumns spares reading a column again for each of its nodes.
+	keptColumns = 512
+	tidyTime    = 20 * time.Second
+)
+
+// A round is one attempt at a task. Its folder, its order and its blinding are all fresh, and
+// only its memory has them, so no answer to another attempt can be taken for its own.
+type round struct {
+	*Task
+	Attempt
+	folder string
+	bell   *jobs.Bell
+	// first is the number of the first node. The lists below go by a node's number less first.
+	first     int
+	places    []int
+	blindings []blinding
+}
+
+// Run asks about every node of some trees, waits for the answers, and evaluates the trees' program on them.
+func (t *Task) Run(ctx context.Context, trees circuit.Span, program *circuit.Program) (_ [][]byte, err error) {
+	r := &round{Task: t, folder: t.Exchange.blockFolder(t.Commit.Block) + "/" + secure.Text()[:26], first: trees.From * t.Model.TreeSize()}
+	r.Attempt = t.Exchange.attempt(r.folder)
+	r.places = rand.New(rand.NewChaCha8(newSeed())).Perm((trees.To - trees.From) * t.Model.TreeSize())
+	for range r.places {
+		r.blindings = append(r.blindings, newSeed())
+	}
+	if r.bell, err = jobs.NewBell(t.Conn, jobs.QuestionsPrefix+t.Exchange.Name, jobs.AnswersPrefix+t.Exchange.Name); err != nil {
+		return nil, err
+	}
+	defer r.bell.Close()
+	defer func() {
+		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+		defer cancel()
+		_ = jobs.RemoveAll(tidy, t.Exchange.store, r.folder) // merging the block gets what this misses
+	}()
+	if err := r.ask(ctx); err != nil {
+		return nil, err
+	}
+	if err := r.await(ctx); err != nil {
+		return nil, err
+	}
+	return program.Run(ctx, unblindingBackend{t.Backend, r}, circuit.RunOptions{
+		Threads: t.Use.Threads, Fetch: r.fetch, Progress: r.progress(answeredShare, 1),
+	})
+}
+
+func (r *round) progress(from, to float64) func(share float64) {
+	return func(share float64) {
+		if r.Use.Progress != nil {
+			r.Use.Progress(from + share*(to-from))
+		}
+	}
+}
+
+// ask works in the shuffled order, so that not even the objects' times give the true one away.
+func (r *round) ask(ctx context.Context) error {
+	nodes := make([]int, len(r.places))
+	for node, place := range r.places {
+		nodes[place] = node
+	}
+	columns, err := lru.New[int, []byte](keptColumns)
+	if err != nil {
+		return err
+	}
+	thresholds, size := r.Model.Thresholds(r.Store), r.Model.TreeSize()
+	start := func() (dataset.Filler, error) {
+		b, buffer := newBlinder(r.Keys, r.Backend, r.Dataset.Layout.Params.Slots()), make([]byte, thresholds.Size)
+		return func(place int, into []byte) error {
+			number := r.first + nodes[place]
+			ranks, err := r.loadColumn(ctx, b.evaluator, columns, r.Model.Shapes.Trees[number/size].Splits[number%size].Feature)
+			if err != nil {
+				return err
+			}
+			defer r.Backend.Free(ranks)
+			tag, err := thresholds.Read(ctx, number, buffer)
+			if err != nil {
+				return err
+			}
+			threshold, err := b.evaluator.Load(buffer, 0, tag)
+			if err != nil {
+				return r.damagedModel()
+			}
+			defer r.Backend.Free(threshold)
+			b.ask(into, r.Questions.Tag(place), ranks, threshold, r.blindings[nodes[place]], r.Commit.Rows)
+			return nil
+		}, nil
+	}
+	return r.Questions.Fill(ctx, len(nodes), r.Use.Threads, start, func(share float64) {
+		r.bell.Ring()
+		r.progress(0, askedShare)(share)
+	})
+}
+
+func (r *round) damagedModel() error {
+	return dataset.Damaged("the sealed model at "+r.Store.Location(), "has a ciphertext that is damaged, or of another sealing")
+}
+
+func (r *round) loadColumn(ctx context.Context, evaluator he.Evaluator, kept *lru.Cache[int, []byte], column int) (he.Ciphertext, error) {
+	data, ok := kept.Get(column)
+	if !ok {
+		data = make([]byte, r.Dataset.Layout.Params.FreshSize(0))
+		if err := r.Dataset.ReadPlane(ctx, r.Commit.Block, column, 0, data); err != nil {
+			return nil, err
+		}
+		kept.Add(column, data)
+	}
+	ranks, err := evaluator.Load(data, 0, r.Commit.Tag(column, 0))
+	if err != nil {
+		return nil, fmt.Errorf("%s, block %d: %w", r.Dataset.Store.Location(), r.Commit.Block, err)
+	}
+	return ranks, nil
+}
+
+// errLost is no problem for a person to fix: the next attempt asks afresh.
+var errLost = errors.New("a question or an answer was lost or damaged on its way")
+
+// await returns once every question has its answer, however long the data owner stays away.
+func (r *round) await(ctx context.Context) error {
+	waiting := func(what string) {
+		if r.Use.Waiting != nil {
+			r.Use.Waiting(what)
+		}
+	}
+	defer waiting("")
+	objects, seen, moved := dataset.ShelfObjects(len(r.places)), 0, time.Now()
+	for {
+		unanswered, answered, err := r.Exchange.survey(ctx, r.folder)
+		switch {
+		case err != nil || answered == objects:
+			return err
+		case answered+len(unanswered) < objects:
+			return errLost
+		case answered > seen:
+			seen, moved = answered, time.Now()
+			waiting("")
+			r.progress(askedShare, answeredShare)(float64(answered) / float64(objects))
+		case time.Since(moved) > patience:
+			waiting(r.Awaited)
+		}
+		if err := r.bell.Wait(ctx, time.Since(moved)); err != nil {
+			return err
+		}
+	}
+}
+
+// signsTag marks a load whose bytes start with a blinding, and are no ciphertext.
+const signsTag = "signs"
+
+// fetch undoes the order.
+func (r *round) fetch(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
+	switch column {
+	case circuit.SignColumn:
+		copy(into, r.blindings[plane-r.first][:])
+		return []byte(signsTag), nil
+	case circuit.LeafColumn:
+		return r.Model.Leaves(r.Store).Read(ctx, plane, into)
+	}
+	tag, err := r.Answers.Read(ctx, r.places[plane-r.first], into)
+	if errors.Is(err, problem.Damaged) {
+		err = errLost
+	}
+	return tag, err
+}
+
+// An unblindingBackend can also load the signs with which a round blinded its questions.
+type unblindingBackend struct {
+	he.Backend
+	round *round
+}
+
+func (b unblindingBackend) NewEvaluator() he.Evaluator {
+	r := b.round
+	return unblinder{b.Backend.NewEvaluator(), r, r.Keys.NewEncoder(b.Backend), make([]float64, r.Dataset.Layout.Params.Slots())}
+}
+
+type unblinder struct {
+	he.Evaluator
+	round   *round
+	encoder he.Encoder
+	signs   []float64
+}
+
+func (u unblinder) Load(data []byte, level int, tag []byte) (he.Ciphertext, error) {
+	if string(tag) == signsTag {
+		// Slots that have no row get no sign, or their scores would be those of random leaves.
+		blinding(data).signs(u.signs)
+		return u.encoder.Encode(u.signs[:u.round.Commit.Rows], level, u.round.Dataset.Layout.Scale), nil
+	}
+	c, err := u.Evaluator.Load(data, level, tag)
+	switch {
+	case err == nil:
+		return c, nil
+	case bytes.Contains(tag, []byte(u.round.Answers.Folder)):
+		return nil, errLost
+	}
+	return nil, u.round.damagedModel()
+}
