@@ -133,9 +133,9 @@ func (m *Model) validateNetwork() error {
 	}
 	for i, n := range neurons {
 		formed := len(n.Inputs) == len(n.Weights)
-		switch {
-		case n.Op == Sum:
-		case n.Op == Product:
+		switch n.Op {
+		case Sum:
+		case Product:
 			formed = formed && len(n.Inputs) == 2 && n.Weights[0] != 0
 		default:
 			formed = Activations[n.Op] != nil && len(n.Inputs) == 1 && len(n.Weights) == 0 && n.Bias == 0
