@@ -44,6 +44,7 @@ services:
       - --store=s3://hedgerow-work
       - --allow=s3://hedgerow-datasets
       - --allow=s3://hedgerow-results
+      - --allow=s3://hedgerow-sealed
       - --listen=0.0.0.0:9090
     env_file: deploy/secrets/coordinator.env
     ports: ["127.0.0.1:9090:9090"]
@@ -53,6 +54,7 @@ services:
     command:
       - worker
       - --allow=s3://hedgerow-datasets
+      - --allow=s3://hedgerow-sealed
       - --allow=s3://hedgerow-work
       - --cache=/var/tmp/cache
       - --listen=0.0.0.0:9090
@@ -123,7 +125,7 @@ services:
     entrypoint: [sh, -c]
     command:
       - >-
-        printf 's3.bucket.create -name hedgerow-%s\n' datasets results work |
+        printf 's3.bucket.create -name hedgerow-%s\n' datasets results sealed work |
         weed -logtostderr=true shell -master=127.0.0.1:9333.19333
     restart: "no"
     depends_on:

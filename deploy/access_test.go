@@ -40,16 +40,20 @@ func (s *stack) trust(t *testing.T) *tls.Config {
 func (s *stack) checkS3Policies(t *testing.T) {
 	const all = "get put list delete"
 	for location, may := range map[string]map[string]string{
-		"s3://hedgerow-datasets/probe":     {dataOwner: all, coordinator: "get list delete", worker: "get list"},
-		"s3://hedgerow-results/probe":      {dataOwner: "get list", coordinator: "get put list"},
-		"s3://hedgerow-work/uploads/probe": {coordinator: all, submitter: "put"},
-		"s3://hedgerow-work/models/probe":  {coordinator: all, worker: "get"},
-		"s3://hedgerow-work/sums/probe":    {coordinator: all, worker: "put"},
-		"s3://hedgerow-work/jobs/probe":    {coordinator: all},
+		"s3://hedgerow-datasets/probe":              {dataOwner: all, coordinator: "get list delete", worker: "get list"},
+		"s3://hedgerow-datasets/probe/exchange/job": {dataOwner: all, coordinator: "get list delete", worker: all},
+		"s3://hedgerow-sealed/probe":                {submitter: all, coordinator: "list", worker: "get"},
+		"s3://hedgerow-results/probe":               {dataOwner: "get list", coordinator: "get put list"},
+		"s3://hedgerow-work/uploads/probe":          {coordinator: all, submitter: "put"},
+		"s3://hedgerow-work/models/probe":           {coordinator: all, worker: "get"},
+		"s3://hedgerow-work/sums/probe":             {coordinator: all, worker: "put"},
+		"s3://hedgerow-work/jobs/probe":             {coordinator: all},
 	} {
 		writer := s.open(t, coordinator, location)
-		if may[dataOwner] == all {
-			writer = s.open(t, dataOwner, location)
+		for _, owner := range []string{dataOwner, submitter} {
+			if may[owner] == all {
+				writer = s.open(t, owner, location)
+			}
 		}
 		for _, role := range []string{dataOwner, submitter, worker, coordinator} {
 			must(t, writer.Put(t.Context(), "a", []byte("secret")))
@@ -126,6 +130,10 @@ func (s *stack) checkNATSUsers(t *testing.T) {
 		"publish $JS.API.STREAM.DELETE.HEDGEROW_TASKS":             {coordinator},
 		"publish $JS.API.CONSUMER.MSG.NEXT.HEDGEROW_TASKS.workers": {coordinator, worker},
 		"publish _INBOX_submitter.probe":                           {coordinator},
+		"publish hedgerow.questions.probe":                         {worker},
+		"publish hedgerow.answers.probe":                           {dataOwner},
+		"subscribe hedgerow.questions.probe":                       {dataOwner},
+		"subscribe hedgerow.answers.probe":                         {worker},
 		"subscribe hedgerow.api.>":                                 {coordinator},
 		"subscribe hedgerow.task.>":                                nil,
 		"subscribe hedgerow.report":                                {coordinator},
@@ -135,7 +143,7 @@ func (s *stack) checkNATSUsers(t *testing.T) {
 		"subscribe _INBOX_coordinator.>":                           {coordinator},
 		"subscribe >":                                              nil,
 	} {
-		for _, role := range []string{submitter, worker, coordinator} {
+		for _, role := range []string{dataOwner, submitter, worker, coordinator} {
 			conn, err := connect(role, s.natsPassword(t, role))
 			must(t, err)
 			if verb, subject, _ := strings.Cut(action, " "); verb == "publish" {

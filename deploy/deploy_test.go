@@ -68,12 +68,34 @@ func (s *stack) checkJobs(t *testing.T) {
 	if left := list(t, s.open(t, dataOwner, dataset), ""); len(left) > 0 {
 		t.Errorf("the nightly job left its dataset: %v", left)
 	}
+	t.Run("with a sealed model", s.checkSealedJob)
 	for _, command := range []string{"list", "prune"} {
 		succeed(t, s.hedgerow(t, submitter, "jobs", command))
 	}
 	// A role that lacks a permission may only look slow.
 	if log := s.natsServer.Log()[earlier:]; strings.Contains(log, "Violation") {
 		t.Errorf("a role needs more than it is allowed:\n%s", log)
+	}
+}
+
+// checkSealedJob has each owner act with its own rights alone, which keep it from the other's ciphertexts.
+func (s *stack) checkSealedJob(t *testing.T) {
+	dir := t.TempDir()
+	schema, key, scores := filepath.Join(dir, "schema.json"), filepath.Join(dir, "shared.key"), filepath.Join(dir, "scores.csv")
+	const sealed, dataset, result = "s3://hedgerow-sealed/iris", "s3://hedgerow-datasets/iris", "s3://hedgerow-results/iris"
+	succeed(t, s.hedgerow(t, submitter, "keygen", "--out", key))
+	succeed(t, s.hedgerow(t, submitter, "seal", "--model", model, "--key", key, "--disclose-thresholds", "--out", sealed))
+	succeed(t, s.hedgerow(t, submitter, "schema", "--model", sealed, "--out", schema))
+	succeed(t, s.hedgerow(t, dataOwner, "encrypt", "--schema", schema, "--key", key, "--data", example+"/rows.csv", "--id", "id", "--out", dataset))
+	assist := s.hedgerow(t, dataOwner, "assist", "--key", key, "--dataset", dataset, "--result", result)
+	succeed(t, s.hedgerow(t, submitter, "score", "--model", sealed, "--dataset", dataset, "--out", result))
+	succeed(t, assist)
+	succeed(t, s.hedgerow(t, dataOwner, "decrypt", "--key", key, "--result", result, "--out", scores))
+	compareScores(t, scores, example+"/expected.csv")
+	for location, outsider := range map[string]string{sealed: dataOwner, dataset: submitter, result: submitter} {
+		if _, err := s.open(t, outsider, location).Get(t.Context(), "header", 1<<30); !errors.Is(err, problem.Denied) {
+			t.Errorf("the %s reading %s: got %v, want a refusal", outsider, location, err)
+		}
 	}
 }
 

@@ -21,6 +21,7 @@ spec:
             - --store=s3://hedgerow-work
             - --allow=s3://hedgerow-datasets
             - --allow=s3://hedgerow-results
+            - --allow=s3://hedgerow-sealed
             - --listen=0.0.0.0:9090
           envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: coordinator}}]
           ports: [{name: http, containerPort: 9090}]

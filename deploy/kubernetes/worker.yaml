@@ -20,6 +20,7 @@ spec:
           args:
             - worker
             - --allow=s3://hedgerow-datasets
+            - --allow=s3://hedgerow-sealed
             - --allow=s3://hedgerow-work
             - --cache=/var/tmp/cache
             - --listen=0.0.0.0:9090
