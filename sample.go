@@ -69,9 +69,9 @@ type Assessment struct {
 	FirstOrder float64 `json:"first_order_bound"`
 }
 
-// Assess measures a schema's error on the model's sample. It returns nil if the schema is exact, or there is no sample.
+// Assess measures a schema's error on the model's sample. It returns nil if the scores are exact, or there is no sample.
 func (m *Model) Assess(ctx context.Context, s *Schema) (*Assessment, error) {
-	if !s.schema.Approximate() || m.model.Sample == nil {
+	if !m.model.Approximates(s.schema) || m.model.Sample == nil {
 		return nil, nil
 	}
 	a, err := m.model.Assess(ctx, s.schema, m.model.Sample)

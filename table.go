@@ -117,6 +117,9 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 	values, raw := make([]float64, len(m.model.Features)), make([]float64, m.model.Outputs())
 	for ; ctx.Err() == nil; done.Rows++ {
 		row, flaw, err := owner.Next(reader, values)
+		if at := m.model.Unscorable(values); at >= 0 && flaw == nil && err == nil {
+			flaw = reader.Reject(row, at, "a network cannot take a missing or infinite cell", "fill it in as was done for training, or set such rows aside with --rejects")
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			return done, cmp.Or(endRejects(), w.Close())
