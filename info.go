@@ -156,7 +156,11 @@ func Inspect(ctx context.Context, location string) (StoredInfo, error) {
 	if err != nil {
 		return StoredInfo{}, err
 	}
-	return StoredInfo{Kind: "result", Label: r.Label, Link: cmp.Or(r.Link.Name, "identity"), Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)
+	link := cmp.Or(r.Link.Name, "identity")
+	if r.Origin.Layout.Schema.Mode == schema.Sealed {
+		link = "sealed"
+	}
+	return StoredInfo{Kind: "result", Label: r.Label, Link: link, Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)
 }
 
 func (info StoredInfo) count(ctx context.Context, store storage.Store, origin dataset.Origin, stored blockStore) (StoredInfo, error) {

@@ -11,8 +11,12 @@ import (
 	"time"
 
 	"hedgerow"
+	"hedgerow/internal/engine"
 	"hedgerow/internal/model"
 	"hedgerow/internal/sealed"
+	"hedgerow/internal/solo"
+	"hedgerow/jobs"
+	"hedgerow/storage"
 )
 
 func TestRunGivesTheModelsScores(t *testing.T) {
@@ -43,6 +47,20 @@ func TestRunGivesTheModelsScores(t *testing.T) {
 			d.checkScores(t, rows, scores.String())
 		})
 	}
+}
+
+func TestLeavesThatCancelRaiseThePrecision(t *testing.T) {
+	w := newWorld(12, 2, 1).growTrees(1, 3)
+	for _, sign := range []float64{300, -300} {
+		w.Trees = append(w.Trees, model.Tree{Splits: []model.Split{{Cuts: []float64{0}, Left: ^0, Right: ^1}}, Leaves: [][]float64{{sign}, {-sign}}})
+	}
+	d, rows := newDeal(t, w), w.rows(blockRows)
+	if bits := d.schema.Info().Precision; bits <= 36 {
+		t.Errorf("the precision is %d bits", bits)
+	}
+	d.encrypt(rows, "dataset")
+	check(t, d.score("dataset", "result", hedgerow.ScoreOptions{}))
+	w.checkScores(t, rows, d.decrypt("result", true))
 }
 
 func TestOneSealServesManyDatasets(t *testing.T) {
@@ -150,6 +168,16 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("a refusal left %v in %s", left, name)
 		}
 	}
+}
+
+func TestAJobReadsASealedModelOnlyFromAnAllowedLocation(t *testing.T) {
+	d := newDeal(t, newWorld(13, 1, 1).growTrees(1, 1))
+	d.encrypt(d.rows(1), "dataset")
+	cluster := must(solo.Start(t.Context(), solo.Config{Engine: engine.Engine{}, Allow: []string{d.at("dataset"), d.at("result")}}))
+	defer cluster.Close()
+	header := must(sealed.Open(t.Context(), must(storage.Open(d.at("sealed"))))).Header
+	_, err := cluster.Client.Submit(t.Context(), header.Encode(), jobs.Spec{Dataset: d.at("dataset"), Result: d.at("result")})
+	refused(t, err, hedgerow.ErrDenied, "outside the locations")
 }
 
 func FuzzParseSchema(f *testing.F) {
