@@ -80,7 +80,7 @@ func (c *comparer) condition(wanted condition, level int) *value {
 	switch {
 	case len(wanted.bounds) == 0:
 		return c.plane(schema.MissingPlane, level)
-	case len(wanted.bounds) == 1 && !wanted.missing:
+	case len(wanted.bounds) == 1 && wanted.missing == 0:
 		return c.below(all, wanted.bounds[0], level)
 	}
 	v, sign := &value{op: sum, level: level}, 1.0
@@ -93,8 +93,8 @@ func (c *comparer) condition(wanted condition, level int) *value {
 		}
 		sign = -sign
 	}
-	if wanted.missing {
-		v.add(1, c.plane(schema.MissingPlane, level), one)
+	if wanted.missing != 0 {
+		v.add(wanted.missing, c.plane(schema.MissingPlane, level), one)
 	}
 	return v
 }

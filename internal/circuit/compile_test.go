@@ -59,7 +59,9 @@ func TestProgramsFitTheirMemory(t *testing.T) {
 }
 
 func TestRefreshCounts(t *testing.T) {
-	byteAt := func(feature int, cut float64) model.Split { return model.Split{Feature: feature, Cuts: []float64{cut}} }
+	byteAt := func(feature int, cut float64) model.Split {
+		return model.Split{Feature: feature, Cuts: []float64{cut}, MissingLeft: true}
+	}
 	for _, tt := range []struct {
 		name         string
 		trees, depth int
@@ -87,7 +89,7 @@ func TestRefreshCounts(t *testing.T) {
 
 func TestPrintedProgram(t *testing.T) {
 	m := &model.Model{Named: true, Features: []model.Feature{{Name: "age"}}, Base: []float64{1}, Trees: []model.Tree{{
-		Splits: []model.Split{{Cuts: []float64{79.5}, Left: ^0, Right: ^1}}, Leaves: [][]float64{{0.5}, {2}},
+		Splits: []model.Split{{Cuts: []float64{79.5}, MissingLeft: true, Left: ^0, Right: ^1}}, Leaves: [][]float64{{0.5}, {2}},
 	}}}
 	plan := must(Bind(m, must(schema.NewSurvey(must(SchemaFor(m, Options{})), nil, false).Layout())))
 	const want = `v0@2 = load "age" digit 0 < 2

@@ -9,13 +9,12 @@ import (
 	"hedgerow/internal/schema"
 )
 
-// A condition is a split on its column's grid. It holds for an index below an odd
-// number of its bounds. A missing cell has the last index, which is below none of
-// them, so the condition holds for one only if missing is set.
+// A condition is a split on its column's grid. It holds for an index below an odd number of its bounds.
 type condition struct {
-	column  int
-	bounds  []uint64
-	missing bool
+	column int
+	bounds []uint64
+	// missing is the multiple of the column's flag that sends a missing cell the right way.
+	missing float64
 	// series stands in for the rest in the approximate mode: the indicator, as a Chebyshev series in the column's slot.
 	series []float64
 }
@@ -35,18 +34,24 @@ func (c *conditions) left(split *model.Split) literal {
 	if c.layout.Schema.Mode == schema.Approximate {
 		return c.softLeft(split, bound)
 	}
-	grid := c.layout.Columns[bound.column].Grid
+	column := &c.layout.Columns[bound.column]
+	grid := column.Grid
 	goesLeft := func(index uint64) bool { return split.GoesLeft(bound.value(grid, index)) }
 
 	lastLeft := goesLeft(grid.Last())
-	found := condition{column: bound.column, missing: split.MissingLeft != lastLeft}
+	found := condition{column: bound.column}
+	if split.MissingLeft != goesLeft(column.MissingIndex) {
+		if found.missing = 1; split.MissingLeft == lastLeft {
+			found.missing = -1
+		}
+	}
 	for _, index := range bound.edges(grid, split.Cuts) {
 		if index > 0 && goesLeft(index-1) != goesLeft(index) {
 			found.bounds = append(found.bounds, index)
 		}
 	}
 	l := never
-	if len(found.bounds) > 0 || found.missing {
+	if len(found.bounds) > 0 || found.missing != 0 {
 		l = holds(c.number(fmt.Sprint(found), func() condition { return found }))
 	}
 	if lastLeft {

@@ -98,17 +98,25 @@ func (p *Program) dropUnread() {
 			}
 		}
 	}
-	moved, kept := make([]int, len(needed)), p.instructions[:0]
-	for i, in := range p.instructions {
-		if !needed[i] {
-			continue
+	var order []int
+	for i := range needed {
+		if needed[i] {
+			order = append(order, i)
 		}
-		for j, t := range in.terms {
-			if in.terms[j].a = moved[t.a]; t.b != alone {
-				in.terms[j].b = moved[t.b]
+	}
+	p.reorder(order)
+}
+
+// reorder keeps the listed instructions, in that order.
+func (p *Program) reorder(order []int) {
+	moved, kept := make([]int, len(p.instructions)), make([]instruction, len(order))
+	for to, from := range order {
+		moved[from], kept[to] = to, p.instructions[from]
+		for j, t := range kept[to].terms {
+			if kept[to].terms[j].a = moved[t.a]; t.b != alone {
+				kept[to].terms[j].b = moved[t.b]
 			}
 		}
-		moved[i], kept = len(kept), append(kept, in)
 	}
 	p.instructions = kept
 	for i, output := range p.outputs {

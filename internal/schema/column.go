@@ -7,12 +7,13 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// A Column is a feature with its grid. A value's index on the grid is cut into
-// digits, and a missing cell takes the last index.
+// A Column is a feature with its grid. A value's index on the grid is cut into digits.
 type Column struct {
 	Name  string
 	Class Class
 	Grid  Grid
+	// MissingIndex is the index that a missing cell takes.
+	MissingIndex uint64
 	// Digits run from the most significant.
 	Digits []Digit
 	// Planes lists the column's ciphertexts: the flag for a missing cell, then each
@@ -44,6 +45,7 @@ func (d Digit) Below(bound uint64) int { return d.firstPlane + int(bound) - 1 }
 // cut lays out the digits' planes, high enough for a balanced comparison to end at conditionLevel.
 func (c *Column) cut(radices []uint64, conditionLevel int) {
 	depth := Halvings(len(radices))
+	c.MissingIndex = c.Grid.Last()
 	// The flag joins in a comparison's last step.
 	c.Planes = []Plane{{Level: conditionLevel + min(depth, 1)}}
 	for i, radix := range radices {
@@ -69,7 +71,7 @@ func (c *Column) Check(x float64) error {
 
 func (c *Column) index(x float64) (uint64, bool) {
 	if math.IsNaN(x) {
-		return c.Grid.Last(), true
+		return c.MissingIndex, true
 	}
 	return c.Grid.Index(x)
 }
@@ -116,7 +118,7 @@ func (e Encoded) Fill(plane int, into []float64) {
 		for row, index := range e.indexes {
 			into[row] = indicator(index/d.Place%d.Radix < bound)
 		}
-		padding = indicator(e.column.Grid.Last()/d.Place%d.Radix < bound)
+		padding = indicator(e.column.MissingIndex/d.Place%d.Radix < bound)
 	}
 	for slot := rows; slot < len(into); slot++ {
 		into[slot] = padding

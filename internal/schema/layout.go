@@ -114,6 +114,10 @@ func (s *Schema) column(feature int, class Class, rounded bool) Column {
 	default:
 		c.Grid = class.grid(s.Float32 || rounded)
 		c.cut(class.radices(), level)
+		if !s.Float32 {
+			// LightGBM mostly sends a missing cell where zero goes, and such splits then need no flag.
+			c.MissingIndex, _ = c.Grid.Index(0)
+		}
 	}
 	return c
 }
