@@ -97,8 +97,8 @@ func (d *deal) awaitQuestions(dataset, result string) (done <-chan error) {
 	return ended
 }
 
-func (d *deal) exchanged(dataset, kind string) []string {
-	return must(filepath.Glob(d.at(dataset + "/exchange/*/*/*/" + kind + "/0*")))
+func (d *deal) exchanged(kind string) []string {
+	return must(filepath.Glob(d.at("dataset/exchange/*/*/*/" + kind + "/0*")))
 }
 
 func flipByte(t *testing.T, file string) {
@@ -121,15 +121,15 @@ func TestAssistAnswersOnlyItsJobAndSoundQuestions(t *testing.T) {
 			stop()
 		}
 	}})
-	if answers := d.exchanged("dataset", "answers"); !errors.Is(err, context.Canceled) || len(answers) > 0 {
+	if answers := d.exchanged("answers"); !errors.Is(err, context.Canceled) || len(answers) > 0 {
 		t.Fatalf("another job's assistant ended with %v, and wrote %v", err, answers)
 	}
 
-	flipByte(t, d.exchanged("dataset", "questions")[0])
+	flipByte(t, d.exchanged("questions")[0])
 	check(t, second(hedgerow.Assist(t.Context(), d.key, d.at("dataset"), d.at("result"), hedgerow.AssistOptions{})))
 	check(t, <-done)
 	d.checkScores(t, rows, d.decrypt("result", true))
-	if left := append(d.exchanged("dataset", "questions"), d.exchanged("dataset", "answers")...); len(left) > 0 {
+	if left := append(d.exchanged("questions"), d.exchanged("answers")...); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
 }
