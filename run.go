@@ -100,7 +100,7 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 		return Summary{}, dataset.Damaged(p.stage.result.Location(), "has lost a block")
 	}
 	done := written(p.writer)
-	done.Resumed = resumed
+	done.Resumed, done.Approximate = resumed, p.reader != nil && p.reader.Result.Approximate
 	return done, cmp.Or(p.input.endRejects(), p.sink.Close())
 }
 

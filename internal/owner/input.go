@@ -70,6 +70,12 @@ func Prepare(ctx context.Context, s *schema.Schema, source Source) (_ *Input, er
 		}
 		in.source.Data, seekable = data, true
 	}
+	if seekable && pinned && len(source.Types) == 0 {
+		// The schema alone says what a cell may hold, so the first pass can refuse one before anything is written.
+		if in.Layout, err = survey.Layout(); err != nil {
+			return nil, err
+		}
+	}
 	if seekable {
 		if err := in.survey(ctx, survey); err != nil {
 			return nil, err
@@ -141,6 +147,9 @@ func (in *Input) survey(ctx context.Context, survey *schema.Survey) error {
 	seen, values := newDigester(sha256.New()), make([]float64, len(in.source.Options.Features))
 	for ; ctx.Err() == nil; in.Rows++ {
 		row, flaw, err := Next(reader, values)
+		if err == nil && flaw == nil && in.Layout != nil && in.source.Reject == nil {
+			flaw = in.check(reader, row, values)
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			in.Digest = seen.Sum(nil)
@@ -215,7 +224,7 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 		}
 		seen.row(Entry{at.ID, flaw != nil}, values)
 		if flaw == nil {
-			flaw = in.check(at, values)
+			flaw = in.check(in.reader, at, values)
 		}
 		switch {
 		case flaw == nil:
@@ -238,11 +247,11 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 	return nil
 }
 
-func (in *Input) check(at table.Row, values []float64) *table.CellError {
+func (in *Input) check(reader *table.Reader, at table.Row, values []float64) *table.CellError {
 	for i, x := range values {
 		if err := in.Layout.Columns[i].Check(x); err != nil {
 			blank(values)
-			return in.reader.Reject(at, i, err.Error(), problem.HintOf(err))
+			return reader.Reject(at, i, err.Error(), problem.HintOf(err))
 		}
 	}
 	return nil
