@@ -101,17 +101,17 @@ func (c *comparer) condition(wanted condition, level int) *value {
 
 // below returns [the digits < bound] at a level or above, and at whatever scale comes cheapest.
 func (c *comparer) below(run digits, bound uint64, level int) *value {
-	if bound == 0 {
+	switch made := c.made[comparison{run, bound}]; {
+	case bound == 0:
 		return zero
-	}
-	for last := c.column.Digits[run.to-1]; bound%last.Radix == 0; last = c.column.Digits[run.to-1] {
-		bound, run.to = bound/last.Radix, run.to-1
-	}
-	if run.to-run.from == 1 {
+	case run.to-run.from == 1:
 		return c.plane(c.column.Digits[run.from].Below(bound), level)
+	case made != nil && made.level >= level:
+		return made
 	}
-	if v := c.made[comparison{run, bound}]; v != nil && v.level >= level {
-		return v
+	joint := c.shapes.free(run, level).joint
+	if low := c.size(digits{joint, run.to}); bound%low == 0 {
+		return c.below(digits{run.from, joint}, bound/low, level)
 	}
 	v := &value{op: refresh, level: level}
 	c.addBelow(v, 1, run, bound, false)
