@@ -51,6 +51,7 @@ type kernelEncoder struct {
 func (e kernelEncoder) Encode(values []float64, level int, scale float64) Ciphertext {
 	e.encryptor.SetMessage(values, scale, e.noise)
 	v := e.backend.NewValue(level, 1)
+	v.Plain = true
 	for prime := range level + 1 {
 		clear(v.Limb(1, prime))
 		e.encryptor.Encrypt(e.packed, v.Limb(1, prime), prime)

@@ -92,6 +92,9 @@ func (e *Evaluator) begin(op Op) (degree int) {
 		if t.A.Degree() != 1 || t.B.Degree() != 1 {
 			panic("kernel: a factor has degree 2")
 		}
+		if t.B.Plain {
+			continue
+		}
 		if degree == 1 && t.Weight == -1 {
 			e.sign = -1
 		}

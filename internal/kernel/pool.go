@@ -11,6 +11,8 @@ type Value struct {
 	ring  *Ring
 	parts int
 	limbs []Limb // by prime, then by part
+	// Plain promises that the second part is zero. A product with it as B then needs no key.
+	Plain bool
 }
 
 // Level is the index of the top prime.
@@ -54,7 +56,7 @@ func (p *pool) NewValue(level, degree int) *Value {
 	} else {
 		v = &Value{ring: p.ring}
 	}
-	v.parts = degree + 1
+	v.parts, v.Plain = degree+1, false
 	for range (level + 1) * v.parts {
 		if len(p.limbs) > 0 {
 			v.limbs = append(v.limbs, pop(&p.limbs))

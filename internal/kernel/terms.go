@@ -32,7 +32,10 @@ func (e *Evaluator) addTerms(prime, lowest, highest int) {
 
 // addProducts adds products that share B, by summing their other factors first.
 func (e *Evaluator) addProducts(terms []Term, prime, lowest int) {
-	unit := e.sign*terms[0].Weight == 1
+	unit, last := e.sign*terms[0].Weight == 1, 1
+	if terms[0].B.Plain {
+		last = 0
+	}
 	for i := max(lowest-1, 0); i <= 1; i++ {
 		a, minus := e.streamed(terms[0].A.Limb(i, prime)), tiled{}
 		switch {
@@ -46,7 +49,7 @@ func (e *Evaluator) addProducts(terms []Term, prime, lowest int) {
 			}
 			a = s.dst
 		}
-		for j := max(lowest-i, 0); j <= 1; j++ {
+		for j := max(lowest-i, 0); j <= last; j++ {
 			if b := e.streamed(terms[0].B.Limb(j, prime)); minus.start == nil {
 				e.parts[i+j].addProduct(a, b)
 			} else {
