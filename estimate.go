@@ -2,7 +2,6 @@ package hedgerow
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"hedgerow/internal/circuit"
@@ -61,7 +60,7 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 	}
 	keying := time.Since(start).Seconds()
 	defer l.backend.Close()
-	perByte, perWork, err := l.calibrate(layout)
+	rate, err := l.calibrate(layout)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +71,8 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 		Instructions: cost.Instructions, Refreshes: cost.Refreshes, Schema: describeLayout(layout), program: program,
 	}
 	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
-	f.EncryptSeconds = keying + float64(f.UploadBytes)*(perByte+storingPerByte)/float64(f.Threads)
-	f.ScoreSeconds = float64(f.Blocks) * cost.Work * perWork / float64(f.Threads)
+	f.EncryptSeconds = keying + float64(f.UploadBytes)*(rate.upload+rate.memory+storingPerByte)/float64(f.Threads)
+	f.ScoreSeconds = (float64(f.Blocks)*cost.Work*rate.work + float64(f.MemoryBytes)*rate.memory) / float64(f.Threads)
 	for _, output := range plan.Outputs {
 		f.ErrorBound = max(f.ErrorBound, output.Bound)
 	}
@@ -115,33 +114,50 @@ func newLab(p *he.Params, backend string) (l lab, err error) {
 	return l, err
 }
 
-// calibrate returns the seconds that one thread takes to encrypt a byte of upload, and to do a unit of a circuit's work.
-func (l lab) calibrate(layout *schema.Layout) (perByte, perWork float64, err error) {
+// rates are one thread's seconds: to encrypt a byte of upload, to do a unit of a circuit's
+// work, and to touch a byte of memory for the first time, which in a virtual machine is dear.
+type rates struct{ upload, work, memory float64 }
+
+// calibrationBytes of ciphertext are more than a processor caches, as a circuit's are.
+const calibrationBytes = 128 << 20
+
+func (l lab) calibrate(layout *schema.Layout) (r rates, err error) {
 	p := layout.Params
-	level := max(1, p.MaxLevel()*2/3)
+	level := max(1, p.MaxLevel()/2)
 	encryptor, err := l.secret.NewEncryptor("")
 	if err != nil {
-		return 0, 0, err
+		return r, err
 	}
 	fresh, zeros := make([]byte, p.FreshSize(level)), make([]float64, p.Slots())
-	perByte = typicalSeconds(func() { encryptor.Encrypt(fresh, zeros, level, layout.Scale, nil) }) / float64(len(fresh))
-	evaluator := l.backend.NewEvaluator()
-	c, err := evaluator.Load(fresh, level, nil)
-	if err != nil {
-		return 0, 0, err
+	r.upload = meanSeconds(20, func(int) { encryptor.Encrypt(fresh, zeros, level, layout.Scale, nil) }) / float64(len(fresh))
+
+	size, evaluator := 2*8*(level+1)*p.Slots(), l.backend.NewEvaluator()
+	values := make([]he.Ciphertext, calibrationBytes/size+2)
+	load := func(i int) {
+		if values[i] != nil {
+			l.backend.Free(values[i])
+		}
+		if err == nil {
+			values[i], err = evaluator.Load(fresh, level, nil)
+		}
 	}
-	refresh := he.Op{Level: level, Terms: []he.Term{{Weight: 1, A: c, B: c}}, Relinearize: true, Rescale: true}
-	return perByte, typicalSeconds(func() { l.backend.Free(evaluator.Apply(refresh)) }) / p.RefreshCost(level), nil
+	r.memory = max(meanSeconds(len(values), load)-meanSeconds(len(values), load), 0) / float64(size)
+	if err != nil {
+		return r, err
+	}
+	multiply := func(i int) {
+		product := he.Term{Weight: 1, A: values[2*i%len(values)], B: values[(2*i+1)%len(values)]}
+		l.backend.Free(evaluator.Apply(he.Op{Level: level, Terms: []he.Term{product}, Relinearize: true, Rescale: true}))
+	}
+	multiply(0) // which prepares the level's keys
+	r.work = meanSeconds(2*len(values), multiply) / circuit.ProductWork(p, level)
+	return r, nil
 }
 
-// typicalSeconds is the median time of a call, which a cold start or a busy moment does not sway.
-func typicalSeconds(call func()) float64 {
-	times := make([]time.Duration, 21)
-	for i := range times {
-		start := time.Now()
-		call()
-		times[i] = time.Since(start)
+func meanSeconds(calls int, call func(i int)) float64 {
+	start := time.Now()
+	for i := range calls {
+		call(i)
 	}
-	slices.Sort(times)
-	return times[len(times)/2].Seconds()
+	return time.Since(start).Seconds() / float64(calls)
 }

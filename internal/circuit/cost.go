@@ -61,10 +61,15 @@ func (c costModel) instruction(in *instruction, quadratic bool) float64 {
 	return (perLimb + rescalePrice) * limbs
 }
 
+// ProductWork prices one product and its refresh from a level. Timing some gives the unit of all prices.
+func ProductWork(params *he.Params, level int) float64 {
+	return newCostModel(params).instruction(&instruction{op: refresh, level: level - 1, terms: []product{{a: 0, b: 1}}}, true)
+}
+
 // An Estimate is what running a program on one block takes.
 type Estimate struct {
 	Instructions, Refreshes int
-	// Work is in the unit of [he.Params.RefreshCost].
+	// Work is in the unit of [ProductWork].
 	Work float64
 	// Memory is the most bytes of ciphertext alive at once, and Fetched the bytes read.
 	Memory, Fetched int64
