@@ -2,7 +2,9 @@ package schema
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -151,6 +153,30 @@ func TestEveryProfileHasSecureParameters(t *testing.T) {
 				t.Errorf("%+v: %v bits on %d slots", s.Profile, layout.Params.LogQP(), layout.Params.Slots())
 			}
 		}
+	}
+}
+
+// Stored datasets hold these planes, at these levels, under these primes.
+func TestLayoutsOfFormatOne(t *testing.T) {
+	digest := sha256.New()
+	for _, name := range []string{"uint8", "int16", "udec24.2", "dec32.1", "uint40", "int48", "float32", "float64"} {
+		for _, narrow := range []bool{false, true} {
+			s := numeric("x")
+			s.Float32 = narrow
+			pinned, err := ParseTypes(fmt.Appendf(nil, `{"x": %q}`, name), s)
+			if err != nil {
+				t.Fatal(err)
+			}
+			layout := survey(t, s, pinned, false)
+			column, slots := layout.Columns[0], make([]float64, 5)
+			for i, plane := range column.Planes {
+				column.Encode([]float64{0, 37, 201, math.NaN()}).Fill(i, slots)
+				fmt.Fprintln(digest, plane, layout.Params.Prime(plane.Level), slots)
+			}
+		}
+	}
+	if got := fmt.Sprintf("%.8x", digest.Sum(nil)); got != "de151ae346b211f7" {
+		t.Errorf("the layouts' digest is %s", got)
 	}
 }
 
