@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -77,19 +78,22 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 // BenchmarkTwoWorkers reports how much faster two one-thread worker processes score twelve blocks than one.
+// The two clusters take turns, and each counts its best time, since a shared machine's speed drifts.
 func BenchmarkTwoWorkers(b *testing.B) {
+	const rounds = 4
 	dir := b.TempDir()
-	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 200, 5, 12*slots)
-	var wall [3]time.Duration
-	for range b.N {
-		for workers := 1; workers <= 2; workers++ {
-			r := newRig(b, f, dir, coordinator.DefaultLease, workers)
+	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 40, 5, 12*slots)
+	rigs := []*rig{newRig(b, f, dir, coordinator.DefaultLease, 1), newRig(b, f, dir, coordinator.DefaultLease, 2)}
+	var seconds [2][]float64
+	for range rounds * b.N {
+		for i, r := range rigs {
+			r.result += "-again"
 			began := time.Now()
 			r.run(b, r.scoreArgs()...)
-			wall[workers] += time.Since(began)
+			seconds[i] = append(seconds[i], time.Since(began).Seconds())
 			r.check(b, r.result)
 		}
 	}
-	b.ReportMetric(wall[1].Seconds()/float64(b.N), "s/one-worker")
-	b.ReportMetric(wall[1].Seconds()/wall[2].Seconds(), "speedup")
+	b.Logf("one worker: %.1f s, two: %.1f s", seconds[0], seconds[1])
+	b.ReportMetric(slices.Min(seconds[0])/slices.Min(seconds[1]), "speedup")
 }
