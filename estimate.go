@@ -67,7 +67,7 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 	cost, slots := program.Estimate(), layout.Params.Slots()
 	f := &Forecast{
 		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: o.Compute.threads(),
-		MemoryBytes:  cost.Memory + processMemory(layout.Params),
+		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
 		Instructions: cost.Instructions, Refreshes: cost.Refreshes, Schema: describeLayout(layout), program: program,
 	}
 	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
@@ -82,9 +82,8 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 // storingPerByte is a core's seconds to hand a byte to a local disk. A slow disk or network adds to it.
 const storingPerByte = 0.6e-9
 
-// processMemory is what scoring takes besides its ciphertexts. The coordinator and the worker
-// each hold the keys as stored and as unpacked, and the back end holds them once more.
-func processMemory(p *he.Params) int64 { return 60<<20 + 12*int64(p.KeysSize()) }
+// processMemory is what scoring takes besides its ciphertexts and keys.
+const processMemory = 60 << 20
 
 func compile(m *Model, layout *schema.Layout, c Compute) (*circuit.Plan, *circuit.Program, error) {
 	plan, err := m.model.Bind(layout)

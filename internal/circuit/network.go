@@ -212,8 +212,8 @@ func (n *network) split(want int) (parts []Part) {
 }
 
 func (n *network) compile(part Part, memory int64) (*Program, error) {
-	// A process holds the keys a dozen times over, in various forms. A deep network's outgrow what is set aside for them.
-	keys := max(12*int64(n.layout.Params.KeysSize())-memory/8, 0)
+	// A deep network's keys outgrow what is set aside for them.
+	keys := max(n.layout.Params.KeysMemory()-memory/8, 0)
 	least := int64(math.MaxInt64)
 	for _, pace := range paces {
 		program, err := n.lower(part, pace)

@@ -201,9 +201,11 @@ func TestNetworksFitTheirMemoryAndSplit(t *testing.T) {
 	rows := normalRows(5, 150, 150)
 	m, plan := bindToSample(dense("tanh", 150, 40, 2), rows)
 	want := simulate(m, plan, plan.Split(1), plenty, rows)
-	memory := must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory / 3
-	if used := must(plan.Compile(plan.Whole(), memory)).Estimate().Memory; used > memory || len(plan.Split(2)) != 2 {
-		t.Errorf("%d bytes of %d, in %d parts", used, memory, len(plan.Split(2)))
+	third := must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory / 3
+	// The keys take whatever they need beyond an eighth of the budget.
+	memory := (third + plan.layout.Params.KeysMemory()) * 8 / 9
+	if used := must(plan.Compile(plan.Whole(), memory)).Estimate().Memory; used > third || len(plan.Split(2)) != 2 {
+		t.Errorf("%d bytes of %d, in %d parts", used, third, len(plan.Split(2)))
 	}
 	for o, got := range simulate(m, plan, plan.Split(2), memory, rows) {
 		if !slices.EqualFunc(got, want[o], func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {

@@ -154,6 +154,10 @@ func (p *Params) LogQP() float64 {
 // level, in NTTs of one limb. It is the same on every processor.
 func (p *Params) RefreshCost(level int) float64 { return p.costs()[level] }
 
+// KeysMemory is about how many bytes the keys take in a process that scores. Its coordinator and
+// its worker each hold them as stored and as unpacked, and the back end holds them once more.
+func (p *Params) KeysMemory() int64 { return 12 * int64(p.KeysSize()) }
+
 // special is the index of the special prime.
 func (p *Params) special() int { return len(p.primes) - 1 }
 
