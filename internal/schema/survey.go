@@ -13,18 +13,17 @@ type Survey struct {
 	pinned  Types
 	rounded bool
 	rows    int
-	open    map[int]*extent
-	order   []*extent
+	// open has an extent for each column that is not pinned.
+	open []*extent
 }
 
 // NewSurvey starts a survey of the columns that are not pinned. With rounded, the
 // data owner accepts that values are rounded to float32.
 func NewSurvey(s *Schema, pinned Types, rounded bool) *Survey {
-	survey := &Survey{schema: s, pinned: pinned, rounded: rounded, open: map[int]*extent{}}
+	survey := &Survey{schema: s, pinned: pinned, rounded: rounded}
 	for i := range s.Features {
 		if _, known := pinned.classOf(s, i); !known {
-			survey.open[i] = &extent{feature: i, narrow: s.Float32 || rounded}
-			survey.order = append(survey.order, survey.open[i])
+			survey.open = append(survey.open, &extent{feature: i, narrow: s.Float32 || rounded})
 		}
 	}
 	return survey
@@ -33,7 +32,7 @@ func NewSurvey(s *Schema, pinned Types, rounded bool) *Survey {
 // Observe takes one row, with NaN for a missing cell.
 func (s *Survey) Observe(row []float64) {
 	s.rows++
-	for _, e := range s.order {
+	for _, e := range s.open {
 		if x := row[e.feature]; !math.IsNaN(x) {
 			e.add(x)
 		}
@@ -43,18 +42,18 @@ func (s *Survey) Observe(row []float64) {
 // Layout returns the layout for the rows seen so far.
 func (s *Survey) Layout() (*Layout, error) {
 	var shared extent
-	for _, e := range s.order {
+	for _, e := range s.open {
 		shared.merge(e)
 	}
 	classes := make([]Class, len(s.schema.Features))
 	for i := range classes {
-		switch e := s.open[i]; {
-		case e == nil:
-			classes[i], _ = s.pinned.classOf(s.schema, i)
-		case s.rows < SmallTable:
-			classes[i] = shared.class()
-		default:
-			classes[i] = e.class()
+		classes[i], _ = s.pinned.classOf(s.schema, i)
+	}
+	for _, e := range s.open {
+		if s.rows < SmallTable {
+			classes[e.feature] = shared.class()
+		} else {
+			classes[e.feature] = e.class()
 		}
 	}
 	return newLayout(s.schema, classes, s.rounded)
