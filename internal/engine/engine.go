@@ -82,6 +82,10 @@ func jobPart(p circuit.Part) jobs.Part {
 	return jobs.Part{Outputs: jobs.Span(p.Outputs), Terms: jobs.Span(p.Terms)}
 }
 
+func circuitPart(part jobs.Part) circuit.Part {
+	return circuit.Part{Outputs: circuit.Span(part.Outputs), Terms: circuit.Span(part.Terms)}
+}
+
 func (s *scorer) Whole() jobs.Part { return jobPart(s.Plan.Whole()) }
 
 // Split ignores memory, since the compiler fits any part into what it is given.
@@ -93,7 +97,7 @@ func (s *scorer) Split(want int, _ int64) (parts []jobs.Part) {
 }
 
 func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
-	program, err := s.Compile(circuit.Part{Outputs: circuit.Span(part.Outputs), Terms: circuit.Span(part.Terms)}, use.Memory)
+	program, err := s.Compile(circuitPart(part), use.Memory)
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func (s *sealedScorer) Split(want int, memory int64) []jobs.Part {
 }
 
 func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
-	program, err := s.Compile(circuit.Part{Outputs: circuit.Span(part.Outputs), Terms: circuit.Span(part.Terms)}, use.Memory)
+	program, err := s.Compile(circuitPart(part), use.Memory)
 	if err != nil {
 		return nil, err
 	}
