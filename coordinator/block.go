@@ -3,7 +3,6 @@ package coordinator
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
@@ -44,7 +43,7 @@ func (j *job) adopt(survey jobs.Survey, splits earlierSplits) {
 		if j.byIndex[found.Index] != nil {
 			continue
 		}
-		b := &block{Block: found, memory: math.MaxInt64}
+		b := &block{Block: found}
 		j.blocks, j.byIndex[b.Index] = append(j.blocks, b), b
 		j.record.Rows += b.Rows
 		switch parts := splits(b.Index); {
@@ -82,15 +81,11 @@ func (j *job) countMerged(b *block, parts int) {
 // plan splits the job's next block for want workers. The split is stored before any of its tasks is queued.
 func (j *job) plan(want int) {
 	b := j.unsplit[0]
-	j.unsplit, j.reserved, b.memory = j.unsplit[1:], j.reserved+want, j.leastMemory()
-	demand := demand{want, b.memory}
+	j.unsplit, j.reserved = j.unsplit[1:], j.reserved+want
 	j.help(func() error {
-		parts, known := j.splits.Get(demand)
-		if !known {
-			if parts = j.scorer.Split(demand.want, demand.memory); !j.whole.TiledBy(parts) {
-				return fmt.Errorf("the split of block %d into %d parts does not cover the model exactly", b.Index, len(parts))
-			}
-			j.splits.Add(demand, parts)
+		parts := j.scorer.Split(want)
+		if !j.whole.TiledBy(parts) {
+			return fmt.Errorf("the split of block %d into %d parts does not cover the model exactly", b.Index, len(parts))
 		}
 		if err := j.persist(j.ctx, func() error { return j.work.PutSplit(j.ctx, j.ID, b.Index, parts) }); err != nil {
 			return err
@@ -103,12 +98,6 @@ func (j *job) plan(want int) {
 		j.dispatch()
 		return nil
 	})
-}
-
-// A demand is what decides a split.
-type demand struct {
-	want   int
-	memory int64
 }
 
 // recover settles a task of unknown fate by looking for its sum.
@@ -162,7 +151,10 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	j.metrics.rows.Add(float64(b.Rows))
 	j.mu.Lock()
 	j.merging--
-	b.forget()
+	for _, task := range tasks {
+		task.move(dropped)
+	}
+	b.tasks = nil
 	j.countMerged(b, len(parts))
 	j.dispatch()
 	j.mu.Unlock()

@@ -58,6 +58,18 @@ func TestFailingTaskFailsOnlyItsJob(t *testing.T) {
 	}
 }
 
+func TestProblemNamesTheWorkerThatMetIt(t *testing.T) {
+	c := steady(t)
+	c.Worker(worker.Config{})
+	c.Worker(worker.Config{Engine: &clustertest.Engine{Before: func(context.Context, clustertest.Attempt) error {
+		return problem.New(problem.TooLarge, "one tree needs more memory").Hint("raise --memory")
+	}}})
+	newGate(c.Engine, nil)
+	awaitWorkers(c, 2)
+	_, err := c.NewJob("job", 2).Submit().Wait()
+	wantProblem(t, err, problem.TooLarge, "on worker ")
+}
+
 func TestTaskThatKillsWorkersFailsItsJob(t *testing.T) {
 	c := start(t)
 	c.Coordinator(coordinator.Config{Attempts: 2})
@@ -79,7 +91,9 @@ func TestFullDiskCostsNoAttempts(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			c, disk := start(t), fullDisk(path)
 			c.Coordinator(coordinator.Config{Attempts: 2, Open: disk.open})
-			c.Worker(worker.Config{Open: disk.open, Memory: memoryFor(clustertest.Terms / 2)})
+			c.Worker(worker.Config{Open: disk.open})
+			c.Worker(worker.Config{Open: disk.open})
+			awaitWorkers(c, 2)
 			job := c.NewJob("job", 1).Submit()
 			job.Until("many refusals, and word of them", func(s jobs.Status) bool {
 				return disk.refused.Load() > 6 && strings.Contains(s.Trouble, "no space")

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"hedgerow/internal/problem"
@@ -32,7 +31,6 @@ type job struct {
 
 	scorer jobs.Scorer
 	whole  jobs.Part
-	splits *lru.Cache[demand, []jobs.Part]
 	merges *semaphore.Weighted
 
 	record jobs.Record
@@ -63,7 +61,6 @@ func (t *term) launch(record jobs.Record, scorer jobs.Scorer) *job {
 	j.ctx, j.stop = context.WithCancelCause(t.ctx)
 	j.nudged, j.merged = make(chan struct{}, 1), make(chan struct{}, 1)
 	j.byIndex, j.tasks = map[int]*block{}, map[jobs.TaskID]*task{}
-	j.splits, _ = lru.New[demand, []jobs.Part](16) // fails only for a size below one
 	j.merges = semaphore.NewWeighted(parallelMerges)
 	if !j.retired {
 		t.active = append([]*job{j}, t.active...)

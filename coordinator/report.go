@@ -7,7 +7,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 )
 
@@ -97,16 +96,14 @@ func (t *term) hear(w *worker, report jobs.Report) bool {
 			j.fault(task, w, report.Failure)
 		}
 	}
-	return j.ctx.Err() == nil && task.state != dropped
+	return j.ctx.Err() == nil
 }
 
 // fault decides what a failed attempt means for its job.
 func (j *job) fault(task *task, w *worker, failure *jobs.Failure) {
-	switch b := task.block; {
-	case failure.Kind == problem.TooLarge && w.Memory < b.memory:
-		j.log.Info("splitting a block again for a smaller worker", "block", b.Index, "worker", w.ID)
-		b.forget()
-		j.unsplit = append([]*block{b}, j.unsplit...)
+	switch {
+	case failure.Kind != "" && len(j.workers) > 1: // the remedy may be for this worker alone
+		j.stop(fmt.Errorf("on worker %s: %w", w.ID, failure.Err()))
 	case failure.Kind != "":
 		j.stop(failure.Err())
 	case !failure.Outage:

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -74,13 +73,4 @@ func (j *job) enqueue() {
 		}
 		return nil
 	})
-}
-
-// leastMemory is what every worker can offer a task.
-func (t *term) leastMemory() int64 {
-	least := int64(math.MaxInt64)
-	for _, w := range t.workers {
-		least = min(least, w.Memory)
-	}
-	return least
 }

@@ -18,27 +18,22 @@ func steady(t *testing.T) *clustertest.Cluster {
 	return c
 }
 
-// memoryFor is the --memory with which a task may hold so many terms.
-func memoryFor(terms int64) int64 { return terms*clustertest.TermMemory*4/3 + 100 }
-
 func TestBlocksAreSplitOnlyAsFarAsNeeded(t *testing.T) {
 	for _, tt := range []struct {
 		name            string
 		blocks, workers int
-		memory          int64
 		least, most     int
 	}{
-		{"one worker takes a block whole", 1, 1, 0, 1, 1},
-		{"two idle workers share one block", 1, 2, 0, 2, 2},
-		{"four idle workers share two blocks", 2, 4, 0, 4, 4},
-		{"many blocks stay whole, but for the last", 30, 2, 0, 30, 31},
-		{"little memory forces a split", 2, 1, memoryFor(4), 6, 6},
-		{"an empty dataset needs no task", 0, 1, 0, 0, 0},
+		{"one worker takes a block whole", 1, 1, 1, 1},
+		{"two idle workers share one block", 1, 2, 2, 2},
+		{"four idle workers share two blocks", 2, 4, 4, 4},
+		{"many blocks stay whole, but for the last", 30, 2, 30, 31},
+		{"an empty dataset needs no task", 0, 1, 0, 0},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			c := steady(t)
 			for range tt.workers {
-				c.Worker(worker.Config{Memory: tt.memory})
+				c.Worker(worker.Config{})
 			}
 			awaitWorkers(c, tt.workers)
 			status := c.NewJob("job", tt.blocks).Submit().Succeeds()
@@ -89,21 +84,6 @@ func TestWorkersJoinAndLeaveInMidJob(t *testing.T) {
 	job.Until("one worker to be left", func(s jobs.Status) bool { return s.Workers == 1 })
 	gate.open()
 	job.Succeeds()
-}
-
-func TestSmallerWorkerGetsSmallerParts(t *testing.T) {
-	c := start(t)
-	c.Coordinator(coordinator.Config{})
-	gate := newGate(c.Engine, nil)
-	large := c.Worker(worker.Config{})
-	job := c.NewJob("job", 1).Submit()
-	gate.await(c, 1)
-	large.Stop()
-	gate.open()
-	c.Worker(worker.Config{Memory: memoryFor(4)})
-	if status := job.Succeeds(); status.Tasks != 3 {
-		t.Errorf("%d tasks, want 3", status.Tasks)
-	}
 }
 
 func TestFollow(t *testing.T) {

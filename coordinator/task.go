@@ -20,7 +20,7 @@ const (
 	retrying
 	// stored tasks have their sum in storage.
 	stored
-	// dropped tasks belong to a block that was merged, or split anew.
+	// dropped tasks belong to a block that was merged.
 	dropped
 	taskStates
 )
@@ -68,9 +68,7 @@ type block struct {
 	tasks  []*task
 	stored int
 	// parts is the number of tasks that a merged block had.
-	parts int
-	// memory is that of the smallest worker when the block was split.
-	memory  int64
+	parts   int
 	strikes int
 }
 
@@ -80,12 +78,4 @@ func (b *block) split() []jobs.Part {
 		parts[i] = task.id.Part
 	}
 	return parts
-}
-
-// forget drops the block's tasks.
-func (b *block) forget() {
-	for _, task := range b.tasks {
-		task.move(dropped)
-	}
-	b.tasks = nil
 }

@@ -38,9 +38,10 @@ type Scorer interface {
 	Survey(ctx context.Context) (Survey, error)
 	// Whole is the part that covers everything. A block's parts must tile it exactly.
 	Whole() Part
-	// Split tiles Whole into about want parts, and into more if memory bytes would not hold one.
-	Split(want int, memory int64) []Part
-	// Evaluate returns the encrypted partial sum of one part of one block.
+	// Split tiles Whole into about want parts.
+	Split(want int) []Part
+	// Evaluate returns the encrypted partial sum of one part of one block. It fits the work
+	// into the memory that it is given, or refuses it: no split would help.
 	Evaluate(ctx context.Context, block int, part Part, use Resources) ([]byte, error)
 	// Merge adds a block's partial sums and stores the block in the result.
 	Merge(ctx context.Context, block int, parts []Part, sums [][]byte) error

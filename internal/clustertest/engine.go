@@ -20,12 +20,10 @@ import (
 )
 
 const (
-	// Terms is the number of terms in each of a fake model's two outputs.
-	Terms = 12
+	// terms is the number of terms in each of a fake model's two outputs.
+	terms = 12
 	// BlockRows is the number of rows in each fake block.
 	BlockRows = 100
-	// TermMemory is what the fake needs for each term of a part.
-	TermMemory = 1 << 20
 )
 
 // Engine adds hashes where the real one adds ciphertexts, so a term that is lost,
@@ -90,24 +88,20 @@ func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 	return survey, err
 }
 
-var whole = jobs.Part{Outputs: jobs.Span{To: 2}, Terms: jobs.Span{To: Terms}}
+var whole = jobs.Part{Outputs: jobs.Span{To: 2}, Terms: jobs.Span{To: terms}}
 
 func (s *scorer) Whole() jobs.Part { return whole }
 
-func (s *scorer) Split(want int, memory int64) []jobs.Part {
-	fit := int(min(max(memory/TermMemory, 1), Terms))
-	parts := make([]jobs.Part, min(max(want, (Terms+fit-1)/fit), Terms))
+func (s *scorer) Split(want int) []jobs.Part {
+	parts := make([]jobs.Part, min(want, terms))
 	for i := range parts {
-		parts[i] = jobs.Part{Outputs: whole.Outputs, Terms: jobs.Span{From: i * Terms / len(parts), To: (i + 1) * Terms / len(parts)}}
+		parts[i] = jobs.Part{Outputs: whole.Outputs, Terms: jobs.Span{From: i * terms / len(parts), To: (i + 1) * terms / len(parts)}}
 	}
 	return parts
 }
 
 func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
 	s.engine.Attempts.Add(1)
-	if int64(part.Terms.Len())*TermMemory > use.Memory {
-		return nil, problem.New(problem.TooLarge, "the part does not fit in memory")
-	}
 	if s.engine.Before != nil {
 		if err := s.engine.Before(ctx, Attempt{s.Label, block, part, use}); err != nil {
 			return nil, err

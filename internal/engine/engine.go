@@ -88,8 +88,7 @@ func circuitPart(part jobs.Part) circuit.Part {
 
 func (s *scorer) Whole() jobs.Part { return jobPart(s.Plan.Whole()) }
 
-// Split ignores memory, since the compiler fits any part into what it is given.
-func (s *scorer) Split(want int, _ int64) (parts []jobs.Part) {
+func (s *scorer) Split(want int) (parts []jobs.Part) {
 	for _, part := range s.Plan.Split(want) {
 		parts = append(parts, jobPart(part))
 	}

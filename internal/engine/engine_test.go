@@ -60,9 +60,13 @@ func TestPartsAddUpAndMergeOnce(t *testing.T) {
 	}
 
 	scorer := must(engine.Engine{}.Open(ctx, in))
-	parts := scorer.Split(4, 1<<30)
+	parts := scorer.Split(4)
 	if len(parts) != 4 {
 		t.Fatalf("split into %v, want four parts", parts)
+	}
+	if _, err := scorer.Evaluate(ctx, 0, parts[0], jobs.Resources{Threads: 1, Memory: 1 << 20}); !errors.Is(err, problem.TooLarge) ||
+		!strings.Contains(problem.HintOf(err), "--memory") {
+		t.Errorf("with too little memory: got %v", err)
 	}
 	var sums [][]byte
 	for _, part := range parts {

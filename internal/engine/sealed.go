@@ -54,8 +54,8 @@ func openSealed(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 }
 
 // Split makes a large model's exchange several rounds, each a task that is resumed or redone by itself.
-func (s *sealedScorer) Split(want int, memory int64) []jobs.Part {
-	return s.scorer.Split(max(want, (s.task.Model.Nodes()+sealed.TaskNodes-1)/sealed.TaskNodes), memory)
+func (s *sealedScorer) Split(want int) []jobs.Part {
+	return s.scorer.Split(max(want, (s.task.Model.Nodes()+sealed.TaskNodes-1)/sealed.TaskNodes))
 }
 
 func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
