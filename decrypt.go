@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
 	"hedgerow/storage"
@@ -37,7 +36,7 @@ func Decrypt(ctx context.Context, key *Key, location string, out Output, o Decry
 	if err != nil {
 		return Summary{}, err
 	}
-	w, err := out.openFor(reader)
+	w, err := out.forResult(reader)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -50,7 +49,7 @@ func Decrypt(ctx context.Context, key *Key, location string, out Output, o Decry
 		if err != nil {
 			return Summary{}, err
 		}
-		if err := w.take(scores); err != nil {
+		if err := w.Take(scores); err != nil {
 			return Summary{}, err
 		}
 		done.Rows += len(scores.Entries)
@@ -58,37 +57,4 @@ func Decrypt(ctx context.Context, key *Key, location string, out Output, o Decry
 		reporter(o.Progress).report(Progress{Stage: "decrypting", Done: done.Rows, Total: whole.Rows})
 	}
 	return done, w.Close()
-}
-
-// A sink takes a result's blocks in order.
-type sink interface {
-	take(*owner.Scores) error
-	Close() error
-}
-
-// A blockWriter is the sink that writes a table.
-type blockWriter struct {
-	*scoreWriter
-	digits *trimmer
-}
-
-func (o Output) openFor(r *owner.Reader) (sink, error) {
-	w, err := o.open(r.IDName, r.Result.Link, len(r.Result.Outputs))
-	return blockWriter{w, newTrimmer(steps(r.Result.Outputs))}, err
-}
-
-func steps(outputs []dataset.Output) (steps []float64) {
-	for _, o := range outputs {
-		steps = append(steps, o.Step)
-	}
-	return steps
-}
-
-func (w blockWriter) take(scores *owner.Scores) error {
-	for i, entry := range scores.Entries {
-		if err := w.write(entry, scores.Row(i), w.digits); err != nil {
-			return err
-		}
-	}
-	return w.Flush()
 }

@@ -2,6 +2,7 @@ package hedgerow
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"hedgerow/internal/dataset"
@@ -21,6 +22,7 @@ type EncryptOptions struct {
 	// Recipients are the public halves of further keys that may decrypt.
 	Recipients []string
 	// FlushAfter closes a block of a live stream that long after its first row. It needs all Types pinned.
+	// To end such a stream after its last whole row, let its reader fail with [ErrPaused].
 	FlushAfter time.Duration
 	// Threads defaults to every core.
 	Threads  int
@@ -44,7 +46,7 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 		return Summary{}, err
 	}
 	start := time.Now()
-	err = w.Write(ctx, o.Threads, owner.Hooks{Progress: func(done, resumed int) {
+	err = in.write(ctx, w, o.Threads, owner.Hooks{Progress: func(done, resumed int) {
 		rate := float64(done-resumed) / time.Since(start).Seconds()
 		reporter(o.Progress).report(Progress{Stage: "encrypting", Done: done, Total: in.Rows, Left: timeFor(in.Rows-done, rate)})
 	}})
@@ -66,10 +68,28 @@ func tidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
 type input struct {
 	*owner.Input
 	endRejects func() error
+	live       bool
+}
+
+// write encrypts the table, and closes the dataset of a live stream that was told to stop.
+func (in input) write(ctx context.Context, w *owner.Writer, threads int, hooks owner.Hooks) error {
+	stopped := w.Write(ctx, threads, hooks)
+	if !in.live || ctx.Err() != nil || !errors.Is(stopped, ErrPaused) {
+		return stopped
+	}
+	blocks, err := w.Dataset.Blocks(ctx)
+	if err != nil {
+		return err
+	}
+	if len(blocks) > w.Blocks { // the stream was still repeating an earlier attempt's rows
+		return stopped
+	}
+	return w.Dataset.Close(ctx, w.Blocks, w.Rows)
 }
 
 // prepare needs a key only for a sealed model's schema.
 func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions) (in input, err error) {
+	in.live = o.FlushAfter > 0
 	source := owner.Source{Data: t.Data, Options: t.options(), Float32: o.Float32, FlushAfter: o.FlushAfter}
 	if s.sealed != nil && (o.Types != nil || o.Float32) {
 		return in, problem.New(problem.Usage, "a sealed model's grids were fixed when it was sealed").Hint("drop --types and --float32")

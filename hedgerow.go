@@ -33,7 +33,8 @@ var (
 	ErrCancelled   = jobs.ErrCancelled
 )
 
-// ErrPaused, as the cause with which a context is cancelled, makes [Run] keep its finished blocks as a crash would.
+// ErrPaused asks for a stop that loses nothing. As the cause with which a context is cancelled, it makes [Run]
+// keep its finished blocks as a crash would. From a live stream's reader, it ends the table at the last whole row.
 var ErrPaused = errors.New("told to stop")
 
 // Hint returns the remedy for an error, or "" if none is known.

@@ -13,6 +13,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/stage"
 	"hedgerow/jobs"
 )
 
@@ -34,20 +35,20 @@ type RunOptions struct {
 
 // Run encrypts, scores and decrypts a table. The three overlap, and each block
 // is deleted once scored, so memory and disk stay flat however long the table is.
-func Run(ctx context.Context, m Scorable, t Table, out Output, o RunOptions) (Summary, error) {
-	return (&pipeline{model: m, options: o, open: out.openFor}).run(ctx, t)
+func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summary, error) {
+	return (&pipeline{model: m, options: o, open: out.forResult}).run(ctx, t)
 }
 
 // A pipeline plays every role at once.
 type pipeline struct {
-	model   Scorable
+	model   *Model
 	options RunOptions
 	// open is called before the first scores, and watch, if set, with each block's rows before they are scored.
 	open  func(*owner.Reader) (sink, error)
 	watch func(*owner.Batch)
 
 	input  input
-	stage  *stage
+	stage  *stage.Stage
 	writer *owner.Writer
 	reader *owner.Reader
 	sink   sink
@@ -74,7 +75,11 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 	}
 	defer p.input.Close()
 	model := p.model.forJob()
-	if p.stage, err = openStage(ctx, o, model, p.input.Input); err != nil {
+	config := stage.Config{State: o.State, Staging: o.Staging, Recipients: o.Encrypt.Recipients}
+	if o.Key != nil {
+		config.Key = o.Key.key
+	}
+	if p.stage, err = stage.Open(ctx, config, model, p.input.Input); err != nil {
 		return Summary{}, err
 	}
 	defer func() {
@@ -84,9 +89,9 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 		}
 		cleanup, cancel := tidyContext(ctx)
 		defer cancel()
-		err = cmp.Or(err, p.stage.remove(cleanup))
+		err = cmp.Or(err, p.stage.Remove(cleanup))
 	}()
-	if p.writer, err = owner.NewWriter(ctx, p.stage.dataset, p.input.Input, p.stage.key, o.Encrypt.Recipients); err != nil {
+	if p.writer, err = owner.NewWriter(ctx, p.stage.Dataset, p.input.Input, p.stage.Key, o.Encrypt.Recipients); err != nil {
 		return Summary{}, err
 	}
 	resumed, err := p.score(ctx, model)
@@ -97,7 +102,7 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 		return Summary{}, err
 	}
 	if p.delivered.Load() < p.committed.Load() {
-		return Summary{}, dataset.Damaged(p.stage.result.Location(), "has lost a block")
+		return Summary{}, dataset.Damaged(p.stage.Result.Location(), "has lost a block")
 	}
 	done := written(p.writer)
 	done.Resumed, done.Approximate = resumed, p.reader != nil && p.reader.Result.Approximate
@@ -107,19 +112,19 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 // worthResuming is true of work that stopped for a passing reason. All else leaves nothing behind.
 func (p *pipeline) worthResuming(ctx context.Context, err error) bool {
 	passing := ctx.Err() == nil && problem.KindOf(err) == "" || errors.Is(context.Cause(ctx), ErrPaused)
-	return passing && p.options.State != "" && p.input.Digest != nil && (p.stage.resumed || p.delivered.Load() > 0)
+	return passing && p.options.State != "" && p.input.Digest != nil && (p.stage.Resumed || p.delivered.Load() > 0)
 }
 
 // score feeds a job and drains it, and returns how many blocks an earlier run had scored.
 func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err error) {
 	compute := p.options.Compute
-	client, disconnect, err := compute.connect(ctx, p.model, p.stage.folder, p.stage.dataset, p.stage.result)
+	client, disconnect, err := compute.connect(ctx, p.model, p.stage.Dataset, p.stage.Result)
 	if err != nil {
 		return 0, err
 	}
 	defer disconnect()
 	job, err := client.Submit(ctx, model, jobs.Spec{
-		Dataset: p.stage.dataset.Location(), Result: p.stage.result.Location(), Backend: compute.Backend, Follow: true,
+		Dataset: p.stage.Dataset.Location(), Result: p.stage.Result.Location(), Backend: compute.Backend, Follow: true,
 	})
 	if err != nil {
 		return 0, err
@@ -128,7 +133,7 @@ func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err er
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer client.Nudge(job.ID)
-		return p.writer.Write(running, cmp.Or(p.options.Encrypt.Threads, compute.Threads), owner.Hooks{
+		return p.input.write(running, p.writer, cmp.Or(p.options.Encrypt.Threads, compute.Threads), owner.Hooks{
 			Before: p.admit,
 			After: func() {
 				p.committed.Add(1)
@@ -141,7 +146,7 @@ func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err er
 		defer scored()
 		return p.follow(running, client, job.ID)
 	})
-	if _, ok := p.model.(*Sealed); ok {
+	if p.model.sealed != nil {
 		group.Go(func() error { return p.assist(assisting) })
 	}
 	if err = group.Wait(); err != nil && compute.Cluster.URL != "" {
@@ -192,7 +197,7 @@ func (p *pipeline) follow(ctx context.Context, client *jobs.Client, job string) 
 // waits for the writer to confirm that a block holds this table's rows.
 func (p *pipeline) deliver(ctx context.Context) (err error) {
 	if p.reader == nil {
-		if p.reader, err = owner.NewReader(ctx, p.stage.result, p.stage.key); err != nil {
+		if p.reader, err = owner.NewReader(ctx, p.stage.Result, p.stage.Key); err != nil {
 			return err
 		}
 		if p.sink, err = p.open(p.reader); err != nil {
@@ -212,7 +217,7 @@ func (p *pipeline) deliver(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if err := p.sink.take(scores); err != nil {
+		if err := p.sink.Take(scores); err != nil {
 			return err
 		}
 		if err := p.writer.Dataset.Release(ctx, block); err != nil {
@@ -220,4 +225,13 @@ func (p *pipeline) deliver(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// assist answers a run's own job, until ctx ends with it.
+func (p *pipeline) assist(ctx context.Context) error {
+	_, err := Assist(ctx, p.options.Key, p.stage.Dataset.Location(), p.stage.Result.Location(), AssistOptions{Compute: Compute{Threads: p.options.Compute.Threads}})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
 }

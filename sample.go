@@ -45,7 +45,7 @@ func (m *Model) WithSample(ctx context.Context, t Table) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{calibrated}, nil
+	return &Model{model: calibrated}, nil
 }
 
 func everyOther(rows [][]float64) (kept [][]float64) {
@@ -71,7 +71,7 @@ type Assessment struct {
 
 // Assess measures a schema's error on the model's sample. It returns nil if the scores are exact, or there is no sample.
 func (m *Model) Assess(ctx context.Context, s *Schema) (*Assessment, error) {
-	if !m.model.Approximates(s.schema) || m.model.Sample == nil {
+	if m.sealed != nil || !m.model.Approximates(s.schema) || m.model.Sample == nil {
 		return nil, nil
 	}
 	a, err := m.model.Assess(ctx, s.schema, m.model.Sample)

@@ -12,10 +12,10 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/scratch"
 	"hedgerow/internal/solo"
 	"hedgerow/jobs"
 	"hedgerow/storage"
-	"hedgerow/worker"
 )
 
 // Compute says where scoring runs. The zero value uses all of this machine.
@@ -34,19 +34,6 @@ type Compute struct {
 
 func (c Compute) threads() int { return cmp.Or(c.Threads, runtime.GOMAXPROCS(0)) }
 
-// circuitMemory is what a worker with these limits gives to one task's ciphertexts.
-func (c Compute) circuitMemory() int64 { return worker.TaskMemory(solo.Memory(c.Memory)) }
-
-// A Scorable is a [*Model] or a [*Sealed] one.
-type Scorable interface {
-	Schema(SchemaOptions) (*Schema, error)
-	Check(*Schema) error
-	// forJob returns what a job carries to the cluster.
-	forJob() []byte
-}
-
-func (m *Model) forJob() []byte { return m.model.Encode() }
-
 // ScoreOptions adjust [Score].
 type ScoreOptions struct {
 	Compute
@@ -64,7 +51,7 @@ type ScoreOptions struct {
 // Score applies a model to the dataset at one location and writes the encrypted result to another.
 // It needs no key. If an earlier call was cut short, it continues from the finished blocks.
 // A job on a Cluster outlives ctx, and the summary names it even when there is an error.
-func Score(ctx context.Context, m Scorable, datasetLocation, resultLocation string, o ScoreOptions) (Summary, error) {
+func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string, o ScoreOptions) (Summary, error) {
 	if o.Detach && o.Cluster.URL == "" {
 		return Summary{}, problem.New(problem.Usage, "--detach needs a cluster to leave the job with").Hint("add --nats URL, or drop --detach")
 	}
@@ -81,7 +68,7 @@ func Score(ctx context.Context, m Scorable, datasetLocation, resultLocation stri
 			return Summary{}, err
 		}
 	}
-	client, disconnect, err := o.connect(ctx, m, "", data, result)
+	client, disconnect, err := o.connect(ctx, m, data, result)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -125,8 +112,8 @@ func awaitDataset(ctx context.Context, store storage.Store, progress reporter) e
 	}
 }
 
-// connect reaches the cluster, or starts one whose work files go in dir, or in the temporary folder.
-func (c Compute) connect(ctx context.Context, m Scorable, dir string, data, result storage.Store) (_ *jobs.Client, disconnect func(), _ error) {
+// connect reaches the cluster, or starts one.
+func (c Compute) connect(ctx context.Context, m *Model, data, result storage.Store) (_ *jobs.Client, disconnect func(), _ error) {
 	if c.Cluster.URL != "" {
 		conn, err := c.Cluster.Connect(ctx, jobs.Submitter, c.Log)
 		if err != nil {
@@ -135,12 +122,20 @@ func (c Compute) connect(ctx context.Context, m Scorable, dir string, data, resu
 		return jobs.NewClient(conn), conn.Close, nil
 	}
 	allow := []string{data.Location(), result.Location()}
-	if m, ok := m.(*Sealed); ok {
-		allow = append(allow, m.model.Header.Location)
+	if m.sealed != nil {
+		allow = append(allow, m.sealed.Header.Location)
 	}
-	cluster, err := solo.Start(ctx, solo.Config{Engine: engine.Engine{}, Allow: allow, Threads: c.Threads, Memory: c.Memory, Dir: dir})
+	dir, remove, err := scratch.Temp()
 	if err != nil {
 		return nil, nil, err
 	}
-	return cluster.Client, cluster.Close, nil
+	cluster, err := solo.Start(ctx, solo.Config{Engine: engine.Engine{}, Allow: allow, Threads: c.Threads, Memory: c.Memory, Dir: dir})
+	if err != nil {
+		remove()
+		return nil, nil, err
+	}
+	return cluster.Client, func() {
+		cluster.Close()
+		remove()
+	}, nil
 }

@@ -1,7 +1,6 @@
 package hedgerow
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"hedgerow/internal/describe"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/sealed"
@@ -16,9 +16,14 @@ import (
 	"hedgerow/storage"
 )
 
-// A Sealed model is encrypted under a key that both owners hold, so that a cloud
-// which neither trusts can [Score] with it while the data owner runs [Assist].
-type Sealed struct{ model *sealed.Model }
+// Sealed is on its way out.
+type Sealed = Model
+
+// Scorable is on its way out.
+type Scorable = *Model
+
+// Info is on its way out.
+func (s *Schema) Info() describe.Schema { return describe.OfSchema(s.schema) }
 
 // SealOptions adjust [Seal].
 type SealOptions struct {
@@ -31,9 +36,13 @@ type SealOptions struct {
 	Progress func(Progress)
 }
 
-// Seal writes a model of trees to a location that the data owner must not be able to read. If the
-// model has a sample, the dummy nodes are drawn from it and the sealed trees are checked on it.
-func Seal(ctx context.Context, m *Model, key *Key, location string, o SealOptions) (*Sealed, error) {
+// Seal encrypts a model of trees under a key that both owners hold, so that a cloud which neither trusts
+// can [Score] with it while the data owner runs [Assist]. The data owner must not be able to read the location.
+// If the model has a sample, the dummy nodes are drawn from it and the sealed trees are checked on it.
+func Seal(ctx context.Context, m *Model, key *Key, location string, o SealOptions) (*Model, error) {
+	if err := m.unsealed(); err != nil {
+		return nil, err
+	}
 	if !o.DiscloseThresholds {
 		return nil, problem.New(problem.Usage, "a sealed model shows its thresholds to the data owner: it answers the comparisons, "+
 			"and one block of them is enough to locate the split points, however they are blinded; tree shapes and leaves stay hidden").
@@ -56,11 +65,11 @@ func Seal(ctx context.Context, m *Model, key *Key, location string, o SealOption
 		return nil, err
 	}
 	sealer.Model.Header.Location = store.Location()
-	return &Sealed{sealer.Model}, nil
+	return &Model{sealed: sealer.Model}, nil
 }
 
 // OpenSealed reads the header of the sealed model at a location. It needs no key.
-func OpenSealed(ctx context.Context, location string) (*Sealed, error) {
+func OpenSealed(ctx context.Context, location string) (*Model, error) {
 	store, err := storage.Open(location)
 	if err != nil {
 		return nil, err
@@ -69,40 +78,7 @@ func OpenSealed(ctx context.Context, location string) (*Sealed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sealed{m}, nil
-}
-
-func (m *Sealed) forJob() []byte { return m.model.Header.Encode() }
-
-// Schema returns the data owner's part of the model, which only the shared key opens.
-func (m *Sealed) Schema(o SchemaOptions) (*Schema, error) {
-	if o != (SchemaOptions{DiscloseThresholds: o.DiscloseThresholds}) {
-		return nil, problem.New(problem.Usage, "a sealed model is exact, and its schema was fixed when it was sealed").Hint("drop --approximate, --degree and --steepness")
-	}
-	return &Schema{m.model.Schema.Public, m.model.Schema}, nil
-}
-
-// Check returns nil only for this sealing's own schema.
-func (m *Sealed) Check(s *Schema) error {
-	if !bytes.Equal(s.schema.Encode(), m.model.Schema.Public.Encode()) {
-		return problem.New(problem.Mismatch, "each sealing has a schema of its own").Hint("run `hedgerow schema` on the sealed model, and hand that to the data owner")
-	}
-	return nil
-}
-
-// Info describes what anyone can see of the model.
-func (m *Sealed) Info() StoredInfo {
-	s := m.model.Schema
-	return StoredInfo{
-		Kind: "sealed model", Keys: []string{s.Key}, Complete: true, Bytes: m.model.Bytes(), BlockRows: s.Layout.Params.Slots(),
-		Schema: describeLayout(s.Layout), Outputs: len(m.model.Header.Outputs), Trees: len(m.model.Shapes.Trees), TreeSize: m.model.TreeSize(),
-	}
-}
-
-func (info *SchemaInfo) describeSealed() {
-	info.DataOwnerLearns = append(info.DataOwnerLearns, "all of the model's thresholds and sets of categories, and the padded number of nodes")
-	info.CloudLearns = append(info.ModelOwnerLearns, "the padded trees' shapes and outputs, and which of their nodes read the same hashed column")
-	info.ModelOwnerLearns = []string{"the number of rows and the job's progress, as long as it cannot read the dataset or the result"}
+	return &Model{sealed: m}, nil
 }
 
 // AssistOptions adjust [Assist].
@@ -127,7 +103,7 @@ func Assist(ctx context.Context, key *Key, datasetLocation, resultLocation strin
 	assistant, err := owner.NewAssistant(ctx, data, result, key.key)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The job may have ended and deleted its dataset.
-		if info, _ := Inspect(ctx, resultLocation); info.Kind == "result" && info.Complete {
+		if info, _ := describe.OfLocation(ctx, resultLocation); info.Kind == "result" && info.Complete {
 			return Summary{Rows: info.Rows, Blocks: info.Blocks, DatasetID: info.DatasetID}, nil
 		}
 	}
@@ -156,13 +132,4 @@ func Assist(ctx context.Context, key *Key, datasetLocation, resultLocation strin
 	}
 	d := assistant.Dataset
 	return Summary{Rows: whole.Rows, Blocks: whole.Blocks, DatasetID: d.ID, DatasetCreated: d.Created}, nil
-}
-
-// assist answers a run's own job, until ctx ends with it.
-func (p *pipeline) assist(ctx context.Context) error {
-	_, err := Assist(ctx, p.options.Key, p.stage.dataset.Location(), p.stage.result.Location(), AssistOptions{Compute: Compute{Threads: p.options.Compute.Threads}})
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
 }

@@ -8,8 +8,11 @@ import (
 	"sync"
 
 	"hedgerow/internal/circuit"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/measure"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/schema"
+	"hedgerow/internal/scores"
 )
 
 // VerifyOptions adjust [Verify].
@@ -36,19 +39,43 @@ type Verdict struct {
 	ChangedLabels int     `json:"changed_labels"`
 	// Under an approximate schema the bound covers only encryption's noise, and
 	// passing does not depend on it. FirstOrder is then as in an [Assessment].
-	Approximate bool        `json:"approximate"`
-	FirstOrder  float64     `json:"first_order_bound,omitempty"`
-	Expected    *Comparison `json:"expected,omitempty"`
-	Trace       *Trace      `json:"trace,omitempty"`
+	Approximate bool    `json:"approximate"`
+	FirstOrder  float64 `json:"first_order_bound,omitempty"`
+	// Expected compares with the user's own predictions, if there were any.
+	Expected struct {
+		// Passed means that the plaintext scores match, which shows that the model and the table were read as the library reads them.
+		Passed  bool     `json:"passed"`
+		Columns []string `json:"columns"`
+		// Plaintext and Encrypted are the largest differences, and WorstRow is where the first is.
+		Plaintext float64 `json:"plaintext_difference"`
+		Encrypted float64 `json:"encrypted_difference"`
+		WorstRow  int     `json:"worst_row"`
+	} `json:"expected,omitzero"`
+	// Trace, if it was asked for, tells a fault of the compiler from one of the arithmetic.
+	Trace struct {
+		Rows         int `json:"rows"`
+		Instructions int `json:"instructions"`
+		// CircuitError is the largest error in a raw score when the circuit runs on plain numbers.
+		CircuitError float64 `json:"circuit_error"`
+		// Drift is the furthest that encryption moved a value, as a share of its size if that is over 1.
+		Drift float64 `json:"drift"`
+		// Stray is the first instruction that drifted too far, if any did.
+		Stray string `json:"stray,omitempty"`
+	} `json:"trace,omitzero"`
 }
 
+// tracedRows is how many rows a trace follows.
+const tracedRows = 64
+
 // Verify scores a table both in plaintext and as [Run] does. A verdict that has not Passed is no error.
-func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, error) {
+func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (_ *Verdict, err error) {
+	if err := m.unsealed(); err != nil {
+		return nil, err
+	}
 	outputs := m.model.Outputs()
-	v := &verifier{ctx: ctx, model: m, batches: map[int][][]float64{}, outputs: make([]outputError, outputs), plain: make([]float64, outputs)}
-	if o.Expected != nil {
-		var err error
-		if v.expected, err = readExpected(*o.Expected, t.ID, m, o.Raw); err != nil {
+	v := &verifier{ctx: ctx, model: m.model, batches: map[int][][]float64{}, outputs: make([]outputError, outputs), plain: make([]float64, outputs)}
+	if e := o.Expected; e != nil {
+		if v.expected, err = scores.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, m.model.Model, o.Raw); err != nil {
 			return nil, err
 		}
 	}
@@ -56,13 +83,20 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 	if _, err := (&pipeline{model: m, options: o.RunOptions, open: v.open, watch: v.keep}).run(ctx, t); err != nil {
 		return nil, err
 	}
-	if o.Trace && len(v.traced) > 0 {
-		trace, err := v.trace(ctx, o.RunOptions)
-		if err != nil {
-			return nil, err
-		}
-		v.Trace, v.Passed = trace, v.Passed && trace.Stray == ""
+	if !o.Trace || len(v.traced) == 0 {
+		return &v.Verdict, nil
 	}
+	job := measure.Job{Model: m.model, Backend: o.Compute.Backend, Threads: o.Compute.threads(), Memory: o.Compute.Memory}
+	job.Progress = func(stage string, done, total int) {
+		reporter(o.Progress).report(Progress{Stage: stage, Done: done, Total: total})
+	}
+	trace, err := measure.Follow(ctx, job, v.layout, v.traced)
+	if err != nil {
+		return nil, err
+	}
+	to := &v.Trace
+	to.Rows, to.Instructions, to.CircuitError, to.Drift, to.Stray = trace.Rows, trace.Instructions, trace.CircuitError, trace.Drift, trace.Stray
+	v.Passed = v.Passed && trace.Stray == ""
 	return &v.Verdict, nil
 }
 
@@ -70,12 +104,12 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 type verifier struct {
 	Verdict
 	ctx      context.Context // of the one call that it serves
-	model    *Model
+	model    *engine.Model
 	layout   *schema.Layout
 	outputs  []outputError
-	expected *expectation
+	expected *scores.Expectation
 	plain    []float64
-	recoder  recoder
+	recoder  measure.Recoder
 	// traced holds rows as the layout takes them.
 	traced [][]float64
 	block  int
@@ -100,34 +134,34 @@ func (v *verifier) keep(batch *owner.Batch) {
 
 func (v *verifier) open(r *owner.Reader) (sink, error) {
 	v.layout, v.Approximate = r.Result.Origin.Layout, r.Result.Approximate
-	plan, err := v.model.model.Bind(v.layout)
+	plan, err := v.model.Bind(v.layout)
 	if err != nil {
 		return nil, err
 	}
 	for i, output := range plan.Outputs {
 		v.outputs[i].bound = output.Bound
 	}
-	v.recoder = newRecoder(v.model, v.layout)
+	v.recoder = measure.NewRecoder(v.model, v.layout)
 	return v, nil
 }
 
-func (v *verifier) take(scores *owner.Scores) error {
+func (v *verifier) Take(block *owner.Scores) error {
 	v.mu.Lock()
 	rows := v.batches[v.block]
 	delete(v.batches, v.block)
 	v.mu.Unlock()
 	v.block++
 	var scored [][]float64
-	for i, entry := range scores.Entries {
+	for i, entry := range block.Entries {
 		if v.Rows++; entry.Rejected {
 			v.Rejected++
 			continue
 		}
-		scored = append(scored, v.recoder.row(rows[i]))
-		v.model.model.Predict(scored[len(scored)-1], v.plain)
-		v.compare(rows[i], scores.Row(i))
+		scored = append(scored, v.recoder.Row(rows[i]))
+		v.model.Predict(scored[len(scored)-1], v.plain)
+		v.compare(rows[i], block.Row(i))
 		if v.expected != nil {
-			if err := v.expected.compare(v.Rows, entry.ID, v.plain, scores.Row(i)); err != nil {
+			if err := v.expected.Compare(v.Rows, entry.ID, v.plain, block.Row(i)); err != nil {
 				return err
 			}
 		}
@@ -135,13 +169,13 @@ func (v *verifier) take(scores *owner.Scores) error {
 	if !v.layout.Schema.Approximate() {
 		return nil
 	}
-	assessment, err := v.model.model.Assess(v.ctx, v.layout.Schema, scored)
+	assessment, err := v.model.Assess(v.ctx, v.layout.Schema, scored)
 	v.FirstOrder = max(v.FirstOrder, assessment.FirstOrder)
 	return err
 }
 
 func (v *verifier) compare(row, got []float64) {
-	if m := v.model.model.Model; circuit.LabelOf(m, got) != circuit.LabelOf(m, v.plain) {
+	if m := v.model.Model; circuit.LabelOf(m, got) != circuit.LabelOf(m, v.plain) {
 		v.ChangedLabels++
 	}
 	for i, want := range v.plain {
@@ -166,35 +200,10 @@ func (v *verifier) Close() (err error) {
 	if worst.worst != nil {
 		v.traced[0] = worst.worst
 	}
-	if v.expected != nil {
-		v.Expected, err = v.expected.conclude(v.Rows, circuit.Tolerance)
-		v.Passed = v.Passed && err == nil && v.Expected.Passed
+	if e, to := v.expected, &v.Expected; e != nil {
+		to.Columns, to.Plaintext, to.Encrypted, to.WorstRow = e.Columns, e.Plaintext, e.Encrypted, e.WorstRow
+		to.Passed, err = e.Met(v.Rows, circuit.Tolerance)
+		v.Passed = v.Passed && to.Passed
 	}
 	return err
-}
-
-// A recoder turns rows as a model's own schema takes them into rows as the model does.
-// For each column of categories, it holds the model's code for each of the schema's.
-type recoder [][]float64
-
-func newRecoder(m *Model, layout *schema.Layout) (r recoder) {
-	for i, f := range layout.Schema.Features {
-		codes := make([]float64, len(f.Labels))
-		for code, label := range m.model.Features[i].Labels {
-			at, _ := slices.BinarySearch(f.Labels, label)
-			codes[at] = float64(code)
-		}
-		r = append(r, codes)
-	}
-	return r
-}
-
-func (r recoder) row(row []float64) []float64 {
-	row = slices.Clone(row)
-	for i, codes := range r {
-		if len(codes) > 0 && !math.IsNaN(row[i]) {
-			row[i] = codes[int(row[i])]
-		}
-	}
-	return row
 }

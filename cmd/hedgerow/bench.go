@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"hedgerow"
+	"hedgerow/internal/measure"
 )
 
 func benchCommand() *cobra.Command {
@@ -24,11 +24,12 @@ A block takes as long with one row as when it is full, so give a table of 16,384
 	job.schema, job.model, job.encryption, job.compute = s.schemaFlags(), job.model.withSample(), s.gridFlags(), s.localFlags()
 	s.require("model", "data")
 	return s.does(func(ctx context.Context) error {
-		m, rows, options, err := job.load()
+		timed, rows, err := job.measured(ctx)
 		if err != nil {
 			return err
 		}
-		timings, err := hedgerow.Bench(ctx, m, rows, options)
+		defer rows.Close()
+		timings, err := measure.Bench(ctx, timed, rows)
 		if err != nil {
 			return err
 		}

@@ -46,6 +46,7 @@ If it is interrupted, the same command continues from the finished blocks.`,
 			return err
 		}
 		options.Threads, options.Progress = int(*threads), s.meter.show
+		ctx = outlast(ctx, &rows, options)
 		done, err := hedgerow.Encrypt(ctx, schema, key, rows, *out, options)
 		if err != nil {
 			return err

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"hedgerow"
-	"hedgerow/internal/problem"
 	"hedgerow/internal/solo"
 	"hedgerow/jobs"
 )
@@ -75,9 +74,7 @@ func (f *modelFlags) withSample() *modelFlags {
 
 func (f *modelFlags) load() (*hedgerow.Model, error) {
 	if isLocation(f.path) {
-		if _, err := hedgerow.OpenSealed(f.cmd.Context(), f.path); err == nil {
-			return nil, problem.New(problem.Usage, "%s is a sealed model, which only schema, score and run can use", f.path).Hint("give --model the original file")
-		}
+		return f.loadSealed()
 	}
 	m, err := load(f.session, "--model", f.path, f.read)
 	if err != nil {
@@ -270,17 +267,12 @@ type jobFlags struct {
 
 // load reads the inputs.
 func (f jobFlags) load() (m *hedgerow.Model, t hedgerow.Table, o hedgerow.RunOptions, err error) {
-	if m, err = f.model.load(); err == nil {
-		t, o, err = f.loadRest()
+	if m, err = f.model.load(); err != nil {
+		return nil, t, o, err
 	}
-	return m, t, o, err
-}
-
-// loadRest reads all but the model.
-func (f jobFlags) loadRest() (t hedgerow.Table, o hedgerow.RunOptions, err error) {
 	o = hedgerow.RunOptions{Schema: *f.schema, Compute: f.compute(), Progress: f.model.meter.show}
 	if o.Encrypt, err = f.encryption.load(); err == nil {
 		t, err = f.table.open()
 	}
-	return t, o, err
+	return m, t, o, err
 }

@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"hedgerow"
+	"hedgerow/internal/describe"
+	"hedgerow/internal/measure"
 )
 
 func inspectCommand() *cobra.Command {
@@ -74,18 +76,26 @@ func inspectFile(s *session, models *modelFlags, r io.Reader) error {
 		if err != nil {
 			return err
 		}
-		return printReport(s, schema.Info(), func(page sheet) { page.schema(schema.Info()) })
+		info, err := describeSchema(schema)
+		if err != nil {
+			return err
+		}
+		return printReport(s, info, func(page sheet) { page.schema(info) })
 	}
 	m, err := models.read(r)
 	if err != nil {
 		return err
 	}
-	return printReport(s, m.Info(), func(page sheet) { page.model(m.Info()) })
+	info, err := describeModel(m)
+	if err != nil {
+		return err
+	}
+	return printReport(s, info, func(page sheet) { page.model(info) })
 }
 
 var schemaStart = regexp.MustCompile(`"hedgerow"\s*:\s*"(sealed )?schema"`)
 
-func (s sheet) model(m hedgerow.ModelInfo) {
+func (s sheet) model(m describe.Model) {
 	binding := "by name"
 	if !m.Named {
 		binding = "by position"
@@ -96,7 +106,7 @@ func (s sheet) model(m hedgerow.ModelInfo) {
 	s.fact("features", "%d, bound %s: %s", len(m.Features), binding, few(m.Features))
 }
 
-func sizeText(m hedgerow.ModelInfo) string {
+func sizeText(m describe.Model) string {
 	if m.Neurons > 0 {
 		return plural(m.Neurons, "neuron") + ", " + plural(m.Weights, "weight")
 	}
@@ -113,7 +123,7 @@ func few(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:listedColumns], ", "), len(names)-listedColumns)
 }
 
-func (s sheet) schema(info hedgerow.SchemaInfo) {
+func (s sheet) schema(info describe.Schema) {
 	s.row("mode", modeText(info.Mode))
 	s.fact("profile", "depth %d, precision %d bits", info.Depth, info.Precision)
 	s.row()
@@ -140,7 +150,7 @@ func (s sheet) schema(info hedgerow.SchemaInfo) {
 }
 
 func inspectStored(ctx context.Context, s *session, location string) error {
-	info, err := hedgerow.Inspect(ctx, location)
+	info, err := describe.OfLocation(ctx, location)
 	if err != nil {
 		return err
 	}
@@ -166,19 +176,20 @@ func inspectStored(ctx context.Context, s *session, location string) error {
 }
 
 func estimate(ctx context.Context, s *session, job jobFlags, circuit bool) error {
-	m, rows, options, err := job.load()
+	planned, rows, err := job.measured(ctx)
 	if err != nil {
 		return err
 	}
-	f, err := hedgerow.Estimate(ctx, m, rows, options)
+	defer rows.Close()
+	f, err := measure.Estimate(ctx, planned, rows)
 	if err != nil {
 		return err
 	}
 	facts := struct {
-		Model hedgerow.ModelInfo `json:"model"`
-		*hedgerow.Forecast
+		Model describe.Model `json:"model"`
+		*measure.Forecast
 		Circuit string `json:"circuit,omitempty"`
-	}{Model: m.Info(), Forecast: f}
+	}{Model: describe.OfModel(planned.Model.Model), Forecast: f}
 	if circuit {
 		facts.Circuit = f.Circuit()
 	}

@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/term"
 
 	"hedgerow/internal/problem"
+	"hedgerow/internal/scratch"
 )
 
 // An output is a file that appears whole or not at all. Until then it grows in a private
@@ -19,15 +19,9 @@ import (
 type output struct {
 	*os.File
 	name string
-	// folder is empty for a stream or a device.
-	folder string
-	lock   *flock.Flock
+	// folder is nil for a stream or a device.
+	folder *scratch.Folder
 }
-
-const (
-	partialName = "partial"
-	lockName    = "lock"
-)
 
 // create starts the file that a flag names. Call it once the inputs are open, so that none is lost.
 func (s *session) create(flag, name string, mode fs.FileMode) (out *output, err error) {
@@ -116,42 +110,37 @@ func (s *session) exists(name string) error {
 	return err.Hint("choose another name, or add --force to replace it")
 }
 
-func (o *output) begin(mode fs.FileMode) error {
+func (o *output) begin(mode fs.FileMode) (err error) {
 	folder := filepath.Join(filepath.Dir(o.name), "."+filepath.Base(o.name)+".hedgerow")
-	if err := os.Mkdir(folder, 0o700); errors.Is(err, fs.ErrExist) {
-		if info, err := os.Lstat(folder); err != nil || !info.IsDir() || !ownedByUser(info) {
-			return problem.New(problem.Exists, "%s is in the way", folder).Hint("remove it, or choose another name for %s", o.name)
-		}
-	} else if err != nil {
+	switch o.folder, err = scratch.Claim(folder); {
+	case errors.Is(err, scratch.ErrForeign):
+		return problem.New(problem.Exists, "%s is in the way", folder).Hint("remove it, or choose another name for %s", o.name)
+	case errors.Is(err, scratch.ErrInUse):
+		return problem.New(problem.Exists, "%s is being written already", o.name).Hint("wait for the other command, or choose another name")
+	case err != nil:
 		return err
 	}
-	lock := flock.New(filepath.Join(folder, lockName))
-	// A file system without locks gives an error, and is no reason to stop.
-	if locked, err := lock.TryLock(); !locked && err == nil {
-		return problem.New(problem.Exists, "%s is being written already", o.name).Hint("wait for the other command, or choose another name")
-	}
-	o.folder, o.lock = folder, lock
-	partial := filepath.Join(folder, partialName)
-	os.Remove(partial)
-	var err error
-	o.File, err = os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	os.Remove(o.partial())
+	o.File, err = os.OpenFile(o.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	return err
 }
 
+func (o *output) partial() string { return filepath.Join(o.folder.Path, "partial") }
+
 func (o *output) commit(replace bool) error {
-	if o.folder == "" {
+	if o.folder == nil {
 		return nil
 	}
 	if err := cmp.Or(o.Sync(), o.Close()); err != nil {
 		return err
 	}
-	partial := filepath.Join(o.folder, partialName)
+	partial := o.partial()
 	// A link cannot replace a file, as a rename would. Not every file system has links.
 	if !replace && os.Link(partial, o.name) == nil {
 		return nil
 	}
 	if _, err := os.Lstat(o.name); err == nil && !replace {
-		o.folder = ""
+		o.folder = nil
 		return problem.New(problem.Exists, "%s appeared meanwhile", o.name).Hint("this command's output is kept as %s", partial)
 	}
 	return os.Rename(partial, o.name)
@@ -159,12 +148,10 @@ func (o *output) commit(replace bool) error {
 
 // discard removes the private folder, unless a run has left work there to resume.
 func (o *output) discard() {
-	if o.folder == "" {
+	if o.folder == nil {
 		return
 	}
 	o.Close()
-	os.Remove(filepath.Join(o.folder, partialName))
-	o.lock.Close()
-	os.Remove(o.lock.Path())
-	os.Remove(o.folder)
+	os.Remove(o.partial())
+	o.folder.Release()
 }

@@ -32,11 +32,7 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 				return err
 			}
 		}
-		m, err := job.model.loadScorable()
-		if err != nil {
-			return err
-		}
-		rows, options, err := job.loadRest()
+		m, rows, options, err := job.load()
 		if err != nil {
 			return err
 		}
@@ -47,7 +43,11 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 		if err := warnIfApproximate(ctx, s, m, options.Schema); err != nil {
 			return err
 		}
-		options.Key, options.State, options.Staging = key, file.folder, *staging
+		options.Key, options.Staging = key, *staging
+		if file.folder != nil {
+			options.State = file.folder.Path
+		}
+		ctx = outlast(ctx, &rows, options.Encrypt)
 		done, err := hedgerow.Run(ctx, m, rows, out, options)
 		if err != nil {
 			return err
@@ -56,13 +56,13 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 	})
 }
 
-func warnIfApproximate(ctx context.Context, s *session, m hedgerow.Scorable, o hedgerow.SchemaOptions) error {
+func warnIfApproximate(ctx context.Context, s *session, m *hedgerow.Model, o hedgerow.SchemaOptions) error {
 	if !o.Approximate {
 		return nil
 	}
 	schema, err := m.Schema(o)
 	if err == nil {
-		_, err = s.assess(ctx, m, schema)
+		_, err = s.assess(ctx, m, schema, true)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hedgerow"
+	"hedgerow/internal/describe"
 )
 
 func schemaCommand() *cobra.Command {
@@ -32,7 +33,7 @@ that are being made with an earlier schema.`,
 		s.cmd.MarkFlagsMutuallyExclusive("check", writing)
 	}
 	return s.does(func(ctx context.Context) error {
-		m, err := model.loadScorable()
+		m, err := model.load()
 		if err != nil {
 			return err
 		}
@@ -47,8 +48,11 @@ that are being made with an earlier schema.`,
 		if err != nil {
 			return err
 		}
-		facts := schemaFacts{SchemaInfo: schema.Info()}
-		if facts.Sample, err = s.assess(ctx, m, schema); err != nil {
+		var facts schemaFacts
+		if facts.Schema, err = describeSchema(schema); err != nil {
+			return err
+		}
+		if facts.Sample, err = s.assess(ctx, m, schema, facts.Approximate); err != nil {
 			return err
 		}
 		return finish(s, facts, "Wrote a schema of %s to %s (mode: %s).", plural(len(facts.Columns), "feature"), name, modeText(facts.Mode))
@@ -56,7 +60,7 @@ that are being made with an earlier schema.`,
 }
 
 type schemaFacts struct {
-	hedgerow.SchemaInfo
+	describe.Schema
 	Sample *hedgerow.Assessment `json:"sample,omitempty"`
 }
 
@@ -73,14 +77,10 @@ func modeText(mode string) string {
 }
 
 // assess says what an approximate schema costs, before anyone relies on it.
-func (s *session) assess(ctx context.Context, scorable hedgerow.Scorable, schema *hedgerow.Schema) (*hedgerow.Assessment, error) {
-	m, open := scorable.(*hedgerow.Model)
-	if !open {
-		return nil, nil
-	}
+func (s *session) assess(ctx context.Context, m *hedgerow.Model, schema *hedgerow.Schema, approximate bool) (*hedgerow.Assessment, error) {
 	a, err := m.Assess(ctx, schema)
 	switch {
-	case err != nil || a == nil && !schema.Info().Approximate:
+	case err != nil || a == nil && !approximate:
 	case a == nil:
 		s.say("The scores will be approximate, and without --sample their error is unmeasured.")
 	default:
@@ -96,7 +96,7 @@ func (s *session) assess(ctx context.Context, scorable hedgerow.Scorable, schema
 	return a, err
 }
 
-func checkSchema(s *session, m hedgerow.Scorable, path string) error {
+func checkSchema(s *session, m *hedgerow.Model, path string) error {
 	old, err := load(s, "--check", path, hedgerow.ReadSchema)
 	if err != nil {
 		return err
@@ -135,7 +135,10 @@ func convertCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		info := m.Info()
+		info, err := describeModel(m)
+		if err != nil {
+			return err
+		}
 		parts := plural(info.Trees, "tree")
 		if info.Neurons > 0 {
 			parts = plural(info.Neurons, "neuron")

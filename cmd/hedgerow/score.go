@@ -33,7 +33,7 @@ If it is interrupted, the same command continues from the finished blocks.`,
 	compute := s.computeFlags(true)
 	s.require("model", "dataset", "out")
 	return s.does(func(ctx context.Context) error {
-		m, err := model.loadScorable()
+		m, err := model.load()
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hedgerow"
+	"hedgerow/internal/describe"
 	"hedgerow/internal/problem"
 )
 
@@ -48,11 +49,13 @@ be able to read SEALED: hand it only what hedgerow schema writes. Use one key fo
 			}
 		}
 		options.Progress = s.meter.show
-		sealed, err := hedgerow.Seal(ctx, m, key, *out, options)
+		if _, err := hedgerow.Seal(ctx, m, key, *out, options); err != nil {
+			return err
+		}
+		info, err := describe.OfLocation(ctx, *out)
 		if err != nil {
 			return err
 		}
-		info := sealed.Info()
 		return finish(s, info, "Sealed %s of %s each to %s (%s). For the data owner: hedgerow schema --model %[3]s --out schema.json",
 			plural(info.Trees, "tree"), plural(info.TreeSize, "node"), *out, size(info.Bytes))
 	})
@@ -105,10 +108,7 @@ func (f *modelFlags) orSealed() *modelFlags {
 	return f
 }
 
-func (f *modelFlags) loadScorable() (hedgerow.Scorable, error) {
-	if !isLocation(f.path) {
-		return f.load()
-	}
+func (f *modelFlags) loadSealed() (*hedgerow.Model, error) {
 	m, err := hedgerow.OpenSealed(f.cmd.Context(), f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, problem.New(problem.BadInput, "%s is a folder or a prefix, and holds no sealed model", f.path).
@@ -120,7 +120,7 @@ func (f *modelFlags) loadScorable() (hedgerow.Scorable, error) {
 	return m, err
 }
 
-func (s sheet) sealed(info hedgerow.StoredInfo) {
+func (s sheet) sealed(info describe.Stored) {
 	s.fact("sealed model", "%s of %s each, %s", plural(info.Trees, "tree"), plural(info.TreeSize, "node"), plural(info.Outputs, "output"))
 	s.row("for key", strings.Join(info.Keys, ", "))
 	s.row("size", size(info.Bytes))

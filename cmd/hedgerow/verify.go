@@ -53,7 +53,7 @@ its bound, and any labels that changed. It exits with 10 if the scores differ by
 
 func remedy(v *hedgerow.Verdict, o hedgerow.RunOptions) string {
 	switch {
-	case v.Expected != nil && !v.Expected.Passed:
+	case v.Expected.Columns != nil && !v.Expected.Passed:
 		return "check that this model made the predictions from these rows, and whether they need --raw, --trees or --missing"
 	case o.Encrypt.Float32:
 		return "drop --float32: this model tells apart values that it rounds together"
@@ -73,11 +73,11 @@ func (s sheet) verdict(v *hedgerow.Verdict) {
 		s.fact("first-order bound", "%.2g", v.FirstOrder)
 	}
 	s.fact("changed labels", "%d", v.ChangedLabels)
-	if e := v.Expected; e != nil {
+	if e := v.Expected; e.Columns != nil {
 		s.fact("your predictions", "%s differ by up to %.2g from plaintext (row %d) and %.2g from encrypted",
 			few(e.Columns), e.Plaintext, e.WorstRow, e.Encrypted)
 	}
-	if t := v.Trace; t != nil {
+	if t := v.Trace; t.Rows > 0 {
 		s.fact("trace", "%s on %s; error %.2g on plain numbers, drift %.2g encrypted",
 			plural(t.Instructions, "instruction"), plural(t.Rows, "row"), t.CircuitError, t.Drift)
 		s.row("first to stray", cmp.Or(t.Stray, "none"))

@@ -1,4 +1,7 @@
-package hedgerow
+// Package describe says what a model, a schema or a location holds, and what it tells each party.
+//
+// Start with [OfModel], [OfSchema] or [OfLocation]. None needs a key.
+package describe
 
 import (
 	"cmp"
@@ -8,12 +11,15 @@ import (
 	"time"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
+	"hedgerow/internal/sealed"
 	"hedgerow/storage"
 )
 
-// ModelInfo describes a model to its owner.
-type ModelInfo struct {
+// Model describes a model to its owner.
+type Model struct {
 	Source   string   `json:"source"`
 	Features []string `json:"features"`
 	// Named is false when columns bind by position.
@@ -27,40 +33,40 @@ type ModelInfo struct {
 	Weights int `json:"weights,omitempty"`
 }
 
-// Info describes the model.
-func (m *Model) Info() ModelInfo {
-	info := ModelInfo{
-		Source: m.model.Source, Named: m.model.Named, Outputs: m.model.Outputs(),
-		Link: cmp.Or(m.model.Link.Name, "identity"), Trees: len(m.model.Trees),
+// OfModel describes a model.
+func OfModel(m *model.Model) Model {
+	info := Model{
+		Source: m.Source, Named: m.Named, Outputs: m.Outputs(),
+		Link: cmp.Or(m.Link.Name, "identity"), Trees: len(m.Trees),
 	}
-	for _, f := range m.model.Features {
+	for _, f := range m.Features {
 		info.Features = append(info.Features, f.Name)
 	}
-	if n := m.model.Network; n != nil {
+	if n := m.Network; n != nil {
 		info.Neurons, info.Weights = len(n.Neurons), n.Weights()
 	}
-	for _, tree := range m.model.Trees {
+	for _, tree := range m.Trees {
 		info.Splits += len(tree.Splits)
 	}
 	return info
 }
 
-// SchemaInfo describes a schema, and what scoring with it tells each party.
-type SchemaInfo struct {
+// Schema describes a schema, and what scoring with it tells each party.
+type Schema struct {
 	Mode        string `json:"mode"`
 	Approximate bool   `json:"approximate"`
 	// Depth and Precision are the coarse size of circuit that its datasets can carry.
-	Depth            int          `json:"depth"`
-	Precision        int          `json:"precision_bits"`
-	Columns          []ColumnInfo `json:"columns"`
-	DataOwnerLearns  []string     `json:"data_owner_learns"`
-	ModelOwnerLearns []string     `json:"model_owner_learns"`
+	Depth            int      `json:"depth"`
+	Precision        int      `json:"precision_bits"`
+	Columns          []Column `json:"columns"`
+	DataOwnerLearns  []string `json:"data_owner_learns"`
+	ModelOwnerLearns []string `json:"model_owner_learns"`
 	// CloudLearns is set for a sealed model.
 	CloudLearns []string `json:"cloud_learns,omitempty"`
 }
 
-// ColumnInfo describes a feature. It has a class and ciphertexts once there is a table.
-type ColumnInfo struct {
+// Column describes a feature. It has a class and ciphertexts once there is a table.
+type Column struct {
 	Name        string `json:"name"`
 	Categories  int    `json:"categories,omitempty"`
 	Thresholds  int    `json:"thresholds,omitempty"`
@@ -68,10 +74,10 @@ type ColumnInfo struct {
 	Ciphertexts int    `json:"ciphertexts,omitempty"`
 }
 
-// Info describes the schema.
-func (s *Schema) Info() SchemaInfo {
-	info := SchemaInfo{
-		Mode: string(s.schema.Mode), Approximate: s.schema.Approximate(), Depth: s.schema.Profile.Depth, Precision: s.schema.Profile.Precision,
+// OfSchema describes a schema.
+func OfSchema(s *schema.Schema) Schema {
+	info := Schema{
+		Mode: string(s.Mode), Approximate: s.Approximate(), Depth: s.Profile.Depth, Precision: s.Profile.Precision,
 		DataOwnerLearns: []string{
 			"the features' names and categories, and the classes of depth and precision",
 			"the link function, class labels and power-of-two range of the scores",
@@ -80,8 +86,8 @@ func (s *Schema) Info() SchemaInfo {
 		ModelOwnerLearns: []string{"the number of rows, and when they were encrypted", "the key's fingerprint, and roughly how long ids are if over 38 bytes"},
 	}
 	cuts, ranges := 0, 0
-	for _, f := range s.schema.Features {
-		info.Columns = append(info.Columns, ColumnInfo{Name: f.Name, Categories: len(f.Labels), Thresholds: len(f.Cuts)})
+	for _, f := range s.Features {
+		info.Columns = append(info.Columns, Column{Name: f.Name, Categories: len(f.Labels), Thresholds: len(f.Cuts)})
 		cuts, ranges = cuts+len(f.Cuts), ranges+len(f.Ranges)
 	}
 	if cuts > 0 {
@@ -90,25 +96,28 @@ func (s *Schema) Info() SchemaInfo {
 	if ranges > 0 {
 		info.DataOwnerLearns = append(info.DataOwnerLearns, "the ranges of values that the schema lists for each feature")
 	}
-	if s.schema.Mode == schema.Sealed {
-		info.describeSealed()
+	if s.Mode == schema.Sealed {
+		info.DataOwnerLearns = append(info.DataOwnerLearns, "all of the model's thresholds and sets of categories, and the padded number of nodes")
+		info.CloudLearns = append(info.ModelOwnerLearns, "the padded trees' shapes and outputs, and which of their nodes read the same hashed column")
+		info.ModelOwnerLearns = []string{"the number of rows and the job's progress, as long as it cannot read the dataset or the result"}
 	}
-	if s.schema.Mode == schema.Exact {
+	if s.Mode == schema.Exact {
 		info.ModelOwnerLearns = append(info.ModelOwnerLearns, "each column's class, chosen from its values unless --types pins it")
 	}
 	return info
 }
 
-func describeLayout(l *schema.Layout) SchemaInfo {
-	info := (&Schema{schema: l.Schema}).Info()
+// OfLayout describes a schema with its columns' classes.
+func OfLayout(l *schema.Layout) Schema {
+	info := OfSchema(l.Schema)
 	for i, column := range l.Columns {
 		info.Columns[i].Class, info.Columns[i].Ciphertexts = column.Class.String(), len(column.Planes)
 	}
 	return info
 }
 
-// StoredInfo describes a dataset, a result or a sealed model.
-type StoredInfo struct {
+// Stored describes a dataset, a result or a sealed model.
+type Stored struct {
 	// Kind is "dataset", "result" or "sealed model".
 	Kind           string    `json:"kind"`
 	DatasetID      string    `json:"dataset_id,omitempty"`
@@ -117,11 +126,11 @@ type StoredInfo struct {
 	Keys     []string `json:"keys"`
 	Complete bool     `json:"complete"`
 	// Rows is known once it is complete.
-	Rows      int        `json:"rows"`
-	Blocks    int        `json:"blocks"`
-	BlockRows int        `json:"block_rows"`
-	Bytes     int64      `json:"bytes"`
-	Schema    SchemaInfo `json:"schema"`
+	Rows      int    `json:"rows"`
+	Blocks    int    `json:"blocks"`
+	BlockRows int    `json:"block_rows"`
+	Bytes     int64  `json:"bytes"`
+	Schema    Schema `json:"schema"`
 	// Only a result has these three.
 	Label   string `json:"label,omitempty"`
 	Link    string `json:"link,omitempty"`
@@ -137,35 +146,35 @@ type blockStore interface {
 	Blocks(context.Context) ([]int, error)
 }
 
-// Inspect describes the dataset, result or sealed model at a location. It needs no key.
-func Inspect(ctx context.Context, location string) (StoredInfo, error) {
+// OfLocation describes the dataset, result or sealed model at a location.
+func OfLocation(ctx context.Context, location string) (Stored, error) {
 	store, err := storage.Open(location)
 	if err != nil {
-		return StoredInfo{}, err
+		return Stored{}, err
 	}
-	if m, err := OpenSealed(ctx, location); err == nil {
-		return m.Info(), nil
+	if m, err := sealed.Open(ctx, store); err == nil {
+		return ofSealed(m), nil
 	}
 	d, err := dataset.Open(ctx, store)
 	if err == nil {
-		return StoredInfo{Kind: "dataset"}.count(ctx, store, d.Origin, d)
-	} else if !errors.Is(err, ErrMismatch) {
-		return StoredInfo{}, err
+		return Stored{Kind: "dataset"}.count(ctx, store, d.Origin, d)
+	} else if !errors.Is(err, problem.Mismatch) {
+		return Stored{}, err
 	}
 	r, err := dataset.OpenResult(ctx, store)
 	if err != nil {
-		return StoredInfo{}, err
+		return Stored{}, err
 	}
 	link := cmp.Or(r.Link.Name, "identity")
 	if r.Origin.Layout.Schema.Mode == schema.Sealed {
 		link = "sealed"
 	}
-	return StoredInfo{Kind: "result", Label: r.Label, Link: link, Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)
+	return Stored{Kind: "result", Label: r.Label, Link: link, Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)
 }
 
-func (info StoredInfo) count(ctx context.Context, store storage.Store, origin dataset.Origin, stored blockStore) (StoredInfo, error) {
+func (info Stored) count(ctx context.Context, store storage.Store, origin dataset.Origin, stored blockStore) (Stored, error) {
 	info.DatasetID, info.DatasetCreated, info.Keys = origin.ID, origin.Created, origin.Keys
-	info.BlockRows, info.Schema = origin.Layout.Params.Slots(), describeLayout(origin.Layout)
+	info.BlockRows, info.Schema = origin.Layout.Params.Slots(), OfLayout(origin.Layout)
 	manifest, err := stored.Manifest(ctx)
 	if err != nil {
 		return info, err
@@ -182,4 +191,12 @@ func (info StoredInfo) count(ctx context.Context, store storage.Store, origin da
 		info.Bytes += object.Size
 	}
 	return info, err
+}
+
+func ofSealed(m *sealed.Model) Stored {
+	s := m.Schema
+	return Stored{
+		Kind: "sealed model", Keys: []string{s.Key}, Complete: true, Bytes: m.Bytes(), BlockRows: s.Layout.Params.Slots(),
+		Schema: OfLayout(s.Layout), Outputs: len(m.Header.Outputs), Trees: len(m.Shapes.Trees), TreeSize: m.TreeSize(),
+	}
 }

@@ -1,9 +1,8 @@
-package hedgerow
+package measure
 
 import (
 	"context"
 	"errors"
-	"os"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -17,6 +16,7 @@ import (
 	"hedgerow/internal/he"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/scratch"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -37,19 +37,19 @@ type Timing struct {
 }
 
 // Bench times a table's first block: in plaintext, being encrypted, and on each back end that runs here.
-func Bench(ctx context.Context, m *Model, t Table, o RunOptions) ([]Timing, error) {
-	folder, err := os.MkdirTemp("", "hedgerow-bench-")
+func Bench(ctx context.Context, j Job, in *owner.Input) ([]Timing, error) {
+	folder, remove, err := scratch.Temp()
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(folder)
-	b := &bench{model: m, options: o}
-	if err := b.encrypt(ctx, t, folder); err != nil {
+	defer remove()
+	b := &bench{Job: j}
+	if err := b.encrypt(ctx, in, folder); err != nil {
 		return nil, err
 	}
 	b.plaintext()
 	for _, backend := range []string{he.KernelBackend, he.LattigoBackend} {
-		if err := b.score(ctx, backend); err != nil && (backend != he.KernelBackend || !errors.Is(err, ErrUnsupported)) {
+		if err := b.score(ctx, backend); err != nil && (backend != he.KernelBackend || !errors.Is(err, problem.Unsupported)) {
 			return nil, err
 		}
 	}
@@ -57,8 +57,7 @@ func Bench(ctx context.Context, m *Model, t Table, o RunOptions) ([]Timing, erro
 }
 
 type bench struct {
-	model   *Model
-	options RunOptions
+	Job
 	dataset *dataset.Dataset
 	rows    [][]float64
 	timings []Timing
@@ -70,7 +69,7 @@ func (b *bench) measure(name string, work func() (share float64, bytes int64, er
 	peak, start := watchMemory(), time.Now()
 	share, bytes, err := work()
 	seconds, rows := time.Since(start).Seconds()/share, float64(len(b.rows))
-	timing := Timing{name, len(b.rows), b.options.Compute.threads(), min(share, 1), seconds, rows / seconds, float64(bytes) / rows, peak()}
+	timing := Timing{name, len(b.rows), b.Threads, min(share, 1), seconds, rows / seconds, float64(bytes) / rows, peak()}
 	if err == nil {
 		b.timings = append(b.timings, timing)
 	}
@@ -99,16 +98,7 @@ func watchMemory() (peak func() int64) {
 
 var errOneBlock = errors.New("one block is enough")
 
-func (b *bench) encrypt(ctx context.Context, t Table, folder string) error {
-	s, err := b.model.Schema(b.options.Schema)
-	if err != nil {
-		return err
-	}
-	in, err := prepare(ctx, s, nil, t, b.options.Encrypt)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
+func (b *bench) encrypt(ctx context.Context, in *owner.Input, folder string) error {
 	store, err := storage.Open(folder)
 	if err != nil {
 		return err
@@ -117,13 +107,13 @@ func (b *bench) encrypt(ctx context.Context, t Table, folder string) error {
 	if err != nil {
 		return err
 	}
-	w, err := owner.NewWriter(ctx, store, in.Input, key, nil)
+	w, err := owner.NewWriter(ctx, store, in, key, nil)
 	if err != nil {
 		return err
 	}
 	b.dataset = w.Dataset
 	return b.measure("encrypt", func() (float64, int64, error) {
-		err := w.Write(ctx, b.options.Compute.threads(), owner.Hooks{Before: func(_ context.Context, batch *owner.Batch) error {
+		err := w.Write(ctx, b.Threads, owner.Hooks{Before: func(_ context.Context, batch *owner.Batch) error {
 			if batch.Block > 0 {
 				return errOneBlock
 			}
@@ -133,7 +123,7 @@ func (b *bench) encrypt(ctx context.Context, t Table, folder string) error {
 		if errors.Is(err, errOneBlock) {
 			err = nil
 		} else if err == nil && len(b.rows) == 0 {
-			err = problem.New(problem.BadInput, "%s has no rows", t.options().Name).Hint("give a table with rows to time")
+			err = problem.New(problem.BadInput, "the table has no rows").Hint("give a table with rows to time")
 		}
 		return 1, dataset.BlockSize(in.Layout), err
 	})
@@ -143,14 +133,14 @@ func (b *bench) encrypt(ctx context.Context, t Table, folder string) error {
 const leastTime = 200 * time.Millisecond
 
 func (b *bench) plaintext() {
-	m, recoder := b.model.model, newRecoder(b.model, b.dataset.Layout)
+	m, recoder := b.Model, NewRecoder(b.Model, b.dataset.Layout)
 	for i, row := range b.rows {
-		b.rows[i] = recoder.row(row)
+		b.rows[i] = recoder.Row(row)
 	}
 	_ = b.measure("plaintext", func() (float64, int64, error) {
 		var passes atomic.Int64
 		var busy sync.WaitGroup
-		for start, i := time.Now(), 0; i < b.options.Compute.threads(); i++ {
+		for start, i := time.Now(), 0; i < b.Threads; i++ {
 			busy.Go(func() {
 				raw := make([]float64, m.Outputs())
 				for more := true; more; more = time.Since(start) < leastTime {
@@ -172,11 +162,11 @@ const lattigoWork = 15_000
 var errEnough = errors.New("enough has been timed")
 
 func (b *bench) score(ctx context.Context, backend string) error {
-	e, err := engine.NewEvaluator(b.model.model, b.dataset, backend)
+	e, err := engine.NewEvaluator(b.Model, b.dataset, backend)
 	if err != nil {
 		return err
 	}
-	memory, threads := b.options.Compute.circuitMemory(), b.options.Compute.threads()
+	memory, threads := b.circuitMemory(), b.Threads
 	program, err := e.Compile(e.Plan.Whole(), memory)
 	if err != nil {
 		return err
@@ -196,7 +186,7 @@ func (b *bench) score(ctx context.Context, backend string) error {
 		defer stop(nil)
 		finished := 1.0
 		_, err := e.Run(ctx, program, 0, circuit.RunOptions{Threads: threads, Progress: func(done float64) {
-			reporter(b.options.Progress).report(Progress{Stage: "timing " + backend, Done: int(done * float64(len(b.rows))), Total: len(b.rows)})
+			b.Progress("timing "+backend, int(done*float64(len(b.rows))), len(b.rows))
 			if finished = done; done >= enough && enough < 1 {
 				stop(errEnough)
 			}

@@ -1,4 +1,4 @@
-package hedgerow
+package measure
 
 import (
 	"context"
@@ -13,39 +13,33 @@ import (
 	"hedgerow/internal/schema"
 )
 
-// A Trace follows some rows through the circuit, in plaintext and encrypted, to tell
-// a fault of the compiler from one of the arithmetic.
+// A Trace follows some rows through the circuit, in plaintext and encrypted, to tell a fault
+// of the compiler from one of the arithmetic. The public Verdict explains its fields.
 type Trace struct {
-	Rows         int `json:"rows"`
-	Instructions int `json:"instructions"`
-	// CircuitError is the largest error in a raw score when the circuit runs on plain numbers.
-	CircuitError float64 `json:"circuit_error"`
-	// Drift is the furthest that encryption moved a value, as a share of its size if that is over 1.
-	Drift float64 `json:"drift"`
-	// Stray is the first instruction that drifted too far, if any did.
-	Stray string `json:"stray,omitempty"`
+	Rows, Instructions  int
+	CircuitError, Drift float64
+	Stray               string
 }
 
-const (
-	tracedRows = 64
-	// strayDrift is far above the noise of any precision class, and far below a wrong branch.
-	strayDrift = 0.01
-)
+// strayDrift is far above the noise of any precision class, and far below a wrong branch.
+const strayDrift = 0.01
 
-func (v *verifier) trace(ctx context.Context, o RunOptions) (*Trace, error) {
-	_, program, err := compile(v.model, v.layout, o.Compute)
+// Follow traces some rows, which are as the layout takes them.
+func Follow(ctx context.Context, j Job, layout *schema.Layout, rows [][]float64) (Trace, error) {
+	_, program, err := j.compile(layout)
 	if err != nil {
-		return nil, err
+		return Trace{}, err
 	}
-	t := newTracer(v.layout, program, v.traced)
+	t, recoder, plain := newTracer(layout, program, rows), NewRecoder(j.Model, layout), make([]float64, j.Model.Outputs())
 	outputs := t.simulate()
-	for i, row := range v.traced {
-		v.model.model.Predict(v.recoder.row(row), v.plain)
-		for output, want := range v.plain {
+	for i, row := range rows {
+		j.Model.Predict(recoder.Row(row), plain)
+		for output, want := range plain {
 			t.CircuitError = max(t.CircuitError, math.Abs(outputs[output][i]-want))
 		}
 	}
-	return &t.Trace, t.run(ctx, o)
+	err = t.run(ctx, j)
+	return t.Trace, err
 }
 
 type tracer struct {
@@ -84,9 +78,9 @@ func (t *tracer) simulate() [][]float64 {
 }
 
 // run encrypts each plane when it is asked for, and compares each value as it is made.
-func (t *tracer) run(ctx context.Context, o RunOptions) error {
+func (t *tracer) run(ctx context.Context, j Job) error {
 	params := t.layout.Params
-	l, err := newLab(params, o.Compute.Backend)
+	l, err := newLab(params, j.Backend)
 	if err != nil {
 		return err
 	}
@@ -98,7 +92,7 @@ func (t *tracer) run(ctx context.Context, o RunOptions) error {
 	var encrypting sync.Mutex
 	fresh, drifts := make([]byte, params.FreshSize(params.MaxLevel())), make([]float64, len(t.want))
 	_, err = t.program.Run(ctx, l.backend, circuit.RunOptions{
-		Threads: o.Compute.threads(),
+		Threads: j.Threads,
 		Fetch: func(_ context.Context, column, plane int, into []byte) ([]byte, error) {
 			encrypting.Lock()
 			defer encrypting.Unlock()
@@ -113,7 +107,7 @@ func (t *tracer) run(ctx context.Context, o RunOptions) error {
 			return nil
 		},
 		Progress: func(share float64) {
-			reporter(o.Progress).report(Progress{Stage: "tracing", Done: int(share * float64(t.Rows)), Total: t.Rows})
+			j.Progress("tracing", int(share*float64(t.Rows)), t.Rows)
 		},
 	})
 	if first := slices.IndexFunc(drifts, func(drift float64) bool { return drift > strayDrift }); first >= 0 {

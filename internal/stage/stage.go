@@ -1,4 +1,7 @@
-package hedgerow
+// Package stage keeps a run's key and its blocks in flight, so that it can resume after a crash.
+//
+// Start with [Open]. Work on other inputs is never mixed in.
+package stage
 
 import (
 	"bytes"
@@ -13,16 +16,31 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
+	"hedgerow/internal/scratch"
 	"hedgerow/storage"
 )
 
-// A stage is where a run keeps its key and its blocks.
-type stage struct {
-	folder          string
-	blocks          storage.Store
-	dataset, result storage.Store
-	key             *owner.Key
-	resumed         bool
+// A Config says where a run keeps its work, and for whom it encrypts.
+type Config struct {
+	// State is a private folder that outlasts a crash, or "" for a temporary one.
+	State string
+	// Staging is a location for the blocks, if not State.
+	Staging string
+	// Key is nil if the run is to have one of its own.
+	Key        *owner.Key
+	Recipients []string
+}
+
+// A Stage holds one run's work.
+type Stage struct {
+	Dataset, Result storage.Store
+	Key             *owner.Key
+	// Resumed is true if an earlier run on the same inputs left it.
+	Resumed bool
+
+	folder       string
+	removeFolder func()
+	blocks       storage.Store
 }
 
 // A stageFile lets a run tell whether what a crash left behind is its own.
@@ -38,24 +56,25 @@ type stageFile struct {
 
 const stageName = "run.json"
 
-func openStage(ctx context.Context, o RunOptions, model []byte, in *owner.Input) (s *stage, err error) {
-	s = &stage{folder: filepath.Join(o.State, "hedgerow-run")}
+// Open takes up the stage that the same model, input and config left, or else clears it.
+func Open(ctx context.Context, o Config, model []byte, in *owner.Input) (s *Stage, err error) {
+	s = &Stage{folder: filepath.Join(o.State, "hedgerow-run"), Key: o.Key}
 	if o.State == "" {
-		s.folder, err = os.MkdirTemp("", "hedgerow-run-")
+		s.folder, s.removeFolder, err = scratch.Temp()
 	} else {
-		err = os.MkdirAll(s.folder, 0o700)
+		s.removeFolder, err = func() { os.RemoveAll(s.folder) }, os.MkdirAll(s.folder, 0o700)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if err := s.open(ctx, o, digestInputs(o, model, in)); err != nil {
-		os.RemoveAll(s.folder)
+		s.removeFolder()
 		return nil, err
 	}
 	return s, nil
 }
 
-func digestInputs(o RunOptions, model []byte, in *owner.Input) []byte {
+func digestInputs(o Config, model []byte, in *owner.Input) []byte {
 	hash, key := sha256.New(), ""
 	if o.Key != nil {
 		key = o.Key.Recipient()
@@ -63,11 +82,11 @@ func digestInputs(o RunOptions, model []byte, in *owner.Input) []byte {
 	if in.Digest == nil { // a stream is never the same again
 		hash.Write([]byte(rand.Text()))
 	}
-	fmt.Fprintf(hash, "%x %x %q %q %q %s", sha256.Sum256(model), in.Digest, in.IDName(), key, o.Encrypt.Recipients, in.Layout.Encode())
+	fmt.Fprintf(hash, "%x %x %q %q %q %s", sha256.Sum256(model), in.Digest, in.IDName(), key, o.Recipients, in.Layout.Encode())
 	return hash.Sum(nil)
 }
 
-func (s *stage) open(ctx context.Context, o RunOptions, inputs []byte) error {
+func (s *Stage) open(ctx context.Context, o Config, inputs []byte) error {
 	staging, err := storage.Open(cmp.Or(o.Staging, s.folder))
 	if err != nil {
 		return err
@@ -77,7 +96,7 @@ func (s *stage) open(ctx context.Context, o RunOptions, inputs []byte) error {
 	if err != nil || json.Unmarshal(text, &file) != nil || file.Version != dataset.Version {
 		file = stageFile{}
 	}
-	if s.resumed = bytes.Equal(file.Inputs, inputs) && file.Staging == staging.Location(); !s.resumed {
+	if s.Resumed = bytes.Equal(file.Inputs, inputs) && file.Staging == staging.Location(); !s.Resumed {
 		if old, err := storage.Open(file.Staging); err == nil && file.Name != "" {
 			_ = storage.RemoveAll(ctx, old, file.Name) // that place may be out of reach by now
 		}
@@ -87,16 +106,15 @@ func (s *stage) open(ctx context.Context, o RunOptions, inputs []byte) error {
 		}
 	}
 	s.blocks = storage.Sub(staging, file.Name)
-	s.dataset, s.result = storage.Sub(s.blocks, "dataset"), storage.Sub(s.blocks, "result")
-	if o.Key != nil {
-		s.key = o.Key.key
+	s.Dataset, s.Result = storage.Sub(s.blocks, "dataset"), storage.Sub(s.blocks, "result")
+	if s.Key != nil {
 		return nil
 	}
-	s.key, err = owner.ParseKey(file.Key)
+	s.Key, err = owner.ParseKey(file.Key)
 	return err
 }
 
-func (s *stage) begin(file *stageFile, needsKey bool) error {
+func (s *Stage) begin(file *stageFile, needsKey bool) error {
 	if needsKey {
 		key, err := owner.GenerateKey()
 		if err != nil {
@@ -111,6 +129,8 @@ func (s *stage) begin(file *stageFile, needsKey bool) error {
 	return os.WriteFile(filepath.Join(s.folder, stageName), text, 0o600)
 }
 
-func (s *stage) remove(ctx context.Context) error {
-	return cmp.Or(storage.RemoveAll(ctx, s.blocks, ""), os.RemoveAll(s.folder))
+// Remove deletes the blocks and the key.
+func (s *Stage) Remove(ctx context.Context) error {
+	defer s.removeFolder()
+	return storage.RemoveAll(ctx, s.blocks, "")
 }

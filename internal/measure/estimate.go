@@ -1,4 +1,4 @@
-package hedgerow
+package measure
 
 import (
 	"context"
@@ -6,8 +6,10 @@ import (
 
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/describe"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/he"
+	"hedgerow/internal/owner"
 	"hedgerow/internal/schema"
 )
 
@@ -25,8 +27,8 @@ type Forecast struct {
 	Instructions int `json:"instructions"`
 	Refreshes    int `json:"refreshes"`
 	// ErrorBound is the most that encryption can move a raw score.
-	ErrorBound float64    `json:"error_bound"`
-	Schema     SchemaInfo `json:"schema"`
+	ErrorBound float64         `json:"error_bound"`
+	Schema     describe.Schema `json:"schema"`
 
 	program *circuit.Program
 }
@@ -35,26 +37,17 @@ type Forecast struct {
 func (f *Forecast) Circuit() string { return f.program.String() }
 
 // Estimate reads a table, compiles the model for it and times a few operations. It encrypts none of the rows.
-func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, error) {
-	s, err := m.Schema(o.Schema)
-	if err != nil {
-		return nil, err
-	}
-	in, err := prepare(ctx, s, nil, t, o.Encrypt)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
+func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 	if err := in.Count(ctx); err != nil {
 		return nil, err
 	}
 	layout := in.Layout
-	plan, program, err := compile(m, layout, o.Compute)
+	plan, program, err := j.compile(layout)
 	if err != nil {
 		return nil, err
 	}
 	start := time.Now()
-	l, err := newLab(layout.Params, o.Compute.Backend)
+	l, err := newLab(layout.Params, j.Backend)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +59,9 @@ func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, 
 	}
 	cost, slots := program.Estimate(), layout.Params.Slots()
 	f := &Forecast{
-		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: o.Compute.threads(),
+		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
-		Instructions: cost.Instructions, Refreshes: cost.Refreshes, Schema: describeLayout(layout), program: program,
+		Instructions: cost.Instructions, Refreshes: cost.Refreshes, Schema: describe.OfLayout(layout), program: program,
 	}
 	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
 	f.EncryptSeconds = keying + float64(f.UploadBytes)*(rate.upload+rate.memory+storingPerByte)/float64(f.Threads)
@@ -85,12 +78,12 @@ const storingPerByte = 0.6e-9
 // processMemory is what scoring takes besides its ciphertexts and keys.
 const processMemory = 60 << 20
 
-func compile(m *Model, layout *schema.Layout, c Compute) (*circuit.Plan, *circuit.Program, error) {
-	plan, err := m.model.Bind(layout)
+func (j Job) compile(layout *schema.Layout) (*circuit.Plan, *circuit.Program, error) {
+	plan, err := j.Model.Bind(layout)
 	if err != nil {
 		return nil, nil, err
 	}
-	program, err := plan.Compile(plan.Whole(), c.circuitMemory())
+	program, err := plan.Compile(plan.Whole(), j.circuitMemory())
 	return plan, program, err
 }
 

@@ -1,4 +1,4 @@
-package hedgerow
+package scores
 
 import (
 	"math"

@@ -1,7 +1,7 @@
-package hedgerow
+package scores
 
 import (
-	"cmp"
+	"io"
 	"math"
 	"strings"
 
@@ -10,19 +10,14 @@ import (
 	"hedgerow/internal/table"
 )
 
-// A Comparison is of Hedgerow's scores with a user's own predictions.
-type Comparison struct {
-	// Passed means that the plaintext scores match, which shows that the model and the table were read as the library reads them.
-	Passed  bool     `json:"passed"`
-	Columns []string `json:"columns"`
-	// Plaintext and Encrypted are the largest differences, and WorstRow is where the first is.
-	Plaintext float64 `json:"plaintext_difference"`
-	Encrypted float64 `json:"encrypted_difference"`
-	WorstRow  int     `json:"worst_row"`
-}
+// An Expectation compares scores with a user's own predictions.
+type Expectation struct {
+	// Columns names those of the predictions that are compared.
+	Columns []string
+	// Plaintext and Encrypted are the largest differences so far, and WorstRow is where the first is.
+	Plaintext, Encrypted float64
+	WorstRow             int
 
-type expectation struct {
-	Comparison
 	name        string
 	predictions *table.Predictions
 	columns     []int
@@ -31,14 +26,15 @@ type expectation struct {
 	scores      []float64
 }
 
-func readExpected(t Table, id string, m *Model, raw bool) (e *expectation, err error) {
-	e = &expectation{name: cmp.Or(t.Name, "the predictions"), scores: make([]float64, m.model.Outputs())}
-	if e.predictions, err = table.ReadPredictions(t.Data, e.name, id); err != nil {
+// Expect reads a table of predictions, or of margins if raw, and finds its column for each of the model's outputs.
+func Expect(r io.Reader, name, id string, m *model.Model, raw bool) (e *Expectation, err error) {
+	e = &Expectation{name: name, scores: make([]float64, m.Outputs())}
+	if e.predictions, err = table.ReadPredictions(r, e.name, id); err != nil {
 		return nil, err
 	}
 	prefixes := []string{"", "raw", "margin", "score"}
 	if !raw {
-		e.link, prefixes = m.model.Link, []string{"", "score", "pred", "prob"}
+		e.link, prefixes = m.Link, []string{"", "score", "pred", "prob"}
 	}
 	for _, prefix := range prefixes {
 		e.columns = nil
@@ -62,7 +58,7 @@ func readExpected(t Table, id string, m *Model, raw bool) (e *expectation, err e
 }
 
 // areComplements recognises a binary classifier's probabilities for both of its classes.
-func (e *expectation) areComplements() bool {
+func (e *Expectation) areComplements() bool {
 	for _, row := range e.predictions.Rows {
 		if math.Abs(row[e.columns[0]]+row[e.columns[1]]-1) > 1e-3 {
 			return false
@@ -71,8 +67,8 @@ func (e *expectation) areComplements() bool {
 	return true
 }
 
-// compare takes the raw scores of a row, which counts from 1.
-func (e *expectation) compare(row int, id string, plain, encrypted []float64) error {
+// Compare takes the raw scores of a row, which counts from 1.
+func (e *Expectation) Compare(row int, id string, plain, encrypted []float64) error {
 	if row > len(e.predictions.Rows) {
 		return e.mismatch("has fewer rows than the table")
 	}
@@ -94,7 +90,7 @@ func (e *expectation) compare(row int, id string, plain, encrypted []float64) er
 	return nil
 }
 
-func (e *expectation) difference(raw, want []float64) (largest float64) {
+func (e *Expectation) difference(raw, want []float64) (largest float64) {
 	e.link.Apply(raw, e.scores)
 	for i, column := range e.columns {
 		largest = max(largest, math.Abs(e.scores[i]-want[column]))
@@ -102,15 +98,15 @@ func (e *expectation) difference(raw, want []float64) (largest float64) {
 	return min(largest, math.MaxFloat64)
 }
 
-func (e *expectation) conclude(rows int, tolerance float64) (*Comparison, error) {
+// Met reports, after the last row, whether the plaintext scores are within a share of the largest prediction.
+func (e *Expectation) Met(rows int, tolerance float64) (bool, error) {
 	if rows != len(e.predictions.Rows) {
-		return nil, e.mismatch("has %d rows, and the table has %d", len(e.predictions.Rows), rows)
+		return false, e.mismatch("has %d rows, and the table has %d", len(e.predictions.Rows), rows)
 	}
-	e.Passed = e.Plaintext <= tolerance*e.largest
-	return &e.Comparison, nil
+	return e.Plaintext <= tolerance*e.largest, nil
 }
 
-func (e *expectation) mismatch(format string, args ...any) error {
+func (e *Expectation) mismatch(format string, args ...any) error {
 	return problem.New(problem.Mismatch, "%s "+format, append([]any{e.name}, args...)...).
 		Hint("give --expected the predictions for the same rows, in the same order")
 }

@@ -1,0 +1,56 @@
+// Package measure puts a model and a table on the bench, with both owners' secrets in one place and no cluster.
+//
+// Start with a [Job]: [Estimate] forecasts it, [Bench] times it and [Follow] decrypts each of its steps.
+package measure
+
+import (
+	"math"
+	"slices"
+
+	"hedgerow/internal/engine"
+	"hedgerow/internal/schema"
+	"hedgerow/internal/solo"
+	"hedgerow/worker"
+)
+
+// A Job is a model, and the limits under which it scores.
+type Job struct {
+	Model   *engine.Model
+	Backend string
+	Threads int
+	// Memory is the process's, or zero for the default.
+	Memory int64
+	// Progress is told how many rows' worth of a stage are done.
+	Progress func(stage string, done, total int)
+}
+
+// circuitMemory is what a worker with these limits gives to one task's ciphertexts.
+func (j Job) circuitMemory() int64 { return worker.TaskMemory(solo.Memory(j.Memory)) }
+
+// A Recoder turns rows as a model's own schema takes them into rows as the model does.
+// For each column of categories, it holds the model's code for each of the schema's.
+type Recoder [][]float64
+
+// NewRecoder takes a layout of the model's own schema.
+func NewRecoder(m *engine.Model, layout *schema.Layout) (r Recoder) {
+	for i, f := range layout.Schema.Features {
+		codes := make([]float64, len(f.Labels))
+		for code, label := range m.Features[i].Labels {
+			at, _ := slices.BinarySearch(f.Labels, label)
+			codes[at] = float64(code)
+		}
+		r = append(r, codes)
+	}
+	return r
+}
+
+// Row returns a recoded copy.
+func (r Recoder) Row(row []float64) []float64 {
+	row = slices.Clone(row)
+	for i, codes := range r {
+		if len(codes) > 0 && !math.IsNaN(row[i]) {
+			row[i] = codes[int(row[i])]
+		}
+	}
+	return row
+}

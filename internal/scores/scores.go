@@ -1,0 +1,67 @@
+// Package scores turns raw scores into what a user reads.
+//
+// Start with [NewWriter] for plaintext scores and [NewDecrypted] for a result's. [Expect] checks either against a user's own.
+package scores
+
+import (
+	"io"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/table"
+)
+
+// A Writer writes a table of predictions.
+type Writer struct {
+	table *table.Writer
+	// link gives the class, and shown gives the scores.
+	link, shown model.Link
+	scores      []float64
+	digits      *trimmer // nil for exact scores
+}
+
+// NewWriter writes a table in the format that its name asks for. With raw, it writes margins.
+func NewWriter(to io.Writer, name string, raw bool, id string, link model.Link, outputs int) (*Writer, error) {
+	t, err := table.NewWriter(to, table.FormatOf(name), table.Layout{ID: id, Scores: outputs, Class: link.Task == model.MultiClass})
+	w := &Writer{table: t, link: link, scores: make([]float64, outputs)}
+	if !raw {
+		w.shown = link
+	}
+	return w, err
+}
+
+// NewDecrypted is [NewWriter] for a result, and drops the digits below its precision.
+func NewDecrypted(to io.Writer, name string, raw bool, r *owner.Reader) (*Writer, error) {
+	var steps []float64
+	for _, output := range r.Result.Outputs {
+		steps = append(steps, output.Step)
+	}
+	w, err := NewWriter(to, name, raw, r.IDName, r.Result.Link, len(steps))
+	w.digits = newTrimmer(steps)
+	return w, err
+}
+
+// Write adds a row.
+func (w *Writer) Write(row owner.Entry, raw []float64) error {
+	if row.Rejected {
+		return w.table.Write(row.ID, nil, "")
+	}
+	w.shown.Apply(raw, w.scores)
+	if w.digits != nil {
+		w.digits.trim(w.shown, raw, w.scores)
+	}
+	return w.table.Write(row.ID, w.scores, w.link.Class(raw))
+}
+
+// Take adds a block, and passes it on at once.
+func (w *Writer) Take(block *owner.Scores) error {
+	for i, entry := range block.Entries {
+		if err := w.Write(entry, block.Row(i)); err != nil {
+			return err
+		}
+	}
+	return w.table.Flush()
+}
+
+// Close ends the table.
+func (w *Writer) Close() error { return w.table.Close() }
