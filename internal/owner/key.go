@@ -5,17 +5,17 @@
 package owner
 
 import (
+	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"strings"
 
 	"filippo.io/age"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
 )
 
 // A Key is a post-quantum age identity. It seals each dataset's own secret.
@@ -40,7 +40,7 @@ func (k *Key) Encode() []byte {
 
 // ParseKey reads a key's file. Its errors quote none of it.
 func ParseKey(file []byte) (*Key, error) {
-	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(file))
+	text := string(schema.PlainText(file))
 	var version int
 	if _, err := fmt.Sscanf(text, keyHeading, &version); err == nil {
 		if err := dataset.CheckVersion("the key", version); err != nil {
@@ -64,6 +64,13 @@ func ParseKey(file []byte) (*Key, error) {
 
 // Recipient is the key's public half.
 func (k *Key) Recipient() string { return k.identity.Recipient().String() }
+
+// mac is a hash of some text that no one can compute from the key's public half.
+func (k *Key) mac(text []byte) []byte {
+	h := hmac.New(sha256.New, []byte(k.identity.String()))
+	h.Write(text)
+	return h.Sum(nil)
+}
 
 // Fingerprint names the key in messages.
 func (k *Key) Fingerprint() string { return fingerprint(k.identity.Recipient()) }

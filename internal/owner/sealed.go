@@ -3,8 +3,6 @@ package owner
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -51,9 +49,7 @@ type reading struct {
 // hasher returns the keyed hash that names a sealing's columns.
 func (k *Key) hasher(id string, features []model.Feature) func(sealed.Column) string {
 	return func(c sealed.Column) string {
-		mac := hmac.New(sha256.New, []byte(k.identity.String()))
-		fmt.Fprintf(mac, "hedgerow column %s %q %v", id, features[c.Feature].Name, c)
-		return hex.EncodeToString(mac.Sum(nil)[:16])
+		return hex.EncodeToString(k.mac(fmt.Appendf(nil, "hedgerow column %s %q %v", id, features[c.Feature].Name, c))[:16])
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"hash"
 	"strings"
 
@@ -42,19 +43,21 @@ const (
 	secretPadding = 1024
 )
 
-func newSecret(origin *dataset.Origin, in *Input) (*secret, error) {
-	s := &secret{
-		Dataset: origin.ID, Layout: layoutDigest(origin.Layout),
-		IDsKey: make([]byte, keySize), DigestKey: make([]byte, keySize), IDName: in.IDName(),
-	}
+func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
+	s := &secret{Dataset: origin.ID, Layout: layoutDigest(origin.Layout), IDsKey: make([]byte, keySize), IDName: in.IDName()}
 	if in.seal != nil {
 		s.Lattice, s.Reading = in.seal.Lattice, &in.seal.Reading
 	} else {
 		s.Lattice = he.NewSecret(origin.Layout.Params).Bytes()
 	}
 	rand.Read(s.IDsKey)
-	rand.Read(s.DigestKey)
+	s.DigestKey = s.digestKey(key)
 	return s, s.expand(origin)
+}
+
+// digestKey also proves who drew the secret, for anyone with the key's public half can seal one of their own.
+func (s *secret) digestKey(key *Key) []byte {
+	return key.mac(fmt.Appendf(nil, "hedgerow digest %q %x %x", s.Dataset, s.IDsKey, s.Lattice))
 }
 
 func layoutDigest(layout *schema.Layout) []byte {

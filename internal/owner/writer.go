@@ -48,7 +48,7 @@ func NewWriter(ctx context.Context, store storage.Store, in *Input, key *Key, ot
 		return w, w.resume(ctx, key, fingerprints)
 	}
 	origin := dataset.Origin{ID: randomID(), Created: time.Now().UTC().Truncate(time.Second), Keys: fingerprints, Layout: in.stored()}
-	if w.secret, err = newSecret(&origin, in); err != nil {
+	if w.secret, err = newSecret(&origin, in, key); err != nil {
 		return nil, err
 	}
 	if origin.Secret, err = w.secret.seal(recipients); err != nil {
@@ -72,6 +72,9 @@ func (w *Writer) resume(ctx context.Context, key *Key, fingerprints []string) (e
 	}
 	if w.secret, err = openSecret(d.Store.Location(), &d.Origin, key); err != nil {
 		return err
+	}
+	if !hmac.Equal(w.secret.DigestKey, w.secret.digestKey(key)) {
+		return dataset.Occupied(d.Store, "a dataset that this key did not begin")
 	}
 	if !slices.Equal(d.Layout.Encode(), w.in.stored().Encode()) || w.secret.IDName != w.in.IDName() {
 		return dataset.Occupied(d.Store, "a dataset of another table or schema, or with other options")
