@@ -186,10 +186,6 @@ func (d *Dataset) PutColumn(ctx context.Context, block, column int, object []byt
 	return d.Store.Put(ctx, columnName(block, column), object)
 }
 
-func (d *Dataset) columnPath(block, column int) string {
-	return path(d.Store, columnName(block, column))
-}
-
 // ReadPlane reads the start of a ciphertext, which is the same ciphertext at a lower level.
 func (d *Dataset) ReadPlane(ctx context.Context, block, column, plane int, into []byte) error {
 	name := columnName(block, column)
@@ -205,25 +201,22 @@ func (d *Dataset) ReadPlane(ctx context.Context, block, column, plane int, into 
 
 // CheckColumns finds a block's missing and truncated columns without reading them.
 func (d *Dataset) CheckColumns(ctx context.Context, block int) error {
-	objects, err := d.Store.List(ctx, blockName(columnsFolder, block))
+	sizes, err := listSizes(ctx, d.Store, blockName(columnsFolder, block))
 	if err != nil {
 		return err
-	}
-	sizes := make(map[string]int64, len(objects))
-	for _, object := range objects {
-		sizes[object.Name] = object.Size
 	}
 	if sizes[idsName(block)] == 0 {
 		return Damaged(path(d.Store, idsName(block)), "is missing")
 	}
 	for column := range d.Layout.Columns {
-		size, found := sizes[columnName(block, column)]
+		name := columnName(block, column)
+		size, found := sizes[name]
 		switch want := int64(ColumnSize(d.Layout, column)); {
 		case size == want:
 		case !found:
-			return Damaged(d.columnPath(block, column), "is missing")
+			return Damaged(path(d.Store, name), "is missing")
 		default:
-			return Damaged(d.columnPath(block, column), fmt.Sprintf("is damaged or cut short: it has %d bytes of %d", size, want))
+			return Damaged(path(d.Store, name), fmt.Sprintf("is damaged or cut short: it has %d bytes of %d", size, want))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"hedgerow/internal/problem"
 	"hedgerow/storage"
@@ -52,6 +53,16 @@ func listBlocks(ctx context.Context, store storage.Store, folder string) ([]int,
 	return blocks, err
 }
 
+// listSizes returns the size of each object in a folder, by name.
+func listSizes(ctx context.Context, store storage.Store, folder string) (map[string]int64, error) {
+	objects, err := store.List(ctx, folder)
+	sizes := make(map[string]int64, len(objects))
+	for _, object := range objects {
+		sizes[object.Name] = object.Size
+	}
+	return sizes, err
+}
+
 // checkEmpty refuses a location that holds anything but the hidden files that a desktop leaves.
 func checkEmpty(ctx context.Context, store storage.Store) error {
 	objects, err := store.List(ctx, "")
@@ -65,6 +76,11 @@ func checkEmpty(ctx context.Context, store storage.Store) error {
 func Occupied(store storage.Store, what string) error {
 	return problem.New(problem.Exists, "%s already holds %s", store.Location(), what).
 		Hint("give a new or empty location as --out, or remove this one first")
+}
+
+// TidyContext gives a step that failed or was interrupted a little time to remove what it wrote.
+func TidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 }
 
 // A Manifest closes a dataset or a result.

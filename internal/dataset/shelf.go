@@ -101,13 +101,9 @@ func (s Shelf) Read(ctx context.Context, index int, into []byte) (tag []byte, er
 
 // Check finds the missing and truncated objects of a shelf of count ciphertexts, without reading them.
 func (s Shelf) Check(ctx context.Context, count int) error {
-	objects, err := s.Store.List(ctx, s.Folder)
+	sizes, err := listSizes(ctx, s.Store, s.Folder)
 	if err != nil {
 		return err
-	}
-	sizes := make(map[string]int64, len(objects))
-	for _, object := range objects {
-		sizes[object.Name] = object.Size
 	}
 	for object := range ShelfObjects(count) {
 		if sizes[s.Name(object)] != int64(s.offset(min(perObject, count-object*perObject))) {

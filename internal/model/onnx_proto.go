@@ -9,7 +9,8 @@ import (
 )
 
 // This file decodes ONNX's protobuf messages and knows no operator.
-// The field numbers are those of onnx.proto.
+// The field numbers are those of onnx.proto. ONNX publishes no Go types, and
+// generated ones would build every message before a limit could refuse it.
 
 const (
 	maxGraphItems = 100_000 // nodes, attributes, tensors and names, over the whole graph

@@ -14,6 +14,7 @@ func isUBJSON(data []byte) bool {
 }
 
 // readUBJSON rewrites Universal Binary JSON as text, so that one importer serves both.
+// It is written here because declared lengths must be checked before anything is allocated.
 func readUBJSON(data []byte, opts Options) (*Model, error) {
 	u := ubjson{in: data, out: make([]byte, 0, len(data))}
 	u.value(u.marker(), 0)

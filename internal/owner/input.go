@@ -6,11 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash"
 	"io"
 	"math"
-	"os"
 	"time"
 
 	"hedgerow/internal/problem"
@@ -118,24 +116,15 @@ func Interruptible(ctx context.Context, r io.Reader) (_ io.Reader, stop func()) 
 	return out, stop
 }
 
-// spool copies a stream to a private file. Where the system allows, the file has
-// no name from the start, so that not even a crash leaves rows behind.
+// spool holds a stream for a second pass.
 func (in *Input) spool() (io.ReadSeeker, error) {
-	file, err := os.CreateTemp("", "hedgerow-")
+	file, remove, err := table.Spool(in.source.Options.Name, in.source.Data)
 	if err != nil {
-		return nil, fmt.Errorf("cannot hold %s for a second pass: %w", in.source.Options.Name, err)
-	}
-	_ = os.Remove(file.Name())
-	defer in.release()
-	in.release = func() {
-		file.Close()
-		os.Remove(file.Name())
-	}
-	if _, err := io.Copy(file, in.source.Data); err != nil {
 		return nil, err
 	}
-	_, err = file.Seek(0, io.SeekStart)
-	return file, err
+	in.release()
+	in.release = remove
+	return file, nil
 }
 
 func (in *Input) survey(ctx context.Context, survey *schema.Survey) error {

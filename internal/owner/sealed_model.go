@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/dataset"
@@ -68,14 +67,12 @@ func (s *Sealer) Write(ctx context.Context, store storage.Store, threads int, pr
 		return err
 	}
 	if err = s.write(ctx, store, threads, progress); err != nil {
-		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+		tidy, cancel := dataset.TidyContext(ctx)
 		defer cancel()
 		_ = s.clear(tidy, store) // the first error is the one to tell
 	}
 	return err
 }
-
-const tidyTime = 20 * time.Second
 
 func (s *Sealer) clear(ctx context.Context, store storage.Store) error {
 	return errors.Join(storage.RemoveAll(ctx, store, s.Model.Thresholds(store).Folder), storage.RemoveAll(ctx, store, s.Model.Leaves(store).Folder))

@@ -47,7 +47,6 @@ const (
 	patience = 3 * time.Second
 	// keptColumns spares reading a column again for each of its nodes.
 	keptColumns = 512
-	tidyTime    = 20 * time.Second
 )
 
 // A round is one attempt at a task. Its folder, its order and its blinding are all fresh, and
@@ -63,20 +62,25 @@ type round struct {
 	blindings []blinding
 }
 
-// Run asks about every node of some trees, waits for the answers, and evaluates the trees' program on them.
-func (t *Task) Run(ctx context.Context, trees circuit.Span, program *circuit.Program) (_ [][]byte, err error) {
+func (t *Task) newRound(trees circuit.Span) *round {
 	r := &round{Task: t, folder: t.Exchange.blockFolder(t.Commit.Block) + "/" + secure.Text()[:26], first: trees.From * t.Model.TreeSize()}
 	r.Attempt = t.Exchange.attempt(r.folder)
 	r.places = rand.New(rand.NewChaCha8(newSeed())).Perm((trees.To - trees.From) * t.Model.TreeSize())
 	for range r.places {
 		r.blindings = append(r.blindings, newSeed())
 	}
+	return r
+}
+
+// Run asks about every node of some trees, waits for the answers, and evaluates the trees' program on them.
+func (t *Task) Run(ctx context.Context, trees circuit.Span, program *circuit.Program) (_ [][]byte, err error) {
+	r := t.newRound(trees)
 	if r.bell, err = jobs.NewBell(t.Conn, jobs.QuestionsPrefix+t.Exchange.Name, jobs.AnswersPrefix+t.Exchange.Name); err != nil {
 		return nil, err
 	}
 	defer r.bell.Close()
 	defer func() {
-		tidy, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+		tidy, cancel := dataset.TidyContext(ctx)
 		defer cancel()
 		_ = jobs.RemoveAll(tidy, t.Exchange.store, r.folder) // merging the block gets what this misses
 	}()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"unicode/utf8"
 
@@ -26,49 +25,8 @@ func isParquet(magic []byte, r *bufio.Reader) bool {
 	return len(start) == 5 && start[4] == thriftInt32Field
 }
 
-// randomAccess returns the unread part of r if that can be read in place, and otherwise nil.
-func randomAccess(r io.Reader) *io.SectionReader {
-	file, ok := r.(interface {
-		io.ReaderAt
-		io.Seeker
-	})
-	if !ok {
-		return nil
-	}
-	start, err := file.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return nil
-	}
-	end, err := file.Seek(0, io.SeekEnd)
-	if _, back := file.Seek(start, io.SeekStart); err != nil || back != nil || end <= start {
-		return nil
-	}
-	return io.NewSectionReader(file, start, end-start)
-}
-
-// spool copies a pipe to a file, since Parquet keeps its index at the end.
-func spool(r io.Reader) (*io.SectionReader, func(), error) {
-	file, err := os.CreateTemp("", "hedgerow-*.parquet")
-	if err != nil {
-		return nil, nil, err
-	}
-	// Without a name the rows cannot outlive the process. Windows removes only a closed file.
-	named := os.Remove(file.Name()) != nil
-	release := func() {
-		file.Close()
-		if named {
-			os.Remove(file.Name())
-		}
-	}
-	size, err := io.Copy(file, r)
-	if err != nil {
-		release()
-		return nil, nil, err
-	}
-	return io.NewSectionReader(file, 0, size), release, nil
-}
-
-// A parquetSource reads only the bound columns, a page at a time.
+// A parquetSource reads only the bound columns, a page at a time. It leaves parquet-go's reader
+// aside, since that allocates whatever a footer, a page header or a compressed block declares.
 type parquetSource struct {
 	*binding
 	name   string

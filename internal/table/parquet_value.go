@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
+	"github.com/x448/float16"
 )
 
 // A valueType interprets a column's plain values.
@@ -38,7 +39,7 @@ func typeOf(e *format.SchemaElement) (valueType, bool) {
 			return unsignedType(t.width), ok
 		}
 	case *format.Float16Type:
-		return floatType(2, func(raw []byte) float64 { return float16(littleEndian(raw)) }), t.width == 2
+		return floatType(2, func(raw []byte) float64 { return float64(float16.Frombits(uint16(littleEndian(raw))).Float32()) }), t.width == 2
 	case *format.UUIDType:
 		t.text = func(b []byte) string { return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]) }
 		return t, t.width == 16
@@ -114,20 +115,6 @@ func unsignedType(width uint64) valueType {
 func floatType(width uint64, number func([]byte) float64) valueType {
 	text := func(raw []byte) string { return string(appendNumber(nil, number(raw), max(32, 8*int(width)))) }
 	return valueType{width: width, text: text, number: number, single: width < 8}
-}
-
-func float16(bits uint64) float64 {
-	exponent, fraction := int(bits>>10&31), float64(bits&1023)
-	size := math.Ldexp(1024+fraction, exponent-25)
-	switch {
-	case exponent == 0:
-		size = math.Ldexp(fraction, -24)
-	case exponent == 31 && fraction == 0:
-		size = math.Inf(1)
-	case exponent == 31:
-		size = math.NaN()
-	}
-	return size * (1 - 2*float64(bits>>15))
 }
 
 // maxDecimalDigits is the precision of the widest decimal, of 256 bits.

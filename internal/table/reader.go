@@ -98,10 +98,10 @@ func (t *Reader) start(r io.Reader, b binder) error {
 		return fmt.Errorf("reading %s: %w", t.name, err)
 	}
 	if isParquet(magic, buffered) {
-		if file == nil {
-			spooled, release, err := spool(buffered)
+		if file == nil { // Parquet keeps its index at the end
+			spooled, release, err := Spool(t.name, buffered)
 			if err != nil {
-				return fmt.Errorf("copying %s to a temporary file: %w", t.name, err)
+				return err
 			}
 			file, t.release = spooled, release
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/agnivade/levenshtein"
+
 	"hedgerow/internal/problem"
 )
 
@@ -51,7 +53,7 @@ func (h *header) withNearest(name string, bound map[int]string) string {
 			continue
 		}
 		have := Fold(other)
-		d := editDistance(want, have)
+		d := levenshtein.ComputeDistance(want, have)
 		if min(len(want), len(have)) >= 3 && (strings.Contains(have, want) || strings.Contains(want, have)) {
 			d = min(d, 2)
 		}
@@ -63,22 +65,4 @@ func (h *header) withNearest(name string, bound map[int]string) string {
 		return strconv.Quote(name)
 	}
 	return fmt.Sprintf("%q (is it %q?)", name, nearest)
-}
-
-func editDistance(a, b string) int {
-	costs := make([]int, len(b)+1)
-	for j := range costs {
-		costs[j] = j
-	}
-	for i := range len(a) {
-		diagonal := costs[0]
-		costs[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, costs[j+1] = costs[j+1], min(diagonal, costs[j]+1, costs[j+1]+1)
-		}
-	}
-	return costs[len(b)]
 }
