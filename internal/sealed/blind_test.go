@@ -6,7 +6,10 @@ import (
 	"slices"
 	"testing"
 
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/dataset"
 	"hedgerow/internal/he"
+	"hedgerow/internal/model"
 	"hedgerow/internal/schema"
 )
 
@@ -97,5 +100,22 @@ func TestQuestionsAreBlinded(t *testing.T) {
 	a, b := l.ask(rank, threshold, secret, rows), l.ask(rank, threshold, secret, rows)
 	if half := len(a) / 2; bytes.Equal(a[:64], b[:64]) || bytes.Equal(a[half:][:64], b[half:][:64]) {
 		t.Error("a question is not re-randomised")
+	}
+}
+
+func TestARedoneTaskDrawsEverythingAfresh(t *testing.T) {
+	const trees, size = 4, 16
+	layout := &schema.Layout{Params: newLab("").params, Schema: &schema.Schema{Profile: schema.Profile{Depth: 1, Precision: 36}}}
+	task := &Task{
+		Model:  &Model{Shapes: &model.Model{Trees: []model.Tree{{Splits: make([]model.Split, size)}}}},
+		Commit: &dataset.Commit{}, Exchange: NewExchange(nil, &dataset.Origin{Layout: layout}, "result"),
+	}
+	a, b := task.newRound(circuit.Span{To: trees}), task.newRound(circuit.Span{To: trees})
+	distinct := map[blinding]bool{}
+	for _, secret := range slices.Concat(a.blindings, b.blindings) {
+		distinct[secret] = true
+	}
+	if len(distinct) != 2*trees*size || a.folder == b.folder || slices.Equal(a.places, b.places) {
+		t.Errorf("two attempts have %d blindings, the folders %s and %s, and the orders %v and %v", len(distinct), a.folder, b.folder, a.places, b.places)
 	}
 }

@@ -196,12 +196,13 @@ type flattener struct {
 
 // A variant stands for a column, to spare hashing its cuts at every node.
 type variant struct {
+	feature               int
 	cuts                  *schema.Number
 	missingHigh, reversed bool
 }
 
 func (f *flattener) name(c Column) string {
-	v := variant{missingHigh: c.MissingHigh, reversed: c.Reversed}
+	v := variant{feature: c.Feature, missingHigh: c.MissingHigh, reversed: c.Reversed}
 	if len(c.Cuts) > 0 {
 		v.cuts = &c.Cuts[0]
 	}

@@ -60,6 +60,15 @@ func TestAFeatureMayHaveAnyNumberOfCuts(t *testing.T) {
 	checkDisguise(t, m, rows)
 }
 
+func TestSplitsWithoutCutsKeepTheirFeatures(t *testing.T) {
+	m := &model.Model{Features: []model.Feature{{Name: "x"}, {Name: "y"}}, Base: []float64{0}}
+	for i := range 40 {
+		onlyMissing := model.Split{Feature: i % 2, MissingLeft: true, Left: ^0, Right: ^1}
+		m.Trees = append(m.Trees, model.Tree{Splits: []model.Split{onlyMissing}, Leaves: [][]float64{{0}, {float64(i)}}})
+	}
+	checkDisguise(t, m, [][]float64{{math.NaN(), 1}, {1, math.NaN()}})
+}
+
 func TestTreesAreShuffledAndChildrenSwapped(t *testing.T) {
 	const trees = 200
 	m := &model.Model{Features: []model.Feature{{Name: "x"}}, Base: []float64{0}}
