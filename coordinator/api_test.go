@@ -1,12 +1,14 @@
 package coordinator_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"hedgerow/internal/clustertest"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
+	"hedgerow/storage"
 	"hedgerow/worker"
 )
 
@@ -147,6 +150,49 @@ func TestDatasetIsDeletedOnlyWhenSafe(t *testing.T) {
 	job.Succeeds()
 	if got := c.Files(job.Dataset); got != "blocks/later-upload notes.txt" {
 		t.Errorf("the dataset's folder holds %s", got)
+	}
+}
+
+// undeletable refuses to delete a dataset while it is locked.
+type undeletable struct {
+	storage.Store
+	locked *atomic.Bool
+}
+
+func (s undeletable) Delete(ctx context.Context, name string) error {
+	if s.locked.Load() && strings.HasSuffix(s.Location(), "dataset") {
+		return problem.New(problem.Denied, "access denied")
+	}
+	return s.Store.Delete(ctx, name)
+}
+
+func TestRefusedDeletionIsAFailureThatCanBeRetried(t *testing.T) {
+	c := start(t)
+	var locked atomic.Bool
+	locked.Store(true)
+	config := coordinator.Config{Open: func(location string) (storage.Store, error) {
+		store, err := storage.Open(location)
+		return undeletable{store, &locked}, err
+	}}
+	leader := c.Coordinator(config)
+	c.Worker(worker.Config{})
+	job := c.NewJob("job", 1)
+	job.DeleteDataset = true
+	_, err := job.Submit().Wait()
+	wantProblem(t, err, problem.Denied, "the result is complete, but")
+	if job.Check(); c.Files(c.Work) != "jobs/"+job.ID {
+		t.Errorf("work holds %s", c.Files(c.Work))
+	}
+
+	leader.Stop()
+	c.Coordinator(config)
+	_, err = job.Wait()
+	wantProblem(t, err, problem.Denied, "access denied")
+	locked.Store(false)
+	_, err = c.Client.Retry(c.Context(), job.ID)
+	must(t, err)
+	if job.Succeeds(); c.Files(job.Dataset) != "" {
+		t.Errorf("the dataset's folder holds %s", c.Files(job.Dataset))
 	}
 }
 

@@ -75,6 +75,8 @@ func Run(ctx context.Context, config Config) error {
 		c.ready.Store(errors.Is(err, errHeld))
 		switch {
 		case ctx.Err() != nil:
+		case c.Conn.IsClosed():
+			return c.Conn.Lost()
 		case problem.KindOf(err) != "":
 			return err
 		case err.Error() == said:

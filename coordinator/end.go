@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -74,7 +75,7 @@ func (j *job) retire() {
 func (j *job) conclude(outcome error) error {
 	j.mu.Lock()
 	record := &j.record
-	record.Ended, record.Trouble, record.Workers = time.Now().UTC(), "", 0
+	record.Ended, record.Trouble, record.Workers, record.Strikes = time.Now().UTC(), "", 0, nil
 	switch {
 	case outcome == nil:
 		record.State, record.Share = jobs.Done, 1
@@ -88,18 +89,21 @@ func (j *job) conclude(outcome error) error {
 	}
 	j.metrics.ended.WithLabelValues(string(record.State)).Inc()
 	j.mu.Unlock()
-	return j.save(false)
+	return j.save(j.term.ctx, false)
 }
 
-func (j *job) save(tidied bool) error {
+func (j *job) save(ctx context.Context, tidied bool) error {
+	j.saving.Lock()
+	defer j.saving.Unlock()
 	j.mu.Lock()
 	record := j.record
 	j.mu.Unlock()
 	record.Tidied, record.Trouble = tidied, ""
-	return j.persist(j.term.ctx, func() error {
+	return j.persist(ctx, func() error {
 		if !j.stillLeads() {
 			return errLapsed
 		}
+		// A write that is cut short might still land, after the next one.
 		return j.work.PutRecord(j.term.ctx, record)
 	})
 }
@@ -110,19 +114,25 @@ func (j *job) tidy() error {
 	j.mu.Lock()
 	done, through := j.record.State == jobs.Done, j.record.DeleteThrough
 	j.mu.Unlock()
-	steps := []func() error{func() error { return j.work.DeleteBlocks(ctx, j.ID) }}
-	if done {
-		steps = append(steps, func() error { return j.work.DeleteModel(ctx, j.ID) })
-	}
+	var kept error
 	if done && j.DeleteDataset {
-		steps = append(steps, func() error { return j.deleteDataset(through) })
+		kept = j.persist(ctx, func() error { return j.deleteDataset(through) })
 	}
-	for _, step := range steps {
-		if err := j.persist(ctx, step); err != nil {
-			return err
-		}
+	err := j.persist(ctx, func() error { return j.work.DeleteBlocks(ctx, j.ID) })
+	if err == nil && done {
+		err = j.persist(ctx, func() error { return j.work.DeleteModel(ctx, j.ID) })
 	}
-	return j.save(true)
+	if kept != nil {
+		j.log.Error("cannot delete the dataset", "error", kept)
+		j.mu.Lock()
+		j.record.Failure = jobs.FailureOf(problem.New(problem.Denied, "the result is complete, but the dataset could not be deleted: %w", kept).
+			Hint("delete it yourself; or put that right, and on a cluster run `hedgerow jobs retry %s`", j.ID))
+		j.mu.Unlock()
+	}
+	if err != nil {
+		return err
+	}
+	return j.save(ctx, true)
 }
 
 // markDataset notes what may be deleted. It lists first and then checks the

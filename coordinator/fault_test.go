@@ -256,3 +256,38 @@ func TestDamagedRecordHidesNoOtherJob(t *testing.T) {
 	sound.Succeeds()
 	spoiled.Submit().Succeeds()
 }
+
+func TestNextLeaderKeepsCountOfAttempts(t *testing.T) {
+	c := start(t)
+	var failures atomic.Int64
+	second, resume := make(chan struct{}), make(chan struct{})
+	c.Engine.Before = func(ctx context.Context, _ clustertest.Attempt) error {
+		if failures.Add(1) == 2 {
+			close(second)
+			select {
+			case <-resume:
+			case <-ctx.Done():
+			}
+		}
+		return errors.New("bad luck")
+	}
+	config := coordinator.Config{Lease: 10 * time.Second, Attempts: 2}
+	leader := c.Coordinator(config)
+	c.Worker(worker.Config{})
+	job := c.NewJob("job", 1).Submit()
+	<-second
+	work, err := jobs.OpenWork(nil, c.Work)
+	must(t, err)
+	c.Eventually("the first failure to be stored", func() bool {
+		records, _, _ := work.Records(t.Context())
+		return len(records[job.ID].Strikes) > 0
+	})
+	leader.Stop()
+	c.Coordinator(config)
+	job.Until("the new leader's survey", func(s jobs.Status) bool { return s.Tasks == 1 && s.Workers == 1 })
+	close(resume)
+	_, err = job.Wait()
+	if wantError(t, err, "failed 2 times"); failures.Load() != 2 {
+		t.Errorf("%d attempts, want 2", failures.Load())
+	}
+}

@@ -33,6 +33,9 @@ type job struct {
 	whole  jobs.Part
 	merges *semaphore.Weighted
 
+	// saving keeps the writes of the record in order.
+	saving sync.Mutex
+
 	record jobs.Record
 	// surveyed is false until the job knows its blocks, and retired is true once it wants no more tasks.
 	surveyed, retired bool

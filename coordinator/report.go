@@ -3,6 +3,8 @@ package coordinator
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -15,9 +17,11 @@ type worker struct {
 	jobs.Worker
 	seen time.Time
 	// task is zero while it is idle.
-	task     jobs.TaskID
-	share    float64
+	task  jobs.TaskID
+	share float64
+	// waiting is what its task has been waiting for since it was last active.
 	waiting  string
+	active   time.Time
 	finished int
 }
 
@@ -29,6 +33,7 @@ func (t *term) onReport(message *nats.Msg) {
 	t.mu.Lock()
 	w := t.greet(report)
 	verdict := jobs.Verdict{Drop: report.Event != jobs.Idle && !t.hear(w, report)}
+	verdict.Yield = !verdict.Drop && t.wantsBack(w)
 	t.dispatch()
 	t.mu.Unlock()
 	_ = message.Respond(jobs.Encode(verdict)) // without a verdict, a worker carries on
@@ -48,6 +53,9 @@ func (t *term) greet(report jobs.Report) *worker {
 		t.Log.Info("worker left", "worker", w.ID)
 	}
 	w.Worker, w.seen, w.task, w.share, w.waiting = report.Worker, time.Now(), jobs.TaskID{}, report.Share, report.Waiting
+	if w.waiting == "" || w.active.IsZero() {
+		w.active = w.seen
+	}
 	switch report.Event {
 	case jobs.Started, jobs.Working:
 		w.task = report.Task
@@ -99,6 +107,25 @@ func (t *term) hear(w *worker, report jobs.Report) bool {
 	return j.ctx.Err() == nil
 }
 
+// wantsBack reports whether a worker has waited a lease on something outside the cluster while another job has no worker to go to.
+func (t *term) wantsBack(w *worker) bool {
+	if w.seen.Sub(w.active) < t.Lease {
+		return false
+	}
+	for _, other := range t.workers {
+		if other.task.Job == "" {
+			return false
+		}
+	}
+	wanted := slices.ContainsFunc(t.active, func(j *job) bool {
+		return j.ID != w.task.Job && len(j.unsplit)+j.count[pending]+j.count[queued]+j.count[retrying] > 0
+	})
+	if wanted {
+		t.jobs[w.task.Job].record.Trouble = w.waiting
+	}
+	return wanted
+}
+
 // fault decides what a failed attempt means for its job.
 func (j *job) fault(task *task, w *worker, failure *jobs.Failure) {
 	switch {
@@ -118,12 +145,18 @@ func (j *job) fault(task *task, w *worker, failure *jobs.Failure) {
 	}
 }
 
-// strike uses up one of a task's attempts.
+// strike uses up one of a task's attempts. The count is stored, since what kills workers may bring down leaders too.
 func (j *job) strike(task *task, reason string, cause error) {
 	j.setback(task, reason, cause)
-	if task.strikes++; task.strikes >= j.Attempts {
-		j.stop(fmt.Errorf("task %s failed %d times, last because %w", task.id, task.strikes, cause))
+	strikes := map[string]int{} // a copy, as the last may still be on its way to storage
+	maps.Copy(strikes, j.record.Strikes)
+	name := task.id.String()
+	if strikes[name]++; strikes[name] >= j.Attempts {
+		j.stop(fmt.Errorf("task %s failed %d times, last because %w", name, strikes[name], cause))
+		return
 	}
+	j.record.Strikes = strikes
+	j.help(func() error { return j.save(j.ctx, false) })
 }
 
 func (j *job) setback(task *task, reason string, cause error) {

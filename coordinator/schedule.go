@@ -31,8 +31,10 @@ func (t *term) dispatch() {
 		switch idle := workers - busy; {
 		case next.count[pending] > 0:
 			next.enqueue()
-		case idle > 0 || unsplit >= workers:
-			next.plan(max(idle/unsplit, 1))
+		case unsplit >= workers:
+			next.plan(1)
+		case idle > 0:
+			next.plan(max((idle+next.nearlyDone())/unsplit, 1))
 		default:
 			return // the last few blocks wait, in case workers come free to share them
 		}
@@ -46,6 +48,17 @@ func (j *job) busy() int { return j.reserved + j.count[checking] + j.count[queue
 
 // outstanding adds the failing tasks, which hold back their own job and no other.
 func (j *job) outstanding() int { return j.busy() + j.count[retrying] }
+
+// nearlyDone counts the job's workers that will be free soon enough to share its last blocks. Half a block
+// takes up to two thirds as long as a whole one, since it repeats comparisons, so a third is worth waiting for.
+func (j *job) nearlyDone() (count int) {
+	for _, task := range j.tasks {
+		if task.state == running && task.share > 2.0/3 {
+			count++
+		}
+	}
+	return count
+}
 
 func (j *job) wantsWorker(window int) bool {
 	// While merging lags, more sums would only pile up in storage.

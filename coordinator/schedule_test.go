@@ -2,6 +2,7 @@ package coordinator_test
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"testing"
 
@@ -115,4 +116,52 @@ func TestProgressIncludesRunningTasks(t *testing.T) {
 	job.Until("word that it has no worker", func(s jobs.Status) bool { return s.Trouble == "the cluster has no workers" })
 	c.Worker(worker.Config{})
 	job.Until("a quarter", func(s jobs.Status) bool { return s.Share == 0.25 && s.TimeLeft() > 0 && s.Trouble == "" })
+}
+
+func TestLastBlockIsSharedWithAWorkerThatIsNearlyDone(t *testing.T) {
+	for share, want := range map[float64]int{0.5: 3, 0.9: 4} {
+		t.Run(fmt.Sprint(share), func(t *testing.T) {
+			c := steady(t)
+			ends := []chan struct{}{make(chan struct{}), make(chan struct{})}
+			c.Engine.Before = func(ctx context.Context, attempt clustertest.Attempt) error {
+				if attempt.Block < len(ends) {
+					attempt.Progress(share)
+					select {
+					case <-ends[attempt.Block]:
+					case <-ctx.Done():
+					}
+				}
+				return ctx.Err()
+			}
+			c.Worker(worker.Config{})
+			c.Worker(worker.Config{})
+			awaitWorkers(c, 2)
+			job := c.NewJob("job", 3).Submit()
+			job.Until("word from both", func(s jobs.Status) bool { return s.Share > share/2 })
+			close(ends[0])
+			job.Until("the last block", func(s jobs.Status) bool { return s.BlocksDone == 2 })
+			close(ends[1])
+			if status := job.Succeeds(); status.Tasks != want {
+				t.Errorf("%d tasks, want %d", status.Tasks, want)
+			}
+		})
+	}
+}
+
+func TestWaitingJobMakesWayForOthers(t *testing.T) {
+	c := start(t)
+	gate := newGate(c.Engine, func(a clustertest.Attempt) bool {
+		if a.Label == "unassisted" {
+			a.Waiting("no answers")
+		}
+		return a.Label == "unassisted"
+	})
+	c.Coordinator(coordinator.Config{Attempts: 1})
+	c.Worker(worker.Config{})
+	waiting := c.NewJob("unassisted", 3).Submit()
+	gate.await(c, 1)
+	c.NewJob("other", 3).Submit().Succeeds()
+	waiting.Until("its reason", func(s jobs.Status) bool { return s.Trouble == "no answers" })
+	gate.open()
+	waiting.Succeeds()
 }

@@ -96,6 +96,9 @@ func (t *term) retry(j *job, token string) (jobs.Reply, error) {
 	if record.Token == token {
 		return j.reply(), nil
 	}
+	if record.State == jobs.Done && record.Failure != nil {
+		return t.tidyAgain(j, token)
+	}
 	if record.State == jobs.Done {
 		return jobs.Reply{}, problem.New(problem.BadInput, "job %s is done", j.ID).Hint("its result is in %s", j.Result)
 	}
@@ -108,6 +111,22 @@ func (t *term) retry(j *job, token string) (jobs.Reply, error) {
 		return jobs.Reply{}, err
 	}
 	return j.reply(), nil
+}
+
+// tidyAgain has another go at deleting the dataset of a job that is done.
+func (t *term) tidyAgain(j *job, token string) (jobs.Reply, error) {
+	if err := j.awaitSettled(); err != nil {
+		return jobs.Reply{}, err
+	}
+	t.admission.Lock()
+	defer t.admission.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if record := j.record; t.jobs[j.ID] == j {
+		record.Token, record.Failure, record.Trouble, record.Tidied = token, nil, "", false
+		j = t.launch(record, nil)
+	}
+	return jobs.Reply{Jobs: []jobs.Status{j.status()}}, nil
 }
 
 // start runs a job, once keepModel has seen to its model, or returns the same job if it is running.

@@ -36,10 +36,8 @@ type task struct {
 	state taskState
 	added time.Time
 	// holder is the worker that started the task and has not said how it ended.
-	holder *worker
-	share  float64
-	// strikes counts failures and lost workers, but not outages.
-	strikes     int
+	holder      *worker
+	share       float64
 	outageSince time.Time
 }
 

@@ -144,7 +144,7 @@ func (c *Client) Cancel(ctx context.Context, id string) (Status, error) {
 	return onlyJob(c.call(ctx, OpCancel, Request{ID: id}))
 }
 
-// Retry resumes a failed or cancelled job.
+// Retry resumes a failed or cancelled job, or tries again to delete the dataset of one that is done.
 func (c *Client) Retry(ctx context.Context, id string) (Status, error) {
 	return onlyJob(c.call(ctx, OpRetry, Request{ID: id}))
 }
@@ -209,6 +209,8 @@ func (c *Client) ask(ctx context.Context, op Op, request Request) (Reply, error)
 	switch last := c.conn.LastError(); {
 	case err != nil && errors.Is(last, nats.ErrPermissionViolation):
 		return Reply{}, problem.New(problem.Denied, "%w", last).Hint("connect as a NATS user that may submit jobs")
+	case err != nil && c.conn.IsClosed():
+		return Reply{}, c.conn.Lost()
 	case err != nil && c.conn.IsConnected():
 		return Reply{}, fmt.Errorf("%w: no coordinator", ErrUnreachable)
 	case err != nil:

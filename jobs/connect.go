@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -84,6 +85,11 @@ func (e Endpoint) Connect(ctx context.Context, role Role, log *slog.Logger) (*Co
 		return nil, err
 	}
 	return nil, fmt.Errorf("%w: no NATS at %s after %s: %w", ErrUnreachable, servers, e.Patience, err)
+}
+
+// Lost explains a closed connection. NATS's client closes one for good on any error of the server's that it does not know.
+func (c *Conn) Lost() error {
+	return fmt.Errorf("%w: the connection was closed: %w", ErrUnreachable, cmp.Or(c.LastError(), nats.ErrConnectionClosed))
 }
 
 // servers checks the URLs, and returns them without any password or token that they hold.

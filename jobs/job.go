@@ -114,7 +114,8 @@ type Status struct {
 	State     State     `json:"state"`
 	Submitted time.Time `json:"submitted"`
 	Ended     time.Time `json:"ended,omitzero"`
-	Failure   *Failure  `json:"failure,omitempty"`
+	// Failure is why the job failed or, if it is done, why its dataset was not deleted.
+	Failure *Failure `json:"failure,omitempty"`
 	// Trouble is what a running job is riding out, or what an ended one left behind.
 	Trouble string `json:"trouble,omitempty"`
 	// Closed is true once Rows and Blocks are final.
@@ -142,7 +143,7 @@ func (s Status) TimeLeft() time.Duration {
 	return time.Duration(min((1-s.Share)*float64(s.Rows)/s.RowsPerSecond, year) * float64(time.Second))
 }
 
-// Err is why the job ended without a result, or nil.
+// Err is why the job ended without doing all that it was asked to, or nil.
 func (s Status) Err() error {
 	switch {
 	case s.State == Cancelled:

@@ -117,6 +117,8 @@ type Report struct {
 type Verdict struct {
 	// Drop means that the task is no longer wanted: its job has ended, or another worker did it.
 	Drop bool `json:"drop,omitempty"`
+	// Yield means that the task, which only waits, should make way for other jobs and come back later.
+	Yield bool `json:"yield,omitempty"`
 }
 
 // Encode serialises a message. None holds a value that JSON cannot.

@@ -38,6 +38,8 @@ type Record struct {
 	Status
 	// Token is that of the request which last started the job.
 	Token string `json:"token"`
+	// Strikes counts, for each task of a running job, its failures and lost workers, but not outages.
+	Strikes map[string]int `json:"strikes,omitempty"`
 	// Tidied is true once an ended job has nothing left to delete.
 	Tidied bool `json:"tidied,omitempty"`
 	// DeleteThrough is the time of the dataset's newest object when the result was

@@ -7,28 +7,41 @@ import (
 	"hedgerow/jobs"
 )
 
+// An openJob is kept between a job's tasks, with its keys, its programs and its connections to storage.
+type openJob struct {
+	scorer jobs.Scorer
+	work   jobs.Work
+}
+
 // evaluate computes a task's partial sum and stores it.
 func (w *worker) evaluate(ctx context.Context, task jobs.Task, use jobs.Resources) error {
 	if err := w.admit(task); err != nil {
 		return err
 	}
-	work, err := jobs.OpenWork(w.Open, task.Work)
+	job, err := w.open(ctx, task)
 	if err != nil {
 		return err
 	}
-	scorer, ok := w.scorers.Get(task.Job)
-	if !ok {
-		if scorer, err = w.openScorer(ctx, work, task); err != nil {
-			w.evicted(task.Job, nil)
-			return err
-		}
-		w.scorers.Add(task.Job, scorer)
-	}
-	sum, err := scorer.Evaluate(ctx, task.Block, task.Part, use)
+	sum, err := job.scorer.Evaluate(ctx, task.Block, task.Part, use)
 	if err != nil {
 		return err
 	}
-	return work.PutSum(ctx, task.ID(), sum)
+	return job.work.PutSum(ctx, task.ID(), sum)
+}
+
+func (w *worker) open(ctx context.Context, task jobs.Task) (job openJob, err error) {
+	if kept, ok := w.opened.Get(task.Job); ok && kept.work.Location() == task.Work {
+		return kept, nil
+	}
+	if job.work, err = jobs.OpenWork(w.Open, task.Work); err != nil {
+		return job, err
+	}
+	if job.scorer, err = w.openScorer(ctx, job.work, task); err != nil {
+		w.evicted(task.Job, job)
+		return job, err
+	}
+	w.opened.Add(task.Job, job)
+	return job, nil
 }
 
 func (w *worker) admit(task jobs.Task) error {
@@ -72,7 +85,7 @@ func (w *worker) openScorer(ctx context.Context, work jobs.Work, task jobs.Task)
 	return scorer, job.CheckDataset(found)
 }
 
-func (w *worker) evicted(job jobs.Job, _ jobs.Scorer) {
+func (w *worker) evicted(job jobs.Job, _ openJob) {
 	if w.Cache != nil {
 		w.Cache.Evict(job.ID)
 	}

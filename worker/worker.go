@@ -29,13 +29,16 @@ import (
 )
 
 const (
-	// keptScorers is how many jobs a worker can alternate between without compiling again.
-	keptScorers = 4
+	// keptJobs is how many jobs a worker can alternate between without compiling again.
+	keptJobs = 4
 	// keptFor is how long an idle worker holds on to them, and to its cache.
 	keptFor = 5 * time.Minute
 	// longestPull bounds the time that a pull lost by NATS goes unnoticed.
 	longestPull = 5 * time.Second
 )
+
+// DefaultStall is far above the time between an engine's reports, which come with each half percent of a task.
+const DefaultStall = 15 * time.Minute
 
 // Config describes a worker. It needs Conn and Engine.
 type Config struct {
@@ -50,6 +53,8 @@ type Config struct {
 	Cache *storage.Cache
 	// Drain is how long the running task may go on once the worker is told to stop.
 	Drain time.Duration
+	// Stall is how long a task may make no progress before its attempt fails. Zero is [DefaultStall].
+	Stall time.Duration
 	// Monitor, if set, serves metrics and health.
 	Monitor *monitor.Server
 	Open    jobs.Opener
@@ -76,13 +81,13 @@ type worker struct {
 	leaving <-chan struct{}
 	// lease is the queue's, as last read.
 	lease    time.Duration
-	scorers  *lru.Cache[jobs.Job, jobs.Scorer]
+	opened   *lru.Cache[jobs.Job, openJob]
 	metrics  *metrics
 	ready    atomic.Bool
 	rollCall chan struct{}
 }
 
-// Run works until ctx ends, drains, and returns nil.
+// Run works until ctx ends, drains, and returns nil. It fails only if NATS turns it away.
 func Run(ctx context.Context, config Config) error {
 	w, err := newWorker(config, ctx.Done())
 	if err != nil {
@@ -96,11 +101,11 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer func() { _ = subscription.Unsubscribe() }()
 
-	tasks, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
+	tasks, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abandon(nil)
 	context.AfterFunc(ctx, func() {
 		jobs.Sleep(tasks, w.Drain)
-		abandon()
+		abandon(errStopped)
 	})
 	w.Log.Info("worker started", "threads", w.self.Threads, "task_memory", w.self.Memory)
 	for said := ""; ctx.Err() == nil; {
@@ -109,6 +114,8 @@ func Run(ctx context.Context, config Config) error {
 		switch last := w.Conn.LastError(); {
 		case ctx.Err() != nil:
 			continue
+		case w.Conn.IsClosed():
+			return w.Conn.Lost()
 		case errors.Is(last, nats.ErrPermissionViolation):
 			return problem.New(problem.Denied, "%w", last).Hint("connect as the workers' NATS user")
 		case err.Error() != said:
@@ -128,6 +135,7 @@ func Run(ctx context.Context, config Config) error {
 
 func newWorker(config Config, leaving <-chan struct{}) (w *worker, err error) {
 	w = &worker{Config: config, leaving: leaving, lease: 2 * longestPull, metrics: newMetrics(), rollCall: make(chan struct{}, 1)}
+	w.Stall = cmp.Or(w.Stall, DefaultStall)
 	host, _ := os.Hostname()
 	w.self = jobs.Worker{
 		ID:      host + "-" + strings.ToLower(rand.Text()[:6]),
@@ -138,7 +146,7 @@ func newWorker(config Config, leaving <-chan struct{}) (w *worker, err error) {
 	if w.Allow, err = w.Allow.Absolute(); err != nil {
 		return nil, err
 	}
-	if w.scorers, err = lru.NewWithEvict(keptScorers, w.evicted); err != nil {
+	if w.opened, err = lru.NewWithEvict(keptJobs, w.evicted); err != nil {
 		return nil, err
 	}
 	w.queue, err = w.Conn.Queue()
@@ -163,7 +171,7 @@ func (w *worker) pull(ctx, tasks context.Context) error {
 		case errors.Is(err, nats.ErrTimeout), errors.Is(err, context.DeadlineExceeded):
 			consumer = nil // joining again is the idle worker's heartbeat
 			if time.Since(lastTask) > keptFor {
-				w.scorers.Purge()
+				w.opened.Purge()
 			}
 		default:
 			return err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"hedgerow/internal/monitor"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
+	"hedgerow/storage"
 	"hedgerow/worker"
 )
 
@@ -133,5 +135,60 @@ func TestOwnAllowListBindsToo(t *testing.T) {
 	allowed.Submit().Succeeds()
 	if _, err := other.Submit().Wait(); !errors.Is(err, problem.Denied) || c.Engine.Attempts.Load() != 1 {
 		t.Errorf("a dataset outside the worker's list gave %v", err)
+	}
+}
+
+func TestHungTaskIsGivenUp(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t)
+	c.Coordinator(coordinator.Config{Attempts: 2})
+	c.Engine.Before = func(ctx context.Context, attempt clustertest.Attempt) error {
+		switch attempt.Label {
+		case "deaf":
+			<-t.Context().Done()
+		case "hung":
+			<-ctx.Done()
+		case "slow":
+			for range 1000 {
+				attempt.Progress(0.5)
+				time.Sleep(time.Millisecond)
+			}
+		case "waiting":
+			attempt.Waiting("answers")
+			time.Sleep(time.Second)
+		}
+		return ctx.Err()
+	}
+	c.Worker(worker.Config{Stall: 400 * time.Millisecond})
+	for _, label := range []string{"deaf", "hung"} {
+		if _, err := c.NewJob(label, 1).Submit().Wait(); err == nil || !strings.Contains(err.Error(), "no progress for 400ms") {
+			t.Errorf("the %s task: got %v", label, err)
+		}
+	}
+	for _, label := range []string{"slow", "waiting"} {
+		c.NewJob(label, 1).Submit().Succeeds()
+	}
+}
+
+func TestClosedConnectionEndsTheRole(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t)
+	roles := []*clustertest.Role{c.Coordinator(coordinator.Config{}), c.Worker(worker.Config{})}
+	c.NewJob("job", 1).Submit().Succeeds()
+	for _, role := range roles {
+		role.Cut()
+		c.Eventually("it to end, so that a supervisor can start another", role.Ended)
+	}
+}
+
+func TestStorageIsOpenedOnceForAJob(t *testing.T) {
+	c := start(t)
+	var opens atomic.Int64
+	c.Worker(worker.Config{Open: func(location string) (storage.Store, error) {
+		opens.Add(1)
+		return storage.Open(location)
+	}})
+	if c.NewJob("job", 5).Submit().Succeeds(); opens.Load() != 2 {
+		t.Errorf("%d opens, want the work location and the dataset", opens.Load())
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 	"hedgerow/worker"
@@ -32,8 +33,12 @@ a second signal ends it at once, and another worker redoes the task.`,
 	cacheSize := byteSize(2 << 30)
 	flags.Var(&cacheSize, "cache-size", "the most that the cache holds, as a `SIZE`; 0 turns it off")
 	flags.DurationVar(&config.Drain, "drain", 5*time.Minute, "how long a task may go on after SIGTERM before it is handed back")
+	flags.DurationVar(&config.Stall, "stall-limit", worker.DefaultStall, "fail an attempt at a task that has made no progress for this long")
 	s := serviceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if config.Stall < time.Second {
+			return problem.New(problem.Usage, "--stall-limit must be at least 1s").Hint("write it with a unit, such as 15m")
+		}
 		config.Threads, config.Memory = limits.threads, cmp.Or(int64(limits.memory), worker.MemoryLimit())
 		// The garbage collector must keep to both limits too.
 		runtime.GOMAXPROCS(config.Threads)

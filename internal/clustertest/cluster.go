@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -108,6 +109,7 @@ type Role struct {
 	conn   *jobs.Conn
 	cancel context.CancelFunc
 	done   sync.WaitGroup
+	ended  atomic.Bool
 }
 
 // Stop asks the role to stop, as SIGTERM does, and waits until it has.
@@ -116,7 +118,10 @@ func (r *Role) Stop() {
 	r.done.Wait()
 }
 
-// Cut silences the role without warning. It goes on running.
+// Ended reports whether the role has returned.
+func (r *Role) Ended() bool { return r.ended.Load() }
+
+// Cut silences the role without warning. It goes on with its task.
 func (r *Role) Cut() { r.conn.Close() }
 
 // Kill silences the role, and then stops it.
@@ -129,7 +134,8 @@ func (c *Cluster) run(conn *jobs.Conn, run func(context.Context) error) *Role {
 	ctx, cancel := context.WithCancel(context.Background())
 	role := &Role{conn: conn, cancel: cancel}
 	role.done.Go(func() {
-		if err := run(ctx); err != nil && ctx.Err() == nil {
+		defer role.ended.Store(true)
+		if err := run(ctx); err != nil && ctx.Err() == nil && !conn.IsClosed() {
 			c.t.Error(err)
 		}
 	})
