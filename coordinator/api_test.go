@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -52,6 +53,15 @@ func TestRefusals(t *testing.T) {
 	}
 	if got, want := c.Files(c.Work)+c.Files(outside), "jobs/"+running.ID+" models/"+running.ID; got != want {
 		t.Errorf("refusals left %s, want only %s", got, want)
+	}
+}
+
+func TestOtherUsersCannotEnterANewWorkFolder(t *testing.T) {
+	c := steady(t)
+	c.NewJob("job", 1).Submit()
+	info, err := os.Stat(c.Work)
+	if must(t, err); runtime.GOOS != "windows" && info.Mode().Perm()&0o007 != 0 {
+		t.Errorf("the folder that holds the model has mode %v", info.Mode())
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"hedgerow/internal/monitor"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
+	"hedgerow/storage"
 )
 
 // The values that a [Config] has where it is left zero.
@@ -105,6 +106,9 @@ func newCoordinator(config Config) (c *coordinator, err error) {
 		}
 	}
 	if c.Allow, err = c.Allow.Absolute(); err != nil {
+		return nil, err
+	}
+	if err := storage.Reserve(c.Work); err != nil {
 		return nil, err
 	}
 	if c.queue, err = c.Conn.Queue(); err != nil {

@@ -34,6 +34,18 @@ func openFolder(dir string) (Store, error) {
 	return folderStore{dir}, nil
 }
 
+// Reserve makes a location's folder, if it is absent, closed to all but this user and its group. S3 is left to its policies.
+func Reserve(location string) error {
+	at, err := parseLocation(location)
+	if err != nil || at.bucket != "" {
+		return err
+	}
+	if err = os.MkdirAll(filepath.Dir(at.path), 0o777); err == nil {
+		err = os.MkdirAll(at.path, 0o770)
+	}
+	return folderStore{at.path}.explain("make", "", err)
+}
+
 func (s folderStore) Location() string { return s.dir }
 
 // inRoot runs do on the store's folder, and explains its failure.

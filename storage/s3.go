@@ -55,7 +55,8 @@ func (s bucketStore) Get(ctx context.Context, name string, limit int64) ([]byte,
 		return nil, s.explain("read", name, errors.New("the server gave no length"))
 	}
 	data := make([]byte, info.Size)
-	return data, s.explain("read", name, download(body, data))
+	_, err = io.ReadFull(body, data)
+	return data, s.explain("read", name, err)
 }
 
 func (s bucketStore) ReadAt(ctx context.Context, name string, into []byte, offset int64) error {
@@ -68,7 +69,10 @@ func (s bucketStore) ReadAt(ctx context.Context, name string, into []byte, offse
 func (s bucketStore) readRange(ctx context.Context, name string, into []byte, offset int64) error {
 	if len(into) == 0 { // HTTP has no empty range
 		info, err := s.client.StatObject(ctx, s.bucket, name, minio.StatObjectOptions{})
-		if err == nil && (offset < 0 || offset > info.Size) {
+		switch {
+		case minio.ToErrorResponse(err).Code == minio.NoSuchKey:
+			return fs.ErrNotExist
+		case err == nil && (offset < 0 || offset > info.Size):
 			return errTooShort
 		}
 		return err
@@ -85,22 +89,15 @@ func (s bucketStore) readRange(ctx context.Context, name string, into []byte, of
 	if info.Size != int64(len(into)) {
 		return errTooShort
 	}
-	return download(body, into)
+	_, err = io.ReadFull(body, into)
+	return err
 }
 
 var (
 	errTooShort = fmt.Errorf("the object is too short: %w", io.ErrUnexpectedEOF)
-	errCut      = errors.New("the download was cut short")
+	errCut      = errors.New("the connection was cut")
+	errNotS3    = errors.New("the server said 404, but not as S3 does; is it down behind its proxy, or AWS_ENDPOINT_URL wrong?")
 )
-
-// download keeps a cut connection from passing for a truncated object.
-func download(body io.Reader, into []byte) error {
-	_, err := io.ReadFull(body, into)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errCut
-	}
-	return err
-}
 
 func (s bucketStore) List(ctx context.Context, folder string) ([]Object, error) {
 	folder = strings.TrimSuffix(folder, "/")
@@ -148,6 +145,13 @@ func (s bucketStore) explain(verb, name string, err error) error {
 		return needs(problem.Denied, "check AWS_ENDPOINT_URL, and name the server's certificate authority in AWS_CA_BUNDLE")
 	}
 	response, _ := errors.AsType[minio.ErrorResponse](err)
+	switch {
+	case errors.Is(err, errTooShort):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // must not pass for a truncated object
+		return failed(errCut)
+	case response.StatusCode == http.StatusNotFound && response.XMLName.Local == "": // minio takes any 404 for an absent object
+		return failed(errNotS3)
+	}
 	switch response.Code {
 	case minio.NoSuchKey:
 		return failed(fs.ErrNotExist)
@@ -165,6 +169,10 @@ func (s bucketStore) explain(verb, name string, err error) error {
 		return failed(errTooShort)
 	case response.StatusCode == http.StatusForbidden, response.StatusCode == http.StatusUnauthorized:
 		return needs(problem.Denied, "use credentials whose policy allows this, or another location")
+	case response.StatusCode == http.StatusRequestEntityTooLarge, response.Code == minio.EntityTooLarge:
+		return needs(problem.TooLarge, "raise the limit on a request's size at the S3 server, or at the proxy in front of it")
+	case response.StatusCode == http.StatusMethodNotAllowed, response.StatusCode == http.StatusNotImplemented:
+		return needs(problem.Usage, "check that AWS_ENDPOINT_URL names an S3 server")
 	case errors.Is(err, http.ErrSchemeMismatch), strings.Contains(response.Message, "HTTP request to an HTTPS server"):
 		return needs(problem.Usage, "check whether AWS_ENDPOINT_URL should start with http:// or https://")
 	}

@@ -94,6 +94,8 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 		{400, "ExpiredToken", problem.Denied},
 		{404, "NoSuchBucket", problem.Usage},
 		{301, "PermanentRedirect", problem.Usage},
+		{413, "", problem.TooLarge},
+		{405, "MethodNotAllowed", problem.Usage},
 		{503, "SlowDown", ""},
 		{507, "XMinioStorageFull", ""},
 		{400, "BadDigest", ""},
@@ -108,6 +110,19 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 		err := open(t, "s3://bucket").Put(t.Context(), "a", nil)
 		if problem.KindOf(err) != tt.want || (err == nil) != (tt.want == "") {
 			t.Errorf("%s: got %v, want kind %q", tt.code, err, tt.want)
+		}
+	}
+}
+
+func TestAProxysOwn404IsNoAbsentObject(t *testing.T) {
+	serve(t, http.NotFoundHandler())
+	store, err := openBucket("bucket", time.Minute)
+	must(t, err)
+	_, getErr := store.Get(t.Context(), "a", 1)
+	_, listErr := store.List(t.Context(), "")
+	for _, err := range []error{getErr, listErr, store.ReadAt(t.Context(), "a", make([]byte, 1), 0), store.Delete(t.Context(), "a")} {
+		if err == nil || lasting(err) {
+			t.Errorf("got %v, want an outage", err)
 		}
 	}
 }

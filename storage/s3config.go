@@ -92,6 +92,7 @@ func newTransport(secure bool, stall time.Duration) (*http.Transport, error) {
 		return watchedConn{conn, stall}, nil
 	}
 	transport.IdleConnTimeout = stall / 2
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns // a worker reads on more connections than it has threads
 	if bundle := os.Getenv("AWS_CA_BUNDLE"); bundle != "" && secure {
 		const remedy = "name a file of PEM certificates in AWS_CA_BUNDLE"
 		pem, err := os.ReadFile(bundle)
