@@ -69,10 +69,10 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 	}
 	c.Client = jobs.NewClient(conns[jobs.Submitter])
 
-	leading := make(chan struct{}, 1)
+	engine, leading := &sharedEngine{Engine: config.Engine}, make(chan struct{}, 1)
 	failed := c.run(func(ctx context.Context) error {
 		return coordinator.Run(ctx, coordinator.Config{
-			Conn: conns[jobs.CoordinatorRole], Engine: config.Engine, Work: filepath.Join(dir, "work"), Allow: config.Allow,
+			Conn: conns[jobs.CoordinatorRole], Engine: engine, Work: filepath.Join(dir, "work"), Allow: config.Allow,
 			Leading: func() { jobs.Signal(leading) }, Log: config.Log,
 		})
 	})
@@ -86,7 +86,7 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 	// A worker fails only on an allow list or NATS permissions, and this one has neither.
 	c.run(func(ctx context.Context) error {
 		return worker.Run(ctx, worker.Config{
-			Conn: conns[jobs.WorkerRole], Engine: config.Engine, Threads: config.Threads, Log: config.Log,
+			Conn: conns[jobs.WorkerRole], Engine: engine, Threads: config.Threads, Log: config.Log,
 			Memory: Memory(config.Memory),
 		})
 	})

@@ -29,6 +29,9 @@ func TestScoresAndLeavesNothingBehind(t *testing.T) {
 	if status := job.Submit().Succeeds(); status.Tasks != 5 {
 		t.Errorf("%d tasks, want one for each block", status.Tasks)
 	}
+	if opens := engine.Opens.Load(); opens != 1 {
+		t.Errorf("%d opens, want one that the coordinator and the worker share", opens)
+	}
 
 	fixtures.NewJob("stuck", 1).Submit()
 	<-stuck
