@@ -114,7 +114,7 @@ func written(w *owner.Writer) Summary {
 	d := w.Dataset
 	return Summary{
 		Rows: w.Rows, Rejected: w.Rejected, Blocks: w.Blocks, Resumed: w.Resumed,
-		Bytes:     int64(w.Blocks) * dataset.BlockSize(d.Layout),
+		Bytes:     int64(w.Blocks)*dataset.BlockSize(d.Layout) + int64(d.Layout.Params.KeysSize()),
 		DatasetID: d.ID, DatasetCreated: d.Created, Approximate: d.Layout.Schema.Approximate(),
 	}
 }

@@ -77,13 +77,13 @@ type Summary struct {
 	Blocks   int `json:"blocks"`
 	// Resumed counts the blocks that an earlier attempt had finished.
 	Resumed int `json:"resumed_blocks"`
-	// Bytes is the size of the encrypted columns.
+	// Bytes is the size of the encrypted columns and their evaluation keys.
 	Bytes          int64     `json:"bytes,omitempty"`
 	DatasetID      string    `json:"dataset_id,omitempty"`
 	DatasetCreated time.Time `json:"dataset_created,omitzero"`
 	Label          string    `json:"label,omitempty"`
-	// Approximate means that scores may differ from the library's by more than rounding.
-	Approximate bool   `json:"approximate"`
+	// Approximate means that scores may differ from the library's by more than rounding. [Score] does not know.
+	Approximate bool   `json:"approximate,omitempty"`
 	Job         string `json:"job,omitempty"`
 }
 

@@ -61,7 +61,7 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 	o := p.options
 	if o.Compute.Cluster.URL != "" && o.Staging == "" {
 		return Summary{}, problem.New(problem.Usage, "a cluster needs a place from which to read the blocks").
-			Hint("add --staging with a location that the cluster allows, such as s3://bucket/staging")
+			Hint("add --staging with a location that the cluster allows, such as s3://bucket/staging, or run here with --nats=''")
 	}
 	s, err := p.model.Schema(o.Schema)
 	if err != nil {

@@ -103,7 +103,7 @@ func Assist(ctx context.Context, key *Key, datasetLocation, resultLocation strin
 	assistant, err := owner.NewAssistant(ctx, data, result, key.key)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The job may have ended and deleted its dataset.
-		if info, _ := describe.OfLocation(ctx, resultLocation); info.Kind == "result" && info.Complete {
+		if info, _ := describe.OfLocation(ctx, resultLocation); info.Kind == describe.ResultKind && info.Complete {
 			return Summary{Rows: info.Rows, Blocks: info.Blocks, DatasetID: info.DatasetID}, nil
 		}
 	}

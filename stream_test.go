@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -121,4 +122,24 @@ func TestRunOnAClusterOverS3(t *testing.T) {
 	if left := must(must(storage.Open(bucket)).List(t.Context(), "staging")); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
+}
+
+func TestPausedLiveStreamIsClosedUnlessItWasCatchingUp(t *testing.T) {
+	d := newDeal(t)
+	encrypt := func(text string, end error) error {
+		stream := io.MultiReader(strings.NewReader(text), iotest.ErrReader(end))
+		_, err := hedgerow.Encrypt(t.Context(), d.schema, d.key, hedgerow.Table{Data: stream, ID: "id"}, d.dataset, live)
+		return err
+	}
+	if err := encrypt(rowsText(5), io.ErrClosedPipe); !errors.Is(err, io.ErrClosedPipe) {
+		t.Fatalf("got %v, want the stream's failure", err)
+	}
+	if err := encrypt(rowsText(3), hedgerow.ErrPaused); !errors.Is(err, hedgerow.ErrPaused) {
+		t.Fatalf("got %v, want a pause that leaves the earlier rows alone", err)
+	}
+	if err := encrypt(rowsText(70)+"r70,7", hedgerow.ErrPaused); err != nil {
+		t.Fatal(err)
+	}
+	must(d.score())
+	checkScores(t, must(d.decrypt()), 70, 50)
 }

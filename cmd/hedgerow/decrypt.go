@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -20,14 +19,11 @@ then score, or score_0, score_1, ... and class.`,
 		Example: "  hedgerow decrypt --key owner.key --result monday-result --out scores.csv",
 	})
 	keyFile := s.keyFlag("")
-	result := s.cmd.Flags().String("result", "", "the `RESULT` that hedgerow score wrote: a folder or s3://bucket/prefix")
+	result := s.locationFlag("result", "", "the `RESULT` that hedgerow score wrote")
 	scores := s.scoresFlags()
 	id := s.cmd.Flags().String("dataset-id", "", "refuse a result unless it is of the dataset with this `ID`")
 	s.require("key", "result")
 	return s.does(func(ctx context.Context) error {
-		if *id == "" && s.cmd.Flags().Changed("dataset-id") { // an unset variable in a script must not turn the check off
-			return usageError(s.cmd, errors.New("--dataset-id is empty"))
-		}
 		key, err := keyFile.load()
 		if err != nil {
 			return err

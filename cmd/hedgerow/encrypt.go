@@ -15,18 +15,18 @@ func encryptCommand() *cobra.Command {
 		Long: `Encrypt the columns that a schema names. The model's owner can then score the dataset,
 and learns only the number of rows and each column's class.
 
-If it is interrupted, the same command continues from the finished blocks.`,
+If it is interrupted, the same command continues from the finished blocks.
+With --flush-after, Ctrl-C or SIGTERM ends the stream after its last whole row.`,
 		Example: `  hedgerow encrypt --schema schema.json --key owner.key --data rows.csv --id id --out s3://bucket/monday
   tail -f rows.csv | hedgerow encrypt --schema schema.json --key owner.key --data - \
       --types types.json --flush-after 1m --out live`,
 	})
-	flags := s.cmd.Flags()
-	schemaPath := flags.String("schema", "", "the `FILE` that hedgerow schema wrote")
+	schemaPath := s.cmd.Flags().String("schema", "", "the `FILE` that hedgerow schema wrote")
 	keyFile, table := s.keyFlag(""), s.tableFlags()
-	out := flags.StringP("out", "o", "", "write the `DATASET` to this folder or s3://bucket/prefix")
+	out := s.locationFlag("out", "o", "write the `DATASET` here")
 	encryption := s.encryptFlags()
 	table.withRejects().forceRejectsFlag()
-	threads := flags.Uint16("threads", 0, "use `N` cores (default: all)")
+	s.threadsFlag(&encryption.options.Threads)
 	s.require("schema", "key", "data", "out")
 	return s.does(func(ctx context.Context) error {
 		schema, err := load(s, "--schema", *schemaPath, hedgerow.ReadSchema)
@@ -45,7 +45,7 @@ If it is interrupted, the same command continues from the finished blocks.`,
 		if err != nil {
 			return err
 		}
-		options.Threads, options.Progress = int(*threads), s.meter.show
+		options.Progress = s.meter.show
 		ctx = outlast(ctx, &rows, options)
 		done, err := hedgerow.Encrypt(ctx, schema, key, rows, *out, options)
 		if err != nil {

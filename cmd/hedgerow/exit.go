@@ -40,11 +40,15 @@ var exitCodes = []struct {
 	{errDiffers, 10},
 }
 
+// failureFacts is the JSON of a command that fails before it has any other.
+type failureFacts struct {
+	Error    string `json:"error"`
+	Hint     string `json:"hint,omitempty"`
+	ExitCode int    `json:"exit_code"`
+}
+
 // report prints a failure with its remedy, and returns the exit code.
 func report(w io.Writer, err error) int {
-	if err == nil {
-		return 0
-	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE) {
 		return 141 // as head expects of what feeds it, without a word
 	}

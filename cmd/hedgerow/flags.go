@@ -1,15 +1,10 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"os"
 	"runtime/debug"
-	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"hedgerow"
 	"hedgerow/internal/solo"
@@ -35,82 +30,6 @@ func (s *session) forceRejectsFlag() {
 	s.cmd.Flags().BoolVar(&s.force, "force", false, "replace the --rejects file if it exists")
 }
 
-// rounds is a number of boosting rounds, or "all".
-type rounds int
-
-func (r *rounds) String() string { return strconv.Itoa(int(*r)) }
-func (r *rounds) Type() string   { return "N" }
-
-func (r *rounds) Set(text string) error {
-	if text == "all" {
-		*r = -1
-		return nil
-	}
-	n, err := strconv.ParseUint(text, 10, 31)
-	if *r = rounds(n); err != nil || n == 0 {
-		return errors.New("give a number above 0, or all")
-	}
-	return nil
-}
-
-type modelFlags struct {
-	*session
-	path, sample string
-	trees        rounds
-}
-
-func (s *session) modelFlags() *modelFlags {
-	f := &modelFlags{session: s}
-	s.cmd.Flags().StringVar(&f.path, "model", "", "the model's `FILE`: LightGBM, XGBoost, CatBoost, ONNX or Hedgerow's own")
-	s.cmd.Flags().Var(&f.trees, "trees", "use this many boosting rounds, or all (default: up to the best iteration)")
-	return f
-}
-
-func (f *modelFlags) withSample() *modelFlags {
-	f.cmd.Flags().StringVar(&f.sample, "sample", "", "calibrate on this `FILE` of the model owner's own rows; exact trees need none")
-	f.columnFlags()
-	return f
-}
-
-func (f *modelFlags) load() (*hedgerow.Model, error) {
-	if isLocation(f.path) {
-		return f.loadSealed()
-	}
-	m, err := load(f.session, "--model", f.path, f.read)
-	if err != nil {
-		return nil, err
-	}
-	return f.calibrate(m)
-}
-
-func (f *modelFlags) calibrate(m *hedgerow.Model) (_ *hedgerow.Model, err error) {
-	if f.sample == "" {
-		return m, nil
-	}
-	// A sample need not have the id column.
-	t := hedgerow.Table{Name: inputName(f.sample), Ignore: slices.Clone(f.columns.Ignore), Missing: f.columns.Missing}
-	if f.columns.ID != "" {
-		t.Ignore = append(t.Ignore, f.columns.ID)
-	}
-	if t.Data, err = f.open("--sample", f.sample); err != nil {
-		return nil, err
-	}
-	return m.WithSample(f.cmd.Context(), t)
-}
-
-func (f *modelFlags) read(r io.Reader) (*hedgerow.Model, error) {
-	return hedgerow.ReadModel(r, hedgerow.ModelOptions{Trees: int(f.trees)})
-}
-
-func (s *session) schemaFlags() *hedgerow.SchemaOptions {
-	o := &hedgerow.SchemaOptions{}
-	s.cmd.Flags().BoolVar(&o.DiscloseThresholds, "disclose-thresholds", false, "show the data owner the model's cut points, in return for speed")
-	s.cmd.Flags().BoolVar(&o.Approximate, "approximate", false, "upload far less, and accept scores that may differ from the library's")
-	s.cmd.Flags().IntVar(&o.Degree, "degree", 0, "with --approximate, use polynomials of degree `N`")
-	s.cmd.Flags().Float64Var(&o.Steepness, "steepness", 0, "with --approximate, fit each split with a sigmoid of steepness `T`")
-	return o
-}
-
 type keyFlag struct {
 	*session
 	path string
@@ -124,63 +43,6 @@ func (s *session) keyFlag(usage string) *keyFlag {
 
 func (f *keyFlag) load() (*hedgerow.Key, error) {
 	return load(f.session, "--key", f.path, hedgerow.ReadKey)
-}
-
-type tableFlags struct {
-	*session
-	path, rejects string
-}
-
-func (s *session) tableFlags() *tableFlags {
-	f, flags := &tableFlags{session: s}, s.cmd.Flags()
-	flags.StringVar(&f.path, "data", "", "the table's `FILE`, or - for standard input: CSV, TSV or Parquet, perhaps compressed")
-	s.columnFlags()
-	return f
-}
-
-// columnFlags apply to every table that a command reads.
-func (s *session) columnFlags() {
-	flags := s.cmd.Flags()
-	if flags.Lookup("id") != nil {
-		return
-	}
-	flags.StringVar(&s.columns.ID, "id", "", "the `COLUMN` that names each row, and is passed through to the scores")
-	flags.StringArrayVar(&s.columns.Ignore, "ignore", nil, "a `COLUMN` that is not a feature (repeatable)")
-	flags.StringArrayVar(&s.columns.Missing, "missing", nil, "a cell with this `TEXT` is missing (repeatable)")
-}
-
-func (f *tableFlags) withRejects() *tableFlags {
-	f.cmd.Flags().StringVar(&f.rejects, "rejects", "", "list unusable rows in this `FILE` and give them empty scores, instead of stopping")
-	return f
-}
-
-// open comes after the other inputs, since it starts an output.
-func (f *tableFlags) open() (t hedgerow.Table, err error) {
-	t = f.columns
-	t.Name = inputName(f.path)
-	if t.Data, err = f.session.open("--data", f.path); err != nil || f.rejects == "" {
-		return t, err
-	}
-	list, err := f.create("--rejects", f.rejects, 0o666)
-	t.Rejects = &hedgerow.Output{To: list, Name: f.rejects}
-	return t, err
-}
-
-type scoresFlags struct {
-	*session
-	path *string
-	raw  bool
-}
-
-func (s *session) scoresFlags() *scoresFlags {
-	f := &scoresFlags{session: s, path: s.outFlag("the scores (.csv, .tsv or .parquet; .gz or .zst)")}
-	s.cmd.Flags().BoolVar(&f.raw, "raw", false, "write raw margins, without the model's link function")
-	return f
-}
-
-func (f *scoresFlags) open() (hedgerow.Output, *output, error) {
-	file, err := f.create("--out", *f.path, 0o666)
-	return hedgerow.Output{To: file, Name: *f.path, Raw: f.raw}, file, err
 }
 
 type encryptFlags struct {
@@ -231,7 +93,6 @@ func readSmall(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r
 // computeFlags are those that say where scoring runs. The function gives their values.
 func (s *session) computeFlags(cluster bool) func() hedgerow.Compute {
 	backend := s.cmd.Flags().String("backend", "", "do the arithmetic with this `NAME`: kernel or lattigo (default: the fastest that runs here)")
-	_ = s.cmd.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions([]string{"kernel", "lattigo"}, cobra.ShellCompDirectiveNoFileComp))
 	local, endpoint := s.localFlags(), &jobs.Endpoint{}
 	if cluster {
 		endpoint = natsFlags(s.cmd.Flags())
@@ -242,6 +103,11 @@ func (s *session) computeFlags(cluster bool) func() hedgerow.Compute {
 		compute.Log = s.warnings()
 		return compute
 	}
+}
+
+// threadsFlag is for a step that needs no limit on memory.
+func (s *session) threadsFlag(threads *int) {
+	s.cmd.Flags().Var((*positive)(threads), "threads", "use `N` cores (default: the container's limit)")
 }
 
 // localFlags are --threads and --memory. The function also holds this process's heap to that memory.

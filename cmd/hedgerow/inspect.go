@@ -8,9 +8,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -19,6 +16,7 @@ import (
 	"hedgerow"
 	"hedgerow/internal/describe"
 	"hedgerow/internal/measure"
+	"hedgerow/internal/problem"
 )
 
 func inspectCommand() *cobra.Command {
@@ -26,6 +24,7 @@ func inspectCommand() *cobra.Command {
 		Use:   "inspect {PATH | --model FILE [--data FILE]}",
 		Short: "Describe a model, schema, key, dataset or result, or estimate a job",
 		Long: `Describe what is at PATH: a model, a schema, a key, a dataset or a result.
+It exits with 5 if a file of a dataset or result is missing or cut short.
 
 With a model and a table, estimate the upload, the time and the memory on this
 machine, and list what each party would learn. Nothing is encrypted or written.`,
@@ -45,11 +44,17 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 		case job.table.path != "":
 			job.model.path = path
 			return estimate(ctx, s, job, *circuit)
+		case tableName.MatchString(path):
+			return problem.New(problem.Usage, "%s is named like a table, whose cost depends on the model", path).
+				Hint("write hedgerow inspect --model FILE --data %s", path)
 		case *circuit:
 			return usageError(s.cmd, errors.New("--circuit needs --data, since a circuit depends on the columns' classes"))
 		}
 		if isLocation(path) {
 			return inspectStored(ctx, s, path)
+		}
+		if err := refuseArchive(path); err != nil {
+			return err
 		}
 		_, err := load(s, "inspect", path, func(r io.Reader) (struct{}, error) { return struct{}{}, inspectFile(s, job.model, r) })
 		return err
@@ -70,7 +75,7 @@ func inspectFile(s *session, models *modelFlags, r io.Reader) error {
 		if err != nil {
 			return err
 		}
-		return printReport(s, keyFacts{key.Fingerprint(), key.Recipient()}, func(page sheet) { page.row("key", key.Fingerprint()) })
+		return printReport(s, describeKey(key), func(page sheet) { page.row("key", key.Fingerprint()) })
 	case schemaStart.Match(start):
 		schema, err := hedgerow.ReadSchema(r)
 		if err != nil {
@@ -93,86 +98,17 @@ func inspectFile(s *session, models *modelFlags, r io.Reader) error {
 	return printReport(s, info, func(page sheet) { page.model(info) })
 }
 
-var schemaStart = regexp.MustCompile(`"hedgerow"\s*:\s*"(sealed )?schema"`)
-
-func (s sheet) model(m describe.Model) {
-	binding := "by name"
-	if !m.Named {
-		binding = "by position"
-	}
-	s.row("model", m.Source)
-	s.row("size", sizeText(m))
-	s.fact("outputs", "%d, link %s", m.Outputs, m.Link)
-	s.fact("features", "%d, bound %s: %s", len(m.Features), binding, few(m.Features))
-}
-
-func sizeText(m describe.Model) string {
-	if m.Neurons > 0 {
-		return plural(m.Neurons, "neuron") + ", " + plural(m.Weights, "weight")
-	}
-	return plural(m.Trees, "tree") + ", " + plural(m.Splits, "split")
-}
-
-// listedColumns is as many as a person reads. The JSON has them all.
-const listedColumns = 40
-
-func few(names []string) string {
-	if len(names) <= listedColumns {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:listedColumns], ", "), len(names)-listedColumns)
-}
-
-func (s sheet) schema(info describe.Schema) {
-	s.row("mode", modeText(info.Mode))
-	s.fact("profile", "depth %d, precision %d bits", info.Depth, info.Precision)
-	s.row()
-	for _, c := range info.Columns[:min(len(info.Columns), listedColumns)] {
-		holds := cmp.Or(c.Class, "numbers")
-		if c.Categories > 0 {
-			holds = plural(c.Categories, "category")
-		} else if c.Thresholds > 0 {
-			holds = plural(c.Thresholds, "threshold")
-		}
-		if c.Class != "" {
-			holds += ", " + plural(c.Ciphertexts, "ciphertext") + " a block"
-		}
-		s.row("  "+c.Name, holds)
-	}
-	if more := len(info.Columns) - listedColumns; more > 0 {
-		s.row("  and " + strconv.Itoa(more) + " more, which --json lists")
-	}
-	s.list("The data owner learns", info.DataOwnerLearns)
-	s.list("The model owner learns", info.ModelOwnerLearns)
-	if len(info.CloudLearns) > 0 {
-		s.list("The cloud learns", info.CloudLearns)
-	}
-}
+var (
+	schemaStart = regexp.MustCompile(`"hedgerow"\s*:\s*"(sealed )?schema"`)
+	tableName   = regexp.MustCompile(`(?i)\.(csv|tsv|parquet)(\.gz|\.zst)?$`)
+)
 
 func inspectStored(ctx context.Context, s *session, location string) error {
 	info, err := describe.OfLocation(ctx, location)
 	if err != nil {
 		return err
 	}
-	return printReport(s, info, func(page sheet) {
-		if info.Kind == "sealed model" {
-			page.sealed(info)
-			return
-		}
-		if info.Kind == "result" {
-			page.fact("result", "%s, link %s, label %q", plural(info.Outputs, "output"), info.Link, info.Label)
-		}
-		page.row("dataset", info.DatasetID)
-		page.row("encrypted", info.DatasetCreated.Format(time.RFC3339))
-		page.row("for keys", strings.Join(info.Keys, ", "))
-		if info.Complete {
-			page.fact("complete", "yes: %s in %s", plural(info.Rows, "row"), plural(info.Blocks, "block"))
-		} else {
-			page.fact("complete", "no: %s so far", plural(info.Blocks, "block"))
-		}
-		page.row("size", size(info.Bytes))
-		page.schema(info.Schema)
-	})
+	return cmp.Or(printReport(s, info, func(page sheet) { page.stored(info) }), info.Damage)
 }
 
 func estimate(ctx context.Context, s *session, job jobFlags, circuit bool) error {
@@ -186,10 +122,11 @@ func estimate(ctx context.Context, s *session, job jobFlags, circuit bool) error
 		return err
 	}
 	facts := struct {
+		Kind  string         `json:"kind"`
 		Model describe.Model `json:"model"`
 		*measure.Forecast
 		Circuit string `json:"circuit,omitempty"`
-	}{Model: describe.OfModel(planned.Model.Model), Forecast: f}
+	}{Kind: "estimate", Model: describe.OfModel(planned.Model.Model), Forecast: f}
 	if circuit {
 		facts.Circuit = f.Circuit()
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,8 +11,13 @@ import (
 )
 
 type keyFacts struct {
+	Kind        string `json:"kind"`
 	Fingerprint string `json:"fingerprint"`
 	Recipient   string `json:"recipient"`
+}
+
+func describeKey(key *hedgerow.Key) keyFacts {
+	return keyFacts{"key", key.Fingerprint(), key.Recipient()}
 }
 
 func keygenCommand() *cobra.Command {
@@ -25,11 +31,14 @@ Keep a copy: without it no result can be decrypted. An existing file is never re
 	})
 	out := s.cmd.Flags().StringP("out", "o", "", "write the key to this `FILE`")
 	public := s.cmd.Flags().String("public", "", "make no key, and print the public half of the one in this `FILE`")
-	s.cmd.MarkFlagsOneRequired("out", "public")
-	s.cmd.MarkFlagsMutuallyExclusive("out", "public")
 	return s.does(func(context.Context) error {
-		if *public != "" {
+		switch err := s.alone("public", "out"); {
+		case err != nil:
+			return err
+		case *public != "":
 			return printRecipient(s, *public)
+		case *out == "":
+			return usageError(s.cmd, errors.New("--out is required"))
 		}
 		key, err := hedgerow.GenerateKey()
 		if err != nil {
@@ -39,7 +48,7 @@ Keep a copy: without it no result can be decrypted. An existing file is never re
 		if err != nil {
 			return err
 		}
-		return finish(s, keyFacts{key.Fingerprint(), key.Recipient()}, "Wrote key %s to %s. Keep it secret, and keep a copy.", key.Fingerprint(), name)
+		return finish(s, describeKey(key), "Wrote key %s to %s. Keep it secret, and keep a copy.", key.Fingerprint(), name)
 	})
 }
 
@@ -49,7 +58,7 @@ func printRecipient(s *session, path string) error {
 		return err
 	}
 	if s.json {
-		return printJSON(s.cmd, keyFacts{key.Fingerprint(), key.Recipient()})
+		return printJSON(s.cmd, describeKey(key))
 	}
 	_, err = fmt.Println(key.Recipient())
 	return err

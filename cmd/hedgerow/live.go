@@ -21,7 +21,7 @@ func outlast(ctx context.Context, t *hedgerow.Table, o hedgerow.EncryptOptions) 
 
 // After a signal, the rows that wait in the pipe are still taken. These bound that, for a writer that never stops.
 const (
-	drainTime  = 250 * time.Millisecond
+	drainTime  = time.Second
 	drainBytes = 1 << 20 // the most that Linux lets a pipe hold
 )
 

@@ -9,18 +9,35 @@ import (
 	"syscall"
 
 	"hedgerow"
+	"hedgerow/internal/problem"
 )
 
 func main() { os.Exit(execute()) }
 
 // execute runs the command line and returns its exit code.
 func execute() int {
-	ctx := signalContext()
-	err := rootCommand().ExecuteContext(ctx)
-	if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {
+	ctx, root, out := signalContext(), rootCommand(), &watchedOutput{}
+	root.SetOut(out)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 		err = cause
 	}
-	return report(os.Stderr, err)
+	code := report(os.Stderr, err)
+	if asked, _ := cmd.Flags().GetBool("json"); asked && !out.used {
+		_ = printJSON(cmd, failureFacts{err.Error(), problem.HintOf(err), code}) // standard error has it too
+	}
+	return code
+}
+
+// A watchedOutput is standard output, where --json promises exactly one value.
+type watchedOutput struct{ used bool }
+
+func (w *watchedOutput) Write(p []byte) (int, error) {
+	w.used = true
+	return os.Stdout.Write(p)
 }
 
 // signalContext ends at the first signal, for a tidy stop. A second one ends the process at once.

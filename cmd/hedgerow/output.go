@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -154,4 +155,14 @@ func (o *output) discard() {
 	o.Close()
 	os.Remove(o.partial())
 	o.folder.Release()
+}
+
+// save writes a whole value to --out, and returns what to call that place.
+func (s *session) save(path string, value io.WriterTo, mode fs.FileMode) (string, error) {
+	out, err := s.create("--out", path, mode)
+	if err != nil {
+		return "", err
+	}
+	_, err = value.WriteTo(out)
+	return out.name, err
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -36,6 +38,7 @@ Any flag can come from a variable instead: --nats-user is HEDGEROW_NATS_USER.`,
 	addGroup(root, "On a cluster:", coordinatorCommand(engine.Engine{}), workerCommand(engine.Engine{}), jobsCommand())
 	root.AddCommand(versionCommand())
 	root.InitDefaultCompletionCmd()
+	completeFlags(root)
 	checkArguments(root)
 	return root
 }
@@ -83,13 +86,26 @@ func usageError(cmd *cobra.Command, err error) error {
 	if err == nil {
 		return nil
 	}
-	return problem.New(problem.Usage, "%w", err).Hint("%s", cmp.Or(problem.HintOf(err), "see "+cmd.CommandPath()+" --help"))
+	help := "see " + cmd.CommandPath() + " --help"
+	if cmd.Use != cmd.Name() {
+		help = "write " + strings.TrimSuffix(cmd.UseLine(), " [flags]") + ", or " + help
+	}
+	return problem.New(problem.Usage, "%w", err).Hint("%s", cmp.Or(problem.HintOf(err), help))
 }
 
-// prepare completes the flags from the environment, and checks them.
+// prepare completes the flags from the environment, and checks that none that is required is absent.
 func prepare(cmd *cobra.Command, _ []string) (err error) {
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { err = cmp.Or(err, setFromEnvironment(cmd.Flags(), flag)) })
-	return usageError(cmd, cmp.Or(err, cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()))
+	var absent []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		err = cmp.Or(err, setFromEnvironment(cmd.Flags(), flag))
+		if flag.Annotations[cobra.BashCompOneRequiredFlag] != nil && !flag.Changed {
+			absent = append(absent, "--"+flag.Name)
+		}
+	})
+	if err == nil && absent != nil {
+		err = fmt.Errorf("%s %s required", english.WordSeries(absent, "and"), english.PluralWord(len(absent), "is", "are"))
+	}
+	return usageError(cmd, cmp.Or(err, cmd.ValidateFlagGroups()))
 }
 
 // setFromEnvironment reads --some-flag from HEDGEROW_SOME_FLAG, with commas between a repeated flag's values.

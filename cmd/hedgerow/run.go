@@ -22,7 +22,7 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 	scores := s.scoresFlags()
 	job.schema, job.model, job.encryption = s.schemaFlags(), job.model.withSample(), s.encryptFlags()
 	keyFile := s.keyFlag(" (default: a new key, for this run only)")
-	staging := s.cmd.Flags().String("staging", "", "keep blocks in flight at this `LOCATION`, which --nats needs (default: beside --out)")
+	staging := s.locationFlag("staging", "", "keep blocks in flight at this `LOCATION`, as --nats needs, and not beside --out")
 	job.compute = s.computeFlags(true)
 	s.require("model", "data")
 	return s.does(func(ctx context.Context) (err error) {
@@ -65,34 +65,4 @@ func warnIfApproximate(ctx context.Context, s *session, m *hedgerow.Model, o hed
 		_, err = s.assess(ctx, m, schema, true)
 	}
 	return err
-}
-
-func predictCommand() *cobra.Command {
-	s := newSession(&cobra.Command{
-		Use:     "predict --model FILE --data FILE --out FILE",
-		Short:   "Score a table in plaintext",
-		Long:    "Score a table with no encryption, and write what run would.",
-		Example: "  hedgerow predict --model model.txt --data rows.csv --id id --out scores.csv",
-	})
-	model, table, scores := s.modelFlags(), s.tableFlags().withRejects(), s.scoresFlags()
-	s.require("model", "data")
-	return s.does(func(ctx context.Context) error {
-		m, err := model.load()
-		if err != nil {
-			return err
-		}
-		rows, err := table.open()
-		if err != nil {
-			return err
-		}
-		out, file, err := scores.open()
-		if err != nil {
-			return err
-		}
-		done, err := hedgerow.Predict(ctx, m, rows, out)
-		if err != nil {
-			return err
-		}
-		return s.summarize(done, out.Name, "Scored %s in plaintext to %s", plural(done.Rows, "row"), file.name)
-	})
 }

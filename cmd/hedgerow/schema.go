@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -29,10 +27,10 @@ that are being made with an earlier schema.`,
 	model.withSample()
 	check := s.cmd.Flags().String("check", "", "check the model against the schema in this `FILE`")
 	s.require("model")
-	for _, writing := range []string{"out", "disclose-thresholds", "approximate"} {
-		s.cmd.MarkFlagsMutuallyExclusive("check", writing)
-	}
 	return s.does(func(ctx context.Context) error {
+		if err := s.alone("check", "out", "disclose-thresholds", "approximate"); err != nil {
+			return err
+		}
 		m, err := model.load()
 		if err != nil {
 			return err
@@ -105,44 +103,4 @@ func checkSchema(s *session, m *hedgerow.Model, path string) error {
 		return fmt.Errorf("datasets made with %s do not fit this model: %w", path, err)
 	}
 	return finish(s, map[string]bool{"fits": true}, "Datasets made with %s fit this model.", path)
-}
-
-// save writes a whole value to --out, and returns what to call that place.
-func (s *session) save(path string, value io.WriterTo, mode fs.FileMode) (string, error) {
-	out, err := s.create("--out", path, mode)
-	if err != nil {
-		return "", err
-	}
-	_, err = value.WriteTo(out)
-	return out.name, err
-}
-
-func convertCommand() *cobra.Command {
-	s := newSession(&cobra.Command{
-		Use:     "convert --model FILE --out FILE",
-		Short:   "Write a model as Hedgerow's own flat file",
-		Long:    "Write a model as one flat, library-neutral file, which every command accepts.",
-		Example: "  hedgerow convert --model model.ubj --out model.hedgerow",
-	})
-	model, out := s.modelFlags(), s.outFlag("the model")
-	s.require("model")
-	return s.does(func(context.Context) error {
-		m, err := model.load()
-		if err != nil {
-			return err
-		}
-		name, err := s.save(*out, m, 0o666)
-		if err != nil {
-			return err
-		}
-		info, err := describeModel(m)
-		if err != nil {
-			return err
-		}
-		parts := plural(info.Trees, "tree")
-		if info.Neurons > 0 {
-			parts = plural(info.Neurons, "neuron")
-		}
-		return finish(s, info, "Wrote %s to %s.", parts, name)
-	})
 }

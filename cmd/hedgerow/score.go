@@ -23,8 +23,8 @@ If it is interrupted, the same command continues from the finished blocks.`,
 	})
 	flags, model := s.cmd.Flags(), s.modelFlags().orSealed()
 	var options hedgerow.ScoreOptions
-	dataset := flags.String("dataset", "", "the `DATASET` that hedgerow encrypt wrote: a folder or s3://bucket/prefix")
-	out := flags.StringP("out", "o", "", "write the `RESULT` to this folder or s3://bucket/prefix")
+	dataset := s.locationFlag("dataset", "", "the `DATASET` that hedgerow encrypt wrote")
+	out := s.locationFlag("out", "o", "write the `RESULT` here")
 	flags.StringVar(&options.Label, "label", "", "a `TEXT` that tells the data owner which model made the result")
 	flags.BoolVar(&options.Follow, "follow", false, "score blocks as encrypt lands them")
 	flags.BoolVar(&options.Detach, "detach", false, "print the job's id once the cluster has it, and do not wait")

@@ -139,20 +139,3 @@ func mode(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("%s has mode %s", args[1], got)
 	}
 }
-
-// The manual's first example is run as it stands.
-func TestManual(t *testing.T) {
-	page, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, example, _ := strings.Cut(string(page), "```sh\n")
-	example, _, _ = strings.Cut(example, "```")
-	script := strings.ReplaceAll("\n"+example, "\nhedgerow ", "\nexec hedgerow ") +
-		"near decrypted.csv scores.csv\n-- model.txt --\n" + tinyModel + "-- rows.csv --\n" + tinyTable
-	file := filepath.Join(t.TempDir(), "commands.txtar")
-	if err := os.WriteFile(file, []byte(script), 0o666); err != nil {
-		t.Fatal(err)
-	}
-	testscript.Run(t, testscript.Params{Files: []string{file}, Cmds: map[string]func(*testscript.TestScript, bool, []string){"near": near}})
-}

@@ -2,13 +2,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"hedgerow"
 	"hedgerow/internal/problem"
@@ -42,11 +46,34 @@ func (s *session) does(work func(ctx context.Context) error) *cobra.Command {
 	flags.BoolVar(&s.json, "json", false, "print the summary as JSON on standard output")
 	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print no progress or summary on standard error")
 	s.cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := refuseEmpty(cmd.Flags()); err != nil {
+			return usageError(cmd, err)
+		}
 		s.started, s.meter = time.Now(), newMeter(s.quiet)
 		defer s.close()
 		return work(cmd.Context())
 	}
 	return s.cmd
+}
+
+// refuseEmpty keeps a script's unset variable from turning off what it was meant for, such as --types or --expected.
+func refuseEmpty(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		// An empty --nats overrides a variable.
+		if flag.Value.String() == "" && flag.Name != "label" && !strings.HasPrefix(flag.Name, "nats") {
+			err = errors.New("--" + flag.Name + " is empty")
+		}
+	})
+	return err
+}
+
+// alone refuses a flag that comes with any of the others.
+func (s *session) alone(name string, others ...string) error {
+	flags := s.cmd.Flags()
+	if at := slices.IndexFunc(others, flags.Changed); at >= 0 && flags.Changed(name) {
+		return problem.New(problem.Usage, "--%s and --%s do not go together", name, others[at]).Hint("drop one of them")
+	}
+	return nil
 }
 
 func (s *session) close() {
@@ -65,7 +92,7 @@ func (s *session) open(flag, name string) (*os.File, error) {
 	if name != standardStream {
 		var err error
 		if file, err = os.Open(name); err != nil {
-			return nil, problem.New(problem.BadInput, "cannot %w", err).Hint("check the file that %s names", flag)
+			return nil, problem.New(problem.BadInput, "cannot %w", err).Hint("check the path given to %s", flag)
 		}
 	} else if slices.Contains(s.inputs, file) {
 		return nil, problem.New(problem.Usage, "only one file can come from standard input").Hint("give %s a file", flag)
@@ -123,4 +150,9 @@ func (s *session) say(format string, args ...any) {
 	if s.meter.clear(); !s.quiet {
 		fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
 	}
+}
+
+// warnings is a log that shows the user what a step is waiting for.
+func (s *session) warnings() *slog.Logger {
+	return slog.New(slog.NewTextHandler(s.meter.to, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }

@@ -5,21 +5,15 @@ package describe
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"time"
 
-	"hedgerow/internal/dataset"
 	"hedgerow/internal/model"
-	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
-	"hedgerow/internal/sealed"
-	"hedgerow/storage"
 )
 
 // Model describes a model to its owner.
 type Model struct {
+	Kind     string   `json:"kind"`
 	Source   string   `json:"source"`
 	Features []string `json:"features"`
 	// Named is false when columns bind by position.
@@ -36,7 +30,7 @@ type Model struct {
 // OfModel describes a model.
 func OfModel(m *model.Model) Model {
 	info := Model{
-		Source: m.Source, Named: m.Named, Outputs: m.Outputs(),
+		Kind: "model", Source: m.Source, Named: m.Named, Outputs: m.Outputs(),
 		Link: cmp.Or(m.Link.Name, "identity"), Trees: len(m.Trees),
 	}
 	for _, f := range m.Features {
@@ -53,6 +47,7 @@ func OfModel(m *model.Model) Model {
 
 // Schema describes a schema, and what scoring with it tells each party.
 type Schema struct {
+	Kind        string `json:"kind"`
 	Mode        string `json:"mode"`
 	Approximate bool   `json:"approximate"`
 	// Depth and Precision are the coarse size of circuit that its datasets can carry.
@@ -77,7 +72,7 @@ type Column struct {
 // OfSchema describes a schema.
 func OfSchema(s *schema.Schema) Schema {
 	info := Schema{
-		Mode: string(s.Mode), Approximate: s.Approximate(), Depth: s.Profile.Depth, Precision: s.Profile.Precision,
+		Kind: "schema", Mode: string(s.Mode), Approximate: s.Approximate(), Depth: s.Profile.Depth, Precision: s.Profile.Precision,
 		DataOwnerLearns: []string{
 			"the features' names and categories, and the classes of depth and precision",
 			"the link function, class labels and power-of-two range of the scores",
@@ -114,89 +109,4 @@ func OfLayout(l *schema.Layout) Schema {
 		info.Columns[i].Class, info.Columns[i].Ciphertexts = column.Class.String(), len(column.Planes)
 	}
 	return info
-}
-
-// Stored describes a dataset, a result or a sealed model.
-type Stored struct {
-	// Kind is "dataset", "result" or "sealed model".
-	Kind           string    `json:"kind"`
-	DatasetID      string    `json:"dataset_id,omitempty"`
-	DatasetCreated time.Time `json:"dataset_created,omitzero"`
-	// Keys are the fingerprints of those that can decrypt.
-	Keys     []string `json:"keys"`
-	Complete bool     `json:"complete"`
-	// Rows is known once it is complete.
-	Rows      int    `json:"rows"`
-	Blocks    int    `json:"blocks"`
-	BlockRows int    `json:"block_rows"`
-	Bytes     int64  `json:"bytes"`
-	Schema    Schema `json:"schema"`
-	// Only a result has these three.
-	Label   string `json:"label,omitempty"`
-	Link    string `json:"link,omitempty"`
-	Outputs int    `json:"outputs,omitempty"`
-	// A sealed model has Outputs too, and Trees of TreeSize nodes each, dummies included.
-	Trees    int `json:"trees,omitempty"`
-	TreeSize int `json:"tree_size,omitempty"`
-}
-
-// blockStore is what a dataset and a result have in common.
-type blockStore interface {
-	Manifest(context.Context) (*dataset.Manifest, error)
-	Blocks(context.Context) ([]int, error)
-}
-
-// OfLocation describes the dataset, result or sealed model at a location.
-func OfLocation(ctx context.Context, location string) (Stored, error) {
-	store, err := storage.Open(location)
-	if err != nil {
-		return Stored{}, err
-	}
-	if m, err := sealed.Open(ctx, store); err == nil {
-		return ofSealed(m), nil
-	}
-	d, err := dataset.Open(ctx, store)
-	if err == nil {
-		return Stored{Kind: "dataset"}.count(ctx, store, d.Origin, d)
-	} else if !errors.Is(err, problem.Mismatch) {
-		return Stored{}, err
-	}
-	r, err := dataset.OpenResult(ctx, store)
-	if err != nil {
-		return Stored{}, err
-	}
-	link := cmp.Or(r.Link.Name, "identity")
-	if r.Origin.Layout.Schema.Mode == schema.Sealed {
-		link = "sealed"
-	}
-	return Stored{Kind: "result", Label: r.Label, Link: link, Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)
-}
-
-func (info Stored) count(ctx context.Context, store storage.Store, origin dataset.Origin, stored blockStore) (Stored, error) {
-	info.DatasetID, info.DatasetCreated, info.Keys = origin.ID, origin.Created, origin.Keys
-	info.BlockRows, info.Schema = origin.Layout.Params.Slots(), OfLayout(origin.Layout)
-	manifest, err := stored.Manifest(ctx)
-	if err != nil {
-		return info, err
-	}
-	blocks, err := stored.Blocks(ctx)
-	if err != nil {
-		return info, err
-	}
-	if info.Blocks = len(blocks); manifest != nil {
-		info.Complete, info.Rows = manifest.Blocks == len(blocks), manifest.Rows
-	}
-	objects, err := store.List(ctx, "")
-	for _, object := range objects {
-		info.Bytes += object.Size
-	}
-	return info, err
-}
-
-func ofSealed(m *sealed.Model) Stored {
-	s := m.Schema
-	return Stored{
-		Kind: "sealed model", Keys: []string{s.Key}, Complete: true, Bytes: m.Bytes(), BlockRows: s.Layout.Params.Slots(),
-		Schema: OfLayout(s.Layout), Outputs: len(m.Header.Outputs), Trees: len(m.Shapes.Trees), TreeSize: m.TreeSize(),
-	}
 }

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"hedgerow"
+	"hedgerow/internal/problem"
+)
+
+// rounds is a number of boosting rounds, or "all".
+type rounds int
+
+func (r *rounds) String() string { return strconv.Itoa(int(*r)) }
+func (r *rounds) Type() string   { return "N" }
+
+func (r *rounds) Set(text string) error {
+	if text == "all" {
+		*r = -1
+		return nil
+	}
+	n, err := strconv.ParseUint(text, 10, 31)
+	if *r = rounds(n); err != nil || n == 0 {
+		return errors.New("give a number above 0, or all")
+	}
+	return nil
+}
+
+type modelFlags struct {
+	*session
+	path, sample string
+	trees        rounds
+}
+
+func (s *session) modelFlags() *modelFlags {
+	f := &modelFlags{session: s}
+	s.cmd.Flags().StringVar(&f.path, "model", "", "the model's `FILE`: LightGBM, XGBoost, CatBoost, ONNX or Hedgerow's own")
+	s.cmd.Flags().Var(&f.trees, "trees", "use this many boosting rounds, or all (default: up to the best iteration)")
+	return f
+}
+
+func (f *modelFlags) withSample() *modelFlags {
+	f.cmd.Flags().StringVar(&f.sample, "sample", "", "calibrate on this `FILE` of the model owner's own rows; exact trees need none")
+	f.columnFlags()
+	return f
+}
+
+func (f *modelFlags) load() (*hedgerow.Model, error) {
+	if isLocation(f.path) {
+		return f.loadSealed()
+	}
+	m, err := load(f.session, "--model", f.path, f.read)
+	if err != nil {
+		return nil, err
+	}
+	return f.calibrate(m)
+}
+
+func (f *modelFlags) calibrate(m *hedgerow.Model) (_ *hedgerow.Model, err error) {
+	if f.sample == "" {
+		return m, nil
+	}
+	// A sample need not have the id column.
+	t := hedgerow.Table{Name: inputName(f.sample), Ignore: slices.Clone(f.columns.Ignore), Missing: f.columns.Missing}
+	if f.columns.ID != "" {
+		t.Ignore = append(t.Ignore, f.columns.ID)
+	}
+	if t.Data, err = f.open("--sample", f.sample); err != nil {
+		return nil, err
+	}
+	return m.WithSample(f.cmd.Context(), t)
+}
+
+func (f *modelFlags) read(r io.Reader) (*hedgerow.Model, error) {
+	return hedgerow.ReadModel(r, hedgerow.ModelOptions{Trees: int(f.trees)})
+}
+
+func (f *modelFlags) orSealed() *modelFlags {
+	f.cmd.Flags().Lookup("model").Usage += "; or the location of a sealed one"
+	return f
+}
+
+func (f *modelFlags) loadSealed() (*hedgerow.Model, error) {
+	m, err := hedgerow.OpenSealed(f.cmd.Context(), f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, problem.New(problem.BadInput, "%s is a folder or a prefix, and holds no sealed model", f.path).
+			Hint("give --model a file, or the --out of hedgerow seal")
+	}
+	if err == nil && (f.trees != 0 || f.sample != "") {
+		return nil, problem.New(problem.Usage, "%s is sealed, so its trees are fixed", f.path).Hint("give --trees and --sample to hedgerow seal instead")
+	}
+	return m, err
+}
+
+func (s *session) schemaFlags() *hedgerow.SchemaOptions {
+	o := &hedgerow.SchemaOptions{}
+	s.cmd.Flags().BoolVar(&o.DiscloseThresholds, "disclose-thresholds", false, "show the data owner the model's cut points, in return for speed")
+	s.cmd.Flags().BoolVar(&o.Approximate, "approximate", false, "upload far less, and accept scores that may differ from the library's")
+	s.cmd.Flags().IntVar(&o.Degree, "degree", 0, "with --approximate, use polynomials of degree `N`")
+	s.cmd.Flags().Float64Var(&o.Steepness, "steepness", 0, "with --approximate, fit each split with a sigmoid of steepness `T`")
+	return o
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hedgerow"
+	"hedgerow/internal/problem"
+)
+
+type tableFlags struct {
+	*session
+	path, rejects string
+}
+
+func (s *session) tableFlags() *tableFlags {
+	f, flags := &tableFlags{session: s}, s.cmd.Flags()
+	flags.StringVar(&f.path, "data", "", "the table's `FILE`, or - for standard input: CSV, TSV or Parquet, perhaps compressed")
+	s.columnFlags()
+	return f
+}
+
+// columnFlags apply to every table that a command reads.
+func (s *session) columnFlags() {
+	flags := s.cmd.Flags()
+	if flags.Lookup("id") != nil {
+		return
+	}
+	flags.StringVar(&s.columns.ID, "id", "", "the `COLUMN` that names each row, and is passed through to the scores")
+	flags.StringArrayVar(&s.columns.Ignore, "ignore", nil, "a `COLUMN` that is not a feature (repeatable)")
+	flags.StringArrayVar(&s.columns.Missing, "missing", nil, "a cell with this `TEXT` is missing (repeatable)")
+}
+
+func (f *tableFlags) withRejects() *tableFlags {
+	f.cmd.Flags().StringVar(&f.rejects, "rejects", "", "list unusable rows in this `FILE` and give them empty scores, instead of stopping")
+	return f
+}
+
+// open comes after the other inputs, since it starts an output.
+func (f *tableFlags) open() (t hedgerow.Table, err error) {
+	t = f.columns
+	t.Name = inputName(f.path)
+	if t.Data, err = f.session.open("--data", f.path); err != nil || f.rejects == "" {
+		return t, err
+	}
+	list, err := f.createTable("--rejects", f.rejects)
+	t.Rejects = &hedgerow.Output{To: list, Name: f.rejects}
+	return t, err
+}
+
+type scoresFlags struct {
+	*session
+	path *string
+	raw  bool
+}
+
+func (s *session) scoresFlags() *scoresFlags {
+	f := &scoresFlags{session: s, path: s.outFlag("the scores (.csv, .tsv or .parquet; .gz or .zst)")}
+	s.cmd.Flags().BoolVar(&f.raw, "raw", false, "write raw margins, without the model's link function")
+	return f
+}
+
+func (f *scoresFlags) open() (hedgerow.Output, *output, error) {
+	file, err := f.createTable("--out", *f.path)
+	return hedgerow.Output{To: file, Name: *f.path, Raw: f.raw}, file, err
+}
+
+// unwritten are endings that promise a format which Hedgerow does not write.
+var unwritten = strings.Fields(".xlsx .xls .ods .json .jsonl .ndjson .feather .arrow .orc .avro .pkl .pickle .npy .h5 .zip .bz2 .xz")
+
+func (s *session) createTable(flag, name string) (*output, error) {
+	if ending := strings.ToLower(filepath.Ext(name)); slices.Contains(unwritten, ending) {
+		return nil, problem.New(problem.Usage, "%s is %s, but Hedgerow writes no %s files", flag, name, ending).
+			Hint("end the name with .csv, .tsv or .parquet, the first two perhaps with .gz or .zst")
+	}
+	return s.create(flag, name, 0o666)
+}
