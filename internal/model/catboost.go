@@ -80,7 +80,7 @@ var catboostLinks = map[string]Link{
 
 // catboostPlainLosses predict their raw score.
 var catboostPlainLosses = []string{
-	"RMSE", "MAE", "MAPE", "Quantile", "MultiQuantile", "Expectile", "Huber", "Lq", "LogCosh", "LogLinQuantile",
+	"RMSE", "RMSPE", "MAE", "MAPE", "Quantile", "MultiQuantile", "Expectile", "Huber", "Lq", "LogCosh", "LogLinQuantile",
 	"MultiRMSE", "MultiRMSEWithMissingValues", "Cox", "SurvivalAft",
 	"YetiRank", "YetiRankPairwise", "PairLogit", "PairLogitPairwise", "QueryRMSE", "QuerySoftMax",
 	"QueryCrossEntropy", "GroupQuantile", "LambdaMart", "StochasticFilter", "StochasticRank",

@@ -38,6 +38,9 @@ type Feature struct {
 	Labels []string `json:"labels,omitempty"`
 	// RefuseUnseen makes a label outside Labels an error. Otherwise it counts as missing.
 	RefuseUnseen bool `json:"refuse_unseen,omitempty"`
+	// Codes is set where the file leaves open whether training saw a column's labels or their
+	// codes, and counts the codes that it knows. A table that shows the other reading is refused.
+	Codes int `json:"codes,omitempty"`
 }
 
 // A Tree adds one leaf's values to the outputs from Output onwards.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -12,9 +13,13 @@ import (
 
 // LightGBM's Python package lists the labels of each category-typed column, in column
 // order but without names. This file works out which features those columns were.
+// Where it cannot, and in XGBoost's files that have no labels, the user may list them by name.
 
 // maxPairings bounds lists times features, and so the memory of the search.
 const maxPairings = 1 << 24
+
+// LabelsByName is Python for the labels of the training frame X, as both libraries' files may hold them.
+const LabelsByName = `{c: X[c].cat.categories.tolist() for c in X.select_dtypes("category")}`
 
 // A label is a category or class that JSON holds as a string, number or boolean.
 type label string
@@ -103,6 +108,9 @@ func bindPandasLabels(features []Feature, infos []string, trailer string) error 
 		}
 		return nil
 	}
+	if line[0] == '{' {
+		return bindByName(features, line)
+	}
 	var lists [][]label
 	if err := json.Unmarshal([]byte(line), &lists); err != nil {
 		return damaged("in pandas_categorical, %w", err)
@@ -114,6 +122,27 @@ func bindPandasLabels(features []Feature, infos []string, trailer string) error 
 		return nil
 	}
 	return bindLists(features, columns, lists)
+}
+
+// bindByName takes a JSON object of columns' labels.
+func bindByName(features []Feature, text string) error {
+	var lists map[string][]label
+	if err := json.Unmarshal([]byte(text), &lists); err != nil {
+		return damaged("in pandas_categorical, %w", err)
+	}
+	byName := make(map[string]*Feature, len(features))
+	for i := range features {
+		byName[features[i].Name] = &features[i]
+	}
+	for name, labels := range lists {
+		feature := cmp.Or(byName[name], byName[strings.ReplaceAll(name, " ", "_")])
+		if feature == nil {
+			return problem.New(problem.BadInput, "the model's pandas_categorical names %.80q, which is not one of its features", name).
+				Hint("list the labels of the frame that it was trained on")
+		}
+		feature.Labels = spell(labels)
+	}
+	return nil
 }
 
 func bindLists(features []Feature, columns []trainedColumn, lists [][]label) error {
@@ -131,14 +160,21 @@ func bindLists(features []Feature, columns []trainedColumn, lists [][]label) err
 	if !p.possible() {
 		return unboundLabels("its lists fit no choice of features")
 	}
+	// A list is contested if a column that was passed over has just as many codes as it has labels.
+	contested := make([]bool, len(lists))
+	for f, column := range columns {
+		for l := range lists {
+			if !p.takes(f, l) && !column.declared && column.fills(lists[l]) && free.takes(f, l) {
+				if contested[l] = true; !p.fills(l) {
+					return unboundLabels("they may belong to " + strconv.Quote(features[f].Name))
+				}
+			}
+		}
+	}
 	for f, column := range columns {
 		chosen := -1
 		for l := range lists {
 			if !p.takes(f, l) {
-				// A list that matches a passed-over column better than its own casts doubt on both.
-				if !column.declared && column.fills(lists[l]) && free.takes(f, l) && !p.fills(l) {
-					return unboundLabels("they may belong to " + strconv.Quote(features[f].Name))
-				}
 				continue
 			}
 			rival := chosen >= 0 && !slices.Equal(lists[chosen], lists[l])
@@ -149,7 +185,7 @@ func bindLists(features []Feature, columns []trainedColumn, lists [][]label) err
 			chosen = l
 		}
 		if chosen >= 0 {
-			features[f].Labels = spell(lists[chosen])
+			features[f].Labels, features[f].Codes = spell(lists[chosen]), bit(contested[chosen] && !column.unused)*len(lists[chosen])
 		}
 	}
 	return nil
@@ -157,8 +193,7 @@ func bindLists(features []Feature, columns []trainedColumn, lists [][]label) err
 
 func unboundLabels(why string) error {
 	return problem.New(problem.Unsupported, "the model's pandas_categorical lists labels without column names, and %s", why).
-		Hint("set booster.pandas_categorical = None and save again, then give each category column as its codes " +
-			"(column.cat.codes, with an empty cell for -1)")
+		Hint("name them and save again: booster.pandas_categorical = %s", LabelsByName)
 }
 
 // A pairing holds every way to give the lists, in order, to columns that they fit.

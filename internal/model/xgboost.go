@@ -19,8 +19,10 @@ type xgboostLearner struct {
 	Attributes struct {
 		BestIteration *int   `json:"best_iteration,string"`
 		ScikitLearn   string `json:"scikit_learn"`
+		Labels        string `json:"pandas_categorical"` // set by the user
 	} `json:"attributes"`
 	FeatureNames []string       `json:"feature_names"`
+	FeatureTypes []string       `json:"feature_types"`
 	Booster      xgboostBooster `json:"gradient_booster"`
 	Param        struct {
 		BaseScore numbers[float32] `json:"base_score"`
@@ -148,7 +150,25 @@ func (f *xgboostFile) read(opts Options) (*Model, error) {
 	if err == nil && count != len(forest.Outputs) {
 		err = damaged("it holds %d of %d trees", count, len(forest.Outputs))
 	}
+	f.countCodes(&b.Model)
 	return &b.Model, err
+}
+
+// countCodes marks the category columns of a frame whose labels the file has lost. Only a frame's
+// own types give a column "c" with no "q" beside it, and then the codes count from 0.
+func (f *xgboostFile) countCodes(m *Model) {
+	types := f.Learner.FeatureTypes
+	if f.since(3, 1) || !m.Named || len(types) != len(m.Features) || slices.Contains(types, "q") || f.Learner.Attributes.Labels != "" {
+		return
+	}
+	for _, t := range m.Trees {
+		for _, s := range t.Splits {
+			// The last cut of a set lies just under the code after its highest.
+			if codes := math.Ceil(s.Cuts[len(s.Cuts)-1]); types[s.Feature] == "c" && codes <= xgboostMaxCode {
+				m.Features[s.Feature].Codes = max(m.Features[s.Feature].Codes, int(codes))
+			}
+		}
+	}
 }
 
 func (g *xgboostBooster) forest() (*xgboostForest, error) {
@@ -235,6 +255,9 @@ func (f *xgboostFile) setObjective(m *Model) error {
 }
 
 func (f *xgboostFile) setLabels(features []Feature, stored []xgboostLabels) error {
+	if named := f.Learner.Attributes.Labels; named != "" && !f.since(3, 1) {
+		return bindByName(features, named)
+	}
 	if len(stored) != 0 && len(stored) != len(features) {
 		return damaged("it has category labels for %d of %d features", len(stored), len(features))
 	}

@@ -149,7 +149,7 @@ func (f *featureBinder) bind(h *header) (*binding, error) {
 	}
 	missing := newMissing(f.Missing)
 	for n, i := range indexes {
-		b.columns = append(b.columns, column{index: i, name: strings.TrimSpace(h.names[i]), missing: missing, labels: newLabels(f.Features[n])})
+		b.columns = append(b.columns, column{index: i, name: strings.TrimSpace(h.names[i]), missing: missing, labels: newLabels(f.Features[n]), codes: newCodes(f.Features[n])})
 	}
 	return b, nil
 }

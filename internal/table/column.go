@@ -15,6 +15,7 @@ var (
 	notUTF8      = &flaw{"the text is not UTF-8", `save the table as UTF-8 (in Excel, "CSV UTF-8")`}
 	unseenLabel  = &flaw{"the model has not seen this category", "correct it, or name it with --missing to score it as a missing cell"}
 	nearLabel    = &flaw{"the cell is one of the model's categories but for letter case or a stray mark, and would count as unseen", "spell it exactly as in training, or name it with --missing"}
+	codeForLabel = &flaw{"the cell is none of the model's categories, and may be the code of one", "give labels in place of codes, or name the cell with --missing; if training saw codes here, the model's owner must list its labels by name, as docs/models.md shows"}
 	unclearLabel = &flaw{"the cell could mean more than one of the model's categories", "spell it exactly as in training"}
 )
 
@@ -24,6 +25,7 @@ type column struct {
 	name    string
 	missing *missing
 	labels  *labels // nil for numbers
+	codes   *codes  // nil unless the numbers must be codes, and could be labels
 	// tally, if set, counts cells that are not numbers and reads them as missing.
 	tally *int
 }
@@ -47,6 +49,8 @@ func (c *column) read(cell string) (number, *flaw) {
 		n.value = c.missing.filter(n.value)
 	case isMissing(text):
 		return number{value: math.NaN()}, nil
+	case c.codes != nil:
+		bad = &flaw{"the cell is not a number, and the model knows only this column's codes", codesHint}
 	case c.tally != nil:
 		*c.tally++
 		return number{value: math.NaN()}, nil
@@ -96,6 +100,7 @@ type labels struct {
 	numeric        map[float64]int
 	outlines       map[string]bool
 	refuseUnseen   bool
+	codes          int // an unseen whole number below this may be a label's code
 }
 
 // shared marks a spelling that fits several labels.
@@ -105,7 +110,7 @@ func newLabels(f model.Feature) *labels {
 	if len(f.Labels) == 0 {
 		return nil
 	}
-	l := &labels{map[string]int{}, map[string]int{}, map[float64]int{}, map[string]bool{}, f.RefuseUnseen}
+	l := &labels{map[string]int{}, map[string]int{}, map[float64]int{}, map[string]bool{}, f.RefuseUnseen, f.Codes}
 	for i, label := range f.Labels {
 		text := strings.TrimSpace(label)
 		l.outlines[outline(text)] = true
@@ -114,6 +119,9 @@ func newLabels(f model.Feature) *labels {
 		if n, ok := labelNumber(text); ok && n.mark != ',' {
 			register(l.numeric, n.value, i)
 		}
+	}
+	if len(l.numeric) == 0 {
+		l.codes = len(f.Labels)
 	}
 	return l
 }
@@ -136,20 +144,24 @@ func labelNumber(text string) (number, bool) {
 	return n, bad == nil && math.Abs(n.value) < 1<<53
 }
 
+func (l *labels) knows(text string) bool { return l.outlines[outline(text)] }
+
 func (l *labels) position(cell, text string, missing *missing) (float64, *flaw) {
 	i, ok := l.exact[cell]
 	if !ok {
 		i, ok = l.trimmed[norm.NFC.String(text)]
 	}
-	if !ok && len(l.numeric)+len(missing.values) > 0 {
+	if !ok {
 		if n, numeric := labelNumber(text); numeric {
-			if n.unclear && n.mark == ',' {
+			if n.unclear && n.mark == ',' && len(l.numeric)+len(missing.values) > 0 {
 				return 0, unclearMark
 			}
 			if math.IsNaN(missing.filter(n.value)) {
 				return math.NaN(), nil
 			}
-			i, ok = l.numeric[n.value]
+			if i, ok = l.numeric[n.value]; !ok && isCode(n.value, l.codes) {
+				return 0, codeForLabel
+			}
 		}
 	}
 	switch {
@@ -161,7 +173,7 @@ func (l *labels) position(cell, text string, missing *missing) (float64, *flaw) 
 		// It may well be a known label in another encoding.
 		return 0, notUTF8
 	case isMissing(text):
-	case l.outlines[outline(text)]:
+	case l.knows(text):
 		// The library would call it unseen and its author would not, so neither score is safe.
 		return 0, nearLabel
 	case l.refuseUnseen:

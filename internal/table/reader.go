@@ -71,6 +71,7 @@ type Reader struct {
 	name    string
 	binding *binding
 	source  source
+	coded   []int  // the columns that have codes to watch
 	release func() // frees a decompressor or a spool file
 	err     error  // what ended the table
 }
@@ -85,6 +86,11 @@ func open(r io.Reader, name string, b binder) (*Reader, error) {
 	if err := t.start(r, b); err != nil {
 		t.Close()
 		return nil, err
+	}
+	for i, c := range t.binding.columns {
+		if c.codes != nil {
+			t.coded = append(t.coded, i)
+		}
 	}
 	return t, nil
 }
@@ -125,6 +131,13 @@ func (t *Reader) Next(values []float64) (Row, error) {
 		return Row{}, t.err
 	}
 	row, err := t.source.next(values[:len(t.binding.columns)])
+	if err == nil {
+		for _, i := range t.coded {
+			t.binding.columns[i].codes.observe(values[i])
+		}
+	} else if errors.Is(err, io.EOF) {
+		err = cmp.Or(t.checkCodes(), err)
+	}
 	if _, rejected := errors.AsType[*CellError](err); !rejected {
 		t.err = err
 	}

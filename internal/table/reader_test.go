@@ -40,6 +40,10 @@ func unnamed(id string, features ...string) Options {
 	return with(named(id, features...), func(o *Options) { o.Named = false })
 }
 
+func coded(opts Options, codes int) Options {
+	return with(opts, func(o *Options) { o.Features[0].Codes = codes })
+}
+
 // dump prints a table as id[values] for each row, and id!column for a rejected one. The error is the first.
 func dump(r io.Reader, opts Options) (string, error) {
 	t, err := NewReader(r, opts)
@@ -151,6 +155,13 @@ func TestReading(t *testing.T) {
 		{"a blank line in one column", named("", "a"), "a\n1\n\n2\n", "[1]", "line 3 is blank"},
 		{"one column from pandas", named("", "a"), "a\n1\n\"\"\n2\n\n", "[1] [NaN] [2]", ""},
 		{"an id that is not UTF-8", named("id", "a"), "id,a\n\xe9,1\n", "\xe9!id", "not UTF-8"},
+		{"a line of totals", named("id", "a"), "id,a\nx,1\ny,2\nTOTAL:,3\n", "x[1] y[2] TOTAL:!", "line of totals"},
+		{"totals above more of them and a note", named("", "a"), "n,k,a\n1,x,1\n,Total,1\nAverage,,1\nBy us,,\n", "[1] ! ! [NaN]", "line of totals"},
+		{"a subtotal", named("id", "a"), "id,a\nx,1\nSubtotal,1\ny,2\n", "x[1] Subtotal! y[2]", "line of totals"},
+		{"totals under categories", named("", "a:x", "b"), "a,b\nx,1\nTotal,1\n", "[0 1] !", "line of totals"},
+		{"a company called Total", named("id", "a"), "id,a\nTotal,1\nShell,2\n", "Total[1] Shell[2]", ""},
+		{"a column in which Total is usual", named("", "a"), "cover,a\nTotal,1\nTotal,2\n", "[1] [2]", ""},
+		{"a category called total", named("", "a:total", "b"), "a,b\ntotal,1\n", "[0 1]", ""},
 
 		{"exact names first", named("", "a", "A"), "A,a\n1,2\n", "[2 1]", ""},
 		{"one column for two features", named("", "ab", "AB"), "Ab,c\n1,2\n", "", "for the features"},
@@ -175,6 +186,10 @@ func TestReading(t *testing.T) {
 		{"two labels fit", named("", "a:1:01"), "a\n1.0\n", "!a", "more than one"},
 		{"a label in another case", named("", "a:Oslo"), "a\nOSLO\n", "!a", "letter case"},
 		{"a label in another encoding", named("", "a:Orléans"), "a\nOrl\xe9ans\n", "!a", "not UTF-8"},
+		{"codes in place of labels", named("", "a:x:y"), "a\n1\n2\n", "!a [NaN]", "may be the code"},
+		{"an unseen number among numbers", named("", "a:1:2"), "a\n0\n2\n", "[NaN] [1]", ""},
+		{"a code where the labels are in doubt", coded(named("", "a:1:2"), 2), "a\n0\n2\n3\n", "!a [1] [NaN]", "may be the code"},
+		{"a word in place of a code", coded(named("", "a"), 2), "a\nx\n", "!a", "only this column's codes"},
 		{"an unseen label refused", strict, "a,b\nz,1\nNA,1\n", "!a [NaN 1]", "not seen"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
@@ -186,6 +201,18 @@ func TestReading(t *testing.T) {
 				t.Errorf("got %q, want %q and a hint", err, tt.message)
 			}
 		})
+	}
+}
+
+func TestLabelsInPlaceOfThreeCodes(t *testing.T) {
+	for cells, refused := range map[string]bool{
+		"1 2 3": true, "10 20 NA": true, "2020": true,
+		"0 1 2": false, "0 1 2 3 99": false, "1 2 -1": false, "2 3": false,
+	} {
+		_, err := dump(strings.NewReader("a\n"+strings.Repeat(strings.ReplaceAll(cells+" ", " ", "\n"), leastCodeCells)), coded(named("", "a"), 3))
+		if (err != nil) != refused || refused && !strings.Contains(problem.HintOf(err), "cat.codes") {
+			t.Errorf("%s: got %v", cells, err)
+		}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 var (
 	unclearEmpty   = &flaw{"the row is empty, and could be a gap or a row of missing cells", `delete it or write NA in it, or pass --missing "" to score every such row`}
+	totalsRow      = &flaw{"the row looks like a line of totals", "delete it or, if it is a row like the others, rename it"}
 	repeatedHeader = &flaw{"the row repeats the header", "delete it"}
 )
 
@@ -30,6 +31,8 @@ type textSource struct {
 	spare     []int
 	anchored  bool
 	keepEmpty bool
+	// ordinaryTotals is set once a word such as "Total" has proved to be one of a column's usual values.
+	ordinaryTotals bool
 
 	mark       byte // the decimal mark, once a number has shown it
 	assumed    byte // the mark that an unclear number was read with before that
@@ -71,6 +74,9 @@ func (s *textSource) next(values []float64) (Row, error) {
 	}
 	if bad := s.checkShape(); bad != nil {
 		return row, bad.at(s.lines.name, row, "")
+	}
+	if s.isTotals() {
+		return row, totalsRow.at(s.lines.name, row, "")
 	}
 	if !utf8.ValidString(row.ID) {
 		return row, notUTF8.at(s.lines.name, row, s.idName)
@@ -179,6 +185,13 @@ func (s *textSource) checkMark(n number) (*flaw, error) {
 	return mixedMarks, nil
 }
 
+// lookAhead keeps the present row while later lines are read, until they are put back.
+func (s *textSource) lookAhead() (putBack func()) {
+	s.record.text = bytes.Clone(s.record.text)
+	s.lines.mark()
+	return s.lines.rewind
+}
+
 // lookForMark returns the first clear decimal mark in this row or the next ones, or 0.
 func (s *textSource) lookForMark() byte {
 	l := s.lines
@@ -188,9 +201,7 @@ func (s *textSource) lookForMark() byte {
 	if mark := s.markIn(&s.record); mark != 0 {
 		return mark
 	}
-	s.record.text = bytes.Clone(s.record.text)
-	l.mark()
-	defer l.rewind()
+	defer s.lookAhead()()
 	var ahead record
 	// An error met here is met again when its row's turn comes.
 	for l.number-l.markNumber < lookAheadRows && l.offset-l.markOffset < lookAheadBytes && ahead.read(l, s.separator) == nil {

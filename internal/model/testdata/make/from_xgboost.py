@@ -60,11 +60,22 @@ def layouts() -> None:
         x, y = categories(["oak", accented, "ash, white", "fir", "yew"], [30, -10, 20], pd.Index([1, 2, 40000], dtype=unsigned))
         model = train(xgb.DMatrix(x, y, enable_categorical=True), max_depth=4)
         save("labels.ubj", model, x.head(30))
+    if VERSION == (3, 0):
+        frames()
     if VERSION == (3, 1):
         x, y = categories(["élm", "oak", "fir"])
         train(xgb.DMatrix(x, y, enable_categorical=True)).save_model("refused/xgboost-accents.json")
     if VERSION == (1, 7):
         train(three).save_model("refused/xgboost-binary.model")
+
+
+def frames() -> None:
+    """Covers a frame whose labels the file lacks, until the user lists them."""
+    x, y = categories([10, 30, 20])
+    model, rows = train(xgb.DMatrix(x, y, enable_categorical=True), max_depth=4), x.head(30)
+    save("frame-codes.json", model, rows.assign(c0=rows["c0"].cat.codes.replace(-1, np.nan)))
+    model.set_attr(pandas_categorical=json.dumps({"c0": x["c0"].cat.categories.tolist()}))
+    save("frame-labels.json", model, rows)
 
 
 def objectives() -> None:

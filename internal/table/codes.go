@@ -1,0 +1,56 @@
+package table
+
+import (
+	"math"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
+)
+
+// leastCodeCells is the fewest cells from which to judge a column.
+const leastCodeCells = 20
+
+func isCode(x float64, codes int) bool { return x >= 0 && x < float64(codes) && x == math.Trunc(x) }
+
+// codes watches a column that must hold a category's codes for labels that are numbers too, such as
+// 1, 2, 3 or 2019, 2020. No single cell shows the mistake, since a code may be one that no split names.
+type codes struct {
+	known    int
+	cells    int
+	least    float64
+	distinct map[float64]bool // no more than known of them
+}
+
+func newCodes(f model.Feature) *codes {
+	if f.Codes <= 0 || len(f.Labels) > 0 {
+		return nil
+	}
+	return &codes{known: f.Codes, least: math.Inf(1), distinct: map[float64]bool{}}
+}
+
+func (c *codes) observe(x float64) {
+	if x >= 0 {
+		if c.cells, c.least = c.cells+1, min(c.least, x); len(c.distinct) < c.known {
+			c.distinct[x] = true
+		}
+	}
+}
+
+// areLabels reports that code 0 never came, though as many values did as the model knows, or none that it knows.
+func (c *codes) areLabels() bool {
+	return c.cells >= leastCodeCells && c.least > 0 && (len(c.distinct) == c.known || c.least >= float64(c.known))
+}
+
+// checkCodes judges a table that has been read to its end.
+func (t *Reader) checkCodes() error {
+	for _, i := range t.coded {
+		if c := &t.binding.columns[i]; c.codes.areLabels() {
+			return problem.New(problem.BadInput, "%s: column %q seems to hold labels, and the model knows only their codes, which count from 0", t.name, c.name).
+				Hint("%s", codesHint)
+		}
+	}
+	return nil
+}
+
+const codesHint = "give the column as its cat.codes, or have the model saved with its labels: " +
+	"booster.set_attr(pandas_categorical=json.dumps(" + model.LabelsByName + "))"
