@@ -55,7 +55,7 @@ func TestLeavesThatCancelRaiseThePrecision(t *testing.T) {
 		w.Trees = append(w.Trees, model.Tree{Splits: []model.Split{{Cuts: []float64{0}, Left: ^0, Right: ^1}}, Leaves: [][]float64{{sign}, {-sign}}})
 	}
 	d, rows := newDeal(t, w), w.rows(blockRows)
-	if bits := d.schema.Info().Precision; bits <= 36 {
+	if bits := must(sealed.Open(t.Context(), must(storage.Open(d.at("sealed"))))).Schema.Public.Profile.Precision; bits <= 36 {
 		t.Errorf("the precision is %d bits", bits)
 	}
 	d.encrypt(rows, "dataset")
@@ -141,7 +141,7 @@ func TestRefusals(t *testing.T) {
 	encrypt := func(s *hedgerow.Schema, key *hedgerow.Key, o hedgerow.EncryptOptions) error {
 		return second(hedgerow.Encrypt(ctx, s, key, d.table(rows), d.at("other"), o))
 	}
-	score := func(m hedgerow.Scorable, result string) error {
+	score := func(m *hedgerow.Model, result string) error {
 		return second(hedgerow.Score(ctx, m, d.at("dataset"), d.at(result), hedgerow.ScoreOptions{}))
 	}
 	refused(t, second(hedgerow.Seal(ctx, d.open(), d.key, d.at("other"), hedgerow.SealOptions{})), hedgerow.ErrUsage, "locate the split points")

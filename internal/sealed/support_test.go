@@ -179,7 +179,7 @@ type deal struct {
 	*world
 	folder string
 	key    *hedgerow.Key
-	sealed *hedgerow.Sealed
+	sealed *hedgerow.Model
 	schema *hedgerow.Schema
 }
 
