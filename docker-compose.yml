@@ -45,6 +45,7 @@ services:
       - --allow=s3://hedgerow-datasets
       - --allow=s3://hedgerow-results
       - --allow=s3://hedgerow-sealed
+      - --allow=s3://hedgerow-staging
       - --listen=0.0.0.0:9090
     env_file: deploy/secrets/coordinator.env
     ports: ["127.0.0.1:9090:9090"]
@@ -55,6 +56,7 @@ services:
       - worker
       - --allow=s3://hedgerow-datasets
       - --allow=s3://hedgerow-sealed
+      - --allow=s3://hedgerow-staging
       - --allow=s3://hedgerow-work
       - --cache=/var/tmp/cache
       - --listen=0.0.0.0:9090
@@ -125,7 +127,7 @@ services:
     entrypoint: [sh, -c]
     command:
       - >-
-        printf 's3.bucket.create -name hedgerow-%s\n' datasets results sealed work |
+        printf 's3.bucket.create -name hedgerow-%s\n' datasets results sealed staging work |
         weed -logtostderr=true shell -master=127.0.0.1:9333.19333
     restart: "no"
     depends_on:

@@ -21,7 +21,9 @@ import (
 	"hedgerow/storage"
 )
 
-const dataOwner, submitter, coordinator, worker = "data-owner", "submitter", "coordinator", "worker"
+const dataOwner, submitter, runner, coordinator, worker = "data-owner", "submitter", "runner", "coordinator", "worker"
+
+var roles = []string{dataOwner, submitter, runner, worker, coordinator}
 
 func (s *stack) open(t *testing.T, role, location string) storage.Store {
 	t.Helper()
@@ -44,18 +46,19 @@ func (s *stack) checkS3Policies(t *testing.T) {
 		"s3://hedgerow-datasets/probe/exchange/job": {dataOwner: all, coordinator: "get list delete", worker: all},
 		"s3://hedgerow-sealed/probe":                {submitter: all, coordinator: "list", worker: "get"},
 		"s3://hedgerow-results/probe":               {dataOwner: "get list", coordinator: "get put list"},
-		"s3://hedgerow-work/uploads/probe":          {coordinator: all, submitter: "put"},
+		"s3://hedgerow-staging/probe":               {runner: all, coordinator: "get put list", worker: "get list"},
+		"s3://hedgerow-work/uploads/probe":          {coordinator: all, submitter: "put", runner: "put"},
 		"s3://hedgerow-work/models/probe":           {coordinator: all, worker: "get"},
 		"s3://hedgerow-work/sums/probe":             {coordinator: all, worker: "put"},
 		"s3://hedgerow-work/jobs/probe":             {coordinator: all},
 	} {
 		writer := s.open(t, coordinator, location)
-		for _, owner := range []string{dataOwner, submitter} {
+		for _, owner := range []string{dataOwner, submitter, runner} {
 			if may[owner] == all {
 				writer = s.open(t, owner, location)
 			}
 		}
-		for _, role := range []string{dataOwner, submitter, worker, coordinator} {
+		for _, role := range roles {
 			must(t, writer.Put(t.Context(), "a", []byte("secret")))
 			store := s.open(t, role, location)
 			got := map[string]error{}
@@ -122,7 +125,7 @@ func (s *stack) checkNATSUsers(t *testing.T) {
 		}
 	}
 	for action, allowed := range map[string][]string{
-		"publish hedgerow.api.probe":                               {submitter},
+		"publish hedgerow.api.probe":                               {submitter, runner},
 		"publish hedgerow.task.probe":                              {coordinator},
 		"publish hedgerow.report":                                  {worker},
 		"publish hedgerow.changed.probe":                           {coordinator},
@@ -137,13 +140,13 @@ func (s *stack) checkNATSUsers(t *testing.T) {
 		"subscribe hedgerow.api.>":                                 {coordinator},
 		"subscribe hedgerow.task.>":                                nil,
 		"subscribe hedgerow.report":                                {coordinator},
-		"subscribe hedgerow.changed.>":                             {submitter},
-		"subscribe _INBOX_submitter.>":                             {submitter},
+		"subscribe hedgerow.changed.>":                             {submitter, runner},
+		"subscribe _INBOX_submitter.>":                             {submitter, runner},
 		"subscribe _INBOX_worker.>":                                {worker},
 		"subscribe _INBOX_coordinator.>":                           {coordinator},
 		"subscribe >":                                              nil,
 	} {
-		for _, role := range []string{dataOwner, submitter, worker, coordinator} {
+		for _, role := range roles {
 			conn, err := connect(role, s.natsPassword(t, role))
 			must(t, err)
 			if verb, subject, _ := strings.Cut(action, " "); verb == "publish" {

@@ -69,6 +69,15 @@ func (s *stack) checkJobs(t *testing.T) {
 		t.Errorf("the nightly job left its dataset: %v", left)
 	}
 	t.Run("with a sealed model", s.checkSealedJob)
+	t.Run("in one command", func(t *testing.T) {
+		const staging = "s3://hedgerow-staging/runs"
+		scores := filepath.Join(t.TempDir(), "scores.csv")
+		succeed(t, s.hedgerow(t, runner, "run", "--model", model, "--data", example+"/rows.csv", "--id", "id", "--staging", staging, "--out", scores))
+		compareScores(t, scores, example+"/expected.csv")
+		if left := list(t, s.open(t, runner, staging), ""); len(left) > 0 {
+			t.Errorf("the run left %v", left)
+		}
+	})
 	for _, command := range []string{"list", "prune"} {
 		succeed(t, s.hedgerow(t, submitter, "jobs", command))
 	}

@@ -22,6 +22,7 @@ spec:
             - --allow=s3://hedgerow-datasets
             - --allow=s3://hedgerow-results
             - --allow=s3://hedgerow-sealed
+            - --allow=s3://hedgerow-staging
             - --listen=0.0.0.0:9090
           envFrom: [{configMapRef: {name: settings}}, {secretRef: {name: coordinator}}]
           ports: [{name: http, containerPort: 9090}]

@@ -21,6 +21,7 @@ spec:
             - worker
             - --allow=s3://hedgerow-datasets
             - --allow=s3://hedgerow-sealed
+            - --allow=s3://hedgerow-staging
             - --allow=s3://hedgerow-work
             - --cache=/var/tmp/cache
             - --listen=0.0.0.0:9090
