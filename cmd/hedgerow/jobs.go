@@ -25,85 +25,98 @@ have: with 0 if the job is done, 9 if it was cancelled, or the code of its failu
 		Example: "  export HEDGEROW_NATS=nats://127.0.0.1:4222\n  hedgerow jobs list\n  hedgerow jobs wait 3f9a",
 	}
 	cmd.AddCommand(
-		manyJobsCommand("list", "List the jobs, newest first", "no jobs", (*jobs.Client).List),
-		oneJobCommand("show", "Show a job's progress, or why it failed", (*jobs.Client).Show),
-		waitCommand(),
-		oneJobCommand("cancel", "Stop a job, keeping its finished blocks", (*jobs.Client).Cancel),
-		oneJobCommand("retry", "Resume a failed or cancelled job", (*jobs.Client).Retry),
+		manyJobsCommand("list", "List the jobs, newest first", "no jobs", jobsSession.List),
+		oneJobCommand("show", "Show a job's progress, or why it failed", jobsSession.Show),
+		oneJobCommand("wait", "Wait for a job to end, and exit as it did", jobsSession.await),
+		oneJobCommand("cancel", "Stop a job, keeping its finished blocks", jobsSession.Cancel),
+		oneJobCommand("retry", "Resume a failed or cancelled job", jobsSession.Retry),
 		pruneCommand(),
 	)
 	return cmd
 }
 
+// A jobsSession is a connection to a cluster, and how its answers are shown.
+type jobsSession struct {
+	*jobs.Client
+	json, quiet bool
+}
+
 // clientCommand gives cmd the flags to reach a cluster, and runs do once it is connected.
-func clientCommand(cmd *cobra.Command, do func(client *jobs.Client, args []string, asJSON bool) error) *cobra.Command {
-	endpoint, asJSON := natsFlags(cmd.Flags()), jsonFlag(cmd)
+func clientCommand(cmd *cobra.Command, do func(s jobsSession, args []string) error) *cobra.Command {
+	var s jobsSession
+	flags := cmd.Flags()
+	endpoint := natsFlags(flags)
+	flags.BoolVar(&s.json, "json", false, "print JSON on standard output")
+	flags.BoolVarP(&s.quiet, "quiet", "q", false, "print no progress or warning on standard error")
 	_ = cmd.MarkFlagRequired("nats")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		var log *slog.Logger
+		if !s.quiet {
+			log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		}
 		conn, err := endpoint.Connect(cmd.Context(), jobs.Submitter, log)
 		if err != nil {
 			return err
 		}
 		defer conn.Close()
-		return do(jobs.NewClient(conn), args, *asJSON)
+		s.Client = jobs.NewClient(conn)
+		return do(s, args)
 	}
 	return cmd
 }
 
-func oneJobCommand(name, short string, ask func(*jobs.Client, context.Context, string) (jobs.Status, error)) *cobra.Command {
+func oneJobCommand(name, short string, ask func(jobsSession, context.Context, string) (jobs.Status, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " ID", Short: short, Args: cobra.ExactArgs(1)}
-	return clientCommand(cmd, func(client *jobs.Client, args []string, asJSON bool) error {
-		status, err := ask(client, cmd.Context(), args[0])
+	return clientCommand(cmd, func(s jobsSession, args []string) error {
+		status, err := ask(s, cmd.Context(), args[0])
 		if status.State == "" || status.State == jobs.Running && err != nil {
 			return err
 		}
-		if asJSON {
+		if s.json {
 			return cmp.Or(printJSON(cmd, status), err)
 		}
 		return cmp.Or(printJob(cmd.OutOrStdout(), status), err)
 	})
 }
 
-func manyJobsCommand(name, short, none string, ask func(*jobs.Client, context.Context) ([]jobs.Status, error)) *cobra.Command {
+func manyJobsCommand(name, short, none string, ask func(jobsSession, context.Context) ([]jobs.Status, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short}
-	return clientCommand(cmd, func(client *jobs.Client, _ []string, asJSON bool) error {
-		all, err := ask(client, cmd.Context())
+	return clientCommand(cmd, func(s jobsSession, _ []string) error {
+		all, err := ask(s, cmd.Context())
 		switch {
 		case err != nil:
 			return err
-		case asJSON:
+		case s.json:
 			return printJSON(cmd, all)
-		case len(all) == 0:
+		case len(all) > 0:
+			return printJobs(cmd.OutOrStdout(), all)
+		case !s.quiet:
 			cmd.PrintErrln(none)
-			return nil
 		}
-		return printJobs(cmd.OutOrStdout(), all)
+		return nil
 	})
 }
 
-func waitCommand() *cobra.Command {
-	return oneJobCommand("wait", "Wait for a job to end, and exit as it did", func(client *jobs.Client, ctx context.Context, id string) (jobs.Status, error) {
-		status, err := client.Show(ctx, id)
-		if err != nil {
-			return status, err
-		}
-		meter := newMeter(false)
-		defer meter.clear()
-		return client.Wait(ctx, status.ID, func(s jobs.Status) {
-			meter.show(hedgerow.Progress{Stage: "scoring", Done: int(s.Share * float64(s.Rows)), Total: s.Rows, Left: s.TimeLeft(), Trouble: s.Trouble})
-		})
+func (s jobsSession) await(ctx context.Context, id string) (jobs.Status, error) {
+	status, err := s.Show(ctx, id)
+	if err != nil {
+		return status, err
+	}
+	meter := newMeter(s.quiet)
+	defer meter.clear()
+	return s.Wait(ctx, status.ID, func(s jobs.Status) {
+		meter.show(hedgerow.Progress{Stage: "scoring", Done: int(s.Share * float64(s.Rows)), Total: s.Rows, Left: s.TimeLeft(), Trouble: s.Trouble})
 	})
 }
 
 func pruneCommand() *cobra.Command {
 	var olderThan time.Duration
 	cmd := manyJobsCommand("prune", "Forget ended jobs, and delete what is left of them in WORK", "no job ended that long ago",
-		func(client *jobs.Client, ctx context.Context) ([]jobs.Status, error) {
+		func(s jobsSession, ctx context.Context) ([]jobs.Status, error) {
 			if olderThan < 0 {
 				return nil, problem.New(problem.Usage, "--older-than is negative").Hint("give an age such as 24h, or 0 for every ended job")
 			}
-			return client.Prune(ctx, olderThan)
+			return s.Prune(ctx, olderThan)
 		})
 	cmd.Flags().DurationVar(&olderThan, "older-than", 7*24*time.Hour, "keep jobs that ended more recently than this")
 	return cmd
