@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -78,22 +79,43 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 // BenchmarkTwoWorkers reports how much faster two one-thread worker processes score twelve blocks than one.
-// The two clusters take turns, and each counts its best time, since a shared machine's speed drifts.
+// The two clusters take turns, and each counts its best round, since a shared machine's speed drifts.
+// Two more figures tell the cluster's part from the machine's: the share of that round that the two workers
+// spent in tasks, and how much longer a task took them than it took a worker that ran alone.
 func BenchmarkTwoWorkers(b *testing.B) {
 	const rounds = 4
 	dir := b.TempDir()
 	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 40, 5, 12*slots)
 	rigs := []*rig{newRig(b, f, dir, coordinator.DefaultLease, 1), newRig(b, f, dir, coordinator.DefaultLease, 2)}
-	var seconds [2][]float64
+	var best [2]struct{ wall, inTasks float64 }
 	for range rounds * b.N {
 		for i, r := range rigs {
 			r.result += "-again"
-			began := time.Now()
+			began, earlier := time.Now(), r.taskSeconds()
 			r.run(b, r.scoreArgs()...)
-			seconds[i] = append(seconds[i], time.Since(began).Seconds())
+			wall := time.Since(began).Seconds()
 			r.check(b, r.result)
+			b.Logf("%d workers: %.1f s", len(r.workers), wall)
+			if best[i].wall == 0 || wall < best[i].wall {
+				best[i].wall, best[i].inTasks = wall, r.taskSeconds()-earlier
+			}
 		}
 	}
-	b.Logf("one worker: %.1f s, two: %.1f s", seconds[0], seconds[1])
-	b.ReportMetric(slices.Min(seconds[0])/slices.Min(seconds[1]), "speedup")
+	b.ReportMetric(best[0].wall/best[1].wall, "speedup")
+	b.ReportMetric(100*best[1].inTasks/2/best[1].wall, "%busy")
+	b.ReportMetric(best[1].inTasks/best[0].inTasks, "task-slowdown")
+}
+
+var taskTime = regexp.MustCompile(`msg="task done".* seconds=(\S+)`)
+
+// taskSeconds adds up the time that the workers have spent on tasks so far.
+func (r *rig) taskSeconds() (total float64) {
+	for _, worker := range r.workers {
+		for _, match := range taskTime.FindAllStringSubmatch(worker.Log(), -1) {
+			seconds, err := strconv.ParseFloat(match[1], 64)
+			must(r.t, err)
+			total += seconds
+		}
+	}
+	return total
 }
