@@ -1,6 +1,10 @@
 version: 2
 project_name: hedgerow
 
+before:
+  hooks:
+    - sh -ec 'mkdir -p completions; for shell in bash zsh fish; do go run ./cmd/hedgerow completion $shell > completions/hedgerow.$shell; done'
+
 builds:
   - main: ./cmd/hedgerow
     env: [CGO_ENABLED=0]
@@ -14,7 +18,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, CHANGELOG.md, "docs/*", "examples/**/*"]
+    files: [LICENSE, README.md, CHANGELOG.md, CONTRIBUTING.md, SECURITY.md, docs, examples, completions]
 
 nfpms:
   - formats: [deb]
@@ -25,6 +29,14 @@ nfpms:
     contents:
       - src: LICENSE
         dst: /usr/share/doc/hedgerow/copyright
+      - src: "*.md"
+        dst: /usr/share/doc/hedgerow/
+      - src: completions/hedgerow.bash
+        dst: /usr/share/bash-completion/completions/hedgerow
+      - src: completions/hedgerow.zsh
+        dst: /usr/share/zsh/vendor-completions/_hedgerow
+      - src: completions/hedgerow.fish
+        dst: /usr/share/fish/vendor_completions.d/hedgerow.fish
       - src: docs
         dst: /usr/share/doc/hedgerow/docs
         type: tree

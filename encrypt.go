@@ -51,17 +51,12 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 		reporter(o.Progress).report(Progress{Stage: "encrypting", Done: done, Total: in.Rows, Left: timeFor(in.Rows-done, rate)})
 	}})
 	if err != nil {
-		cleanup, cancel := tidyContext(ctx)
+		cleanup, cancel := dataset.TidyContext(ctx)
 		defer cancel()
 		w.Abandon(cleanup, err)
 		return Summary{}, err
 	}
 	return written(w), in.endRejects()
-}
-
-// tidyContext gives a step that was interrupted a little time to clean up.
-func tidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 }
 
 // An input is a table that is ready to be encrypted.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/describe"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/scratch"
@@ -77,6 +78,13 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 		Dataset: data.Location(), Result: result.Location(),
 		Label: o.Label, Backend: o.Backend, Follow: o.Follow, DeleteDataset: o.DeleteDataset,
 	})
+	if errors.Is(err, ErrBadInput) && o.DeleteDataset {
+		// This is no success: the result may be an earlier dataset's, and today's upload the thing that failed.
+		if done, ok := scoredAndDeleted(ctx, data, result); ok {
+			err = problem.New(problem.Exists, "%s already holds the complete result of dataset %s, and there is no dataset at %s", resultLocation, done.DatasetID, datasetLocation).
+				Hint("if this repeats a command that had finished, nothing is left to do; otherwise upload the dataset, and choose a new --out")
+		}
+	}
 	if err != nil {
 		return Summary{}, err
 	}
@@ -91,6 +99,15 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 		})
 	}
 	return Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}, err
+}
+
+// scoredAndDeleted recognises what a job with DeleteDataset leaves.
+func scoredAndDeleted(ctx context.Context, data, result storage.Store) (Summary, bool) {
+	if _, err := dataset.Open(ctx, data); !errors.Is(err, fs.ErrNotExist) {
+		return Summary{}, false
+	}
+	info, _ := describe.OfLocation(ctx, result.Location())
+	return Summary{Rows: info.Rows, Blocks: info.Blocks, DatasetID: info.DatasetID}, info.Kind == describe.ResultKind && info.Complete
 }
 
 func scoring(s jobs.Status, total int) Progress {

@@ -3,27 +3,15 @@ package hedgerow
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"runtime"
 	"time"
 
-	"hedgerow/internal/describe"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
-
-// Sealed is on its way out.
-type Sealed = Model
-
-// Scorable is on its way out.
-type Scorable = *Model
-
-// Info is on its way out.
-func (s *Schema) Info() describe.Schema { return describe.OfSchema(s.schema) }
 
 // SealOptions adjust [Seal].
 type SealOptions struct {
@@ -101,13 +89,10 @@ func Assist(ctx context.Context, key *Key, datasetLocation, resultLocation strin
 		return Summary{}, err
 	}
 	assistant, err := owner.NewAssistant(ctx, data, result, key.key)
-	if errors.Is(err, fs.ErrNotExist) {
-		// The job may have ended and deleted its dataset.
-		if info, _ := describe.OfLocation(ctx, resultLocation); info.Kind == describe.ResultKind && info.Complete {
-			return Summary{Rows: info.Rows, Blocks: info.Blocks, DatasetID: info.DatasetID}, nil
-		}
-	}
 	if err != nil {
+		if done, ok := scoredAndDeleted(ctx, data, result); ok {
+			return done, nil
+		}
 		return Summary{}, err
 	}
 	var conn *jobs.Conn

@@ -59,8 +59,8 @@ func (s *session) standardOutput(flag string) (*output, error) {
 }
 
 func (s *session) createFile(flag, name string, mode fs.FileMode) (out *output, err error) {
-	if name == "" || strings.Contains(name, "://") {
-		return nil, problem.New(problem.Usage, "%s is %q, but takes a file on this machine", flag, name).Hint("give a path, or - for standard output")
+	if strings.Contains(name, "://") {
+		return nil, notLocal(flag, name)
 	}
 	out = &output{name: name}
 	switch info, statErr := os.Stat(name); {

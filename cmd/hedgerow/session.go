@@ -88,6 +88,9 @@ func (s *session) close() {
 
 // open opens the file that a flag names.
 func (s *session) open(flag, name string) (*os.File, error) {
+	if strings.Contains(name, "://") {
+		return nil, notLocal(flag, name)
+	}
 	file := os.Stdin
 	if name != standardStream {
 		var err error
@@ -102,6 +105,10 @@ func (s *session) open(flag, name string) (*os.File, error) {
 		return nil, problem.New(problem.BadInput, "%s is a folder", name).Hint("give %s a file", flag)
 	}
 	return file, nil
+}
+
+func notLocal(flag, name string) error {
+	return problem.New(problem.Usage, "%s is %s, but takes a file on this machine", flag, name).Hint("give a path, or - for a pipe")
 }
 
 // load opens a file and reads it, and names it in any error.
