@@ -16,9 +16,14 @@ func readONNX(data []byte, opts Options) (*Model, error) {
 	if err := opts.withoutRounds("an ONNX file"); err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(g.nodes, func(n onnxNode) bool { return strings.HasPrefix(n.op, "TreeEnsemble") })
+	isEnsemble := func(n onnxNode) bool { return strings.HasPrefix(n.op, "TreeEnsemble") }
+	at := slices.IndexFunc(g.nodes, isEnsemble)
 	if at < 0 {
 		return g.readNetwork()
+	}
+	if slices.ContainsFunc(g.nodes[at+1:], isEnsemble) {
+		return nil, unsupported("an ONNX graph of several tree ensembles, as bagging, AdaBoost, voting and stacking give,").
+			Hint("train one forest or one boosted model, or export and score each member alone")
 	}
 	return g.readEnsemble(at)
 }
@@ -77,7 +82,7 @@ func (g *onnxGraph) traceScores(at int, link *Link) error {
 		case !ok:
 			return unknownOperator(&n)
 		case n.op == "Identity", n.op == "ZipMap", n.op == "Reshape", n.op == "Flatten", n.op == "Squeeze":
-		case n.op == "Cast" && (name == "" || to == onnxFloat || to == onnxDouble):
+		case n.op == "Cast" && (name == "" || to.real()):
 		case n.op == "Exp" && plain:
 			name = exponential
 		case n.op == "Sigmoid" && plain:

@@ -90,7 +90,7 @@ func (g *onnxGraph) traceInputs(ensemble int) (*onnxInputs, error) {
 }
 
 func (in *onnxInputs) add(input onnxValue) error {
-	if !slices.Contains([]onnxType{onnxFloat, onnxDouble, onnxInt32, onnxInt64}, input.element) {
+	if !input.element.numeric() {
 		return unsupported("the ONNX input %.80q, which is not numeric,", input.name).Hint(exportTreesAlone)
 	}
 	if len(input.dims) != 2 || input.dims[1] < 1 {
@@ -135,7 +135,7 @@ func (g *onnxGraph) prepare(n *onnxNode, columns []onnxColumn) ([]onnxColumn, bo
 				columns[i] = c.then(to, round32)
 			}
 		}
-		return columns, shortSteps(columns) && (to == onnxFloat || to == onnxDouble)
+		return columns, shortSteps(columns) && to.real()
 	case "Imputer":
 		replaced := n.floats("replaced_value_float")
 		return columns, len(replaced) == 1 && math.IsNaN(replaced[0]) && impute(columns, n.floats("imputed_value_floats"))

@@ -152,12 +152,11 @@ func (t *tracer) addInputs(inputs []onnxValue) (features int, names []string, er
 		if t.tensors[input.name] != nil {
 			continue
 		}
-		numeric := slices.Contains([]onnxType{onnxFloat, onnxDouble, onnxInt32, onnxInt64}, input.element)
-		if !numeric || len(input.dims) < 2 || slices.Min(input.dims[1:]) < 1 {
+		if !input.element.numeric() || len(input.dims) < 2 || slices.Min(input.dims[1:]) < 1 {
 			return 0, nil, unsupported("the ONNX input %.80q, which is not rows of numbers of a fixed shape,", input.name).
 				Hint("export it with the batch as its first dimension, and every other dimension fixed")
 		}
-		x, width := &tensor{dims: []int{1}, whole: input.element == onnxInt32 || input.element == onnxInt64}, 1
+		x, width := &tensor{dims: []int{1}, whole: input.element.whole()}, 1
 		for _, dim := range input.dims[1:] {
 			x.dims = append(x.dims, int(min(dim, maxFeatures+1)))
 			width = int(min(int64(width)*min(dim, maxFeatures+1), maxFeatures+1))

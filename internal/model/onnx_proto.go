@@ -29,6 +29,10 @@ const (
 	onnxDouble onnxType = 11
 )
 
+func (t onnxType) real() bool    { return t == onnxFloat || t == onnxDouble }
+func (t onnxType) whole() bool   { return t == onnxInt32 || t == onnxInt64 }
+func (t onnxType) numeric() bool { return t.real() || t.whole() }
+
 type onnxGraph struct {
 	producer        string
 	nodes           []onnxNode // each after those that it reads

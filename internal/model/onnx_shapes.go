@@ -79,7 +79,7 @@ func constantTensor(t onnxTensor) *tensor {
 	if len(t.values) == 0 {
 		return nil
 	}
-	return &tensor{dims: narrowInts(t.dims), values: t.values, texts: t.texts, whole: t.element != onnxFloat && t.element != onnxDouble}
+	return &tensor{dims: narrowInts(t.dims), values: t.values, texts: t.texts, whole: !t.element.real()}
 }
 
 func (*tracer) constant(n *onnxNode, _ []*tensor) *tensor {
@@ -106,9 +106,9 @@ func (*tracer) identity(_ *onnxNode, in []*tensor) *tensor { return in[0] }
 
 func (t *tracer) cast(n *onnxNode, in []*tensor) *tensor {
 	x, to := *in[0], onnxType(n.int("to", 0))
-	switch whole := to == onnxInt32 || to == onnxInt64; {
+	switch whole := to.whole(); {
 	case x.label, whole && x.whole:
-	case to == onnxFloat || to == onnxDouble:
+	case to.real():
 		x.whole = false
 	case whole && x.cells == nil:
 		x.whole = true

@@ -46,7 +46,7 @@ type onnxVote struct {
 
 func (e *onnxEnsemble) addTo(b *builder, columns []onnxColumn) error {
 	for i, c := range columns {
-		if c.element == onnxInt32 || c.element == onnxInt64 { // compared with float32 thresholds, as float32
+		if c.element.whole() { // compared with float32 thresholds, as float32
 			columns[i] = c.then(onnxFloat, round32)
 		}
 	}
