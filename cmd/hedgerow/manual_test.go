@@ -38,6 +38,9 @@ func TestManual(t *testing.T) {
 		}
 		t.Run(strings.TrimPrefix(page, clone+"/"), func(t *testing.T) {
 			var script []*syntax.Stmt
+			if bytes.Contains(text, []byte("--key owner.key")) && !bytes.Contains(text, []byte("hedgerow keygen")) {
+				script = checkFlags(t, "hedgerow keygen --out owner.key").Stmts
+			}
 			runnable := true
 			for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
 				parsed := checkFlags(t, block[1])
