@@ -115,7 +115,7 @@ func (a absent) Unwrap() []error { return []error{a.error, fs.ErrNotExist} }
 
 func noHeader(store storage.Store, what, step string) error {
 	return absent{problem.New(problem.BadInput, "there is no %s at %s", what, store.Location()).
-		Hint("give the location that was the --out of hedgerow %s", step)}
+		Hint("give the location that was the --out of hedgerow %s: the folder that holds the file named %s", step, headerName)}
 }
 
 // Reopen returns the dataset in a location that is to be written, or nil if the location is empty.
@@ -129,7 +129,8 @@ func Reopen(ctx context.Context, store storage.Store) (*Dataset, error) {
 
 // notOurs explains a header that cannot be read in a location that is to be written.
 func notOurs(store storage.Store, err error) error {
-	if problem.KindOf(err) != "" && !errors.Is(err, problem.Denied) {
+	switch problem.KindOf(err) {
+	case problem.Damaged, problem.Mismatch, problem.Unsupported, problem.TooLarge:
 		return Occupied(store, fmt.Sprintf("something else (%v)", err))
 	}
 	return err

@@ -13,10 +13,13 @@ func readJSON(text []byte, opts Options) (*Model, error) {
 		xgboostFile
 		catboostFile
 		LightGBMDump json.RawMessage `json:"tree_info"`
+		Hedgerow     json.RawMessage `json:"hedgerow"`
 	}
 	switch err := decodeJSON(text, &doc); {
 	case doc.LightGBMDump != nil: // known even though its "version" is not XGBoost's kind
 		return nil, wrongFile("a LightGBM JSON dump, which does not keep every threshold exactly", "save the model itself with "+saveLightGBM)
+	case doc.Hedgerow != nil:
+		return nil, wrongFile("a Hedgerow schema, which holds no model", "give the file that the training library saved; a schema goes to encrypt")
 	case err != nil:
 		return nil, err
 	case doc.Learner != nil:

@@ -57,6 +57,7 @@ func TestBadFilesAreRefusedCheaply(t *testing.T) {
 		{"", all, "", problem.Unsupported, "empty"},
 		{"", all, "id,x\n1,2\n", problem.Unsupported, "not a LightGBM"},
 		{"", all, "\x1f\x8b\x08", problem.Unsupported, "compressed"},
+		{"", all, `{"hedgerow":"schema","version":1}`, problem.Unsupported, "schema"},
 		{"", all, `{"a":1}`, problem.Unsupported, "JSON, but"},
 		{"", all, `{"a":` + strings.Repeat("[", 1e6), problem.TooLarge, "nesting"},
 		{"", all, "{i\x01a" + strings.Repeat("[", 1e6), problem.TooLarge, "nesting"},

@@ -54,6 +54,9 @@ func ParseKey(file []byte) (*Key, error) {
 		}
 	}
 	if len(lines) == 1 {
+		if _, err := age.ParseHybridRecipient(lines[0]); err == nil {
+			return nil, problem.New(problem.BadInput, "this is only the public half of a key").Hint("give the file that hedgerow keygen --out wrote")
+		}
 		if identity, err := age.ParseHybridIdentity(lines[0]); err == nil {
 			return &Key{identity}, nil
 		}

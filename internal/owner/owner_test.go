@@ -34,6 +34,7 @@ func TestKeyFile(t *testing.T) {
 		file[:len(file)-2]: problem.BadInput,
 		file + file:        problem.BadInput,
 		classical.String(): problem.BadInput,
+		key.Recipient():    problem.BadInput,
 		strings.Replace(file, "key 1", "key 2", 1): problem.Unsupported,
 	} {
 		if _, err := ParseKey([]byte(saved)); !errors.Is(err, want) || strings.Contains(err.Error(), secret[20:30]) {

@@ -18,6 +18,8 @@ type binding struct {
 	columns []column // one per value
 	id      int      // -1 if there is none
 	idName  string
+	// headless means that the line is no header, but the first row.
+	headless bool
 }
 
 // A binder chooses columns from a header.
@@ -77,7 +79,7 @@ func (h *header) bindID(name string) (*binding, error) {
 	switch found, _ := h.find(name, nil); len(found) {
 	case 0:
 		return nil, problem.New(problem.BadInput, "%s has no id column %s", h.place, h.withNearest(name, nil)).
-			Hint("give --id the name of one of its columns")
+			Hint("give --id the name of one of its columns: %s", some(h.names, strconv.Quote))
 	case 1:
 		return &binding{id: found[0], idName: strings.TrimSpace(h.names[found[0]])}, nil
 	default:

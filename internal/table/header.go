@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,10 @@ import (
 )
 
 const separators = ",;\t|"
+
+const saveAsTable = "save it as Parquet or as CSV in UTF-8 (in pandas, with to_parquet or to_csv)"
+
+var jsonStart = regexp.MustCompile(`^\s*(\[?\s*\{\s*"[^"]*"\s*:|[[{]\s*$)`)
 
 // A candidate is one way of reading a line as the header.
 type candidate struct {
@@ -47,7 +52,10 @@ func findHeader(l *lines, b binder) (*candidate, error) {
 		}
 		if bytes.IndexByte(line, 0) >= 0 {
 			return nil, problem.New(problem.Unsupported, "%s is not a text or Parquet table, or is UTF-16 with no byte-order mark", l.name).
-				Hint("save it as CSV in UTF-8; of compressed files, gzip and zstd are read")
+				Hint("%s; of compressed files, gzip and zstd are read", saveAsTable)
+		}
+		if best == nil && jsonStart.Match(line) {
+			return nil, problem.New(problem.Unsupported, "%s is JSON, not a table", l.name).Hint(saveAsTable)
 		}
 		if declared, ok := declaredSeparator(line); ok {
 			allowed = declared
@@ -58,7 +66,9 @@ func findHeader(l *lines, b binder) (*candidate, error) {
 		}
 		l.rewind()
 		c := readCandidate(l, allowed, b)
-		if c.err == nil {
+		if c.err == nil && c.binding.headless {
+			return c, nil
+		} else if c.err == nil {
 			var header record
 			return c, header.read(l, c.separator)
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"hedgerow/internal/problem"
@@ -77,12 +78,14 @@ func (p predictionBinder) bind(h *header) (*binding, error) {
 		return nil, err
 	}
 	rest := h.remaining(b.id, nil)
-	if h.text && b.id < 0 && !h.numbered(rest) && isData(h.names) {
-		return nil, h.notNames()
-	}
+	b.headless = h.text && b.id < 0 && !h.numbered(rest) && isData(h.names)
 	for _, i := range rest {
-		if Fold(h.names[i]) != classColumn {
-			b.columns = append(b.columns, column{index: i, name: strings.TrimSpace(h.names[i]), missing: &missing{}, tally: new(int)})
+		name := strings.TrimSpace(h.names[i])
+		if b.headless {
+			name = "column " + strconv.Itoa(i+1)
+		}
+		if Fold(name) != classColumn {
+			b.columns = append(b.columns, column{index: i, name: name, missing: &missing{}, tally: new(int)})
 		}
 	}
 	return b, nil

@@ -169,6 +169,7 @@ func TestReading(t *testing.T) {
 		{"duplicate headers", ab, "a,b,a\n1,2,3\n", "", `duplicate columns for "a": columns 1 and 3`},
 		{"a near match", named("", "age", "income"), "Title\nage;incme\n1;2\n", "", `(line 2) is missing the column "income" (is it "incme"?)`},
 		{"an absent id", named("key", "a"), "a,b\n1,2\n", "", `no id column "key"`},
+		{"JSON", ab, `[{"a":1,"b":2}]`, "", "is JSON"},
 		{"an empty file", ab, "\n\n", "", "is empty"},
 		{"a spreadsheet", ab, "PK\x03\x04\x14\x00", "", "not a text or Parquet table"},
 		{"a cut gzip file", ab, gzipped("a,b\n1,2\n1,2345")[:30], "", "cut short"},

@@ -72,13 +72,14 @@ func TestRejects(t *testing.T) {
 func TestReadPredictions(t *testing.T) {
 	for text, want := range map[string]string{
 		",0\n0,0.5\n":                 "&{[0] [] [[0.5]]}",
+		"5e-01\n2.5e-01\n":            "&{[column 1] [] [[0.5] [0.25]]}",
 		"Id,name,p,q\n7,Ann,0.5,NA\n": "&{[p q] [7] [[0.5 NaN]]}",
 	} {
 		if got, err := ReadPredictions(strings.NewReader(text), "t", "key"); err != nil || fmt.Sprint(got) != want {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"0.5\n0.25\n", "p\n0.5\noops\n", "name\nAnn\n"} {
+	for _, text := range []string{"p\n0.5\noops\n", "name\nAnn\n"} {
 		if _, err := ReadPredictions(strings.NewReader(text), "t", ""); !errors.Is(err, problem.BadInput) {
 			t.Errorf("%q: got %v", text, err)
 		}
