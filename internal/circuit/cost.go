@@ -36,7 +36,13 @@ func (c costModel) refresh(level int) float64 {
 	return c.refreshes[min(level, len(c.refreshes)-1)] + 2.5*readPrice*float64(level+2)
 }
 
-func (c costModel) instruction(in *instruction, quadratic bool) float64 {
+// lastProduct prices one of a path's last products, with its share of the inner sums.
+func (c costModel) lastProduct(degree, level int) float64 {
+	return (readPrice + productPrice + readPrice*float64(max(degree-2, 0))) * float64(level+1)
+}
+
+// instruction takes the degrees of all the program's values, and that of its own terms.
+func (c costModel) instruction(in *instruction, degrees []int, degree int) float64 {
 	limbs := float64(in.workLevel() + 1)
 	if in.op == load {
 		return loadPrice * limbs
@@ -46,24 +52,25 @@ func (c costModel) instruction(in *instruction, quadratic bool) float64 {
 	}
 	perLimb := readPrice * float64(len(slices.Compact(slices.Sorted(in.operands()))))
 	for _, t := range in.terms {
+		size := float64(degrees[t.a]+1) / 2
 		if t.b == alone {
-			perLimb += linearPrice
+			perLimb += linearPrice * size
 		} else {
-			perLimb += productPrice
+			perLimb += productPrice * size
 		}
 	}
 	switch {
 	case in.op == sum:
 		return (perLimb + readPrice) * limbs
-	case quadratic:
-		return perLimb*limbs + c.refreshes[in.level]
+	case degree > 1:
+		return perLimb*limbs + float64(degree-1)*c.refreshes[in.level]
 	}
 	return (perLimb + rescalePrice) * limbs
 }
 
 // ProductWork prices one product and its refresh from a level. Timing some gives the unit of all prices.
 func ProductWork(params *he.Params, level int) float64 {
-	return newCostModel(params).instruction(&instruction{op: refresh, level: level - 1, terms: []product{{a: 0, b: 1}}}, true)
+	return newCostModel(params).instruction(&instruction{op: refresh, level: level - 1, terms: []product{{a: 0, b: 1}}}, []int{1, 1}, 2)
 }
 
 // An Estimate is what running a program on one block takes.
@@ -81,25 +88,23 @@ func (p *Program) Estimate() Estimate {
 	for _, work := range p.prices() {
 		estimate.Work += work
 	}
-	for i, quadratic := range p.quadratic() {
-		switch in := &p.instructions[i]; {
-		case in.op == load:
+	degrees := p.degrees()
+	for i := range p.instructions {
+		switch in := &p.instructions[i]; in.op {
+		case load:
 			estimate.Fetched += int64(p.layout.Params.FreshSize(in.level))
-		case in.op == refresh && quadratic:
-			estimate.Refreshes++
+		case refresh:
+			estimate.Refreshes += in.termDegree(degrees) - 1
+		case sum:
 		}
 	}
 	return estimate
 }
 
 func (p *Program) peakMemory() (peak int64) {
-	quadratic, readers := p.quadratic(), p.readers()
+	degrees, readers := p.degrees(), p.readers()
 	size := func(i int) int64 {
-		in, polynomials := &p.instructions[i], 2
-		if in.op == sum && quadratic[i] {
-			polynomials = 3
-		}
-		return int64(polynomials * (in.level + 1) * p.layout.Params.Slots() * 8)
+		return int64((degrees[i] + 1) * (p.instructions[i].level + 1) * p.layout.Params.Slots() * 8)
 	}
 	var alive int64
 	for i := range p.instructions {
@@ -115,20 +120,34 @@ func (p *Program) peakMemory() (peak int64) {
 }
 
 func (p *Program) prices() []float64 {
-	costs, prices := newCostModel(p.layout.Params), make([]float64, len(p.instructions))
-	for i, quadratic := range p.quadratic() {
-		prices[i] = costs.instruction(&p.instructions[i], quadratic)
+	costs, degrees, prices := newCostModel(p.layout.Params), p.degrees(), make([]float64, len(p.instructions))
+	for i := range p.instructions {
+		in := &p.instructions[i]
+		prices[i] = costs.instruction(in, degrees, in.termDegree(degrees))
 	}
 	return prices
 }
 
-// quadratic tells, for each instruction, whether its terms hold a product that is not yet relinearised.
-func (p *Program) quadratic() []bool {
-	quadratic := make([]bool, len(p.instructions))
-	for i, in := range p.instructions {
-		quadratic[i] = slices.ContainsFunc(in.terms, func(t product) bool {
-			return t.b != alone || p.instructions[t.a].op == sum && quadratic[t.a]
-		})
+// degrees gives each value's degree in the secret. Only a sum's can pass 1.
+func (p *Program) degrees() []int {
+	degrees := make([]int, len(p.instructions))
+	for i := range p.instructions {
+		if degrees[i] = 1; p.instructions[i].op == sum {
+			degrees[i] = p.instructions[i].termDegree(degrees)
+		}
 	}
-	return quadratic
+	return degrees
+}
+
+// termDegree is the degree of the instruction's terms, before any refresh.
+func (in *instruction) termDegree(degrees []int) int {
+	degree := 1
+	for _, t := range in.terms {
+		if t.b == alone {
+			degree = max(degree, degrees[t.a])
+		} else {
+			degree = max(degree, degrees[t.a]+1)
+		}
+	}
+	return degree
 }

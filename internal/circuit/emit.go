@@ -44,6 +44,12 @@ func (e *emitter) emit(v *value) int {
 	return v.emitted - 1
 }
 
+// scaleOf emits the value, since that settles its scale.
+func (e *emitter) scaleOf(v *value) float64 {
+	index := e.emit(v)
+	return e.instructions[index].scale
+}
+
 // gather emits the terms' factors and merges like terms. Weights are still real.
 func (e *emitter) gather(terms []term) []product {
 	products := make([]product, 0, len(terms))

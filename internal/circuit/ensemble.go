@@ -2,7 +2,6 @@ package circuit
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"slices"
 
@@ -45,25 +44,29 @@ func newEnsemble(m *model.Model, layout *schema.Layout) (*ensemble, error) {
 // A model of no trees still has a part, which adds its base.
 func (e *ensemble) terms() int { return max(len(e.trees), 1) }
 
-// compile takes the trees in as few batches as fit in memory. All of a batch's
-// conditions are alive at once, and batches repeat the comparisons that they share.
+// compile visits each column as seldom as memory allows.
 func (e *ensemble) compile(part Part, memory int64) (*Program, error) {
 	trees := e.treesOf(part)
 	slices.SortStableFunc(trees, func(a, b *tree) int { return cmp.Compare(a.output, b.output) })
-	for batches := 1; ; {
-		program, err := e.compileBatches(part, divide(trees, batches))
+	splits := 0.0
+	for _, t := range trees {
+		splits += t.weight()
+	}
+	for stretch := math.Inf(1); ; {
+		program, err := e.compileTrees(part, trees, newItinerary(e.conditions, stretch))
 		if err != nil {
 			return nil, err
 		}
-		needed := program.Estimate().Memory
+		needed := program.peakMemory()
 		if needed <= memory {
 			return program, nil
 		}
-		if batches >= len(trees) {
+		if stretch < 1 {
 			return nil, problem.New(problem.TooLarge, "one tree needs %s of memory, and there is room for %s",
 				humanize.IBytes(uint64(needed)), humanize.IBytes(uint64(max(memory, 0)))).Hint("raise --memory")
 		}
-		batches = min(len(trees), max(batches+1, int(math.Ceil(float64(batches)*float64(needed)/float64(max(memory, 1))))))
+		// Memory falls more slowly than the stretch, since a condition may serve many of its trees.
+		stretch = min(stretch, 1.5*splits) * math.Pow(0.98*float64(max(memory, 1))/float64(needed), 1.15)
 	}
 }
 
@@ -77,59 +80,72 @@ func (e *ensemble) treesOf(part Part) []*tree {
 	return trees
 }
 
-func (e *ensemble) compileBatches(part Part, batches [][]*tree) (*Program, error) {
+// compileTrees orders all the paths' products first, since they decide how high each
+// condition must be. It then emits tree by tree, each after the visits that it needs.
+func (e *ensemble) compileTrees(part Part, trees []*tree, it *itinerary) (*Program, error) {
+	m := newMultiplier(e.costs, e.layout.Schema.Profile, func(number int) float64 { return e.conditionCost(it.copies[number].condition) })
+	planned, position := make([]plannedTree, len(trees)), 0.0
+	for i, t := range trees {
+		planned[i], position = e.planTree(t, m, it, position), position+t.weight()
+	}
 	out := newEmitter(e.layout)
-	totals := map[int]*total{}
+	totals := make([]*total, len(e.outputs))
 	for o := part.Outputs.From; o < part.Outputs.To; o++ {
-		totals[o] = newTotal(out, e.outputs[o].Scale)
-		if part.Terms.From == 0 {
-			totals[o].open.constant = e.base[o]
+		if totals[o] = newTotal(out, e.outputs[o].Scale); part.Terms.From == 0 {
+			totals[o].addConstant(e.base[o])
 		}
 	}
-	for _, batch := range batches {
-		e.compileBatch(out, batch, totals)
+	for i, t := range trees {
+		if i > 0 && trees[i-1].output != t.output && totals[trees[i-1].output] != nil {
+			totals[trees[i-1].output].flush()
+		}
+		for _, v := range planned[i].visits {
+			demands := make([]demand, len(v.copies))
+			for j, number := range v.copies {
+				demands[j] = demand{e.conditions[it.copies[number].condition], m.conditions[number].value}
+			}
+			e.emitConditions(out, v.column, demands)
+		}
+		for j, fallback := range t.root.fallback() {
+			if total := totals[t.output+j]; total != nil {
+				total.addConstant(fallback)
+				for k, p := range planned[i].paths {
+					total.add(p.weights[j], planned[i].factors[k]...)
+				}
+				total.settle()
+			}
+		}
 	}
-	for o := part.Outputs.From; o < part.Outputs.To; o++ {
-		totals[o].finish()
+	for _, total := range totals[part.Outputs.From:part.Outputs.To] {
+		total.finish()
 	}
 	return out.finish()
 }
 
-// compileBatch orders the paths' products first, since they decide how high each
-// condition must be. It then emits column by column, and last tree by tree.
-func (e *ensemble) compileBatch(out *emitter, trees []*tree, totals map[int]*total) {
-	type factorised struct {
-		weights []float64
-		a, b    form
+// A plannedTree has the factors of each path's last product, and the visits that it is the first to need.
+type plannedTree struct {
+	paths   []path
+	factors [][]form
+	visits  []*visit
+}
+
+func (e *ensemble) planTree(t *tree, m *multiplier, it *itinerary, position float64) plannedTree {
+	if e.quiet {
+		m.forget()
 	}
-	m := newMultiplier(e.costs, e.layout.Schema.Profile, e.conditionCost)
-	products := make([][]factorised, len(trees))
-	for i, t := range trees {
-		if e.quiet {
-			m.forget()
-		}
-		paths := t.paths(e.quiet)
-		// The longest paths have the least choice.
-		slices.SortStableFunc(paths, func(a, b path) int { return cmp.Compare(len(b.literals), len(a.literals)) })
-		for _, p := range paths {
-			a, b := m.factorise(p)
-			products[i] = append(products[i], factorised{p.weights, a, b})
-		}
-	}
-	e.emitConditions(out, m.conditions)
-	for i, t := range trees {
-		for j, fallback := range t.root.fallback() {
-			if total := totals[t.output+j]; total != nil {
-				total.open.constant += fallback
-				for _, p := range products[i] {
-					total.add(p.weights[j], p.a, p.b)
-				}
+	planned := plannedTree{paths: t.paths(e.quiet)}
+	for _, p := range planned.paths {
+		p.literals = slices.Clone(p.literals)
+		for i, l := range p.literals {
+			number := it.copyAt(l.condition(), position)
+			p.literals[i] = l.of(number)
+			if v := it.copies[number].visit; !v.planned {
+				v.planned, planned.visits = true, append(planned.visits, v)
 			}
 		}
+		planned.factors = append(planned.factors, m.factorise(p))
 	}
-	for _, o := range slices.Sorted(maps.Keys(totals)) {
-		totals[o].flush()
-	}
+	return planned
 }
 
 // conditionCost is about how many refreshes a condition has to itself.
@@ -140,23 +156,32 @@ func (e *ensemble) conditionCost(condition int) float64 {
 	return float64(min(schema.Halvings(len(e.layout.Columns[e.conditions[condition].column].Digits)), 3))
 }
 
-func (e *ensemble) emitConditions(out *emitter, needed map[int]*factor) {
-	columns := map[int][]demand{}
-	for _, number := range slices.Sorted(maps.Keys(needed)) {
-		c := e.conditions[number]
-		columns[c.column] = append(columns[c.column], demand{c, needed[number].value})
+// emitConditions fills one column's placeholders. If the conditions have few operands
+// between them, only those are emitted, and each condition waits for its first reader.
+func (e *ensemble) emitConditions(out *emitter, column int, demands []demand) {
+	// Neighbours share their high digits, which can then be freed early.
+	slices.SortStableFunc(demands, func(a, b demand) int { return slices.Compare(a.bounds, b.bounds) })
+	if e.layout.Schema.Mode == schema.Approximate {
+		buildSteps(e.layout, e.costs, column, demands)
+	} else {
+		newComparer(e.layout, e.costs, column).build(demands)
 	}
-	for _, column := range slices.Sorted(maps.Keys(columns)) {
-		demands := columns[column]
-		// Neighbours share their high digits, which can then be freed early.
-		slices.SortStableFunc(demands, func(a, b demand) int { return slices.Compare(a.bounds, b.bounds) })
-		if e.layout.Schema.Mode == schema.Approximate {
-			buildSteps(e.layout, e.costs, column, demands)
-		} else {
-			newComparer(e.layout, e.costs, column).build(demands)
+	var conditions, operands []*value
+	seen := map[*value]bool{nil: true}
+	for _, d := range demands {
+		conditions = append(conditions, d.placeholder.resolved())
+		for _, t := range d.placeholder.resolved().terms {
+			for _, operand := range []*value{t.a, t.b} {
+				if !seen[operand] {
+					seen[operand], operands = true, append(operands, operand)
+				}
+			}
 		}
-		for _, d := range demands {
-			out.emit(d.placeholder)
-		}
+	}
+	if 2*len(operands) < len(conditions) {
+		conditions = operands
+	}
+	for _, v := range conditions {
+		out.emit(v)
 	}
 }

@@ -1,6 +1,9 @@
 package circuit
 
 import (
+	"cmp"
+	"slices"
+
 	"hedgerow/internal/model"
 )
 
@@ -31,6 +34,9 @@ func holds(condition int) literal { return literal(2*condition + 1) }
 func (l literal) not() literal   { return l ^ 1 }
 func (l literal) condition() int { return int(l) / 2 }
 func (l literal) negated() bool  { return l&1 == 0 }
+
+// of returns the like literal of another condition.
+func (l literal) of(condition int) literal { return literal(2*condition) | l&1 }
 
 // newForest rebuilds the trees, given the literal under which each split goes left.
 func newForest(m *model.Model, left func(*model.Split) literal) *forest {
@@ -95,24 +101,27 @@ type path struct {
 
 // paths expands the tree, which equals its root's fallback plus the sum of its paths.
 // With quiet it takes the form with less noise, rather than that with fewer products.
+// The longest come first, since they have the least choice of how to multiply.
 func (t *tree) paths(quiet bool) []path {
+	var paths []path
 	if levels, leaves := t.root.oblivious(); levels != nil && !quiet {
-		return monomials(levels, leaves)
+		paths = monomials(levels, leaves)
+	} else {
+		paths = t.root.appendPaths(nil, nil)
 	}
-	// Each split adds one term: a row that reaches it and meets its condition changes fallback.
-	paths := make([]path, 0, t.splits)
-	var walk func(n *node, above []literal)
-	walk = func(n *node, above []literal) {
-		if n.leaf != nil {
-			return
-		}
-		met := append(above[:len(above):len(above)], holds(n.condition))
-		paths = append(paths, path{literals: met, weights: difference(n.children[1].fallback(), n.fallback())})
-		walk(n.children[1], met)
-		walk(n.children[0], append(above[:len(above):len(above)], holds(n.condition).not()))
-	}
-	walk(t.root, nil)
+	slices.SortStableFunc(paths, func(a, b path) int { return cmp.Compare(len(b.literals), len(a.literals)) })
 	return paths
+}
+
+// appendPaths adds one term for each split: a row that reaches it and meets its condition changes fallback.
+func (n *node) appendPaths(paths []path, above []literal) []path {
+	if n.leaf != nil {
+		return paths
+	}
+	met := append(slices.Clip(above), holds(n.condition))
+	paths = append(paths, path{literals: met, weights: difference(n.children[1].fallback(), n.fallback())})
+	paths = n.children[1].appendPaths(paths, met)
+	return n.children[0].appendPaths(paths, append(slices.Clip(above), holds(n.condition).not()))
 }
 
 func difference(a, b []float64) []float64 {

@@ -123,8 +123,8 @@ func (g *gains) addJoints(t *tree, j int, quiet bool) {
 	if quiet {
 		owner = t
 	}
-	// A factor of a path can be a difference of two values.
-	g.weights += 2 * t.splits
+	// A path's last factors can be differences, which multiply out. Only the terms that are 1 on a row count.
+	g.weights += 4 * t.splits
 	if levels, leaves := t.root.oblivious(); levels != nil && !quiet {
 		for _, p := range monomials(levels, leaves) {
 			for i := 1; i < len(p.literals); i++ {

@@ -27,7 +27,8 @@ type opcode int
 const (
 	// load reads one plane of a column.
 	load opcode = iota
-	// sum adds up terms. If any is a product, the result can only be added to, not multiplied.
+	// sum adds up terms. It is not relinearised, so with any product among them it can be
+	// multiplied only as a term's first factor, and up to [he.MaxDegree].
 	sum
 	// refresh adds up terms, relinearises, and divides by the top prime, losing a level.
 	refresh

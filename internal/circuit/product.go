@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"hedgerow/internal/he"
 	"hedgerow/internal/schema"
 )
 
@@ -55,20 +56,48 @@ func newMultiplier(costs costModel, profile schema.Profile, conditionCost func(i
 // forget stops later paths from using the products made so far.
 func (m *multiplier) forget() { m.segments = map[edge]int{} }
 
-// factorise returns two forms whose product is the path's. That last product is left
-// to the caller, who sums all of them before one refresh.
-func (m *multiplier) factorise(p path) (a, b form) {
+// factorise returns forms whose product is the path's. That last product is left to the
+// caller, who sums all of them unrefreshed. Each form beyond two takes all of them a level higher.
+func (m *multiplier) factorise(p path) (forms []form) {
 	m.begin(p.literals)
-	n, joint := len(p.literals), p.joint
-	if joint == 0 {
+	n := len(p.literals)
+	ends := []int{n}
+	if p.joint > 0 {
+		ends = []int{p.joint, n}
+	} else {
 		least := math.Inf(1)
-		for cut := n; cut > 0; cut-- {
-			if cost := m.formCost(0, cut) + m.formCost(cut, n); cost < least {
-				least, joint = cost, cut
+		for degree := 1; degree <= min(n, he.MaxDegree); degree++ {
+			cost, cuts := m.cheapestCuts(n, degree, m.levelOf(degree))
+			if cost += float64(len(p.weights)) * m.costs.lastProduct(degree, m.levelOf(degree)); cost < least {
+				least, ends = cost, cuts
 			}
 		}
 	}
-	return m.form(0, joint), m.form(joint, n)
+	from := 0
+	for _, to := range ends {
+		forms, from = append(forms, m.form(from, to, m.levelOf(len(ends)))), to
+	}
+	return forms
+}
+
+func (m *multiplier) levelOf(degree int) int { return m.bottom + max(degree-2, 0) }
+
+// cheapestCuts returns the ends of so many runs that tile the literals up to to.
+func (m *multiplier) cheapestCuts(to, runs, level int) (least float64, ends []int) {
+	if runs == 1 {
+		return m.formCost(0, to, level), []int{to}
+	}
+	least = math.Inf(1)
+	for cut := to - 1; cut >= runs-1; cut-- {
+		last := m.formCost(cut, to, level)
+		if last >= least {
+			continue
+		}
+		if cost, before := m.cheapestCuts(cut, runs-1, level); cost+last < least {
+			least, ends = cost+last, append(before, to)
+		}
+	}
+	return least, ends
 }
 
 func (m *multiplier) begin(literals []literal) {
@@ -114,26 +143,21 @@ func (m *multiplier) sibling(from, to int) *factor {
 	return f
 }
 
-// formCost prices a run for the last product. Only there may it be a difference
+// formCost prices a run for the last product, at a level. Only there may it be a difference
 // of two factors: their scales differ, and only a leaf's weight is fine enough to mend that.
-func (m *multiplier) formCost(from, to int) float64 {
-	switch {
-	case from == to:
-		return 0
-	case m.sibling(from, to) != nil:
-		return productPrice
+func (m *multiplier) formCost(from, to, level int) float64 {
+	if sibling := m.sibling(from, to); sibling != nil {
+		return productPrice + m.raiseCost(sibling, level)
 	}
-	return m.choose(from, to, m.bottom).cost
+	return m.choose(from, to, level).cost
 }
 
-func (m *multiplier) form(from, to int) form {
-	if from == to {
-		return one.form()
-	}
+func (m *multiplier) form(from, to, level int) form {
 	if sibling := m.sibling(from, to); sibling != nil {
+		sibling.raise(level)
 		return m.signed(from, to-1, m.existing(from, to-1)).minus(sibling.value)
 	}
-	return m.signed(from, to, m.build(from, to, m.bottom))
+	return m.signed(from, to, m.build(from, to, level))
 }
 
 func (m *multiplier) signed(from, to int, f *factor) form {

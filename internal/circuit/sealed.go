@@ -1,7 +1,6 @@
 package circuit
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -92,7 +91,7 @@ func (s *sealedForest) compile(part Part, memory int64) (*Program, error) {
 	totals := make([]*total, len(s.outputs))
 	for o := range totals {
 		if totals[o] = newTotal(out, s.outputs[o].Scale); part.Terms.From == 0 {
-			totals[o].add(1, loaded(LeafColumn, s.baseOf(o)), one.form())
+			totals[o].add(1, loaded(LeafColumn, s.baseOf(o)))
 		}
 	}
 	for _, t := range s.trees[part.Terms.From:min(part.Terms.To, len(s.trees))] {
@@ -117,11 +116,10 @@ func (s *sealedForest) compileTree(t *tree, costs costModel, totals []*total) {
 	// A condition costs a refresh, and about as much again to load its two factors.
 	m := newMultiplier(costs, s.layout.Schema.Profile, func(int) float64 { return 2 })
 	paths := t.paths(true)
-	slices.SortStableFunc(paths, func(a, b path) int { return cmp.Compare(len(b.literals), len(a.literals)) })
 	reaches := make([]form, len(paths))
 	for i, p := range paths {
 		m.begin(p.literals)
-		reaches[i] = m.form(0, len(p.literals))
+		reaches[i] = m.form(0, len(p.literals), m.bottom)
 	}
 	for number, c := range m.conditions {
 		// The answer is ±½, so that its product with the sign is a half off the condition.
@@ -131,7 +129,7 @@ func (s *sealedForest) compileTree(t *tree, costs costModel, totals []*total) {
 	outputs := t.outputs()
 	for i, p := range paths {
 		for j, total := range totals[outputs.From:outputs.To] {
-			total.add(1, reaches[i], loaded(LeafColumn, s.leafOf(p)+j))
+			total.add(1, loaded(LeafColumn, s.leafOf(p)+j), reaches[i])
 		}
 	}
 	for _, total := range totals[outputs.From:outputs.To] {

@@ -31,19 +31,6 @@ func (e *ensemble) split(want int) []Part {
 // weight stands for a tree's cost, which within one model follows its splits.
 func (t *tree) weight() float64 { return float64(t.splits) }
 
-// divide cuts trees into at most count batches of like cost.
-func divide(trees []*tree, count int) [][]*tree {
-	weights := make([]float64, len(trees))
-	for i, t := range trees {
-		weights[i] = t.weight()
-	}
-	var batches [][]*tree
-	for _, span := range evenSpans(weights, count) {
-		batches = append(batches, trees[span.From:span.To])
-	}
-	return batches
-}
-
 // evenSpans tiles the weights' indexes with at most count spans of like weight, none weightless unless all are.
 func evenSpans(weights []float64, count int) []Span {
 	left, heavy := 0.0, 0

@@ -1,25 +1,49 @@
 package circuit
 
-// A total gathers one output's weighted products, and refreshes them only once, at the end.
+import (
+	"slices"
+
+	"hedgerow/internal/he"
+)
+
+// A total gathers one output's weighted products, and refreshes them only at the end.
 // It emits as it goes, so that their factors can be freed.
+//
+// A product of two factors is summed at the profile's sum level, and each further
+// factor takes one level more, to hold its scale.
 type total struct {
-	out   *emitter
-	scale float64
-	open  *value
-	sums  []*value
+	out      *emitter
+	scale    float64
+	sumLevel int
+	// stages holds the sums of each level.
+	stages []stage
+}
+
+type stage struct {
+	// waiting holds the products that have been added since the last settle.
+	waiting []monomial
+	open    *value
+	sums    []*value
+}
+
+type monomial struct {
+	weight  float64
+	factors []*value
 }
 
 const (
 	// termsPerSum keeps a sum's operands within the caches.
-	termsPerSum = 48
+	termsPerSum = 24
 	// sumsPerFold bounds the sums that wait to be added, and lets threads work on them side by side.
 	sumsPerFold = 8
 )
 
 // newTotal takes the scale that the finished sum must have.
 func newTotal(out *emitter, scale float64) *total {
-	t := &total{out: out, scale: scale}
-	t.open = t.at(sum, out.layout.Schema.Profile.SumLevel())
+	t := &total{out: out, scale: scale, sumLevel: out.layout.Schema.Profile.SumLevel()}
+	for level := range t.sumLevel + he.MaxDegree - 1 {
+		t.stages = append(t.stages, stage{open: t.at(sum, level)})
+	}
 	return t
 }
 
@@ -32,25 +56,104 @@ func (t *total) at(op opcode, level int) *value {
 	return v
 }
 
-func (t *total) add(weight float64, a, b form) {
-	if t.open.addProduct(weight, a, b); len(t.open.terms) >= termsPerSum {
-		t.flush()
+func (t *total) addConstant(constant float64) { t.stages[t.sumLevel].open.constant += constant }
+
+// add multiplies the forms out.
+func (t *total) add(weight float64, forms ...form) {
+	s := &t.stages[t.sumLevel+max(len(forms)-2, 0)]
+	var expand func(weight float64, factors []*value, rest []form)
+	expand = func(weight float64, factors []*value, rest []form) {
+		if len(rest) == 0 {
+			s.waiting = append(s.waiting, monomial{weight, factors})
+			return
+		}
+		for _, x := range rest[0] {
+			if x.a == one {
+				expand(weight*x.coefficient, factors, rest[1:])
+			} else {
+				expand(weight*x.coefficient, append(slices.Clip(factors), x.a), rest[1:])
+			}
+		}
+	}
+	if weight != 0 {
+		expand(weight, nil, forms)
 	}
 }
 
-func (t *total) flush() {
-	if len(t.open.terms) == 0 {
+// settle turns the waiting products into terms. Those that it sees together can share their first factors.
+func (t *total) settle() {
+	for level := range t.stages {
+		s := &t.stages[level]
+		for _, group := range byFirstFactor(s.waiting) {
+			if t.nest(s.open, group); len(s.open.terms) >= termsPerSum {
+				t.close(s)
+			}
+		}
+		s.waiting = nil
+	}
+}
+
+// nest adds products that have one first factor, by Horner's rule. The weights end up
+// innermost, where they are fine enough to make up for any difference of scale.
+func (t *total) nest(into *value, group []monomial) {
+	longest := 0
+	for _, m := range group {
+		longest = max(longest, len(m.factors))
+	}
+	if longest <= 2 {
+		for _, m := range group {
+			factors := append(slices.Clip(m.factors), one, one)
+			into.add(m.weight, factors[1], factors[0])
+		}
 		return
 	}
-	t.out.emit(t.open)
-	t.sums, t.open = append(t.sums, t.open), t.at(sum, t.open.level)
-	if len(t.sums) == sumsPerFold {
-		t.sums = []*value{t.fold(t.at(sum, t.open.level))}
+	first := group[0].factors[0]
+	inner := &value{op: sum, level: into.level, scale: into.scale / t.out.scaleOf(first)}
+	for i := range group {
+		group[i].factors = group[i].factors[1:]
+	}
+	for _, rest := range byFirstFactor(group) {
+		t.nest(inner, rest)
+	}
+	into.add(1, inner, first)
+}
+
+func byFirstFactor(monomials []monomial) (groups [][]monomial) {
+	places := map[*value]int{}
+	for _, m := range monomials {
+		first := one
+		if len(m.factors) > 0 {
+			first = m.factors[0]
+		}
+		if _, seen := places[first]; !seen {
+			places[first], groups = len(groups), append(groups, nil)
+		}
+		groups[places[first]] = append(groups[places[first]], m)
+	}
+	return groups
+}
+
+// flush emits all that has been added.
+func (t *total) flush() {
+	t.settle()
+	for level := range t.stages {
+		t.close(&t.stages[level])
 	}
 }
 
-func (t *total) fold(into *value) *value {
-	for _, part := range t.sums {
+func (t *total) close(s *stage) {
+	if len(s.open.terms) == 0 {
+		return
+	}
+	t.out.emit(s.open)
+	s.sums, s.open = append(s.sums, s.open), t.at(sum, s.open.level)
+	if len(s.sums) == sumsPerFold {
+		s.sums = []*value{t.fold(s, t.at(sum, s.open.level))}
+	}
+}
+
+func (t *total) fold(s *stage, into *value) *value {
+	for _, part := range s.sums {
 		into.add(1, part, one)
 	}
 	t.out.emit(into)
@@ -60,10 +163,11 @@ func (t *total) fold(into *value) *value {
 // finish emits the output, at level 0.
 func (t *total) finish() {
 	t.flush()
-	for level := t.open.level - 1; level >= 0; level-- {
-		v := t.at(refresh, level)
-		v.constant, t.open.constant = t.open.constant, 0
-		t.sums = []*value{t.fold(v)}
+	for level := len(t.stages) - 1; level > 0; level-- {
+		s, below, v := &t.stages[level], &t.stages[level-1], t.at(refresh, level-1)
+		if v.constant = s.open.constant; len(s.sums) > 0 || v.constant != 0 || level <= t.sumLevel {
+			below.sums = append(below.sums, t.fold(s, v))
+		}
 	}
-	t.out.outputs = append(t.out.outputs, t.out.emit(t.sums[0]))
+	t.out.outputs = append(t.out.outputs, t.out.emit(t.stages[0].sums[0]))
 }

@@ -9,6 +9,8 @@
 // none of those bytes reach Lattigo's decoders.
 package he
 
+import "hedgerow/internal/kernel"
+
 // The names of the back ends. The empty name picks the fastest that can run.
 const (
 	KernelBackend  = "kernel"
@@ -36,8 +38,11 @@ type Backend interface {
 // A Ciphertext is immutable, so many goroutines may read it.
 type Ciphertext interface{ Level() int }
 
-// A Term is Weight·A·B, or Weight·A if B is nil. Factors have degree 1, while
-// a linear term may also have degree 2.
+// MaxDegree is the most ciphertexts that can be multiplied before relinearising.
+const MaxDegree = kernel.MaxDegree
+
+// A Term is Weight·A·B, or Weight·A if B is nil. B has degree 1, and
+// no term's degree passes MaxDegree.
 type Term struct {
 	Weight float64 // an integer of any magnitude
 	A, B   Ciphertext
@@ -49,7 +54,7 @@ type Op struct {
 	Terms       []Term
 	Constant    float64 // an integer, added to every slot
 	Relinearize bool    // does nothing at degree 1
-	Rescale     bool    // divides by the top prime; never at degree 2
+	Rescale     bool    // divides by the top prime; only at degree 1
 }
 
 // An Evaluator serves one goroutine.

@@ -73,6 +73,8 @@ func randomOp(seed uint64, level int, operands []Ciphertext, square Ciphertext) 
 		case op.Rescale:
 		case kind == 0:
 			term.A = square
+		case kind == 4 && seed%4 == 1:
+			term.A, term.B = square, operands[rng.IntN(len(operands))]
 		case kind > 1:
 			term.B = operands[rng.IntN(len(operands))]
 		}
@@ -158,6 +160,24 @@ func TestRelinearizeAloneIsNoNoisierThanLattigo(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOneKeyRelinearisesThreeFactors(t *testing.T) {
+	f := newFixture(typicalChain)
+	const level, scale = 2, 1 << 36
+	x, y, z := randomValues(1, f.Slots()), randomValues(2, f.Slots()), randomValues(3, f.Slots())
+	want := make([]float64, len(x))
+	for i := range want {
+		want[i] = x[i] * y[i] * z[i]
+	}
+	for _, e := range f.engines(t) {
+		load := func(values []float64) Ciphertext { return f.load(e, f.encrypt(e, values, level, scale), level) }
+		square := e.Apply(Op{Level: level, Terms: []Term{{1, load(x), load(y)}}})
+		cube := e.Apply(Op{Level: level, Terms: []Term{{1, square, load(z)}}, Relinearize: true, Rescale: true})
+		if got := deviation(f.secret.Peek(cube, scale*scale*scale/float64(f.Prime(level))), want); !(got < 1e-7) {
+			t.Errorf("%s: the product is off by %g", e.name, got)
+		}
+	}
 }
 
 func TestEvaluatorsShareABackend(t *testing.T) {

@@ -50,28 +50,39 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 	params := e.params.lattigo()
 	r := params.RingQ().AtLevel(op.Level)
 	sum := ckks.NewCiphertext(params, 1, op.Level)
-	for _, term := range op.Terms {
-		value := term.A.(*rlwe.Ciphertext)
-		if term.B != nil {
-			product := truncated(e.product, op.Level)
-			check(e.stock.Mul(value, term.B.(*rlwe.Ciphertext), product))
-			value = product
-		}
-		sum.Resize(max(sum.Degree(), value.Degree()), op.Level)
-		for i, poly := range value.Value {
-			switch term.Weight {
+	add := func(weight float64, parts []ring.Poly, lowest int) {
+		sum.Resize(max(sum.Degree(), lowest+len(parts)-1), op.Level)
+		for i, poly := range parts {
+			switch into := sum.Value[lowest+i]; weight {
 			case 1:
-				r.Add(sum.Value[i], poly, sum.Value[i])
+				r.Add(into, poly, into)
 			case -1:
-				r.Sub(sum.Value[i], poly, sum.Value[i])
+				r.Sub(into, poly, into)
 			default:
-				r.MulScalarBigintThenAdd(poly, integer(term.Weight), sum.Value[i])
+				r.MulScalarBigintThenAdd(poly, integer(weight), into)
 			}
 		}
 	}
+	for _, term := range op.Terms {
+		a := term.A.(*rlwe.Ciphertext)
+		if term.B == nil {
+			add(term.Weight, a.Value, 0)
+			continue
+		}
+		// Lattigo's products end at degree 2, so a takes its turn two parts at a time.
+		for lowest := 0; lowest <= a.Degree(); lowest += 2 {
+			pair := view(a, lowest, min(lowest+1, a.Degree()), op.Level)
+			product := view(e.product, 0, pair.Degree()+1, op.Level)
+			check(e.stock.Mul(pair, term.B.(*rlwe.Ciphertext), product))
+			add(term.Weight, product.Value, lowest)
+		}
+	}
 	r.AddScalarBigint(sum.Value[0], integer(op.Constant), sum.Value[0])
-	if op.Relinearize && sum.Degree() == 2 {
-		check(e.stock.Relinearize(sum, sum))
+	for op.Relinearize && sum.Degree() > 1 {
+		// The top three parts are a ciphertext of degree 2, times a power of the secret.
+		top := view(sum, sum.Degree()-2, sum.Degree(), op.Level)
+		check(e.stock.Relinearize(top, top))
+		sum.Resize(sum.Degree()-1, op.Level)
 	}
 	if op.Rescale {
 		check(e.stock.Rescale(sum, sum))
@@ -92,13 +103,13 @@ func (e *lattigoEvaluator) Store(c Ciphertext) []byte {
 	return e.params.storeSum(c.(*rlwe.Ciphertext))
 }
 
-// truncated returns a view of c's limbs up to a level.
-func truncated(c *rlwe.Ciphertext, level int) *rlwe.Ciphertext {
-	view := &rlwe.Ciphertext{Element: rlwe.Element[ring.Poly]{MetaData: c.MetaData}}
-	for _, poly := range c.Value {
-		view.Value = append(view.Value, ring.Poly{Coeffs: poly.Coeffs[:level+1]})
+// view returns some of c's parts, with their limbs up to a level.
+func view(c *rlwe.Ciphertext, lowest, highest, level int) *rlwe.Ciphertext {
+	v := &rlwe.Ciphertext{Element: rlwe.Element[ring.Poly]{MetaData: c.MetaData}}
+	for _, poly := range c.Value[lowest : highest+1] {
+		v.Value = append(v.Value, ring.Poly{Coeffs: poly.Coeffs[:level+1]})
 	}
-	return view
+	return v
 }
 
 func integer(x float64) *big.Int {

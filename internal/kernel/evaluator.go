@@ -1,6 +1,9 @@
 package kernel
 
-// A Term is Weight·A·B, or Weight·A if B is nil. Weight is a whole number.
+// MaxDegree is the highest power of the secret that a value may need.
+const MaxDegree = 3
+
+// A Term is Weight·A·B, or Weight·A if B is nil. Weight is a whole number, and B has degree 1.
 type Term struct {
 	Weight float64
 	A, B   *Value
@@ -19,7 +22,7 @@ type Evaluator struct {
 	workspace
 	engine  *Engine
 	recipes map[shape]*recipe
-	parts   [3]accumulator // of the result, by power of the secret
+	parts   [MaxDegree + 1]accumulator // of the result, by power of the secret
 
 	// Scratch space, all of workSize.
 	digits     []mirrored    // of d₂, in the recipe's order
@@ -56,6 +59,9 @@ func (e *Engine) NewEvaluator() *Evaluator {
 // Apply returns a new value. Operands may be at higher levels than the op.
 func (e *Evaluator) Apply(op Op) *Value {
 	degree := e.begin(op)
+	if op.Relinearize && degree > 2 {
+		return e.applyInSteps(op)
+	}
 	s := shape{op.Level, op.Relinearize && degree == 2, op.Rescale}
 	if e.recipes[s] == nil {
 		e.recipes[s] = e.engine.recipe(s)
@@ -66,7 +72,7 @@ func (e *Evaluator) Apply(op Op) *Value {
 	}
 	if s.rescale {
 		if level--; degree != 1 || level < 0 {
-			panic("kernel: cannot rescale at degree 2 or level 0")
+			panic("kernel: cannot rescale above degree 1 or at level 0")
 		}
 	}
 	result := e.engine.NewValue(level, degree)
@@ -80,25 +86,40 @@ func (e *Evaluator) Apply(op Op) *Value {
 	return result
 }
 
+// applyInSteps relinearises from degree 3 with the key for degree 2. The parts above the
+// first are a value of degree 2 times the secret, so the key shortens them by one.
+func (e *Evaluator) applyInSteps(op Op) *Value {
+	sum := e.Apply(Op{Level: op.Level, Terms: op.Terms, Constant: op.Constant})
+	defer e.engine.Free(sum)
+	upper, shortened := &Value{ring: e.Ring, parts: 3}, &Value{ring: e.Ring, parts: 3}
+	for prime := range op.Level + 1 {
+		upper.limbs = append(upper.limbs, sum.Limb(1, prime), sum.Limb(2, prime), sum.Limb(3, prime))
+	}
+	switched := e.Apply(Op{Level: op.Level, Terms: []Term{{1, upper, nil}}, Relinearize: true})
+	defer e.engine.Free(switched)
+	for prime := range op.Level + 1 {
+		shortened.limbs = append(shortened.limbs, sum.Limb(0, prime), switched.Limb(0, prime), switched.Limb(1, prime))
+	}
+	op.Terms, op.Constant = []Term{{1, shortened, nil}}, 0
+	return e.Apply(op)
+}
+
 // begin returns the op's degree. A product of weight 1 is the cheapest, so an
 // op whose first has weight −1 is computed negated.
 func (e *Evaluator) begin(op Op) (degree int) {
 	e.op, e.sign, degree = op, 1, 1
 	for _, t := range op.Terms {
-		if t.B == nil {
+		if t.B == nil || t.B.Plain {
 			degree = max(degree, t.A.Degree())
 			continue
 		}
-		if t.A.Degree() != 1 || t.B.Degree() != 1 {
-			panic("kernel: a factor has degree 2")
-		}
-		if t.B.Plain {
-			continue
+		if t.A.Degree() >= MaxDegree || t.B.Degree() != 1 {
+			panic("kernel: a factor's degree is too high")
 		}
 		if degree == 1 && t.Weight == -1 {
 			e.sign = -1
 		}
-		degree = 2
+		degree = max(degree, t.A.Degree()+1)
 	}
 	return degree
 }

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// A Value is a ciphertext of degree 1 or 2. Its residues are within 0.6q of
+// A Value is a ciphertext of degree 1 to MaxDegree. Its residues are within 0.6q of
 // zero, and within q/2 + 2 for a wide prime.
 type Value struct {
 	ring  *Ring

@@ -9,7 +9,7 @@ func (e *Evaluator) addTerms(prime, lowest, highest int) {
 		e.parts[0].constant = e.weigh(e.op.Constant)
 	}
 	for terms := e.op.Terms; len(terms) > 0; {
-		if e.taken+2 > maxTemporaries || len(e.streams) >= maxStreams {
+		if e.taken+MaxDegree > maxTemporaries || len(e.streams) >= maxStreams {
 			for i := lowest; i <= highest; i++ {
 				e.parts[i].carry()
 			}
@@ -21,7 +21,7 @@ func (e *Evaluator) addTerms(prime, lowest, highest int) {
 				e.parts[i].addMultiple(e.streamed(first.A.Limb(i, prime)), e.weigh(first.Weight))
 			}
 		} else {
-			for n < min(len(terms), maxWideTerms) && terms[n].B == first.B {
+			for n < min(len(terms), maxWideTerms) && terms[n].B == first.B && terms[n].A.parts == first.A.parts {
 				n++
 			}
 			e.addProducts(terms[:n], prime, lowest)
@@ -36,7 +36,7 @@ func (e *Evaluator) addProducts(terms []Term, prime, lowest int) {
 	if terms[0].B.Plain {
 		last = 0
 	}
-	for i := max(lowest-1, 0); i <= 1; i++ {
+	for i := max(lowest-1, 0); i <= terms[0].A.Degree(); i++ {
 		a, minus := e.streamed(terms[0].A.Limb(i, prime)), tiled{}
 		switch {
 		case unit && len(terms) == 1:
