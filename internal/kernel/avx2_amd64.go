@@ -26,7 +26,7 @@ func inverseTailAVX2(p *pass, data []float64, twiddles *float64, ahead *float64)
 func butterfliesAVX2(m *modulus, n int)
 
 //go:noescape
-func dotAVX2(m *modulus, s *sum, from int, to int)
+func dotAVX2(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
 func extendAVX2(m *modulus, limb []float64, sources []source)

@@ -32,7 +32,7 @@ func inverseTailAVX512(p *pass, data []float64, twiddles *float64, ahead *float6
 func butterfliesAVX512(m *modulus, n int)
 
 //go:noescape
-func dotAVX512(m *modulus, s *sum, from int, to int)
+func dotAVX512(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
 func extendAVX512(m *modulus, limb []float64, sources []source)

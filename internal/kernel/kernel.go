@@ -21,7 +21,7 @@ type Tier struct {
 	forward, inverse         map[int]passFunc // by number of stages
 	forwardTail, inverseTail passFunc
 	butterflies              func(m *modulus, n int)
-	dot                      func(m *modulus, s *sum, from, to int)
+	dot                      func(m *modulus, sums []sum, from, to int)
 	extend, lift             func(m *modulus, limb []float64, sources []source)
 	unpack                   func(m *modulus, limb []float64, packed *byte, width, from int) int
 	pack                     func(m *modulus, limb []float64, packed *byte, width int)

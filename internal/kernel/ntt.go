@@ -20,12 +20,12 @@ type step struct {
 	stages   int
 	run      passFunc
 	twiddles []float64
+	perBlock int // of the twiddles
 }
 
 // apply runs the step on the part of a limb that starts at from.
 func (s *step) apply(limb []float64, from, size int, ahead *float64) {
-	groups := from >> (s.stages + bits.TrailingZeros(uint(s.stride)))
-	s.run(&s.pass, limb[from:from+size], &s.twiddles[groups<<s.stages-groups], ahead)
+	s.run(&s.pass, limb[from:from+size], &s.twiddles[from/blockSize*s.perBlock], ahead)
 }
 
 func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
@@ -46,13 +46,13 @@ func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
 }
 
 // newSteps lays out the twiddles of passes with the given numbers of stages.
-// Each group's form a binary heap, and the tail has a group in each lane.
+// Each group's form a binary heap, and the tail has a group in each lane. The
+// other passes have few enough that each can be followed by its ratio to q.
 func newSteps(tier *Tier, p *prime, passes []int) (steps []step) {
 	n, depth := p.stock.N, 0
-	table := newBuffers(1, n)[0][1:] // there are N−1, and the tail's must be aligned
 	for i, stages := range passes {
-		twiddles, lanes := table[:0], 1
-		if i == len(passes)-1 {
+		twiddles, lanes, tail := newBuffers(1, 2<<(depth+stages))[0][:0], 1, i == len(passes)-1
+		if tail {
 			lanes = tier.lanes
 		}
 		for group := 0; group < 1<<depth; group += lanes {
@@ -61,12 +61,15 @@ func newSteps(tier *Tier, p *prime, passes []int) (steps []step) {
 					for lane := range lanes {
 						root := p.stock.RootsForward[2<<(depth+level)+(group+lane)<<level+node]
 						twiddles = append(twiddles, p.centre(p.fromMontgomery(root)))
+						if !tail {
+							twiddles = append(twiddles, twiddles[len(twiddles)-1]/p.q)
+						}
 					}
 				}
 			}
 		}
-		table, depth = table[len(twiddles):], depth+stages
-		steps = append(steps, step{pass: pass{modulus: p.modulus, stride: n >> depth}, stages: stages, twiddles: twiddles})
+		depth += stages
+		steps = append(steps, step{pass: pass{modulus: p.modulus, stride: n >> depth}, stages: stages, twiddles: twiddles, perBlock: len(twiddles) * blockSize / n})
 	}
 	return steps
 }

@@ -2,13 +2,7 @@ package kernel
 
 import "slices"
 
-const (
-	// A tile is the part of a limb that all queued sums finish before they move
-	// on. What they share stays in L1, and all their streams keep flowing.
-	tileSize = 128
-
-	maxTemporaries = 8
-)
+const maxTemporaries = 8
 
 // A workspace queues pointwise sums modulo one prime, and runs them block by
 // block between the ends of NTTs and the starts of inverse ones. Its slices
@@ -106,10 +100,8 @@ func (w *workspace) run(inputs, outputs [][]float64) {
 		for _, limb := range inputs {
 			p.forward.runBlock(limb, from, &wanted)
 		}
-		for tile := from; tile < from+blockSize; tile += tileSize {
-			for i := range w.sums {
-				w.tier.dot(&p.modulus, &w.sums[i], tile, tile+tileSize)
-			}
+		if len(w.sums) > 0 {
+			w.tier.dot(&p.modulus, w.sums, from, from+blockSize)
 		}
 		wanted = wishlist{w.streams, from + blockSize}
 		for _, limb := range outputs {

@@ -21,10 +21,13 @@ const (
 // A butterfly names its two inputs and its twiddle by index.
 type butterfly struct{ a, b, twiddle int }
 
+// A table loads twiddles, and perhaps their ratios to the modulus.
+type table struct{ twiddle, ratio func(i int) vector }
+
 // network applies all stages to independent groups of 2^stages vectors. A
 // group's twiddles form a binary heap; those of successive groups lie
 // twiddleStep apart.
-func network(p prime, d direction, v []vector, stages, twiddleStep int, twiddle func(i int) vector) {
+func network(p prime, d direction, v []vector, stages, twiddleStep int, twiddles table) {
 	size := 1 << stages
 	for step := range stages {
 		depth := step
@@ -39,12 +42,12 @@ func network(p prime, d direction, v []vector, stages, twiddleStep int, twiddle 
 			}
 		}
 		for batch := range slices.Chunk(stage, registers/8) {
-			applyButterflies(p, d, v, batch, twiddle)
+			applyButterflies(p, d, v, batch, twiddles)
 		}
 	}
 }
 
-func applyButterflies(p prime, d direction, v []vector, batch []butterfly, twiddle func(i int) vector) {
+func applyButterflies(p prime, d direction, v []vector, batch []butterfly, twiddles table) {
 	cross := func() {
 		for _, b := range batch {
 			v[b.a], v[b.b] = addSub(v[b.a], v[b.b])
@@ -58,10 +61,14 @@ func applyButterflies(p prime, d direction, v []vector, batch []butterfly, twidd
 		if i > 0 && b.twiddle == batch[i-1].twiddle {
 			ws[i] = ws[i-1]
 		} else {
-			ws[i] = twiddle(b.twiddle)
+			ws[i] = twiddles.twiddle(b.twiddle)
 		}
 	}
-	p.multiply(each(len(batch), func(i int) vector { return v[batch[i].b] }), ws)
+	var ratios []vector
+	if twiddles.ratio != nil {
+		ratios = each(len(batch), func(i int) vector { return twiddles.ratio(batch[i].twiddle) })
+	}
+	p.multiply(each(len(batch), func(i int) vector { return v[batch[i].b] }), ws, ratios)
 	release(slices.Compact(ws)...)
 	if d == forward {
 		cross()
@@ -116,7 +123,10 @@ func stridedPass(d direction, stages int) {
 	v := each(size*unroll, func(i int) vector { return load(address(i)) })
 	fetchAhead(ahead)
 	reduceInputs(args, p, d, v, stages)
-	network(p, d, v, stages, 0, func(i int) vector { return broadcast(Mem{Base: twiddles, Disp: 8 * i}) })
+	network(p, d, v, stages, 0, table{
+		twiddle: func(i int) vector { return broadcast(Mem{Base: twiddles, Disp: 16 * i}) },
+		ratio:   func(i int) vector { return broadcast(Mem{Base: twiddles, Disp: 16*i + 8}) },
+	})
 	for i, x := range v {
 		VMOVUPD(x, address(i))
 	}
@@ -126,7 +136,7 @@ func stridedPass(d direction, stages int) {
 
 	IMUL3Q(U8(size-1), stride, left)
 	ADDQ(left, data)
-	ADDQ(U32(8*(size-1)), twiddles)
+	ADDQ(U32(16*(size-1)), twiddles)
 	CMPQ(data, end)
 	JCS(LabelRef("group"))
 	finish()
@@ -153,7 +163,7 @@ func tailPass(d direction) {
 		regroup(v, toColumns)
 	}
 	reduceInputs(args, p, d, v, 3)
-	network(p, d, v, 3, 7, func(i int) vector { return load(at(twiddles, i)) })
+	network(p, d, v, 3, 7, table{twiddle: func(i int) vector { return load(at(twiddles, i)) }})
 	if d == forward {
 		when(args.field("wide"), "tight", func() { p.reduce(v...) })
 	} else {
@@ -180,7 +190,7 @@ func butterflies() {
 	}
 	Label("turn")
 	v := each(2*len(batch), func(int) vector { return load(p.q) })
-	applyButterflies(p, forward, v, batch, func(int) vector { return load(p.q) })
+	applyButterflies(p, forward, v, batch, table{twiddle: func(int) vector { return load(p.q) }})
 	SUBQ(U32(lanes*len(batch)), left)
 	JGT(LabelRef("turn"))
 	finish()

@@ -53,10 +53,10 @@ func residues(p prime, bias vector, sums []accumulator) []vector {
 // lookahead is how many bytes ahead a sum prefetches its operands.
 const lookahead = 2048
 
-// dot evaluates a sum on the residues from..to.
+// dot evaluates sums on the residues from..to, a tile of all of them at a time.
 func dot() {
-	function("dot", "func(m *modulus, s *sum, from, to int)")
-	m, s := record{argument("m"), "modulus"}, record{argument("s"), "sum"}
+	function("dot", "func(m *modulus, sums []sum, from, to int)")
+	m, s := record{argument("m"), "modulus"}, record{GP64(), "sum"}
 	offset, end := argument("from"), argument("to")
 	SHLQ(U8(3), offset)
 	SHLQ(U8(3), end)
@@ -75,6 +75,13 @@ func dot() {
 		})
 	}
 
+	tile, tileEnd, left := 8*int(layoutConstant("tileSize")), GP64(), GP64()
+	Label("tile")
+	Load(Param("sums").Base(), s.base)
+	Load(Param("sums").Len(), left)
+	LEAQ(Mem{Base: offset, Disp: tile}, tileEnd)
+	Label("sum")
+	LEAQ(Mem{Base: tileEnd, Disp: -tile}, offset)
 	Label("chunk")
 	sums := make([]accumulator, registers/4)
 	for i := range sums {
@@ -117,7 +124,7 @@ func dot() {
 	CMPQ(s.field("factor"), copyOf(U64(math.Float64bits(1))))
 	JEQ(LabelRef("scaled"))
 	factor := broadcast(s.field("factor"))
-	p.multiply(v, each(len(v), func(int) vector { return factor }))
+	p.multiply(v, each(len(v), func(int) vector { return factor }), nil)
 	Label("scaled")
 	when(m.field("wide"), "tight", func() { p.reduce(v...) })
 	dst := locate(s, "dst")
@@ -125,7 +132,12 @@ func dot() {
 		VMOVUPD(x, at(dst, i))
 	}
 	ADDQ(U32(8*lanes*len(v)), offset)
-	CMPQ(offset, end)
+	CMPQ(offset, tileEnd)
 	JCS(LabelRef("chunk"))
+	ADDQ(s.size(), s.base)
+	DECQ(left)
+	JNE(LabelRef("sum"))
+	CMPQ(offset, end)
+	JCS(LabelRef("tile"))
 	finish()
 }

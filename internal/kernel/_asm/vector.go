@@ -107,31 +107,47 @@ func (p prime) reduce(xs ...vector) {
 // multiply sets each x to x·w − k·q. The product splits exactly into a rounded
 // high part and a low part, and k is the high part's quotient. The steps of
 // several products alternate, so that one's latency hides behind the others.
-func (p prime) multiply(xs []vector, ws []vector) {
+//
+// Given registers that hold each w/q, it finds k without waiting for the high part, and releases them.
+func (p prime) multiply(xs, ws, ratios []vector) {
 	high := each(len(xs), func(int) vector { return take() })
+	for i, k := range ratios {
+		VMULPD(xs[i], k, k)
+	}
 	for i, x := range xs {
 		VMULPD(ws[i], x, high[i])
+	}
+	for _, k := range ratios {
+		round(nearest, k)
 	}
 	for i, x := range xs {
 		VFMSUB213PD(high[i], ws[i], x)
 	}
-	for batch := range slices.Chunk(high, len(freeVectors)) {
-		ks := each(len(batch), func(int) vector { return take() })
-		for i, k := range ks {
-			VMULPD(p.reciprocal, batch[i], k)
+	if ratios != nil {
+		p.subtractQuotients(high, ratios)
+	} else {
+		for batch := range slices.Chunk(high, len(freeVectors)) {
+			ks := each(len(batch), func(int) vector { return take() })
+			for i, k := range ks {
+				VMULPD(p.reciprocal, batch[i], k)
+			}
+			for _, k := range ks {
+				round(nearest, k)
+			}
+			p.subtractQuotients(batch, ks)
 		}
-		for _, k := range ks {
-			round(nearest, k)
-		}
-		for i, k := range ks {
-			VFNMADD231PD(p.q, k, batch[i])
-		}
-		release(ks...)
 	}
 	for i, x := range xs {
 		VADDPD(high[i], x, x)
 	}
 	release(high...)
+}
+
+func (p prime) subtractQuotients(xs, ks []vector) {
+	for i, k := range ks {
+		VFNMADD231PD(p.q, k, xs[i])
+	}
+	release(ks...)
 }
 
 // addSub returns a+b and a−b in place of a and b.
