@@ -1136,10 +1136,10 @@ TEXT ·dotAVX2(SB), NOSPLIT, $0-48
 tile:
 	MOVQ sums_base+8(FP), CX
 	MOVQ sums_len+16(FP), DI
-	LEAQ 1024(DX), SI
+	LEAQ 512(DX), SI
 
 sum:
-	LEAQ -1024(SI), DX
+	LEAQ -512(SI), DX
 
 chunk:
 	VMOVUPD      Y2, Y3

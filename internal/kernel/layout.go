@@ -68,7 +68,7 @@ const (
 
 	// A tile is the part of a limb that all queued sums finish before they move
 	// on. What they share stays in L1, and all their streams keep flowing.
-	tileSize = 128
+	tileSize = 64
 )
 
 // A halving cuts residues in two, at a power of two near the root of the modulus.
