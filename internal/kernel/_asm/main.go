@@ -150,8 +150,8 @@ func copyOf(from Op) reg.Register {
 func at(base reg.Register, i int) Mem { return Mem{Base: base, Disp: 8 * lanes * i} }
 
 // prefetch asks for the cache lines of some vectors. No address can make it fault.
-func prefetch(from Mem, vectors int) {
+func prefetch(instruction func(Op), from Mem, vectors int) {
 	for offset := 0; offset < 8*lanes*vectors; offset += 64 {
-		PREFETCHT1(from.Offset(offset))
+		instruction(from.Offset(offset))
 	}
 }

@@ -90,7 +90,7 @@ func reduceInputs(args record, p prime, d direction, v []vector, stages int) {
 // fetchAhead fetches as much from elsewhere as one turn of the loop computes,
 // so that memory works while the arithmetic does.
 func fetchAhead(ahead reg.Register) {
-	prefetch(at(ahead, 0), registers/2)
+	prefetch(PREFETCHT1, at(ahead, 0), registers/2)
 	ADDQ(U32(8*lanes*registers/2), ahead)
 }
 
@@ -158,7 +158,7 @@ func tailPass(d direction) {
 	Label("rows")
 	v := each(registers/2, func(i int) vector { return load(at(data, i)) })
 	fetchAhead(ahead)
-	prefetch(Mem{Base: twiddles, Disp: 7 * int(layoutConstant("blockSize"))}, 7*len(v)/8) // the next block's
+	prefetch(PREFETCHT1, Mem{Base: twiddles, Disp: 7 * int(layoutConstant("blockSize"))}, 7*len(v)/8) // the next block's
 	if d == forward {
 		regroup(v, toColumns)
 	}

@@ -50,8 +50,10 @@ func residues(p prime, bias vector, sums []accumulator) []vector {
 	})
 }
 
-// lookahead is how many bytes ahead a sum prefetches its operands.
-const lookahead = 2048
+// fetchNext brings an operand's next tile into L1.
+func fetchNext(operand reg.Register) {
+	prefetch(PREFETCHT0, Mem{Base: operand, Disp: 8 * int(layoutConstant("tileSize"))}, registers/4)
+}
 
 // dot evaluates sums on the residues from..to, a tile of all of them at a time.
 func dot() {
@@ -70,7 +72,9 @@ func dot() {
 	forEach := func(list, kind string, body func(term record, x reg.Register)) {
 		term := record{copyOf(s.field(list)), kind}
 		repeat(copyOf(s.field(list).Offset(8)), list, func() {
-			body(term, locate(term, "x"))
+			x := locate(term, "x")
+			fetchNext(x)
+			body(term, x)
 			ADDQ(term.size(), term.base)
 		})
 	}
@@ -90,7 +94,7 @@ func dot() {
 	limb := func(term record, name string) reg.Register {
 		address := copyOf(term.field(name))
 		ADDQ(offset, address)
-		prefetch(Mem{Base: address, Disp: lookahead}, len(sums))
+		fetchNext(address)
 		return address
 	}
 	forEach("differences", "difference", func(term record, xs reg.Register) {
@@ -111,7 +115,6 @@ func dot() {
 		}
 	})
 	forEach("multiples", "multiple", func(term record, xs reg.Register) {
-		prefetch(Mem{Base: xs, Disp: lookahead}, len(sums))
 		weight := broadcast(term.field("weight"))
 		for i, a := range sums {
 			x := load(at(xs, i))
