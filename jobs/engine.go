@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 
+	"hedgerow/internal/tile"
 	"hedgerow/storage"
 )
 
@@ -64,18 +65,8 @@ type Block struct {
 	Merged      bool
 }
 
-// A Part is the share of a block that one task computes: a range of the model's
-// outputs, and a range of the terms (trees, say) that add up to them.
-type Part struct {
-	Outputs Span `json:"outputs"`
-	Terms   Span `json:"terms"`
-}
-
-// A Span is the integers from From up to, but not including, To.
-type Span struct {
-	From int `json:"from"`
-	To   int `json:"to"`
-}
+// A Part is the share of a block that one task computes.
+type Part = tile.Part
 
 // Resources is what one task may use.
 type Resources struct {

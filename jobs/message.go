@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"hedgerow/internal/problem"
@@ -62,6 +63,15 @@ type Reply struct {
 	// More means that there are jobs beyond these.
 	More bool `json:"more,omitempty"`
 }
+
+// A TaskID names a task, and the partial sum that it yields.
+type TaskID struct {
+	Job   string `json:"job"`
+	Block int    `json:"block"`
+	Part  Part   `json:"part"`
+}
+
+func (id TaskID) String() string { return fmt.Sprintf("%s/%d_%s", id.Job, id.Block, id.Part) }
 
 // A Task is a message in the queue: one part of one block of a job.
 type Task struct {

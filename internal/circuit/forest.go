@@ -66,7 +66,7 @@ func newForest(m *model.Model, left func(*model.Split) literal) *forest {
 	return f
 }
 
-func (t *tree) outputs() Span { return Span{t.output, t.output + len(t.root.fallback())} }
+func (t *tree) outputs() Span { return Span{From: t.output, To: t.output + len(t.root.fallback())} }
 
 func (n *node) depth() int {
 	if n.leaf != nil {

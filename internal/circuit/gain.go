@@ -34,7 +34,7 @@ type pull struct {
 func newGains(e *ensemble, o int) *gains {
 	g := &gains{pulls: map[pull]float64{}, joints: map[joint]float64{}}
 	for i := range e.trees {
-		if t := &e.trees[i]; t.outputs().contains(o) {
+		if t := &e.trees[i]; t.outputs().Contains(o) {
 			g.addSplits(e, t, o-t.output)
 			g.addJoints(t, o-t.output, e.quiet)
 		}

@@ -45,7 +45,7 @@ func (n *network) lower(part Part, pace pace) (*Program, error) {
 	}
 	first := n.firstOutput()
 	for v := n.size() - 1; v >= n.features; v-- {
-		if l.needed[v] = l.needed[v] || part.Outputs.contains(int(v-first)); l.needed[v] {
+		if l.needed[v] = l.needed[v] || part.Outputs.Contains(int(v-first)); l.needed[v] {
 			for _, input := range n.reads(v) {
 				l.needed[input] = l.needed[input] || l.takes(v, input)
 			}
@@ -63,7 +63,7 @@ func (l *lowering) takes(v, input int32) bool {
 		return true
 	}
 	at, _ := slices.BinarySearch(l.termValues, input)
-	return l.part.Terms.contains(at)
+	return l.part.Terms.Contains(at)
 }
 
 func (l *lowering) level(v int32) int       { return l.layout.Schema.Profile.ResultLevel() + l.heights[v] }

@@ -115,7 +115,7 @@ func (f *fitted) resultPrimes(outputs []Output) int {
 
 // boundErrors runs the circuit on plain rows with made-up noise, and reports whether the scores keep to tolerance.
 func (n *network) boundErrors(rows, scores [][]float64) (precise bool, err error) {
-	program, err := n.lower(Part{Span{0, len(n.outputs)}, Span{0, n.terms()}}, paces[0])
+	program, err := n.lower(Part{Outputs: Span{From: 0, To: len(n.outputs)}, Terms: Span{From: 0, To: n.terms()}}, paces[0])
 	if err != nil {
 		return false, err
 	}

@@ -206,7 +206,7 @@ const leastTerms = 16
 // split leaves a network whole unless it has one layer of curves, since parts would repeat every layer but the last.
 func (n *network) split(want int) (parts []Part) {
 	for _, terms := range evenSpans(slices.Repeat([]float64{1}, n.terms()), min(want, max(n.terms()/leastTerms, 1))) {
-		parts = append(parts, Part{Outputs: Span{0, len(n.outputs)}, Terms: terms})
+		parts = append(parts, Part{Outputs: Span{From: 0, To: len(n.outputs)}, Terms: terms})
 	}
 	return parts
 }

@@ -6,6 +6,7 @@ import (
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
+	"hedgerow/internal/tile"
 )
 
 // A Plan is a model bound to a dataset's layout.
@@ -35,17 +36,11 @@ type Output struct {
 	Bound float64
 }
 
-// A Part is a range of a model's outputs, and of the terms (trees, say) that add up to them.
-type Part struct{ Outputs, Terms Span }
-
-// A Span is the integers from From up to, but not including, To.
-type Span struct{ From, To int }
-
-func (s Span) contains(i int) bool { return s.From <= i && i < s.To }
-
-func (s Span) within(outer Span) bool {
-	return outer.From <= s.From && s.From < s.To && s.To <= outer.To
-}
+// The cluster hands out the parts that a plan is split into.
+type (
+	Part = tile.Part
+	Span = tile.Span
+)
 
 // Options chooses the kind of schema.
 type Options struct {
@@ -128,7 +123,7 @@ func misfit(format string, args ...any) error {
 
 // Whole is the part that covers the model.
 func (p *Plan) Whole() Part {
-	return Part{Outputs: Span{0, len(p.Outputs)}, Terms: Span{0, p.source.terms()}}
+	return Part{Outputs: Span{From: 0, To: len(p.Outputs)}, Terms: Span{From: 0, To: p.source.terms()}}
 }
 
 // Split tiles Whole into about want parts of like cost.
@@ -141,7 +136,7 @@ func (p *Plan) Split(want int) []Part {
 
 // Compile returns the program for a part, which keeps at most memory bytes of ciphertext alive.
 func (p *Plan) Compile(part Part, memory int64) (*Program, error) {
-	if whole := p.Whole(); !part.Outputs.within(whole.Outputs) || !part.Terms.within(whole.Terms) {
+	if !p.Whole().Holds(part) {
 		return nil, problem.New(problem.Mismatch, "a task asks for outputs or trees that the model does not have").
 			Hint("cancel the job and submit it again")
 	}

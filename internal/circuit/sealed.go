@@ -81,7 +81,7 @@ const leastTrees = 16
 func (s *sealedForest) split(want int) (parts []Part) {
 	count := max(min(want, s.terms()/leastTrees), 1)
 	for i := range count {
-		parts = append(parts, Part{Span{0, len(s.outputs)}, Span{i * s.terms() / count, (i + 1) * s.terms() / count}})
+		parts = append(parts, Part{Outputs: Span{From: 0, To: len(s.outputs)}, Terms: Span{From: i * s.terms() / count, To: (i + 1) * s.terms() / count}})
 	}
 	return parts
 }

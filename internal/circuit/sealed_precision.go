@@ -83,7 +83,7 @@ func (s *sealedForest) errorBound(o int) float64 {
 	conditions, leaves, weight := 0.0, 1.0, 0.0
 	for i := range s.trees {
 		t := &s.trees[i]
-		if !t.outputs().contains(o) {
+		if !t.outputs().Contains(o) {
 			continue
 		}
 		j, spans := o-t.output, map[*node]extremes{}

@@ -5,7 +5,7 @@ import "slices"
 // split cuts by outputs while it can, and then by trees. Trees with a value for
 // every output are cut only by trees, or each part would repeat their paths.
 func (e *ensemble) split(want int) []Part {
-	outputs := []Span{{0, len(e.outputs)}}
+	outputs := []Span{{From: 0, To: len(e.outputs)}}
 	if !slices.ContainsFunc(e.trees, func(t tree) bool { return len(t.root.fallback()) > 1 }) {
 		weights := make([]float64, len(e.outputs))
 		for _, t := range e.trees {
@@ -17,7 +17,7 @@ func (e *ensemble) split(want int) []Part {
 	for _, span := range outputs {
 		weights := make([]float64, e.terms())
 		for i, t := range e.trees {
-			if span.contains(t.output) {
+			if span.Contains(t.output) {
 				weights[i] = t.weight()
 			}
 		}
@@ -48,10 +48,10 @@ func evenSpans(weights []float64, count int) []Span {
 		}
 		// Start a new span here if this one is nearer its share without w, or if each that is left needs its own.
 		if taken > 0 && count > 1 && (taken+w/2 > left/float64(count) || heavy < count) {
-			spans = append(spans, Span{from, i})
+			spans = append(spans, Span{From: from, To: i})
 			from, left, taken, count = i, left-taken, 0, count-1
 		}
 		taken, heavy = taken+w, heavy-1
 	}
-	return append(spans, Span{from, len(weights)})
+	return append(spans, Span{From: from, To: len(weights)})
 }

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"hedgerow/internal/problem"
+	"hedgerow/internal/tile"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -88,14 +89,14 @@ func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 	return survey, err
 }
 
-var whole = jobs.Part{Outputs: jobs.Span{To: 2}, Terms: jobs.Span{To: terms}}
+var whole = jobs.Part{Outputs: tile.Span{To: 2}, Terms: tile.Span{To: terms}}
 
 func (s *scorer) Whole() jobs.Part { return whole }
 
 func (s *scorer) Split(want int) []jobs.Part {
 	parts := make([]jobs.Part, min(want, terms))
 	for i := range parts {
-		parts[i] = jobs.Part{Outputs: whole.Outputs, Terms: jobs.Span{From: i * terms / len(parts), To: (i + 1) * terms / len(parts)}}
+		parts[i] = jobs.Part{Outputs: whole.Outputs, Terms: tile.Span{From: i * terms / len(parts), To: (i + 1) * terms / len(parts)}}
 	}
 	return parts
 }

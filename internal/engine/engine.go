@@ -78,25 +78,12 @@ type scorer struct {
 	known map[int]jobs.Block
 }
 
-func jobPart(p circuit.Part) jobs.Part {
-	return jobs.Part{Outputs: jobs.Span(p.Outputs), Terms: jobs.Span(p.Terms)}
-}
+func (s *scorer) Whole() jobs.Part { return s.Plan.Whole() }
 
-func circuitPart(part jobs.Part) circuit.Part {
-	return circuit.Part{Outputs: circuit.Span(part.Outputs), Terms: circuit.Span(part.Terms)}
-}
-
-func (s *scorer) Whole() jobs.Part { return jobPart(s.Plan.Whole()) }
-
-func (s *scorer) Split(want int) (parts []jobs.Part) {
-	for _, part := range s.Plan.Split(want) {
-		parts = append(parts, jobPart(part))
-	}
-	return parts
-}
+func (s *scorer) Split(want int) []jobs.Part { return s.Plan.Split(want) }
 
 func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
-	program, err := s.Compile(circuitPart(part), use.Memory)
+	program, err := s.Compile(part, use.Memory)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"hedgerow/internal/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/he"
 	"hedgerow/internal/problem"
@@ -59,14 +58,14 @@ func (s *sealedScorer) Split(want int) []jobs.Part {
 }
 
 func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
-	program, err := s.Compile(circuitPart(part), use.Memory)
+	program, err := s.Compile(part, use.Memory)
 	if err != nil {
 		return nil, err
 	}
 	sums, err := s.onBlock(ctx, block, func(commit *dataset.Commit, backend he.Backend) ([][]byte, error) {
 		task := s.task
 		task.Commit, task.Backend, task.Use = commit, backend, use
-		return task.Run(ctx, circuit.Span(part.Terms), program)
+		return task.Run(ctx, part.Terms, program)
 	})
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package jobs
+package tile
 
 import (
 	"math/rand/v2"
