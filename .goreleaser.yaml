@@ -46,3 +46,7 @@ nfpms:
 
 changelog:
   disable: true
+
+# The packages go to dist/ only.
+release:
+  disable: true

@@ -96,6 +96,16 @@ func Example() {
 	// large: class 2 (0.95)
 }
 
+func ExampleVerify() {
+	table := hedgerow.Table{Data: strings.NewReader(flowers), ID: "id"}
+	verdict, err := hedgerow.Verify(context.Background(), irisModel(), table, hedgerow.VerifyOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(verdict.Passed, verdict.LargestError <= verdict.Bound, verdict.ChangedLabels)
+	// Output: true true 0
+}
+
 func ExampleHint() {
 	table := hedgerow.Table{Data: strings.NewReader(strings.Replace(flowers, "6.0", "six", 1))}
 	_, err := hedgerow.Predict(context.Background(), irisModel(), table, hedgerow.Output{To: &strings.Builder{}})

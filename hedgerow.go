@@ -6,39 +6,11 @@
 package hedgerow
 
 import (
-	"errors"
 	"io"
 	"time"
 
 	"hedgerow/internal/problem"
-	"hedgerow/jobs"
 )
-
-// Failures that a person must fix match one of these under [errors.Is], and have a [Hint].
-var (
-	ErrUsage       error = problem.Usage
-	ErrBadInput    error = problem.BadInput
-	ErrUnsupported error = problem.Unsupported
-	ErrTooLarge    error = problem.TooLarge
-	ErrMismatch    error = problem.Mismatch
-	ErrWrongKey    error = problem.WrongKey
-	ErrDamaged     error = problem.Damaged
-	ErrExists      error = problem.Exists
-	ErrDenied      error = problem.Denied
-)
-
-// A cluster has two failures of its own.
-var (
-	ErrUnreachable = jobs.ErrUnreachable
-	ErrCancelled   = jobs.ErrCancelled
-)
-
-// ErrPaused asks for a stop that loses nothing. As the cause with which a context is cancelled, it makes [Run]
-// keep its finished blocks as a crash would. From a live stream's reader, it ends the table at the last whole row.
-var ErrPaused = errors.New("told to stop")
-
-// Hint returns the remedy for an error, or "" if none is known.
-func Hint(err error) string { return problem.HintOf(err) }
 
 // Progress is how far a step has come. A step makes one report at a time.
 type Progress struct {

@@ -68,13 +68,14 @@ type Verdict struct {
 const tracedRows = 64
 
 // Verify scores a table both in plaintext and as [Run] does. A verdict that has not Passed is no error.
-func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (_ *Verdict, err error) {
+func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, error) {
 	if err := m.unsealed(); err != nil {
 		return nil, err
 	}
 	outputs := m.model.Outputs()
 	v := &verifier{ctx: ctx, model: m.model, batches: map[int][][]float64{}, outputs: make([]outputError, outputs), plain: make([]float64, outputs)}
 	if e := o.Expected; e != nil {
+		var err error
 		if v.expected, err = scores.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, m.model.Model, o.Raw); err != nil {
 			return nil, err
 		}

@@ -26,15 +26,15 @@ var exitCodes = []struct {
 }{
 	{errInterrupted, 130},
 	{hedgerow.ErrPaused, 143},
-	{problem.Usage, 2},
-	{problem.BadInput, 3},
-	{problem.Unsupported, 3},
-	{problem.TooLarge, 3},
-	{problem.Mismatch, 4},
-	{problem.WrongKey, 4},
-	{problem.Damaged, 5},
-	{problem.Exists, 6},
-	{problem.Denied, 7},
+	{hedgerow.ErrUsage, 2},
+	{hedgerow.ErrBadInput, 3},
+	{hedgerow.ErrUnsupported, 3},
+	{hedgerow.ErrTooLarge, 3},
+	{hedgerow.ErrMismatch, 4},
+	{hedgerow.ErrWrongKey, 4},
+	{hedgerow.ErrDamaged, 5},
+	{hedgerow.ErrExists, 6},
+	{hedgerow.ErrDenied, 7},
 	{hedgerow.ErrUnreachable, 8},
 	{hedgerow.ErrCancelled, 9},
 	{errDiffers, 10},
@@ -53,7 +53,7 @@ func report(w io.Writer, err error) int {
 		return 141 // as head expects of what feeds it, without a word
 	}
 	fmt.Fprintln(w, "error:", printable(err.Error()))
-	if hint := problem.HintOf(err); hint != "" {
+	if hint := hedgerow.Hint(err); hint != "" {
 		fmt.Fprintln(w, "hint:", printable(hint))
 	}
 	if kind := problem.KindOf(err); kind != "" {

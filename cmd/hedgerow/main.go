@@ -9,7 +9,6 @@ import (
 	"syscall"
 
 	"hedgerow"
-	"hedgerow/internal/problem"
 )
 
 func main() { os.Exit(execute()) }
@@ -27,7 +26,7 @@ func execute() int {
 	}
 	code := report(os.Stderr, err)
 	if asked, _ := cmd.Flags().GetBool("json"); asked && !out.used {
-		_ = printJSON(cmd, failureFacts{err.Error(), problem.HintOf(err), code}) // standard error has it too
+		_ = printJSON(cmd, failureFacts{err.Error(), hedgerow.Hint(err), code}) // standard error has it too
 	}
 	return code
 }

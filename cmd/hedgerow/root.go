@@ -105,7 +105,7 @@ func prepare(cmd *cobra.Command, _ []string) (err error) {
 	if err == nil && absent != nil {
 		err = fmt.Errorf("%s %s required", english.WordSeries(absent, "and"), english.PluralWord(len(absent), "is", "are"))
 	}
-	return usageError(cmd, cmp.Or(err, cmd.ValidateFlagGroups()))
+	return usageError(cmd, err)
 }
 
 // setFromEnvironment reads --some-flag from HEDGEROW_SOME_FLAG, with commas between a repeated flag's values.

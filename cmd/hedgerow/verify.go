@@ -74,8 +74,8 @@ func (s sheet) verdict(v *hedgerow.Verdict) {
 	}
 	s.fact("changed labels", "%d", v.ChangedLabels)
 	if e := v.Expected; e.Columns != nil {
-		s.fact("your predictions", "%s differ by up to %.2g from plaintext (row %d) and %.2g from encrypted",
-			few(e.Columns), e.Plaintext, e.WorstRow, e.Encrypted)
+		s.fact("your predictions", "up to %.2g from plaintext (row %d) and %.2g from encrypted, as read from: %s",
+			e.Plaintext, e.WorstRow, e.Encrypted, few(e.Columns))
 	}
 	if t := v.Trace; t.Rows > 0 {
 		s.fact("trace", "%s on %s; error %.2g on plain numbers, drift %.2g encrypted",
