@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -32,17 +31,9 @@ type programKey struct {
 // cachedPrograms covers the parts of a usual split, which together are no larger than the whole.
 const cachedPrograms = 16
 
-// CheckBackend refuses a name that is no back end's.
-func CheckBackend(name string) error {
-	if !slices.Contains([]string{"", he.KernelBackend, he.LattigoBackend}, name) {
-		return problem.New(problem.Usage, "there is no back end called %q", name).Hint("use %s or %s", he.KernelBackend, he.LattigoBackend)
-	}
-	return nil
-}
-
 // NewEvaluator refuses a dataset that does not fit the model.
 func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, err error) {
-	if err := CheckBackend(backend); err != nil {
+	if err := he.CheckBackend(backend); err != nil {
 		return nil, err
 	}
 	e = &Evaluator{dataset: d, backend: backend}

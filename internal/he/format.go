@@ -117,10 +117,13 @@ func locate(i, width int) (first, last, shift uint) {
 	return 8 * (bit/64*lanes + lane), 8 * ((bit+uint(width)-1)/64*lanes + lane), bit % 64
 }
 
+func bitsAt(packed []byte, first, last, shift uint, width int) uint64 {
+	return (binary.LittleEndian.Uint64(packed[first:])>>shift | binary.LittleEndian.Uint64(packed[last:])<<(64-shift)) & (1<<width - 1)
+}
+
 func residueAt(packed []byte, i, width int) uint64 {
 	first, last, shift := locate(i, width)
-	r := binary.LittleEndian.Uint64(packed[first:])>>shift | binary.LittleEndian.Uint64(packed[last:])<<(64-shift)
-	return r & (1<<width - 1)
+	return bitsAt(packed, first, last, shift, width)
 }
 
 func setResidue(packed []byte, i, width int, r uint64) {
@@ -140,8 +143,11 @@ func pack(packed []byte, residues []uint64, q uint64) {
 // unpack reports whether all the residues are below q.
 func unpack(residues []uint64, packed []byte, q uint64) bool {
 	width := bits.Len64(q)
-	for i := range residues {
-		residues[i] = residueAt(packed, i, width)
+	for row := 0; row < len(residues); row += lanes {
+		first, last, shift := locate(row, width)
+		for lane := range uint(lanes) {
+			residues[uint(row)+lane] = bitsAt(packed, first+8*lane, last+8*lane, shift, width)
+		}
 	}
 	return slices.Max(residues) < q
 }

@@ -3,6 +3,7 @@ package he
 import (
 	"crypto/aes"
 	"crypto/cipher"
+	"math/bits"
 	"sync"
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
@@ -13,13 +14,20 @@ import (
 	"hedgerow/internal/problem"
 )
 
+// CheckBackend refuses a name that is no back end's.
+func CheckBackend(name string) error {
+	if name != "" && name != KernelBackend && name != LattigoBackend {
+		return problem.New(problem.Usage, "there is no back end called %q", name).Hint("use %s or %s", KernelBackend, LattigoBackend)
+	}
+	return nil
+}
+
 // chooseTier returns the kernel's fastest tier, or nil for Lattigo.
 func chooseTier(backend string) (*kernel.Tier, error) {
 	tiers := kernel.Tiers()
-	switch {
-	case backend != "" && backend != KernelBackend && backend != LattigoBackend:
-		return nil, problem.New(problem.Usage, "there is no back end called %q", backend).
-			Hint("use %s or %s", KernelBackend, LattigoBackend)
+	switch err := CheckBackend(backend); {
+	case err != nil:
+		return nil, err
 	case backend == KernelBackend && len(tiers) == 0:
 		return nil, problem.New(problem.Unsupported, "the kernel needs a processor with AVX2 and FMA, and a build without the purego tag").
 			Hint("use --backend %s", LattigoBackend)
@@ -147,9 +155,14 @@ func newExpander(p *Params, r *kernel.Ring) expander {
 
 func (e expander) expand(limb kernel.Limb, seed cipher.Block, prime int) {
 	packed, stream := e.packed[:e.params.limbSize(prime)-checksumSize], newKeystream(seed, prime)
+	q, width := e.params.primes[prime], bits.Len64(e.params.primes[prime])
 	must(stream.Read(packed))
 	for at := e.ring.Unpack(limb, packed, prime, 0); at < len(limb); at = e.ring.Unpack(limb, packed, prime, at) {
-		stream.redraw(packed, at, min(at+kernel.UnpackSpan, len(limb)), e.params.primes[prime])
+		for i := at; i < min(at+kernel.UnpackSpan, len(limb)); i++ {
+			if residue := residueAt(packed, i, width); residue >= q {
+				setResidue(packed, i, width, stream.redraw(residue, q))
+			}
+		}
 	}
 }
 

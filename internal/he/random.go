@@ -46,18 +46,19 @@ func (p *Params) expand(residues []uint64, seed []byte, prime int) {
 	q, stream := p.primes[prime], newKeystream(must(aes.NewCipher(seed)), prime)
 	packed := make([]byte, p.limbSize(prime)-checksumSize)
 	must(stream.Read(packed))
-	stream.redraw(packed, 0, len(residues), q)
-	unpack(residues, packed, q)
-}
-
-// redraw replaces those of the packed residues from..to-1 that are not below q.
-func (k keystream) redraw(packed []byte, from, to int, q uint64) {
-	width := bits.Len64(q)
-	for i := from; i < to; i++ {
-		for residueAt(packed, i, width) >= q {
-			var word [8]byte
-			must(k.Read(word[:]))
-			setResidue(packed, i, width, binary.LittleEndian.Uint64(word[:])&(1<<width-1))
+	if !unpack(residues, packed, q) {
+		for i, r := range residues {
+			residues[i] = stream.redraw(r, q)
 		}
 	}
+}
+
+// redraw returns a residue if it is below q, and otherwise the next one that is.
+func (k keystream) redraw(residue, q uint64) uint64 {
+	for residue >= q {
+		var word [8]byte
+		must(k.Read(word[:]))
+		residue = binary.LittleEndian.Uint64(word[:]) & (1<<bits.Len64(q) - 1)
+	}
+	return residue
 }

@@ -67,14 +67,22 @@ func (e *encoder) transform() {
 		a, b, c, d = a+b, a-b, c+d, complex(imag(c-d), -real(c-d))
 		z[i], z[i+1], z[i+2], z[i+3] = a+c, b+d, a-c, b-d
 	}
-	for span := 4; span < len(z); span *= 2 {
-		roots := e.roots[span : 2*span]
-		for start := 0; start < len(z); start += 2 * span {
-			low, high := z[start:][:len(roots)], z[start+span:][:len(roots)]
-			for k, root := range roots {
-				t := high[k] * root
-				low[k], high[k] = low[k]+t, low[k]-t
+	span := 4
+	// Two stages at a time halve the passes over memory.
+	for ; 4*span <= len(z); span *= 4 {
+		inner, outer := e.roots[span:][:span], e.roots[2*span:][:span]
+		for start := 0; start < len(z); start += 4 * span {
+			z0, z1, z2, z3 := z[start:][:span], z[start+span:][:span], z[start+2*span:][:span], z[start+3*span:][:span]
+			for k, root := range inner {
+				a, b, c, d := z0[k], z1[k]*root, z2[k], z3[k]*root
+				a, b, c, d = a+b, a-b, (c+d)*outer[k], (c-d)*outer[k]
+				d = complex(imag(d), -real(d))
+				z0[k], z1[k], z2[k], z3[k] = a+c, b+d, a-c, b-d
 			}
 		}
+	}
+	for k, root := range e.roots[span:] {
+		t := z[span+k] * root
+		z[k], z[span+k] = z[k]+t, z[k]-t
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
-	"hedgerow/internal/engine"
 	"hedgerow/internal/he"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/schema"
@@ -94,9 +93,6 @@ type lab struct {
 }
 
 func newLab(p *he.Params, backend string) (l lab, err error) {
-	if err := engine.CheckBackend(backend); err != nil {
-		return l, err
-	}
 	l.secret = he.NewSecret(p)
 	keys, err := he.ParseKeys(p, l.secret.PublicKeys())
 	if err != nil {

@@ -78,9 +78,10 @@ func (c *Column) index(x float64) (uint64, bool) {
 
 // Encoded is one block of a column, ready to give its planes.
 type Encoded struct {
-	column  *Column
-	values  []float64
-	indexes []uint64
+	column *Column
+	values []float64
+	// digits holds each row's value of each digit. No radix passes 32.
+	digits [][]uint8
 }
 
 // Encode takes values that have passed Check, with NaN for a missing cell. It keeps the slice.
@@ -88,11 +89,17 @@ func (c *Column) Encode(values []float64) Encoded {
 	if c.Real != nil {
 		return Encoded{column: c, values: values}
 	}
-	indexes := make([]uint64, len(values))
-	for row, x := range values {
-		indexes[row], _ = c.index(x)
+	digits := make([][]uint8, len(c.Digits))
+	for i := range digits {
+		digits[i] = make([]uint8, len(values))
 	}
-	return Encoded{c, values, indexes}
+	for row, x := range values {
+		index, _ := c.index(x)
+		for i := len(digits) - 1; i >= 0; i-- {
+			index, digits[i][row] = index/c.Digits[i].Radix, uint8(index%c.Digits[i].Radix)
+		}
+	}
+	return Encoded{c, values, digits}
 }
 
 // Fill writes a plane's slots. Those beyond the last row hold a missing cell, so
@@ -110,13 +117,13 @@ func (e Encoded) Fill(plane int, into []float64) {
 			into[row] = indicator(math.IsNaN(x))
 		}
 	}
-	for _, d := range e.column.Digits {
+	for i, d := range e.column.Digits {
 		if plane < d.Below(1) || plane >= d.Below(d.Radix) {
 			continue
 		}
 		bound := uint64(plane-d.firstPlane) + 1
-		for row, index := range e.indexes {
-			into[row] = indicator(index/d.Place%d.Radix < bound)
+		for row, digit := range e.digits[i] {
+			into[row] = indicator(uint64(digit) < bound)
 		}
 		padding = indicator(e.column.MissingIndex/d.Place%d.Radix < bound)
 	}
@@ -126,10 +133,12 @@ func (e Encoded) Fill(plane int, into []float64) {
 }
 
 func indicator(holds bool) float64 {
+	// Going by way of an integer compiles without a branch, which secret digits would mispredict.
+	bit := 0
 	if holds {
-		return 1
+		bit = 1
 	}
-	return 0
+	return float64(bit)
 }
 
 // Describe names what a plane holds.
