@@ -68,15 +68,10 @@ func (c costModel) instruction(in *instruction, degrees []int, degree int) float
 	return (perLimb + rescalePrice) * limbs
 }
 
-// ProductWork prices one product and its refresh from a level. Timing some gives the unit of all prices.
-func ProductWork(params *he.Params, level int) float64 {
-	return newCostModel(params).instruction(&instruction{op: refresh, level: level - 1, terms: []product{{a: 0, b: 1}}}, []int{1, 1}, 2)
-}
-
 // An Estimate is what running a program on one block takes.
 type Estimate struct {
 	Instructions, Refreshes int
-	// Work is in the unit of [ProductWork].
+	// Work is in NTTs of one limb.
 	Work float64
 	// Memory is the most bytes of ciphertext alive at once, and Fetched the bytes read.
 	Memory, Fetched int64

@@ -159,8 +159,6 @@ func (b *bench) plaintext() {
 // lattigoWork is some seconds of Lattigo's time for each thread. A larger circuit is timed on a part of about this size.
 const lattigoWork = 15_000
 
-var errEnough = errors.New("enough has been timed")
-
 func (b *bench) score(ctx context.Context, backend string) error {
 	e, err := engine.NewEvaluator(b.Model, b.dataset, backend)
 	if err != nil {
@@ -182,18 +180,13 @@ func (b *bench) score(ctx context.Context, backend string) error {
 	}
 	share := program.Estimate().Work / whole.Work
 	return b.measure(backend, func() (float64, int64, error) {
-		ctx, stop := context.WithCancelCause(ctx)
-		defer stop(nil)
-		finished := 1.0
-		_, err := e.Run(ctx, program, 0, circuit.RunOptions{Threads: threads, Progress: func(done float64) {
+		done, err := runUntil(ctx, func(done float64) bool {
 			b.Progress("timing "+backend, int(done*float64(len(b.rows))), len(b.rows))
-			if finished = done; done >= enough && enough < 1 {
-				stop(errEnough)
-			}
-		}})
-		if errors.Is(context.Cause(ctx), errEnough) {
-			return share * finished, whole.Fetched, nil
-		}
-		return share, whole.Fetched, err
+			return done >= enough && enough < 1
+		}, func(ctx context.Context, progress func(float64)) error {
+			_, err := e.Run(ctx, program, 0, circuit.RunOptions{Threads: threads, Progress: progress})
+			return err
+		})
+		return share * done, whole.Fetched, err
 	})
 }

@@ -1,0 +1,117 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/he"
+	"hedgerow/internal/schema"
+)
+
+// A lab plays both owners in memory, under a secret that is then thrown away.
+type lab struct {
+	secret  *he.Secret
+	backend he.Backend
+}
+
+func newLab(p *he.Params, backend string) (l lab, err error) {
+	l.secret = he.NewSecret(p)
+	keys, err := he.ParseKeys(p, l.secret.PublicKeys())
+	if err != nil {
+		return l, err
+	}
+	l.backend, err = keys.NewBackend(backend)
+	return l, err
+}
+
+// encryptZeros returns an upload at the top level, and one thread's seconds for each of its bytes.
+func (l lab) encryptZeros(layout *schema.Layout) (fresh []byte, perByte float64, err error) {
+	encryptor, err := l.secret.NewEncryptor("")
+	if err != nil {
+		return nil, 0, err
+	}
+	p := layout.Params
+	fresh, zeros := make([]byte, p.FreshSize(p.MaxLevel())), make([]float64, p.Slots())
+	seconds := meanSeconds(40, func(int) { encryptor.Encrypt(fresh, zeros, p.MaxLevel(), layout.Scale, nil) })
+	return fresh, seconds / float64(len(fresh)), nil
+}
+
+// touchedBytes is enough memory to time its first use.
+const touchedBytes = 256 << 20
+
+// firstTouch returns the seconds that a byte of memory costs when first used, which in a virtual machine is dear.
+func (l lab) firstTouch(p *he.Params, fresh []byte) (perByte float64, err error) {
+	size, evaluator := 2*8*(p.MaxLevel()+1)*p.Slots(), l.backend.NewEvaluator()
+	values := make([]he.Ciphertext, touchedBytes/size+1)
+	var seconds [2]float64
+	for pass := range seconds {
+		seconds[pass] = meanSeconds(len(values), func(i int) {
+			if err == nil {
+				values[i], err = evaluator.Load(fresh, p.MaxLevel(), nil)
+			}
+		})
+		if err != nil {
+			return 0, err
+		}
+		for _, v := range values {
+			l.backend.Free(v)
+		}
+	}
+	return max(seconds[0]-seconds[1], 0) / float64(size), nil
+}
+
+// rehearsal is how long a circuit is run for.
+const rehearsal = time.Second
+
+// rehearse returns a block's seconds. It runs the start of the program on one upload for every plane,
+// and scales that by the cost model. A first run takes the memory and prepares the keys.
+func (l lab) rehearse(ctx context.Context, program *circuit.Program, fresh []byte, threads int) (seconds float64, err error) {
+	run := func(enough func(share float64) bool) (float64, error) {
+		return runUntil(ctx, enough, func(ctx context.Context, progress func(float64)) error {
+			_, err := program.Run(ctx, l.backend, circuit.RunOptions{
+				Threads: threads, Progress: progress,
+				Fetch: func(_ context.Context, _, _ int, into []byte) ([]byte, error) {
+					copy(into, fresh)
+					return nil, nil
+				},
+			})
+			return err
+		})
+	}
+	start := time.Now()
+	warmed, err := run(func(float64) bool { return time.Since(start) > rehearsal })
+	if err != nil {
+		return 0, err
+	}
+	start = time.Now()
+	share, err := run(func(share float64) bool { return share >= warmed })
+	return time.Since(start).Seconds() / share, err
+}
+
+var errEnough = errors.New("enough has been timed")
+
+// runUntil stops work once it has reported enough, and returns the share of it that was done.
+func runUntil(ctx context.Context, enough func(share float64) bool, work func(ctx context.Context, progress func(share float64)) error) (float64, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	done := 1.0
+	err := work(ctx, func(share float64) {
+		if done = share; enough(share) {
+			stop(errEnough)
+		}
+	})
+	if errors.Is(context.Cause(ctx), errEnough) {
+		return done, nil
+	}
+	return 1, err
+}
+
+func meanSeconds(calls int, call func(i int)) float64 {
+	start := time.Now()
+	for i := range calls {
+		call(i)
+	}
+	return time.Since(start).Seconds() / float64(calls)
+}
