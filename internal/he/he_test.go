@@ -38,7 +38,7 @@ type engine struct {
 
 // engines returns Lattigo and then every tier of the kernel that can run here.
 func (f fixture) engines(tb testing.TB) []engine {
-	all := []engine{{name: LattigoBackend, Backend: lattigoBackend{f.keys}, Encryptor: newLattigoEncryptor(f.secret)}}
+	all := []engine{{name: LattigoBackend, Backend: newLattigoBackend(f.keys), Encryptor: newLattigoEncryptor(f.secret)}}
 	for _, tier := range kernel.Tiers() {
 		all = append(all, engine{name: tier.Name, Backend: newKernelBackend(f.keys, tier), Encryptor: newKernelEncryptor(f.secret, tier)})
 	}

@@ -103,7 +103,7 @@ func TestSumsAndRescalesEqualLattigos(t *testing.T) {
 			}
 			for _, op := range ops {
 				c := e.Apply(op)
-				all = append(all, f.export(c))
+				all = append(all, f.export(c).CopyNew())
 				e.Free(c)
 			}
 			return all

@@ -93,7 +93,7 @@ func (k *Keys) NewBackend(name string) (Backend, error) {
 	case tier != nil:
 		return newKernelBackend(k, tier), nil
 	}
-	return lattigoBackend{k}, nil
+	return newLattigoBackend(k), nil
 }
 
 func (p *Params) subring(prime int) *ring.SubRing {

@@ -2,33 +2,64 @@ package he
 
 import (
 	"math/big"
+	"sync"
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/ring"
 	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
 )
 
-// lattigoBackend is the portable back end, and the kernel's oracle and
-// baseline. Its ciphertexts are Lattigo's, and the collector frees them.
-type lattigoBackend struct{ keys *Keys }
+// lattigoBackend is the portable back end, and the kernel's oracle and baseline. Its ciphertexts
+// are Lattigo's. It recycles their limbs, which the collector would keep giving back to the system.
+type lattigoBackend struct {
+	keys  *Keys
+	limbs *sync.Pool
+}
 
-func (lattigoBackend) Name() string    { return LattigoBackend }
-func (lattigoBackend) Free(Ciphertext) {}
-func (lattigoBackend) Close()          {}
+func newLattigoBackend(k *Keys) lattigoBackend { return lattigoBackend{k, new(sync.Pool)} }
+
+func (lattigoBackend) Name() string { return LattigoBackend }
+func (lattigoBackend) Close()       {}
+
+func (b lattigoBackend) Free(c Ciphertext) {
+	for _, poly := range c.(*rlwe.Ciphertext).Value {
+		for _, limb := range poly.Coeffs {
+			b.limbs.Put(&limb)
+		}
+	}
+}
+
+// newCiphertext returns one whose limbs hold leftovers.
+func (b lattigoBackend) newCiphertext(degree, level int, metadata *rlwe.MetaData) *rlwe.Ciphertext {
+	c := &rlwe.Ciphertext{Element: rlwe.Element[ring.Poly]{MetaData: metadata.CopyNew(), Value: make([]ring.Poly, degree+1)}}
+	for i := range c.Value {
+		for range level + 1 {
+			if limb, ok := b.limbs.Get().(*[]uint64); ok {
+				c.Value[i].Coeffs = append(c.Value[i].Coeffs, *limb)
+			} else {
+				c.Value[i].Coeffs = append(c.Value[i].Coeffs, make([]uint64, b.keys.params.Slots()))
+			}
+		}
+	}
+	return c
+}
 
 func (b lattigoBackend) NewEvaluator() Evaluator {
 	p := b.keys.params
 	return &lattigoEvaluator{
+		backend: b,
 		params:  p,
 		stock:   ckks.NewEvaluator(p.lattigo(), rlwe.NewMemEvaluationKeySet(b.keys.relin)),
 		product: ckks.NewCiphertext(p.lattigo(), 2, p.MaxLevel()),
+		sum:     ckks.NewCiphertext(p.lattigo(), MaxDegree, p.MaxLevel()),
 	}
 }
 
 type lattigoEvaluator struct {
-	params  *Params
-	stock   *ckks.Evaluator
-	product *rlwe.Ciphertext
+	backend      lattigoBackend
+	params       *Params
+	stock        *ckks.Evaluator
+	product, sum *rlwe.Ciphertext
 }
 
 func (e *lattigoEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext, error) {
@@ -36,7 +67,7 @@ func (e *lattigoEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext,
 	if err != nil {
 		return nil, err
 	}
-	c := ckks.NewCiphertext(e.params.lattigo(), 1, level)
+	c := e.backend.newCiphertext(1, level, e.sum.MetaData)
 	for prime := range level + 1 {
 		if !f.readResidues(prime, c.Value[0].Coeffs[prime]) {
 			return nil, damaged(freshName)
@@ -47,11 +78,13 @@ func (e *lattigoEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext,
 }
 
 func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
-	params := e.params.lattigo()
-	r := params.RingQ().AtLevel(op.Level)
-	sum := ckks.NewCiphertext(params, 1, op.Level)
+	r := e.params.lattigo().RingQ().AtLevel(op.Level)
+	sum, degree := view(e.sum, 0, MaxDegree, op.Level), 1
+	for _, poly := range sum.Value {
+		poly.Zero()
+	}
 	add := func(weight float64, parts []ring.Poly, lowest int) {
-		sum.Resize(max(sum.Degree(), lowest+len(parts)-1), op.Level)
+		degree = max(degree, lowest+len(parts)-1)
 		for i, poly := range parts {
 			switch into := sum.Value[lowest+i]; weight {
 			case 1:
@@ -78,17 +111,20 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 		}
 	}
 	r.AddScalarBigint(sum.Value[0], integer(op.Constant), sum.Value[0])
-	for op.Relinearize && sum.Degree() > 1 {
+	for ; op.Relinearize && degree > 1; degree-- {
 		// The top three parts are a ciphertext of degree 2, times a power of the secret.
-		top := view(sum, sum.Degree()-2, sum.Degree(), op.Level)
+		top := view(sum, degree-2, degree, op.Level)
 		check(e.stock.Relinearize(top, top))
-		sum.Resize(sum.Degree()-1, op.Level)
 	}
-	if op.Rescale {
+	if sum = view(sum, 0, degree, op.Level); op.Rescale {
 		check(e.stock.Rescale(sum, sum))
-		sum.Scale = params.DefaultScale() // the caller tracks the true one
 	}
-	return sum
+	// The caller tracks the true scale.
+	result := e.backend.newCiphertext(degree, sum.Level(), e.sum.MetaData)
+	for i, poly := range sum.Value {
+		result.Value[i].Copy(poly)
+	}
+	return result
 }
 
 func (e *lattigoEvaluator) ApplyAll(ops []Op, _ bool) []Ciphertext {
@@ -105,7 +141,7 @@ func (e *lattigoEvaluator) Store(c Ciphertext) []byte {
 
 // view returns some of c's parts, with their limbs up to a level.
 func view(c *rlwe.Ciphertext, lowest, highest, level int) *rlwe.Ciphertext {
-	v := &rlwe.Ciphertext{Element: rlwe.Element[ring.Poly]{MetaData: c.MetaData}}
+	v := &rlwe.Ciphertext{Element: rlwe.Element[ring.Poly]{MetaData: c.MetaData.CopyNew()}}
 	for _, poly := range c.Value[lowest : highest+1] {
 		v.Value = append(v.Value, ring.Poly{Coeffs: poly.Coeffs[:level+1]})
 	}
