@@ -30,7 +30,7 @@ type pace struct {
 	reload bool
 }
 
-var paces = []pace{{256, 96, false}, {128, 32, false}, {64, 32, true}, {8, 8, true}}
+var paces = []pace{{256, 48, false}, {128, 32, false}, {64, 32, true}, {8, 8, true}}
 
 // familiesAtOnce are the overlapping windows of a pool, which share most of their inputs.
 const familiesAtOnce = 4
