@@ -87,7 +87,7 @@ func TestMalformedRequestsAreRefused(t *testing.T) {
 
 func TestSameScoreAttachesOrResumes(t *testing.T) {
 	c := steady(t)
-	gate := newGate(c.Engine, func(a clustertest.Attempt) bool { return a.Block == 3 })
+	gate := newGate(c.Engine, func(clustertest.Attempt) bool { return c.Engine.Attempts.Load() == 4 }) // blocks may come in any order
 	c.Worker(worker.Config{})
 	job := c.NewJob("job", 4).Submit()
 	job.Until("three blocks", func(s jobs.Status) bool { return s.BlocksDone == 3 })

@@ -205,7 +205,7 @@ func TestNextLeaderKeepsTheSplitAndItsSums(t *testing.T) {
 
 func TestNextLeaderKeepsWholeBlocks(t *testing.T) {
 	c, disk := start(t), fullDisk("/result/")
-	gate := newGate(c.Engine, func(a clustertest.Attempt) bool { return a.Block == 1 })
+	gate := newGate(c.Engine, func(clustertest.Attempt) bool { return c.Engine.Attempts.Load() == 2 })
 	leader := c.Coordinator(coordinator.Config{Lease: coordinator.DefaultLease, Open: disk.open})
 	c.Worker(worker.Config{})
 	job := c.NewJob("job", 2).Submit()
