@@ -58,6 +58,31 @@ func TestProgramsFitTheirMemory(t *testing.T) {
 	}
 }
 
+func TestColumnsAreVisitedAgainAtAnyStretch(t *testing.T) {
+	for seed := range uint64(30) {
+		w := newWorld(seed, 1+int(seed%3), everyClass...).growBushy(12, 6).growOblivious(int(seed % 5))
+		plan, rows := must(Bind(w.Model, w.layout(Options{DiscloseThresholds: seed%4 == 0}))), w.rows(50)
+		e := plan.source.(*ensemble)
+		program := must(e.compileTrees(plan.Whole(), e.treesOf(plan.Whole()), newItinerary(e.conditions, 0.5+float64(seed*seed)/4)))
+		checkScores(t, w.Model, rows, program.Simulate(planes(w.Model, plan.layout, rows), nil), within(1e-4))
+	}
+}
+
+func TestPathsOfThreeConditionsShareTheirRefreshes(t *testing.T) {
+	const trees = 8
+	w := newWorld(8, 1, slices.Repeat([]string{"uint8"}, 3*trees)...)
+	for i := range trees {
+		w.grow(0, 1, func(d int) model.Split {
+			return model.Split{Feature: 3*i + d, Cuts: []float64{63.5}, MissingLeft: true}
+		}, func(d, side int) bool { return d < 3 && side == 0 })
+	}
+	plan := must(Bind(w.Model, w.layout(Options{})))
+	// The key is applied twice to the products of three, and once to those of two.
+	if program := must(plan.Compile(plan.Whole(), plenty)); program.Estimate().Refreshes != 3 {
+		t.Errorf("%d refreshes, want 3:\n%s", program.Estimate().Refreshes, program)
+	}
+}
+
 func TestRefreshCounts(t *testing.T) {
 	byteAt := func(feature int, cut float64) model.Split {
 		return model.Split{Feature: feature, Cuts: []float64{cut}, MissingLeft: true}

@@ -52,7 +52,7 @@ func (e *ensemble) compile(part Part, memory int64) (*Program, error) {
 	for _, t := range trees {
 		splits += t.weight()
 	}
-	for stretch := math.Inf(1); ; {
+	for stretch, haste := math.Inf(1), 1.15; ; haste *= 1.5 {
 		program, err := e.compileTrees(part, trees, newItinerary(e.conditions, stretch))
 		if err != nil {
 			return nil, err
@@ -66,7 +66,8 @@ func (e *ensemble) compile(part Part, memory int64) (*Program, error) {
 				humanize.IBytes(uint64(needed)), humanize.IBytes(uint64(max(memory, 0)))).Hint("raise --memory")
 		}
 		// Memory falls more slowly than the stretch, since a condition may serve many of its trees.
-		stretch = min(stretch, 1.5*splits) * math.Pow(0.98*float64(max(memory, 1))/float64(needed), 1.15)
+		// Each miss cuts deeper, so that a model that cannot fit is refused after a few.
+		stretch = min(stretch, 1.5*splits) * math.Pow(0.98*float64(max(memory, 1))/float64(needed), haste)
 	}
 }
 
@@ -96,6 +97,7 @@ func (e *ensemble) compileTrees(part Part, trees []*tree, it *itinerary) (*Progr
 		}
 	}
 	for i, t := range trees {
+		// An output's open sums would otherwise keep their factors alive to the end.
 		if i > 0 && trees[i-1].output != t.output && totals[trees[i-1].output] != nil {
 			totals[trees[i-1].output].flush()
 		}
