@@ -78,14 +78,14 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkTwoWorkers reports how much faster two one-thread worker processes score twelve blocks than one.
+// BenchmarkTwoWorkers reports how much faster two one-thread worker processes score 32 blocks than one.
 // The two clusters take turns, and each counts its best round, since a shared machine's speed drifts.
 // Two more figures tell the cluster's part from the machine's: the share of that round that the two workers
 // spent in tasks, and how much longer a task took them than it took a worker that ran alone.
 func BenchmarkTwoWorkers(b *testing.B) {
-	const rounds = 4
+	const rounds = 3
 	dir := b.TempDir()
-	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 40, 5, 12*slots)
+	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 40, 5, 32*slots)
 	rigs := []*rig{newRig(b, f, dir, coordinator.DefaultLease, 1), newRig(b, f, dir, coordinator.DefaultLease, 2)}
 	var best [2]struct{ wall, inTasks float64 }
 	for range rounds * b.N {
