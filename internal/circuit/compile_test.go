@@ -18,7 +18,7 @@ const plenty = 1 << 40
 var everyClass = []string{"uint8", "int24", "dec16.2", "dec40.3", "float32", "float64", "labels"}
 
 func TestEveryRowTakesTheModelsBranches(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(200) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			classes := everyClass
 			if seed%2 == 0 {
@@ -26,11 +26,39 @@ func TestEveryRowTakesTheModelsBranches(t *testing.T) {
 				classes = []string{everyClass[seed/2%7]}
 			}
 			w := newWorld(seed, 1+int(seed%3), classes...)
-			w.growBushy(int(seed%9), 7).growChain(int(seed % 41)).growOblivious(int(seed % 10))
+			w.growBushy(int(seed%9), 7).growChain(int(seed % 41)).growOblivious(int(seed % 10)).atPrecision([]int{36, 38, 38, 42, 36, 45, 36, 38, 48, 36, 38}[seed%11])
 			plan := must(Bind(w.Model, w.layout(Options{DiscloseThresholds: seed%5 == 0})))
 			rows := w.rows(200)
 			checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(int(seed%7)), plenty, rows), within(1e-4))
 		})
+	}
+}
+
+func TestEachDepthClassHoldsItsLongestPath(t *testing.T) {
+	for depth := schema.MinDepth; depth <= schema.MaxDepth; depth *= 2 {
+		for _, precision := range []int{36, 38} {
+			// Rows that miss every cell go left, and so to the end of the path.
+			w := newWorld(uint64(depth), 1, slices.Repeat([]string{"uint8"}, depth)...).atPrecision(precision)
+			w.grow(0, 1, func(d int) model.Split {
+				return model.Split{Feature: d, Cuts: []float64{63.5}, MissingLeft: true}
+			}, func(d, side int) bool { return d < depth-1 && side == 0 })
+			rows := w.rows(depth)
+			for i, row := range rows {
+				copy(row, slices.Repeat([]float64{math.NaN()}, i))
+			}
+			plan := must(Bind(w.Model, w.layout(Options{})))
+			if got := plan.layout.Schema.Profile.Depth; got != depth {
+				t.Errorf("a path of %d conditions gets the depth class %d", depth-1, got)
+			}
+			checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(1), plenty, rows), within(1e-4))
+		}
+	}
+}
+
+func TestTheSecondPrecisionClassKeepsTheSmallRing(t *testing.T) {
+	w := newWorld(9, 1, "float64").growChain(31).atPrecision(38)
+	if p := w.layout(Options{}).Params; p.Slots() != 1<<14 {
+		t.Errorf("%d slots, with a modulus of %.0f bits", p.Slots(), p.LogQP())
 	}
 }
 
@@ -60,7 +88,7 @@ func TestProgramsFitTheirMemory(t *testing.T) {
 
 func TestColumnsAreVisitedAgainAtAnyStretch(t *testing.T) {
 	for seed := range uint64(30) {
-		w := newWorld(seed, 1+int(seed%3), everyClass...).growBushy(12, 6).growOblivious(int(seed % 5))
+		w := newWorld(seed, 1+int(seed%3), everyClass...).growBushy(12, 6).growOblivious(int(seed % 5)).atPrecision(36 + int(seed/15)*2)
 		plan, rows := must(Bind(w.Model, w.layout(Options{DiscloseThresholds: seed%4 == 0}))), w.rows(50)
 		e := plan.source.(*ensemble)
 		program := must(e.compileTrees(plan.Whole(), e.treesOf(plan.Whole()), newItinerary(e.conditions, 0.5+float64(seed*seed)/4)))

@@ -41,6 +41,15 @@ func (c costModel) lastProduct(degree, level int) float64 {
 	return (readPrice + productPrice + readPrice*float64(max(degree-2, 0))) * float64(level+1)
 }
 
+// bracket prices the refresh of a nested product's bracket of so many factors. One alone needs no key.
+// More are priced high, since a bracket serves fewer paths than a product does.
+func (c costModel) bracket(factors, level int) float64 {
+	if factors == 1 {
+		return rescalePrice * float64(level+2)
+	}
+	return 1.5 * c.refresh(level)
+}
+
 // instruction takes the degrees of all the program's values, and that of its own terms.
 func (c costModel) instruction(in *instruction, degrees []int, degree int) float64 {
 	limbs := float64(in.workLevel() + 1)

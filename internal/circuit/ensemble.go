@@ -35,7 +35,7 @@ func newEnsemble(m *model.Model, layout *schema.Layout) (*ensemble, error) {
 	e.conditions, e.magnitudes = found.list, magnitudes(m)
 	overshoot := math.Pow(e.overshoot(), float64(e.depth()))
 	for o, reach := range scoreReach(m, overshoot) {
-		e.outputs = append(e.outputs, newOutput(e.magnitudes[o].common, reach, e.tolerance()))
+		e.outputs = append(e.outputs, newOutput(e.magnitudes[o].common, reach, e.tolerance(), layout.Schema))
 	}
 	e.boundErrors()
 	return e, nil

@@ -102,8 +102,8 @@ func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if depth := e.depth(); depth > layout.Schema.Profile.Depth {
-		return nil, misfit("the model has paths of %d conditions, and the dataset allows %d", depth, layout.Schema.Profile.Depth)
+	if depth := e.depth(); depth >= layout.Schema.Profile.Depth {
+		return nil, misfit("the model has paths of %d conditions, and the dataset allows %d", depth, layout.Schema.Profile.Depth-1)
 	}
 	if !e.precise(1) {
 		// A coarse grid merges conditions, so that more trees share products, and their noise.

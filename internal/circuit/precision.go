@@ -45,11 +45,11 @@ func chooseProfile(m *model.Model, s *schema.Schema) error {
 		switch {
 		case err != nil:
 			return err
-		case e.depth() > schema.MaxDepth:
-			return problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), schema.MaxDepth).
+		case e.depth() >= schema.MaxDepth:
+			return problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), schema.MaxDepth-1).
 				Hint("train with a maximum depth")
-		case e.depth() > s.Profile.Depth:
-			s.Profile.Depth = 1 << schema.Halvings(e.depth())
+		case e.depth() >= s.Profile.Depth:
+			s.Profile.Depth = 1 << schema.Halvings(e.depth()+1)
 		case e.precise(schemaMargin):
 			return nil
 		default:
@@ -78,11 +78,11 @@ func (e *ensemble) precise(margin float64) bool {
 
 // newOutput takes the size of a score that the output gives, and a bound on any.
 // It keeps only their powers of two, which the data owner learns.
-func newOutput(common, reach, tolerance float64) Output {
+func newOutput(common, reach, tolerance float64, s *schema.Schema) Output {
 	reach = cmp.Or(reach, 1)
 	step := powerOfTwoBelow(cmp.Or(common, reach)) * powerOfTwoBelow(tolerance/16)
-	// The first prime is just under 2⁵⁰, and holds both signs.
-	return Output{Scale: 0x1p48 / powerOfTwoBelow(1.01*reach), Step: step, Noise: step / 8}
+	// The first prime is just under a power of two, and holds both signs.
+	return Output{Scale: math.Ldexp(1, s.BaseBits()[0]-2) / powerOfTwoBelow(1.01*reach), Step: step, Noise: step / 8}
 }
 
 func powerOfTwoBelow(x float64) float64 { return math.Ldexp(1, math.Ilogb(x)) }
@@ -103,14 +103,29 @@ func (e *ensemble) errorBound(o int) float64 {
 	output, layout := e.outputs[o], e.layout
 	gains := newGains(e, o)
 	rescale := rescaleDeviation(layout.Params.Slots())
-	// Each part of a block rescales its own sum, and there are at most as many as trees.
 	noise := math.Hypot(rescale/layout.Scale*math.Sqrt(gains.ofColumns()+gains.ofProducts()),
-		rescale/output.Scale*math.Sqrt(float64(e.terms())))
-
-	weightUnit := layout.Scale * layout.Scale / output.Scale
-	for level := 1; level <= layout.Schema.Profile.SumLevel(); level++ {
-		weightUnit /= float64(layout.Params.Prime(level))
-	}
-	rounding := math.Hypot(weightUnit*math.Sqrt(float64(gains.weights)/12), output.Noise)
+		rescale/output.Scale*math.Sqrt(e.weightedRefreshes(o, layout.Schema.Profile)))
+	rounding := math.Hypot(weightUnit(layout, output.Scale)*math.Sqrt(float64(gains.weights)/12), output.Noise)
 	return math.Hypot(productTail*noise, gaussianTail*rounding) + roundingSteps*output.Step
+}
+
+// weightUnit is what one step of a product's integer weight adds to a score.
+func weightUnit(layout *schema.Layout, outputScale float64) float64 {
+	unit := layout.Scale * layout.Scale / outputScale
+	for level := 1; level <= layout.Schema.Profile.FlatLevel(2); level++ {
+		unit /= float64(layout.Params.Prime(level))
+	}
+	return unit
+}
+
+// weightedRefreshes bounds those at an output's scale whose noise reaches one row. Each part of a block
+// rescales its own sum, and there are at most as many parts as trees. Nested products add under two brackets for each split below a root.
+func (f *forest) weightedRefreshes(output int, profile schema.Profile) float64 {
+	count := max(len(f.trees), 1)
+	for _, t := range f.trees {
+		if profile.Nests() && t.outputs().Contains(output) {
+			count += 2 * max(t.splits-1, 0)
+		}
+	}
+	return float64(count)
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"hedgerow/internal/he"
 	"hedgerow/internal/schema"
 )
 
@@ -12,7 +11,8 @@ import (
 // cheapest order given the products that exist, and keeps every value as low as its users allow.
 type multiplier struct {
 	costs         costModel
-	bottom, top   int
+	profile       schema.Profile
+	top           int
 	conditionCost func(condition int) float64
 	conditions    map[int]*factor
 
@@ -25,6 +25,9 @@ type multiplier struct {
 	nodes    []int
 	choices  []choice
 }
+
+// bottomLevel is the lowest at which a value can be a factor.
+const bottomLevel = 1
 
 type edge struct {
 	from int
@@ -48,7 +51,7 @@ type choice struct {
 
 func newMultiplier(costs costModel, profile schema.Profile, conditionCost func(int) float64) *multiplier {
 	return &multiplier{
-		costs: costs, bottom: profile.SumLevel(), top: profile.ConditionLevel(), conditionCost: conditionCost,
+		costs: costs, profile: profile, top: profile.ConditionLevel(), conditionCost: conditionCost,
 		conditions: map[int]*factor{}, segments: map[edge]int{}, products: []*factor{nil},
 	}
 }
@@ -56,60 +59,16 @@ func newMultiplier(costs costModel, profile schema.Profile, conditionCost func(i
 // forget stops later paths from using the products made so far.
 func (m *multiplier) forget() { m.segments = map[edge]int{} }
 
-// factorise returns forms whose product is the path's. That last product is left to the
-// caller, who sums all of them unrefreshed. Each form beyond two takes all of them a level higher.
-func (m *multiplier) factorise(p path) (forms []form) {
-	m.begin(p.literals)
-	n := len(p.literals)
-	ends := []int{n}
-	if p.joint > 0 {
-		ends = []int{p.joint, n}
-	} else {
-		least := math.Inf(1)
-		for degree := 1; degree <= min(n, he.MaxDegree); degree++ {
-			cost, cuts := m.cheapestCuts(n, degree, m.levelOf(degree))
-			if cost += float64(len(p.weights)) * m.costs.lastProduct(degree, m.levelOf(degree)); cost < least {
-				least, ends = cost, cuts
-			}
-		}
-	}
-	from := 0
-	for _, to := range ends {
-		forms, from = append(forms, m.form(from, to, m.levelOf(len(ends)))), to
-	}
-	return forms
-}
-
-func (m *multiplier) levelOf(degree int) int { return m.bottom + max(degree-2, 0) }
-
-// cheapestCuts returns the ends of so many runs that tile the literals up to to.
-func (m *multiplier) cheapestCuts(to, runs, level int) (least float64, ends []int) {
-	if runs == 1 {
-		return m.formCost(0, to, level), []int{to}
-	}
-	least = math.Inf(1)
-	for cut := to - 1; cut >= runs-1; cut-- {
-		last := m.formCost(cut, to, level)
-		if last >= least {
-			continue
-		}
-		if cost, before := m.cheapestCuts(cut, runs-1, level); cost+last < least {
-			least, ends = cost+last, append(before, to)
-		}
-	}
-	return least, ends
-}
-
 func (m *multiplier) begin(literals []literal) {
 	n := len(literals)
 	m.literals = literals
 	m.nodes = slices.Grow(m.nodes[:0], n*n)[:n*n]
-	m.choices = slices.Grow(m.choices[:0], n*n*(m.top-m.bottom+1))[:n*n*(m.top-m.bottom+1)]
+	m.choices = slices.Grow(m.choices[:0], n*n*(m.top-bottomLevel+1))[:n*n*(m.top-bottomLevel+1)]
 	clear(m.nodes)
 	clear(m.choices)
 	for from, l := range literals {
 		if m.conditions[l.condition()] == nil {
-			m.conditions[l.condition()] = &factor{value: &value{level: m.bottom}, refreshes: m.conditionCost(l.condition())}
+			m.conditions[l.condition()] = &factor{value: &value{level: bottomLevel}, refreshes: m.conditionCost(l.condition())}
 		}
 		for to, at := from+1, 0; to <= n; to++ {
 			if at = m.segments[edge{at, literals[to-1]}]; at == 0 {
@@ -172,7 +131,7 @@ func (m *multiplier) choose(from, to, level int) choice {
 	if level > m.top || to-from > 1<<(m.top-level) {
 		return choice{cost: math.Inf(1)}
 	}
-	best := &m.choices[m.run(from, to)*(m.top-m.bottom+1)+level-m.bottom]
+	best := &m.choices[m.run(from, to)*(m.top-bottomLevel+1)+level-bottomLevel]
 	if best.known {
 		return *best
 	}

@@ -56,9 +56,11 @@ func TestEncryptedScoresKeepTheirBound(t *testing.T) {
 		precision     int
 	}{
 		{"on Lattigo", he.LattigoBackend, newWorld(1, 2, "uint8").growBushy(3, 3), Options{}, 36},
-		{"every level", "", newWorld(2, 1, "float32", "labels").growChain(32), Options{}, 36},
+		{"every level", "", newWorld(2, 1, "float32", "labels").growChain(31), Options{}, 36},
+		{"every level, nested", "", newWorld(2, 1, "float32", "labels").growChain(31).atPrecision(38), Options{}, 38},
+		{"nested on Lattigo", he.LattigoBackend, newWorld(1, 1, "uint8").growChain(7).atPrecision(38), Options{}, 38},
 		{"disclosed", "", newWorld(3, 3, "float64", "labels").growBushy(6, 5).growOblivious(4), Options{DiscloseThresholds: true}, 36},
-		{"many trees", "", newWorld(4, 1, "uint8", "labels").growBushy(1500, 2), Options{}, 39},
+		{"many trees", "", newWorld(4, 1, "uint8", "labels").growBushy(1500, 2), Options{}, 38},
 		{"approximate", "", newWorld(5, 1, "dec16.2", "labels").growBushy(4, 4), Options{Approximate: true}, 33},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

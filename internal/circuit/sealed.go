@@ -65,7 +65,7 @@ func BindSealed(shape *model.Model, layout *schema.Layout, outputs []Output) (*P
 	loads.Columns = []schema.Column{
 		AnswerColumn: planes("answers", s.nodes(), profile.AnswerLevel()),
 		SignColumn:   planes("signs", s.nodes(), profile.AnswerLevel()),
-		LeafColumn:   planes("leaves", s.baseOf(len(outputs)), profile.SumLevel()),
+		LeafColumn:   planes("leaves", s.baseOf(len(outputs)), profile.FlatLevel(2)),
 	}
 	s.layout, s.outputs = &loads, outputs
 	return &Plan{Outputs: outputs, layout: s.layout, source: s}, nil
@@ -91,7 +91,7 @@ func (s *sealedForest) compile(part Part, memory int64) (*Program, error) {
 	totals := make([]*total, len(s.outputs))
 	for o := range totals {
 		if totals[o] = newTotal(out, s.outputs[o].Scale); part.Terms.From == 0 {
-			totals[o].add(1, loaded(LeafColumn, s.baseOf(o)))
+			totals[o].add(1, s.loaded(LeafColumn, s.baseOf(o)))
 		}
 	}
 	for _, t := range s.trees[part.Terms.From:min(part.Terms.To, len(s.trees))] {
@@ -119,17 +119,17 @@ func (s *sealedForest) compileTree(t *tree, costs costModel, totals []*total) {
 	reaches := make([]form, len(paths))
 	for i, p := range paths {
 		m.begin(p.literals)
-		reaches[i] = m.form(0, len(p.literals), m.bottom)
+		reaches[i] = m.form(0, len(p.literals), bottomLevel)
 	}
 	for number, c := range m.conditions {
 		// The answer is ±½, so that its product with the sign is a half off the condition.
 		c.op, c.constant = refresh, 0.5
-		c.addProduct(1, loaded(AnswerColumn, number), loaded(SignColumn, number))
+		c.addProduct(1, s.loaded(AnswerColumn, number), s.loaded(SignColumn, number))
 	}
 	outputs := t.outputs()
 	for i, p := range paths {
 		for j, total := range totals[outputs.From:outputs.To] {
-			total.add(1, loaded(LeafColumn, s.leafOf(p)+j), reaches[i])
+			total.add(1, reaches[i], s.loaded(LeafColumn, s.leafOf(p)+j))
 		}
 	}
 	for _, total := range totals[outputs.From:outputs.To] {
@@ -137,4 +137,6 @@ func (s *sealedForest) compileTree(t *tree, costs costModel, totals []*total) {
 	}
 }
 
-func loaded(column, plane int) form { return (&value{op: load, column: column, plane: plane}).form() }
+func (s *sealedForest) loaded(column, plane int) form {
+	return (&value{op: load, level: s.layout.Columns[column].Planes[plane].Level, column: column, plane: plane}).form()
+}

@@ -28,7 +28,7 @@ type Sealing struct {
 func Seal(original, disguised *model.Model, s *schema.Schema) (*Sealing, error) {
 	f, sealing, sizes := newSealedForest(disguised), &Sealing{}, magnitudes(original)
 	for o, reach := range scoreReach(original, 1) {
-		output := newOutput(sizes[o].common, reach, Tolerance)
+		output := newOutput(sizes[o].common, reach, Tolerance, s)
 		unit := sealedScale / output.Scale
 		sealing.Outputs = append(sealing.Outputs, output)
 		sealing.Public = append(sealing.Public, Output{Scale: sealedScale, Noise: output.Noise / unit, Step: output.Step / unit})
@@ -95,14 +95,9 @@ func (s *sealedForest) errorBound(o int) float64 {
 	}
 	unit, rescale := sealedScale/output.Scale, rescaleDeviation(params.Slots())
 	variance := (1+2*freshVariance)*conditions + products.ofProducts() + freshVariance*leaves*unit*unit
-	noise := math.Hypot(rescale/s.layout.Scale*math.Sqrt(variance), rescale/output.Scale*math.Sqrt(float64(s.terms())))
-
+	noise := math.Hypot(rescale/s.layout.Scale*math.Sqrt(variance), rescale/output.Scale*math.Sqrt(s.weightedRefreshes(o, s.layout.Schema.Profile)))
 	// Each last product's weight of one is rounded to an integer.
-	weightUnit := s.layout.Scale * s.layout.Scale / sealedScale
-	for level := 1; level <= s.layout.Schema.Profile.SumLevel(); level++ {
-		weightUnit /= float64(params.Prime(level))
-	}
-	return math.Hypot(productTail*noise, gaussianTail*output.Noise) + weightUnit*weight + roundingSteps*output.Step
+	return math.Hypot(productTail*noise, gaussianTail*output.Noise) + weightUnit(s.layout, sealedScale)*weight + roundingSteps*output.Step
 }
 
 // worstGaps returns the most that the squared gaps between the two sides of each split add up to on one path.

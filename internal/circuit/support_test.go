@@ -41,6 +41,8 @@ type world struct {
 	random  *rand.Rand
 	classes []string
 	values  [][]float64
+	// precision is the least class for its layouts.
+	precision int
 }
 
 // newWorld takes each column's class, or "labels".
@@ -130,6 +132,11 @@ func (w *world) growOblivious(depth int) *world {
 	return w
 }
 
+func (w *world) atPrecision(class int) *world {
+	w.precision = class
+	return w
+}
+
 func (w *world) rows(count int) [][]float64 {
 	rows := make([][]float64, count)
 	for i := range rows {
@@ -146,6 +153,7 @@ func (w *world) rows(count int) [][]float64 {
 
 func (w *world) layout(options Options) *schema.Layout {
 	s, types := must(SchemaFor(w.Model, options)), schema.Types{}
+	s.Profile.Precision = max(s.Profile.Precision, w.precision)
 	for i, name := range w.classes {
 		var class schema.Class
 		if class.UnmarshalText([]byte(name)) == nil {

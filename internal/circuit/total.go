@@ -6,15 +6,14 @@ import (
 	"hedgerow/internal/he"
 )
 
-// A total gathers one output's weighted products, and refreshes them only at the end.
-// It emits as it goes, so that their factors can be freed.
+// A total gathers one output's weighted products. It emits as it goes, so that their factors can be freed.
 //
-// A product of two factors is summed at the profile's sum level, and each further
-// factor takes one level more, to hold its scale.
+// Products with the same first factor share it, by Horner's rule. Where all the factors have levels enough
+// to hold their scales and a weight, the product is flat: it is refreshed only with the whole sum, at the end.
+// Otherwise it is nested: each of Horner's brackets is refreshed, so a factor needs a level less than the next.
 type total struct {
-	out      *emitter
-	scale    float64
-	sumLevel int
+	out   *emitter
+	scale float64
 	// stages holds the sums of each level.
 	stages []stage
 }
@@ -40,8 +39,8 @@ const (
 
 // newTotal takes the scale that the finished sum must have.
 func newTotal(out *emitter, scale float64) *total {
-	t := &total{out: out, scale: scale, sumLevel: out.layout.Schema.Profile.SumLevel()}
-	for level := range t.sumLevel + he.MaxDegree - 1 {
+	t := &total{out: out, scale: scale}
+	for level := range out.layout.Schema.Profile.FlatLevel(he.MaxDegree) + 1 {
 		t.stages = append(t.stages, stage{open: t.at(sum, level)})
 	}
 	return t
@@ -56,15 +55,14 @@ func (t *total) at(op opcode, level int) *value {
 	return v
 }
 
-func (t *total) addConstant(constant float64) { t.stages[t.sumLevel].open.constant += constant }
+func (t *total) addConstant(constant float64) { t.stages[bottomLevel].open.constant += constant }
 
 // add multiplies the forms out.
 func (t *total) add(weight float64, forms ...form) {
-	s := &t.stages[t.sumLevel+max(len(forms)-2, 0)]
 	var expand func(weight float64, factors []*value, rest []form)
 	expand = func(weight float64, factors []*value, rest []form) {
 		if len(rest) == 0 {
-			s.waiting = append(s.waiting, monomial{weight, factors})
+			t.place(monomial{weight, factors}, len(forms))
 			return
 		}
 		for _, x := range rest[0] {
@@ -80,12 +78,21 @@ func (t *total) add(weight float64, forms ...form) {
 	}
 }
 
+// place takes the degree of the product that the monomial comes from, so that all its monomials can share a stage.
+func (t *total) place(m monomial, degree int) {
+	level := t.out.layout.Schema.Profile.FlatLevel(degree)
+	if degree > he.MaxDegree || slices.ContainsFunc(m.factors, func(v *value) bool { return v.level < level }) {
+		level = bottomLevel
+	}
+	t.stages[level].waiting = append(t.stages[level].waiting, m)
+}
+
 // settle turns the waiting products into terms. Those that it sees together can share their first factors.
 func (t *total) settle() {
 	for level := range t.stages {
-		s := &t.stages[level]
+		s, nested := &t.stages[level], level == bottomLevel && t.out.layout.Schema.Profile.Nests()
 		for _, group := range byFirstFactor(s.waiting) {
-			if t.nest(s.open, group); len(s.open.terms) >= termsPerSum {
+			if t.bracket(s.open, group, nested); len(s.open.terms) >= termsPerSum {
 				t.close(s)
 			}
 		}
@@ -93,14 +100,14 @@ func (t *total) settle() {
 	}
 }
 
-// nest adds products that have one first factor, by Horner's rule. The weights end up
-// innermost, where they are fine enough to make up for any difference of scale.
-func (t *total) nest(into *value, group []monomial) {
-	longest := 0
-	for _, m := range group {
-		longest = max(longest, len(m.factors))
+// bracket adds products that have one first factor. The weights end up innermost,
+// where they are fine enough to make up for any difference of scale.
+func (t *total) bracket(into *value, group []monomial, nested bool) {
+	op, innermost := sum, 2
+	if nested {
+		op, innermost = refresh, 1
 	}
-	if longest <= 2 {
+	if !slices.ContainsFunc(group, func(m monomial) bool { return len(m.factors) > innermost }) {
 		for _, m := range group {
 			factors := append(slices.Clip(m.factors), one, one)
 			into.add(m.weight, factors[1], factors[0])
@@ -108,12 +115,16 @@ func (t *total) nest(into *value, group []monomial) {
 		return
 	}
 	first := group[0].factors[0]
-	inner := &value{op: sum, level: into.level, scale: into.scale / t.out.scaleOf(first)}
+	inner := &value{op: op, level: into.level, scale: into.scale / t.out.scaleOf(first)}
+	if into.op == refresh {
+		inner.level++
+		inner.scale *= float64(t.out.layout.Params.Prime(inner.level))
+	}
 	for i := range group {
 		group[i].factors = group[i].factors[1:]
 	}
 	for _, rest := range byFirstFactor(group) {
-		t.nest(inner, rest)
+		t.bracket(inner, rest, nested)
 	}
 	into.add(1, inner, first)
 }
@@ -165,7 +176,7 @@ func (t *total) finish() {
 	t.flush()
 	for level := len(t.stages) - 1; level > 0; level-- {
 		s, below, v := &t.stages[level], &t.stages[level-1], t.at(refresh, level-1)
-		if v.constant = s.open.constant; len(s.sums) > 0 || v.constant != 0 || level <= t.sumLevel {
+		if v.constant = s.open.constant; len(s.sums) > 0 || v.constant != 0 || level == bottomLevel {
 			below.sums = append(below.sums, t.fold(s, v))
 		}
 	}

@@ -72,7 +72,7 @@ func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 			top = max(top, plane.Level)
 		}
 	}
-	base := s.Profile.BaseBits()
+	base := s.BaseBits()
 	var err error
 	if l.Params, err = he.Derive(append(base, slices.Repeat([]int{s.Profile.Precision}, top+1-len(base))...)); err != nil {
 		return nil, err

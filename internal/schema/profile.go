@@ -8,7 +8,7 @@ import (
 // A Profile is the coarse size of circuit that a dataset must be able to carry.
 // Retrained models usually share one.
 type Profile struct {
-	// Depth is the most conditions on a path: a power of two from MinDepth to MaxDepth.
+	// Depth is the most factors on a path, its conditions and its leaf: a power of two from MinDepth to MaxDepth.
 	// For a network it is the number of levels.
 	Depth int `json:"depth"`
 	// Precision is the size of the CKKS scale in bits: one of [Schema.Precisions].
@@ -24,12 +24,12 @@ const (
 	MaxDepth = 256
 )
 
-// Precisions lists the precision classes of the schema's mode. Each has an eighth of the noise of the one before.
+// Precisions lists the precision classes of the schema's mode.
 func (s *Schema) Precisions() []int {
 	if s.Mode == Network {
 		return networkPrecisions
 	}
-	classes := []int{33, 36, 39, 42, 45, 48}
+	classes := []int{33, 36, 38, 42, 45, 48}
 	if s.Approximate() {
 		return classes
 	}
@@ -42,28 +42,37 @@ func (p Profile) suitsTrees(precisions []int) bool {
 		slices.Contains(precisions, p.Precision) && p.ResultPrimes == 0 && p.StepPower == 0
 }
 
-// BaseBits returns the sizes of the primes that hold the last sum: a product
-// of two conditions, times a leaf's value as an integer. The first holds the result.
-// A network's result takes them all.
-func (p Profile) BaseBits() []int {
-	if p.ResultPrimes > 0 {
-		return slices.Repeat([]int{ResultBits}, p.ResultPrimes)
-	}
+// Nests reports whether level 1 lacks the room for a product of two conditions and a leaf's value.
+// Such a product then takes a level more, or a refresh between its factors.
+func (p Profile) Nests() bool { return p.Precision > 36 }
+
+// BaseBits returns the sizes of the lowest primes, which differ from the precision.
+// The first holds the result. A network's result takes them all.
+func (s *Schema) BaseBits() []int {
 	// The lowest classes are sized to keep the usual depths on the ring of 2¹⁴.
-	switch p.Precision {
-	case 33:
-		return []int{50, 43}
-	case 36:
-		return []int{50, 50}
+	switch p := s.Profile; {
+	case s.Mode == Network:
+		return slices.Repeat([]int{ResultBits}, p.ResultPrimes)
+	case p.Precision == 33:
+		return []int{ResultBits, 43}
+	case p.Precision == 36:
+		return []int{ResultBits, 50}
+	case p.Precision == 38 && s.Mode != Sealed: // whose blinding needs a full prime
+		return []int{45}
 	}
-	return []int{50, p.Precision - 6, p.Precision - 6}
+	return []int{ResultBits}
 }
 
-// SumLevel is the level of the last products, which are summed without a refresh.
-func (p Profile) SumLevel() int { return len(p.BaseBits()) - 1 }
+// FlatLevel is the lowest level that holds the product of so many conditions and a leaf's value.
+func (p Profile) FlatLevel(factors int) int {
+	if p.Nests() {
+		return max(factors, 1)
+	}
+	return max(factors-1, 1)
+}
 
 // ConditionLevel is the highest level at which a path can need a condition.
-func (p Profile) ConditionLevel() int { return p.SumLevel() + Halvings(p.Depth) - 1 }
+func (p Profile) ConditionLevel() int { return Halvings(p.Depth) }
 
 // Halvings returns the depth of a balanced product of n factors.
 func Halvings(n int) int { return bits.Len(uint(max(n, 1) - 1)) }

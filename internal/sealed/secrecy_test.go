@@ -176,7 +176,7 @@ func (d *deal) checkCiphertexts(v *view, m *sealed.Model) {
 		case "thresholds":
 			scale = schema.RankScale
 		case "leaves":
-			level = profile.SumLevel()
+			level = profile.FlatLevel(2)
 		case "answers":
 			shelf.Owner, shelf.Folder, level = data.ID, strings.TrimPrefix(filepath.Dir(name), d.at("dataset")+"/"), profile.AnswerLevel()
 		default:
