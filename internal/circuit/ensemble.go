@@ -5,10 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-
 	"hedgerow/internal/model"
-	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 )
 
@@ -52,23 +49,9 @@ func (e *ensemble) compile(part Part, memory int64) (*Program, error) {
 	for _, t := range trees {
 		splits += t.weight()
 	}
-	for stretch, haste := math.Inf(1), 1.15; ; haste *= 1.5 {
-		program, err := e.compileTrees(part, trees, newItinerary(e.conditions, stretch))
-		if err != nil {
-			return nil, err
-		}
-		needed := program.peakMemory()
-		if needed <= memory {
-			return program, nil
-		}
-		if stretch < 1 {
-			return nil, problem.New(problem.TooLarge, "one tree needs %s of memory, and there is room for %s",
-				humanize.IBytes(uint64(needed)), humanize.IBytes(uint64(max(memory, 0)))).Hint("raise --memory")
-		}
-		// Memory falls more slowly than the stretch, since a condition may serve many of its trees.
-		// Each miss cuts deeper, so that a model that cannot fit is refused after a few.
-		stretch = min(stretch, 1.5*splits) * math.Pow(0.98*float64(max(memory, 1))/float64(needed), haste)
-	}
+	return fitMemory(memory, splits, func(stretch float64) (*Program, error) {
+		return e.compileTrees(part, trees, newItinerary(e.conditions, stretch))
+	})
 }
 
 func (e *ensemble) treesOf(part Part) []*tree {

@@ -1,6 +1,12 @@
 package circuit
 
-import "math"
+import (
+	"math"
+
+	"github.com/dustin/go-humanize"
+
+	"hedgerow/internal/problem"
+)
 
 // A visit reads one column and makes its conditions for a stretch of the trees. They
 // share comparisons, but must then wait in memory for their trees.
@@ -60,4 +66,35 @@ func (it *itinerary) copyAt(condition int, position float64) int {
 	}
 	it.copies[number].lastRead = position
 	return number
+}
+
+// fitMemory searches for a long stretch whose program fits. Memory changes more
+// slowly than the stretch, since a condition may serve many of its trees.
+func fitMemory(memory int64, splits float64, compile func(stretch float64) (*Program, error)) (*Program, error) {
+	const mostFits, enoughUse = 3, 0.93
+	var best *Program
+	for stretch, haste, fits := math.Inf(1), 1.15, 0; fits < mostFits; {
+		program, err := compile(stretch)
+		if err != nil {
+			return nil, err
+		}
+		needed := program.peakMemory()
+		use := float64(needed) / float64(max(memory, 1))
+		switch {
+		case use <= 1 && (use > enoughUse || math.IsInf(stretch, 1)):
+			return program, nil
+		case use <= 1:
+			best, fits, haste = program, fits+1, 1.15
+		case best != nil:
+			return best, nil
+		case stretch < 1:
+			return nil, problem.New(problem.TooLarge, "one tree needs %s of memory, and there is room for %s",
+				humanize.IBytes(uint64(needed)), humanize.IBytes(uint64(max(memory, 0)))).Hint("raise --memory")
+		default:
+			stretch = min(stretch, 1.5*splits)
+		}
+		// Each miss cuts deeper, so that a model that cannot fit is refused after a few.
+		stretch, haste = stretch*math.Pow(0.98/use, haste), 1.5*haste
+	}
+	return best, nil
 }
