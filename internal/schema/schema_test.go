@@ -180,6 +180,33 @@ func TestLayoutsOfFormatOne(t *testing.T) {
 	}
 }
 
+func TestProfilesOfFormatOne(t *testing.T) {
+	digest := sha256.New()
+	for _, mode := range []Mode{Exact, Disclosed, Approximate, Sealed, Network} {
+		s := &Schema{Mode: mode, Step: Step{Degree: 24}}
+		depths := []int{32, 64, 128, 256}
+		if mode == Network {
+			depths, s.Profile.ResultPrimes = []int{0, 6, 20}, 2
+		}
+		s.Features = []Feature{{Cuts: []Number{1, 2}, Ranges: []Range{{0, 1}}}}
+		for _, s.Profile.Depth = range depths {
+			for _, s.Profile.Precision = range s.Precisions() {
+				layout, err := s.WidestLayout()
+				if err != nil {
+					t.Fatal(err)
+				}
+				fmt.Fprintln(digest, layout.Params.Slots(), layout.Params.KeysSize(), layout.Columns[0].Planes)
+				for level := range layout.Params.MaxLevel() + 1 {
+					fmt.Fprintln(digest, layout.Params.Prime(level))
+				}
+			}
+		}
+	}
+	if got := fmt.Sprintf("%.8x", digest.Sum(nil)); got != "c89242a227712a4e" {
+		t.Errorf("the profiles' digest is %s", got)
+	}
+}
+
 func TestNewerVersionsAreNamed(t *testing.T) {
 	_, err := Parse(bytes.Replace(numeric("x").Encode(), []byte(`"version": 1`), []byte(`"version": 2`), 1))
 	if !errors.Is(err, problem.Unsupported) || !strings.Contains(err.Error(), "version 2") {
