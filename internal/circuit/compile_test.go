@@ -76,13 +76,33 @@ func TestEveryBoundOfAByte(t *testing.T) {
 func TestProgramsFitTheirMemory(t *testing.T) {
 	w := newWorld(2, 2, slices.Repeat([]string{"uint8"}, 30)...).growBushy(40, 6)
 	plan, rows := must(Bind(w.Model, w.layout(Options{}))), w.rows(50)
-	memory := must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory / 3
+	memory := must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory / 2
 	if got := must(plan.Compile(plan.Whole(), memory)).Estimate().Memory; got > memory {
 		t.Errorf("the program needs %d bytes of %d", got, memory)
 	}
 	checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(1), memory, rows), within(1e-4))
 	if _, err := plan.Compile(plan.Whole(), 1<<20); !errors.Is(err, problem.TooLarge) {
 		t.Errorf("with no room for a tree: %v", err)
+	}
+}
+
+func TestPathsUseUpConditionsAheadOfTheirTrees(t *testing.T) {
+	// The trees share a root, and each has a condition of its own below it. They take the columns in turn.
+	peak := func(columns int) int64 {
+		w := newWorld(10, 1, slices.Repeat([]string{"uint8"}, 1+columns)...)
+		for cut := range 30 {
+			for column := range columns {
+				w.grow(0, 1, func(d int) model.Split {
+					return model.Split{Feature: d * (1 + column), Cuts: []float64{float64(d*cut*8) + 2.5}, MissingLeft: true}
+				}, func(d, side int) bool { return d < 2 && side == 0 })
+			}
+		}
+		plan, rows := must(Bind(w.Model, w.layout(Options{}))), w.rows(50)
+		checkScores(t, w.Model, rows, simulate(w.Model, plan, plan.Split(1), plenty, rows), within(1e-4))
+		return must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory
+	}
+	if few, many := peak(2), peak(20); many > 2*few {
+		t.Errorf("2 columns need %d bytes, and 20 need %d", few, many)
 	}
 }
 

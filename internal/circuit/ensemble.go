@@ -65,41 +65,36 @@ func (e *ensemble) treesOf(part Part) []*tree {
 }
 
 // compileTrees orders all the paths' products first, since they decide how high each
-// condition must be. It then emits tree by tree, each after the visits that it needs.
+// condition must be. It then emits visits and paths as the agenda says.
 func (e *ensemble) compileTrees(part Part, trees []*tree, it *itinerary) (*Program, error) {
 	m := newMultiplier(e.costs, e.layout.Schema.Profile, func(number int) float64 { return e.conditionCost(it.copies[number].condition) })
 	planned, position := make([]plannedTree, len(trees)), 0.0
 	for i, t := range trees {
 		planned[i], position = e.planTree(t, m, it, position), position+t.weight()
 	}
-	out := newEmitter(e.layout)
-	totals := make([]*total, len(e.outputs))
+	out, agenda, totals := newEmitter(e.layout), newAgenda(planned), make(totals, len(e.outputs))
 	for o := part.Outputs.From; o < part.Outputs.To; o++ {
 		if totals[o] = newTotal(out, e.outputs[o].Scale); part.Terms.From == 0 {
 			totals[o].addConstant(e.base[o])
 		}
 	}
-	for i, t := range trees {
+	for i := range planned {
+		t := &planned[i]
 		// An output's open sums would otherwise keep their factors alive to the end.
 		if i > 0 && trees[i-1].output != t.output && totals[trees[i-1].output] != nil {
 			totals[trees[i-1].output].flush()
 		}
-		for _, v := range planned[i].visits {
+		for _, v := range t.visits {
 			demands := make([]demand, len(v.copies))
 			for j, number := range v.copies {
 				demands[j] = demand{e.conditions[it.copies[number].condition], m.conditions[number].value}
 			}
 			e.emitConditions(out, v.column, demands)
-		}
-		for j, fallback := range t.root.fallback() {
-			if total := totals[t.output+j]; total != nil {
-				total.addConstant(fallback)
-				for k, p := range planned[i].paths {
-					total.add(p.weights[j], planned[i].factors[k]...)
-				}
-				total.settle()
+			for _, woken := range agenda.wakes[v] {
+				totals.add(woken.outputs(), agenda.early(woken, v, t.output))
 			}
 		}
+		totals.add(t.outputs(), append(agenda.rest(t), plannedPath{weights: t.root.fallback()}))
 	}
 	for _, total := range totals[part.Outputs.From:part.Outputs.To] {
 		total.finish()
@@ -107,28 +102,33 @@ func (e *ensemble) compileTrees(part Part, trees []*tree, it *itinerary) (*Progr
 	return out.finish()
 }
 
-// A plannedTree has the factors of each path's last product, and the visits that it is the first to need.
-type plannedTree struct {
-	paths   []path
-	factors [][]form
-	visits  []*visit
+// totals holds those of a part's outputs, and nil for the others.
+type totals []*total
+
+func (all totals) add(outputs Span, paths []plannedPath) {
+	for j, total := range all[outputs.From:outputs.To] {
+		if total != nil {
+			for _, p := range paths {
+				total.add(p.weights[j], p.factors...)
+			}
+			total.settle()
+		}
+	}
 }
 
 func (e *ensemble) planTree(t *tree, m *multiplier, it *itinerary, position float64) plannedTree {
 	if e.quiet {
 		m.forget()
 	}
-	planned := plannedTree{paths: t.paths(e.quiet)}
-	for _, p := range planned.paths {
+	planned := plannedTree{tree: t}
+	for _, p := range t.paths(e.quiet) {
+		visits := make([]*visit, len(p.literals))
 		p.literals = slices.Clone(p.literals)
 		for i, l := range p.literals {
 			number := it.copyAt(l.condition(), position)
-			p.literals[i] = l.of(number)
-			if v := it.copies[number].visit; !v.planned {
-				v.planned, planned.visits = true, append(planned.visits, v)
-			}
+			p.literals[i], visits[i] = l.of(number), it.copies[number].visit
 		}
-		planned.factors = append(planned.factors, m.factorise(p))
+		planned.paths = append(planned.paths, plannedPath{p.weights, m.factorise(p), visits})
 	}
 	return planned
 }

@@ -14,8 +14,6 @@ type visit struct {
 	column, stretch int
 	// copies lists the conditions that it makes.
 	copies []int
-	// planned is set once a tree has been found to need it.
-	planned bool
 }
 
 // A conditionCopy is a condition as one visit makes it.
