@@ -29,7 +29,11 @@ func (f factoring) after(first factorRun, cost float64, best factoring) factorin
 // factorise returns forms whose product is the path's. That last product is left to the caller.
 func (m *multiplier) factorise(p path) (forms []form) {
 	m.begin(p.literals)
-	for _, r := range m.cheapest(p).runs {
+	best := m.cheapest(p)
+	if math.IsInf(best.cost, 1) {
+		panic("circuit: a path is too long for its profile")
+	}
+	for _, r := range best.runs {
 		forms = append(forms, m.form(r.from, r.to, r.level))
 	}
 	return forms

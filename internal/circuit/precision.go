@@ -119,7 +119,8 @@ func weightUnit(layout *schema.Layout, outputScale float64) float64 {
 }
 
 // weightedRefreshes bounds those at an output's scale whose noise reaches one row. Each part of a block
-// rescales its own sum, and there are at most as many parts as trees. Nested products add under two brackets for each split below a root.
+// rescales its own sum, and there are at most as many parts as trees.
+// Nested products add under two brackets for each split below a root.
 func (f *forest) weightedRefreshes(output int, profile schema.Profile) float64 {
 	count := max(len(f.trees), 1)
 	for _, t := range f.trees {

@@ -90,13 +90,13 @@ func (m *multiplier) existing(from, to int) *factor {
 }
 
 // sibling returns the product of a run with its last literal negated, if that was made
-// by adding this literal to the rest. The run is then the rest minus its sibling.
-func (m *multiplier) sibling(from, to int) *factor {
+// by adding this literal to the rest and can be had at the level. The run is then the rest minus its sibling.
+func (m *multiplier) sibling(from, to, level int) *factor {
 	if to-from < 2 || m.existing(from, to) != nil || m.nodes[m.run(from, to-1)] == 0 {
 		return nil
 	}
 	f := m.products[m.segments[edge{m.nodes[m.run(from, to-1)], m.literals[to-1].not()}]]
-	if f == nil || f.parts[0] != m.existing(from, to-1) {
+	if f == nil || f.parts[0] != m.existing(from, to-1) || math.IsInf(m.raiseCost(f, level), 1) {
 		return nil
 	}
 	return f
@@ -105,14 +105,14 @@ func (m *multiplier) sibling(from, to int) *factor {
 // formCost prices a run for the last product, at a level. Only there may it be a difference
 // of two factors: their scales differ, and only a leaf's weight is fine enough to mend that.
 func (m *multiplier) formCost(from, to, level int) float64 {
-	if sibling := m.sibling(from, to); sibling != nil {
+	if sibling := m.sibling(from, to, level); sibling != nil {
 		return productPrice + m.raiseCost(sibling, level)
 	}
 	return m.choose(from, to, level).cost
 }
 
 func (m *multiplier) form(from, to, level int) form {
-	if sibling := m.sibling(from, to); sibling != nil {
+	if sibling := m.sibling(from, to, level); sibling != nil {
 		sibling.raise(level)
 		return m.signed(from, to-1, m.existing(from, to-1)).minus(sibling.value)
 	}
