@@ -27,18 +27,14 @@ type agenda struct {
 	turns map[*visit]int
 	wakes map[*visit][]*plannedTree
 
-	// operands holds those of each product, and readers counts the products and paths that have yet to read a value.
-	operands map[*value][]*value
-	readers  map[*value]int
-	made     map[*value]bool
+	// readers counts the products and paths that have yet to read a value.
+	readers map[*value]int
+	made    map[*value]bool
 }
 
 // newAgenda gives each tree the visits that it is the first to need.
 func newAgenda(trees []plannedTree) *agenda {
-	a := &agenda{
-		turns: map[*visit]int{}, wakes: map[*visit][]*plannedTree{},
-		operands: map[*value][]*value{}, readers: map[*value]int{}, made: map[*value]bool{},
-	}
+	a := &agenda{turns: map[*visit]int{}, wakes: map[*visit][]*plannedTree{}, readers: map[*value]int{}, made: map[*value]bool{}}
 	for i := range trees {
 		t := &trees[i]
 		if i == 0 {
@@ -94,8 +90,7 @@ func (a *agenda) schedule(t *plannedTree, visits []*visit) {
 func (a *agenda) count(read []*value) {
 	for _, v := range read {
 		if a.readers[v]++; a.readers[v] == 1 {
-			a.operands[v] = valuesOf(v.terms)
-			a.count(a.operands[v])
+			a.count(valuesOf(v.terms))
 		}
 	}
 }
@@ -147,7 +142,7 @@ func (a *agenda) book(paths []plannedPath) (limbs int, undo func()) {
 		for _, v := range values {
 			if !a.made[v] && v.resolved().emitted == 0 {
 				a.made[v], made, limbs = true, append(made, v), limbs+v.level+1
-				use(a.operands[v])
+				use(valuesOf(v.terms))
 			}
 			read = append(read, v)
 			if a.readers[v]--; a.readers[v] == 0 {

@@ -76,7 +76,7 @@ func TestEveryBoundOfAByte(t *testing.T) {
 func TestProgramsFitTheirMemory(t *testing.T) {
 	w := newWorld(2, 2, slices.Repeat([]string{"uint8"}, 30)...).growBushy(40, 6)
 	plan, rows := must(Bind(w.Model, w.layout(Options{}))), w.rows(50)
-	memory := must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory / 2
+	memory := must(plan.Compile(plan.Whole(), plenty)).Estimate().Memory / 3
 	if got := must(plan.Compile(plan.Whole(), memory)).Estimate().Memory; got > memory {
 		t.Errorf("the program needs %d bytes of %d", got, memory)
 	}

@@ -65,7 +65,7 @@ func BindSealed(shape *model.Model, layout *schema.Layout, outputs []Output) (*P
 	loads.Columns = []schema.Column{
 		AnswerColumn: planes("answers", s.nodes(), profile.AnswerLevel()),
 		SignColumn:   planes("signs", s.nodes(), profile.AnswerLevel()),
-		LeafColumn:   planes("leaves", s.baseOf(len(outputs)), profile.FlatLevel(2)),
+		LeafColumn:   planes("leaves", s.baseOf(len(outputs)), profile.LeafLevel()),
 	}
 	s.layout, s.outputs = &loads, outputs
 	return &Plan{Outputs: outputs, layout: s.layout, source: s}, nil

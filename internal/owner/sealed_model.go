@@ -103,7 +103,7 @@ func (s *Sealer) write(ctx context.Context, store storage.Store, threads int, pr
 	if err := encrypt(s.Model.Thresholds(store), s.thresholds, 0, schema.RankScale); err != nil {
 		return err
 	}
-	if err := encrypt(s.Model.Leaves(store), s.leaves, layout.Schema.Profile.FlatLevel(2), layout.Scale); err != nil {
+	if err := encrypt(s.Model.Leaves(store), s.leaves, layout.Schema.Profile.LeafLevel(), layout.Scale); err != nil {
 		return err
 	}
 	return s.Model.Header.Put(ctx, store)

@@ -10,6 +10,9 @@ const RankScale = 1 << 16
 // AnswerLevel is the level of the data owner's answers. Undoing their signs costs one.
 func (p Profile) AnswerLevel() int { return p.ConditionLevel() + 1 }
 
+// LeafLevel is the level of a sealed model's leaves, each of which multiplies a path's product.
+func (p Profile) LeafLevel() int { return p.FlatLevel(2) }
+
 // sealedColumn takes cells that are ranks already. A question needs only the lowest prime.
 func sealedColumn(name string) Column {
 	return Column{Name: name, Planes: []Plane{{Scale: RankScale}}, Real: func(rank float64) (float64, error) { return rank, nil }}

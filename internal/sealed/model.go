@@ -97,7 +97,7 @@ func (m *Model) Thresholds(store storage.Store) dataset.Shelf {
 
 // Leaves holds [circuit.Sealing].Leaves, at the level of the last products.
 func (m *Model) Leaves(store storage.Store) dataset.Shelf {
-	return dataset.Shelf{Store: store, Folder: "leaves", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(m.Schema.Public.Profile.FlatLevel(2))}
+	return dataset.Shelf{Store: store, Folder: "leaves", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(m.Schema.Public.Profile.LeafLevel())}
 }
 
 var shelvedName = regexp.MustCompile(`^(thresholds|leaves)/\d{7}$`)

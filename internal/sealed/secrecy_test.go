@@ -176,7 +176,7 @@ func (d *deal) checkCiphertexts(v *view, m *sealed.Model) {
 		case "thresholds":
 			scale = schema.RankScale
 		case "leaves":
-			level = profile.FlatLevel(2)
+			level = profile.LeafLevel()
 		case "answers":
 			shelf.Owner, shelf.Folder, level = data.ID, strings.TrimPrefix(filepath.Dir(name), d.at("dataset")+"/"), profile.AnswerLevel()
 		default:
