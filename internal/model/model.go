@@ -23,7 +23,10 @@ type Model struct {
 	// Float32 promises that values which round to one float32 take the same branches.
 	Float32 bool
 	Base    []float64 // one per output
-	Trees   []Tree
+	// Intercept is the part of each Base that a row's own offset replaces, as XGBoost's
+	// base_margin replaces base_score. It is nil where an offset is simply added.
+	Intercept []float64
+	Trees     []Tree
 	// Network is set in place of Trees.
 	Network *Network
 	Link    Link
@@ -38,6 +41,8 @@ type Feature struct {
 	Labels []string `json:"labels,omitempty"`
 	// RefuseUnseen makes a label outside Labels an error. Otherwise it counts as missing.
 	RefuseUnseen bool `json:"refuse_unseen,omitempty"`
+	// RefuseMissing makes a missing cell an error, where the file has lost the library's rule for one.
+	RefuseMissing bool `json:"refuse_missing,omitempty"`
 	// Codes is set where the file leaves open whether training saw a column's labels or their
 	// codes, and counts the codes that it knows. A table that shows the other reading is refused.
 	Codes int `json:"codes,omitempty"`
