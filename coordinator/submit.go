@@ -183,6 +183,10 @@ func (t *term) occupant(wanted jobs.Job) (same *job, failing bool, err error) {
 		return nil, false, problem.New(problem.Usage, "job %s is already scoring this, with --delete-dataset=%t", same.ID, same.DeleteDataset).
 			Hint("give the same flag, or cancel that job first")
 	}
+	if same != nil && !failing && same.MaxRows != wanted.MaxRows {
+		return nil, false, problem.New(problem.Usage, "job %s is already scoring this, with --max-rows=%d", same.ID, same.MaxRows).
+			Hint("give the same flag, or cancel that job first")
+	}
 	for _, j := range unsettled {
 		if same == nil && storage.Overlap(j.Result, wanted.Result) {
 			return nil, false, problem.New(problem.Exists, "job %s is writing another result to %s", j.ID, j.Result).

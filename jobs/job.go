@@ -45,11 +45,15 @@ type Spec struct {
 	Follow bool `json:"follow,omitempty"`
 	// DeleteDataset removes the dataset once the result is complete.
 	DeleteDataset bool `json:"delete_dataset,omitempty"`
+	// MaxRows, unless it is zero, refuses a dataset that declares more rows.
+	MaxRows int `json:"max_rows,omitempty"`
 }
 
-// check refuses text that is too long to travel in a small message.
+// check refuses a negative limit, and text that is too long to travel in a small message.
 func (s Spec) check() error {
 	switch {
+	case s.MaxRows < 0:
+		return problem.New(problem.Usage, "--max-rows is negative").Hint("give a number of rows, or 0 for no limit")
 	case max(len(s.Label), len(s.Backend)) > maxLabelBytes:
 		return problem.New(problem.TooLarge, "the label is over %d bytes long", maxLabelBytes).Hint("shorten it")
 	case max(len(s.Dataset), len(s.Result)) > maxLocationBytes:
@@ -89,11 +93,19 @@ func Digest(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// CheckDataset refuses a dataset that has replaced the job's own.
+// CheckDataset refuses a dataset that has replaced the job's own, or has more rows than the job may score.
 func (j Job) CheckDataset(found Survey) error {
 	if found.DatasetID != j.DatasetID {
 		return problem.New(problem.Mismatch, "%s held dataset %s when the job began, and now holds %s", j.Dataset, j.DatasetID, found.DatasetID).
 			Hint("give each upload its own location, and score the new dataset into a new result")
+	}
+	rows := 0
+	for _, block := range found.Blocks {
+		rows += block.Rows
+	}
+	if j.MaxRows > 0 && rows > j.MaxRows {
+		return problem.New(problem.TooLarge, "the dataset %s declares %d rows, and --max-rows allows %d", j.Dataset, rows, j.MaxRows).
+			Hint("ask the data owner for fewer rows, or raise --max-rows")
 	}
 	return nil
 }
