@@ -143,6 +143,11 @@ func (s cached) Put(ctx context.Context, name string, data []byte) error {
 	return s.Store.Put(ctx, name, data)
 }
 
+func (s cached) Create(ctx context.Context, name string, data []byte) error {
+	defer s.forget(name)
+	return s.Store.Create(ctx, name, data)
+}
+
 func (s cached) Delete(ctx context.Context, name string) error {
 	defer s.forget(name)
 	return s.Store.Delete(ctx, name)

@@ -83,17 +83,31 @@ func (s folderStore) explain(verb, name string, err error) error {
 	return err
 }
 
-// putAttempts bounds how often Put makes its folder again after a concurrent Delete has pruned it.
+// putAttempts bounds how often a write makes its folder again after a concurrent Delete has pruned it.
 const putAttempts = 100
 
 func (s folderStore) Put(ctx context.Context, name string, data []byte) error {
+	return s.write(ctx, name, data, (*os.Root).Rename)
+}
+
+func (s folderStore) Create(ctx context.Context, name string, data []byte) error {
+	return s.write(ctx, name, data, linkIfAbsent)
+}
+
+// A publisher gives a finished temporary file its object's name.
+type publisher func(root *os.Root, temp, name string) error
+
+func (s folderStore) write(ctx context.Context, name string, data []byte, publish publisher) error {
 	if err := cmp.Or(checkName(name), ctx.Err()); err != nil {
 		return err
 	}
 	for attempt := 1; ; attempt++ {
 		err := s.explain("write", name, os.MkdirAll(s.dir, 0o777))
 		if err == nil {
-			err = s.inRoot("write", name, func(root *os.Root) error { return writeAtomically(ctx, root, name, data) })
+			err = s.inRoot("write", name, func(root *os.Root) error { return writeAtomically(ctx, root, name, data, publish) })
+		}
+		if errors.Is(err, errTaken) {
+			return alreadyExists(filepath.Join(s.dir, name))
 		}
 		raced := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist)
 		if !raced || attempt == putAttempts {
@@ -102,7 +116,7 @@ func (s folderStore) Put(ctx context.Context, name string, data []byte) error {
 	}
 }
 
-func writeAtomically(ctx context.Context, root *os.Root, name string, data []byte) (err error) {
+func writeAtomically(ctx context.Context, root *os.Root, name string, data []byte, publish publisher) (err error) {
 	dir := path.Dir(name)
 	temp := path.Join(dir, tempPrefix+rand.Text())
 	defer func() {
@@ -122,7 +136,7 @@ func writeAtomically(ctx context.Context, root *os.Root, name string, data []byt
 	if err := cmp.Or(err, file.Sync(), file.Close(), ctx.Err()); err != nil {
 		return err
 	}
-	if err := root.Rename(temp, name); err != nil {
+	if err := publish(root, temp, name); err != nil {
 		return err
 	}
 	return syncFolders(root, dir)

@@ -59,7 +59,7 @@ func TestAWriteCancelledMidwayLeavesNothing(t *testing.T) {
 	defer root.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	wantError(t, "write", writeAtomically(ctx, root, "a/b/c", noise(100)), context.Canceled)
+	wantError(t, "write", writeAtomically(ctx, root, "a/b/c", noise(100), (*os.Root).Rename), context.Canceled)
 	wantEmpty(t, dir)
 }
 

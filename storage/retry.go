@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -14,7 +15,7 @@ import (
 // outagePatience is how long an operation is tried again after its first failure.
 const outagePatience = 30 * time.Second
 
-// retrying repeats operations that fail for passing reasons. All of them are idempotent.
+// retrying repeats operations that fail for passing reasons.
 type retrying struct {
 	Store
 	patience time.Duration
@@ -44,6 +45,26 @@ func (r retrying) try(ctx context.Context, operation func() error) error {
 
 func (r retrying) Put(ctx context.Context, name string, data []byte) error {
 	return r.try(ctx, func() error { return r.Store.Put(ctx, name, data) })
+}
+
+// Create may meet its own object, if an earlier attempt landed and only the answer was lost.
+func (r retrying) Create(ctx context.Context, name string, data []byte) error {
+	attempts := 0
+	err := r.try(ctx, func() error {
+		attempts++
+		return r.Store.Create(ctx, name, data)
+	})
+	if attempts == 1 || !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	stored, readErr := r.Get(ctx, name, int64(len(data)))
+	switch {
+	case readErr == nil && bytes.Equal(stored, data):
+		return nil
+	case readErr == nil, errors.Is(readErr, problem.TooLarge), errors.Is(readErr, fs.ErrNotExist):
+		return err
+	}
+	return readErr
 }
 
 func (r retrying) Get(ctx context.Context, name string, limit int64) (data []byte, err error) {

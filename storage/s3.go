@@ -32,11 +32,41 @@ func (s bucketStore) Put(ctx context.Context, name string, data []byte) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
+	return s.explain("write", name, s.upload(ctx, name, data, minio.PutObjectOptions{}))
+}
+
+func (s bucketStore) Create(ctx context.Context, name string, data []byte) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	// Some servers ignore the condition, so look first. Amazon answers 403 for an absent
+	// object to those who may not list the bucket; the upload then shows what is allowed.
+	_, err := s.client.StatObject(ctx, s.bucket, name, minio.StatObjectOptions{})
+	if err == nil {
+		return alreadyExists(s.url(name))
+	}
+	if status := minio.ToErrorResponse(err).StatusCode; status != http.StatusNotFound && !lasting(s.explain("write", name, err)) {
+		return s.explain("write", name, err)
+	}
+	var ifAbsent minio.PutObjectOptions
+	ifAbsent.SetMatchETagExcept("*")
+	err = s.upload(ctx, name, data, ifAbsent)
+	switch minio.ToErrorResponse(err).StatusCode {
+	case http.StatusPreconditionFailed:
+		return alreadyExists(s.url(name))
+	case http.StatusNotImplemented: // the server refuses conditions
+		return s.Put(ctx, name, data)
+	}
+	return s.explain("write", name, err)
+}
+
+func (s bucketStore) upload(ctx context.Context, name string, data []byte, options minio.PutObjectOptions) error {
+	options.DisableContentSha256 = true
 	// Content-MD5 is the one check against damage in transit that every server honours.
 	sum := md5.Sum(data)
 	_, err := s.client.PutObject(ctx, s.bucket, name, bytes.NewReader(data), int64(len(data)),
-		base64.StdEncoding.EncodeToString(sum[:]), "", minio.PutObjectOptions{DisableContentSha256: true})
-	return s.explain("write", name, err)
+		base64.StdEncoding.EncodeToString(sum[:]), "", options)
+	return err
 }
 
 func (s bucketStore) Get(ctx context.Context, name string, limit int64) ([]byte, error) {

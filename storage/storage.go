@@ -18,6 +18,11 @@ import (
 type Store interface {
 	// Put stores data durably, replacing any object of that name.
 	Put(ctx context.Context, name string, data []byte) error
+	// Create is Put, but fails with an error that matches [io/fs.ErrExist] if the object exists.
+	// Of racing callers one wins, except on S3 servers that ignore If-None-Match, such as Garage,
+	// where it is best effort. After a failed request, an object with the same bytes counts as
+	// the caller's own, so a claim should hold something unique to its caller.
+	Create(ctx context.Context, name string, data []byte) error
 	// Get reads a whole object, and refuses one of more than limit bytes.
 	Get(ctx context.Context, name string, limit int64) ([]byte, error)
 	// ReadAt fills into from offset, and fails with [io.ErrUnexpectedEOF] if the object is too short.
@@ -80,6 +85,10 @@ func checkFolder(folder string) error {
 		return nil
 	}
 	return checkName(folder)
+}
+
+func alreadyExists(object string) error {
+	return problem.New(problem.Exists, "cannot create %s: %w", object, fs.ErrExist).Hint("choose another location")
 }
 
 func tooLarge(object string, size, limit int64) error {

@@ -132,6 +132,17 @@ var contract = []struct {
 			}
 		}
 	}},
+	{"Create leaves an existing object alone", func(t *testing.T, s Store) {
+		must(t, s.Create(t.Context(), "a/b", []byte("first")))
+		for _, data := range []string{"second", "first", ""} {
+			wantError(t, "Create "+data, s.Create(t.Context(), "a/b", []byte(data)), fs.ErrExist)
+		}
+		wantData(t, s, "a/b", "first")
+		must(t, s.Delete(t.Context(), "a/b"))
+		must(t, s.Create(t.Context(), "a/b", nil))
+		wantNames(t, s, "", "a/b")
+	}},
+	{"one of racing creators wins", func(t *testing.T, s Store) { wantOneWinner(t, s, s.Create) }},
 	{"absent objects say so", func(t *testing.T, s Store) {
 		wantNames(t, s, "")
 		must(t, s.Delete(t.Context(), "a"))
@@ -201,6 +212,7 @@ var contract = []struct {
 			_, err := inner.Get(t.Context(), name, 100)
 			wantError(t, "Get "+name, err, problem.BadInput)
 			wantError(t, "Put "+name, inner.Put(t.Context(), name, nil), problem.BadInput)
+			wantError(t, "Create "+name, inner.Create(t.Context(), name, nil), problem.BadInput)
 			wantError(t, "ReadAt "+name, inner.ReadAt(t.Context(), name, nil, 0), problem.BadInput)
 			wantError(t, "Delete "+name, inner.Delete(t.Context(), name), problem.BadInput)
 		}
@@ -223,6 +235,7 @@ var contract = []struct {
 		_, err = s.Get(ctx, "a", 1)
 		wantError(t, "Get", err, context.Canceled)
 		wantError(t, "Put", s.Put(ctx, "b", nil), context.Canceled)
+		wantError(t, "Create", s.Create(ctx, "b", nil), context.Canceled)
 		wantError(t, "Delete", s.Delete(ctx, "a"), context.Canceled)
 		wantNames(t, s, "", "a")
 	}},

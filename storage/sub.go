@@ -29,6 +29,10 @@ func (s sub) Put(ctx context.Context, name string, data []byte) error {
 	return s.parent.Put(ctx, s.name(name), data)
 }
 
+func (s sub) Create(ctx context.Context, name string, data []byte) error {
+	return s.parent.Create(ctx, s.name(name), data)
+}
+
 func (s sub) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
 	return s.parent.Get(ctx, s.name(name), limit)
 }
