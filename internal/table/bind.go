@@ -15,11 +15,22 @@ import (
 
 // A binding says what to do with a header's columns.
 type binding struct {
-	columns []column // one per value
+	columns []column // the features, then the offsets
+	offsets int      // how many of columns hold offsets
 	id      int      // -1 if there is none
 	idName  string
 	// headless means that the line is no header, but the first row.
 	headless bool
+	// unseen lists the columns whose cell in the latest row is a label that the model does not know.
+	unseen []int
+}
+
+// take returns the value of a cell in the i-th column, and notes an unseen label.
+func (b *binding) take(i int, n number) float64 {
+	if n.unseen {
+		b.unseen = append(b.unseen, i)
+	}
+	return n.value
 }
 
 // A binder chooses columns from a header.
@@ -76,14 +87,23 @@ func (h *header) bindID(name string) (*binding, error) {
 	if name == "" {
 		return &binding{id: -1}, nil
 	}
+	i, err := h.findFlagged("id", name)
+	if err != nil {
+		return nil, err
+	}
+	return &binding{id: i, idName: strings.TrimSpace(h.names[i])}, nil
+}
+
+// findFlagged returns the one column that a flag names.
+func (h *header) findFlagged(flag, name string) (int, error) {
 	switch found, _ := h.find(name, nil); len(found) {
 	case 0:
-		return nil, problem.New(problem.BadInput, "%s has no id column %s", h.place, h.withNearest(name, nil)).
-			Hint("give --id the name of one of its columns: %s", some(h.names, strconv.Quote))
+		return 0, problem.New(problem.BadInput, "%s has no %s column %s", h.place, flag, h.withNearest(name, nil)).
+			Hint("give --%s the name of one of its columns: %s", flag, some(h.names, strconv.Quote))
 	case 1:
-		return &binding{id: found[0], idName: strings.TrimSpace(h.names[found[0]])}, nil
+		return found[0], nil
 	default:
-		return nil, h.ambiguous(name, found)
+		return 0, h.ambiguous(name, found)
 	}
 }
 
@@ -118,10 +138,13 @@ func (h *header) notNames() error {
 // A featureBinder finds a model's features.
 type featureBinder struct{ Options }
 
-func (f *featureBinder) byName() bool { return f.Named || f.ID != "" }
+func (f *featureBinder) byName() bool { return f.Named || f.ID != "" || len(f.Offsets) > 0 }
 
 func (f *featureBinder) known(h *header) int {
 	count := min(len(f.ID), len(h.folded[Fold(f.ID)]), 1)
+	for _, name := range f.Offsets {
+		count += min(len(name), len(h.folded[Fold(name)]), 1)
+	}
 	for _, feature := range f.Features {
 		count += min(len(feature.Name), len(h.folded[Fold(feature.Name)]), 1)
 	}
@@ -140,6 +163,19 @@ func (f *featureBinder) bind(h *header) (*binding, error) {
 			ignored[i] = true
 		}
 	}
+	missing := newMissing(f.Missing)
+	var offsets []column
+	for _, name := range f.Offsets {
+		i, err := h.findFlagged("offset", name)
+		if err != nil {
+			return nil, err
+		}
+		offsets = append(offsets, column{index: i, name: strings.TrimSpace(h.names[i]), missing: missing})
+		// A model with names may take the column as a feature too.
+		if !f.Named {
+			ignored[i] = true
+		}
+	}
 	var indexes []int
 	if f.Named {
 		indexes, err = f.matchNames(h, ignored)
@@ -149,10 +185,10 @@ func (f *featureBinder) bind(h *header) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	missing := newMissing(f.Missing)
 	for n, i := range indexes {
 		b.columns = append(b.columns, column{index: i, name: strings.TrimSpace(h.names[i]), missing: missing, labels: newLabels(f.Features[n]), codes: newCodes(f.Features[n])})
 	}
+	b.columns, b.offsets = append(b.columns, offsets...), len(offsets)
 	return b, nil
 }
 

@@ -37,8 +37,7 @@ func (c *column) read(cell string) (number, *flaw) {
 		return number{value: math.NaN()}, nil
 	}
 	if c.labels != nil {
-		value, bad := c.labels.position(cell, text, c.missing)
-		return number{value: value}, bad
+		return c.labels.position(cell, text, c.missing)
 	}
 	if text == "" {
 		return number{value: math.NaN()}, nil
@@ -146,7 +145,7 @@ func labelNumber(text string) (number, bool) {
 
 func (l *labels) knows(text string) bool { return l.outlines[outline(text)] }
 
-func (l *labels) position(cell, text string, missing *missing) (float64, *flaw) {
+func (l *labels) position(cell, text string, missing *missing) (number, *flaw) {
 	i, ok := l.exact[cell]
 	if !ok {
 		i, ok = l.trimmed[norm.NFC.String(text)]
@@ -154,30 +153,31 @@ func (l *labels) position(cell, text string, missing *missing) (float64, *flaw) 
 	if !ok {
 		if n, numeric := labelNumber(text); numeric {
 			if n.unclear && n.mark == ',' && len(l.numeric)+len(missing.values) > 0 {
-				return 0, unclearMark
+				return number{}, unclearMark
 			}
 			if math.IsNaN(missing.filter(n.value)) {
-				return math.NaN(), nil
+				return number{value: math.NaN()}, nil
 			}
 			if i, ok = l.numeric[n.value]; !ok && isCode(n.value, l.codes) {
-				return 0, codeForLabel
+				return number{}, codeForLabel
 			}
 		}
 	}
 	switch {
 	case ok && i == shared:
-		return 0, unclearLabel
+		return number{}, unclearLabel
 	case ok:
-		return float64(i), nil
+		return number{value: float64(i)}, nil
 	case !utf8.ValidString(text):
 		// It may well be a known label in another encoding.
-		return 0, notUTF8
+		return number{}, notUTF8
 	case isMissing(text):
+		return number{value: math.NaN()}, nil
 	case l.knows(text):
 		// The library would call it unseen and its author would not, so neither score is safe.
-		return 0, nearLabel
+		return number{}, nearLabel
 	case l.refuseUnseen:
-		return 0, unseenLabel
+		return number{}, unseenLabel
 	}
-	return math.NaN(), nil
+	return number{value: math.NaN(), unseen: true}, nil
 }

@@ -20,6 +20,8 @@ type number struct {
 	mark  byte // '.' or ',' if value relies on that being the decimal mark
 	// unclear is set for a number such as 1,234, which is also a whole number under the other mark.
 	unclear bool
+	// unseen is set for a label that the model does not know, whose value is NaN.
+	unseen bool
 }
 
 // smallInteger is the fast path. Fifteen digits fit a float64 exactly.

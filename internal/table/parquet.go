@@ -158,7 +158,9 @@ func (s *parquetSource) next(values []float64) (Row, error) {
 		case len(raw) > maxRowBytes:
 			return Row{}, s.explain(parquetTooLarge("a cell is longer than %d MiB", maxRowBytes>>20))
 		case i < len(values) && present:
-			values[i], bad = in.typ.read(&s.columns[i], raw)
+			var n number
+			n, bad = in.typ.read(&s.columns[i], raw)
+			values[i] = s.take(i, n)
 		case i < len(values):
 			values[i] = math.NaN()
 		case present:
@@ -176,17 +178,17 @@ func (s *parquetSource) next(values []float64) (Row, error) {
 	return row, nil
 }
 
-func (t *valueType) read(c *column, raw []byte) (float64, *flaw) {
+func (t *valueType) read(c *column, raw []byte) (number, *flaw) {
 	if t.number == nil || c.labels != nil {
 		n, bad := c.read(t.text(raw))
 		if bad == nil && n.mark == ',' && n.unclear {
 			bad = unclearMark
 		}
-		return n.value, bad
+		return n, bad
 	}
 	value := t.number(raw)
 	if t.single && slices.ContainsFunc(c.missing.values, func(m float64) bool { return float64(float32(m)) == value }) {
-		return math.NaN(), nil
+		return number{value: math.NaN()}, nil
 	}
-	return c.missing.filter(value), nil
+	return number{value: c.missing.filter(value)}, nil
 }

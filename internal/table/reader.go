@@ -10,6 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"math"
+	"slices"
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
@@ -24,6 +27,9 @@ type Options struct {
 	ID      string   // a column to pass through, if any
 	Ignore  []string // columns that are not features, if the table has them
 	Missing []string // more spellings of a missing cell
+	// Offsets names the columns that hold a row's offsets, one for each of the model's outputs.
+	// They are not features, unless the model names them.
+	Offsets []string
 }
 
 // A Row identifies one row of data.
@@ -31,6 +37,8 @@ type Row struct {
 	ID     string
 	Number int // counts rows of data from 1
 	Line   int // where the row starts in a text file; 0 in Parquet
+	// Offsets are finite, and follow [Options.Offsets]. The caller may keep the slice.
+	Offsets []float64
 }
 
 // A CellError rejects one row, and reading can go on after it.
@@ -68,17 +76,31 @@ type source interface {
 
 // A Reader streams a table's rows.
 type Reader struct {
-	name    string
-	binding *binding
-	source  source
-	coded   []int  // the columns that have codes to watch
-	release func() // frees a decompressor or a spool file
-	err     error  // what ended the table
+	name     string
+	binding  *binding
+	source   source
+	features []model.Feature
+	cells    []float64 // the latest row's, by column of the binding
+	coded    []int     // the columns that have codes to watch
+	required []int     // the features that take no missing cell
+	unseen   map[string]int
+	release  func() // frees a decompressor or a spool file
+	err      error  // what ended the table
 }
 
 // NewReader recognises the format of r by its content, reads the header and binds the columns.
 func NewReader(r io.Reader, opts Options) (*Reader, error) {
-	return open(r, opts.Name, &featureBinder{opts})
+	t, err := open(r, opts.Name, &featureBinder{opts})
+	if err != nil {
+		return nil, err
+	}
+	t.features = opts.Features
+	for i, f := range opts.Features {
+		if f.RefuseMissing {
+			t.required = append(t.required, i)
+		}
+	}
+	return t, nil
 }
 
 func open(r io.Reader, name string, b binder) (*Reader, error) {
@@ -87,6 +109,7 @@ func open(r io.Reader, name string, b binder) (*Reader, error) {
 		t.Close()
 		return nil, err
 	}
+	t.cells = make([]float64, len(t.binding.columns))
 	for i, c := range t.binding.columns {
 		if c.codes != nil {
 			t.coded = append(t.coded, i)
@@ -130,11 +153,10 @@ func (t *Reader) Next(values []float64) (Row, error) {
 	if t.err != nil {
 		return Row{}, t.err
 	}
-	row, err := t.source.next(values[:len(t.binding.columns)])
+	t.binding.unseen = t.binding.unseen[:0]
+	row, err := t.source.next(t.cells)
 	if err == nil {
-		for _, i := range t.coded {
-			t.binding.columns[i].codes.observe(values[i])
-		}
+		err = t.accept(&row, values)
 	} else if errors.Is(err, io.EOF) {
 		err = cmp.Or(t.checkCodes(), err)
 	}
@@ -143,6 +165,51 @@ func (t *Reader) Next(values []float64) (Row, error) {
 	}
 	return row, err
 }
+
+var (
+	lostMissingRule = &flaw{
+		"the cell is missing, and the model's file has lost its rule for missing cells (skl2onnx drops a forest's)",
+		"fill in the cell, or have the model trained on filled cells or saved in a format that keeps the rule",
+	}
+	unseenWithoutRule = &flaw{"the model has not seen this category, and its file has lost its rule for missing cells", "give one of the categories that training saw"}
+	badOffset         = &flaw{"the offset is missing or infinite", "give every row a finite offset"}
+)
+
+// accept checks the latest row's cells against what the model can take, and hands them over.
+func (t *Reader) accept(row *Row, values []float64) error {
+	b := t.binding
+	features := len(b.columns) - b.offsets
+	for _, i := range t.required {
+		if math.IsNaN(t.cells[i]) {
+			bad := lostMissingRule
+			if slices.Contains(b.unseen, i) {
+				bad = unseenWithoutRule
+			}
+			return bad.at(t.name, *row, b.columns[i].name)
+		}
+	}
+	for i := features; i < len(t.cells); i++ {
+		if math.IsNaN(t.cells[i]) || math.IsInf(t.cells[i], 0) {
+			return badOffset.at(t.name, *row, b.columns[i].name)
+		}
+	}
+	copy(values[:features], t.cells)
+	row.Offsets = append(row.Offsets, t.cells[features:]...)
+	for _, i := range t.coded {
+		b.columns[i].codes.observe(t.cells[i])
+	}
+	for _, i := range b.unseen {
+		if t.unseen == nil {
+			t.unseen = map[string]int{}
+		}
+		t.unseen[t.features[i].Name]++
+	}
+	return nil
+}
+
+// Unseen counts, by feature name, the cells so far that held a label which the model does not know
+// and were taken as missing. Rows that Next rejected are left out. It is nil if there were none.
+func (t *Reader) Unseen() map[string]int { return maps.Clone(t.unseen) }
 
 // IDName returns the id column's name as the header spells it, or "" if there is none.
 func (t *Reader) IDName() string { return t.binding.idName }

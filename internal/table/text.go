@@ -99,7 +99,7 @@ func (s *textSource) next(values []float64) (Row, error) {
 		if bad != nil {
 			return row, bad.at(s.lines.name, row, c.name)
 		}
-		values[i] = n.value
+		values[i] = s.take(i, n)
 	}
 	return row, nil
 }
