@@ -22,7 +22,7 @@ type Writer struct {
 
 // NewWriter writes a table in the format that its name asks for. With raw, it writes margins.
 func NewWriter(to io.Writer, name string, raw bool, id string, link model.Link, outputs int) (*Writer, error) {
-	t, err := table.NewWriter(to, table.FormatOf(name), table.Layout{ID: id, Scores: outputs, Class: link.Task == model.MultiClass})
+	t, err := table.NewWriter(to, table.FormatOf(name), table.Layout{ID: id, Scores: outputs, Class: link.Task != ""})
 	w := &Writer{table: t, link: link, scores: make([]float64, outputs)}
 	if !raw {
 		w.shown = link

@@ -58,6 +58,9 @@ func newHeader(table string, line int, names []string) *header {
 	for i, name := range names {
 		key := Fold(name)
 		h.folded[key] = append(h.folded[key], i)
+		if other := Fold(underscored(name)); other != key {
+			h.folded[other] = append(h.folded[other], i)
+		}
 	}
 	return h
 }
@@ -68,11 +71,17 @@ func Fold(name string) string {
 	return strings.ToLower(norm.NFC.String(strings.Join(words, "_")))
 }
 
+// underscored is a column's name as LightGBM stores it, where even padding leaves a trace.
+func underscored(name string) string { return strings.ReplaceAll(name, " ", "_") }
+
 // find returns the columns that match name most closely, leaving out those in skip.
 func (h *header) find(name string, skip map[int]bool) (found []int, exact bool) {
 	found = slices.DeleteFunc(slices.Clone(h.folded[Fold(name)]), func(i int) bool { return skip[i] })
-	if slices.ContainsFunc(found, func(i int) bool { return h.names[i] == name }) {
-		return slices.DeleteFunc(found, func(i int) bool { return h.names[i] != name }), true
+	if same := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return h.names[i] != name }); len(same) > 0 {
+		return same, true
+	}
+	if stored := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return underscored(h.names[i]) != name }); len(stored) > 0 {
+		return stored, false
 	}
 	return found, false
 }

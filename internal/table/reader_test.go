@@ -164,6 +164,8 @@ func TestReading(t *testing.T) {
 		{"a category called total", named("", "a:total", "b"), "a,b\ntotal,1\n", "[0 1]", ""},
 
 		{"exact names first", named("", "a", "A"), "A,a\n1,2\n", "[2 1]", ""},
+		{"names as LightGBM stores them", named("", "_a", "a_", "b__c", "b_c", "d__"), " a,a ,b c,b  c,D  \n1,2,3,4,5\n", "[1 2 4 3 5]", ""},
+		{"an underscore is no padding", named("", "a_"), "a,b\n1,2\n", "", `missing the column "a_"`},
 		{"one column for two features", named("", "ab", "AB"), "Ab,c\n1,2\n", "", "for the features"},
 		{"a taken column", named("", "a", "A"), "a,c\n1,2\n", "", `missing the column "A"`},
 		{"duplicate headers", ab, "a,b,a\n1,2,3\n", "", `duplicate columns for "a": columns 1 and 3`},
