@@ -2,7 +2,6 @@ package he
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/ring"
@@ -33,8 +32,15 @@ func (k *Keys) pairs() []keyPair {
 	for i, row := range k.relin.Value {
 		pairs = append(pairs, keyPair{row[0][0], row[0][1], all, fmt.Appendf(nil, "relinearisation key %d", i)})
 	}
-	primes := append(slices.Clone(all[:k.params.sumLevel+1]), k.params.special())
-	return append(pairs, keyPair{k.public.Value[0], k.public.Value[1], primes, []byte("public key")})
+	return append(pairs, keyPair{k.public.Value[0], k.public.Value[1], k.params.publicPrimes(), []byte("public key")})
+}
+
+// publicPrimes lists those of the public key: the sums' and the special one.
+func (p *Params) publicPrimes() (primes []int) {
+	for prime := range p.sumLevel + 1 {
+		primes = append(primes, prime)
+	}
+	return append(primes, p.special())
 }
 
 // PublicKeys returns a fresh relinearisation key and public key, KeysSize() bytes.

@@ -34,6 +34,13 @@ func (k keystream) Read(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Uint64 makes a keystream a source for math/rand's distributions.
+func (k keystream) Uint64() uint64 {
+	var word [8]byte
+	must(k.Read(word[:]))
+	return binary.LittleEndian.Uint64(word[:])
+}
+
 // newNoiseSampler returns Lattigo's sampler of encryption noise.
 func newNoiseSampler(r *ring.Ring) *ring.GaussianSampler {
 	return ring.NewGaussianSampler(secretKeystream(), r, rlwe.DefaultXe, false)
@@ -56,9 +63,30 @@ func (p *Params) expand(residues []uint64, seed []byte, prime int) {
 // redraw returns a residue if it is below q, and otherwise the next one that is.
 func (k keystream) redraw(residue, q uint64) uint64 {
 	for residue >= q {
-		var word [8]byte
-		must(k.Read(word[:]))
-		residue = binary.LittleEndian.Uint64(word[:]) & (1<<bits.Len64(q) - 1)
+		residue = k.Uint64() & (1<<bits.Len64(q) - 1)
 	}
 	return residue
+}
+
+// drawTernary returns n independent coefficients, each −1, 0 or 1 alike and held plus one in a byte. Lattigo's
+// own sampler lets a coefficient's sign decide its neighbour, and the limits in secureRings assume that none does.
+func drawTernary(n int) []byte {
+	coefficients := make([]byte, n)
+	must(rand.Read(coefficients))
+	for i := range coefficients {
+		for coefficients[i] == 255 { // the other 255 values divide evenly by three
+			must(rand.Read(coefficients[i : i+1]))
+		}
+		coefficients[i] %= 3
+	}
+	return coefficients
+}
+
+// ternaryLimb sets a limb to the NTT of what [drawTernary] returned.
+func ternaryLimb(r *ring.SubRing, limb []uint64, coefficients []byte) {
+	for i, c := range coefficients {
+		limb[i] = uint64(c) + r.Modulus - 1
+	}
+	r.Reduce(limb, limb)
+	r.NTT(limb, limb)
 }

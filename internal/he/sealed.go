@@ -63,16 +63,15 @@ func (e kernelEncoder) Encode(values []float64, level int, scale float64) Cipher
 // A Rerandomiser stores ciphertexts so that not even the secret's holder
 // can tell what they were made from. It serves one goroutine.
 type Rerandomiser struct {
-	keys           *Keys
-	ternary, noise ring.Sampler
-	mask, sum      ring.Poly
+	keys      *Keys
+	noise     ring.Sampler
+	mask, sum ring.Poly
 }
 
 // NewRerandomiser returns one that uses the public key.
 func (k *Keys) NewRerandomiser() *Rerandomiser {
 	lowest := k.params.lattigo().RingQ().AtLevel(0)
-	ternary := must(ring.NewSampler(secretKeystream(), lowest, rlwe.DefaultXs, false))
-	return &Rerandomiser{k, ternary, newNoiseSampler(lowest), lowest.NewPoly(), lowest.NewPoly()}
+	return &Rerandomiser{k, newNoiseSampler(lowest), lowest.NewPoly(), lowest.NewPoly()}
 }
 
 // Store fills dst, of SumSize() bytes, with c plus a fresh encryption of zero. c is at level 0.
@@ -83,8 +82,7 @@ func (k *Keys) NewRerandomiser() *Rerandomiser {
 func (r *Rerandomiser) Store(dst []byte, c Ciphertext, tag []byte) {
 	p, mask, sum := r.keys.params, r.mask.Coeffs[0], r.sum.Coeffs[0]
 	lowest, f, exported := p.subring(0), p.frame(dst, 0, tag), p.export(c)
-	r.ternary.Read(r.mask)
-	lowest.NTT(mask, mask)
+	ternaryLimb(lowest, mask, drawTernary(len(mask)))
 	for i, key := range r.keys.public.Value {
 		r.noise.Read(r.sum)
 		lowest.NTT(sum, sum)

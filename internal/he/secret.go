@@ -20,8 +20,16 @@ type Secret struct {
 }
 
 // NewSecret draws a uniform ternary secret.
-func NewSecret(p *Params) *Secret {
-	return &Secret{p, rlwe.NewKeyGenerator(p.lattigo()).GenSecretKeyNew()}
+func NewSecret(p *Params) *Secret { return secretOf(p, drawTernary(p.Slots())) }
+
+func secretOf(p *Params, coefficients []byte) *Secret {
+	key := rlwe.NewSecretKey(p.lattigo())
+	for prime := range p.primes {
+		r, limb := p.subring(prime), p.limb(key.Value, prime)
+		ternaryLimb(r, limb, coefficients)
+		r.MForm(limb, limb)
+	}
+	return &Secret{p, key}
 }
 
 // Bytes holds each coefficient plus one, in a byte, and then a checksum.
@@ -43,16 +51,7 @@ func ParseSecret(p *Params, data []byte) (*Secret, error) {
 	if len(data) != n+checksumSize || binary.LittleEndian.Uint64(data[n:]) != xxh3.Hash(data[:n]) || slices.Max(data[:n]) > 2 {
 		return nil, damaged("the dataset's secret")
 	}
-	key := rlwe.NewSecretKey(p.lattigo())
-	for prime, q := range p.primes {
-		r, limb := p.subring(prime), p.limb(key.Value, prime)
-		for i := range limb {
-			limb[i] = (uint64(data[i]) + q - 1) % q
-		}
-		r.NTT(limb, limb)
-		r.MForm(limb, limb)
-	}
-	return &Secret{p, key}, nil
+	return secretOf(p, data[:n]), nil
 }
 
 // NewEncryptor returns an encryptor on the named back end.
@@ -68,32 +67,42 @@ func (s *Secret) NewEncryptor(backend string) (Encryptor, error) {
 
 const floatBits, guardBits = 53, 8
 
-// Decrypt returns a sum's slots over scale, rounded to multiples of step. A
-// step above the noise keeps shared scores from revealing the secret.
+// Decrypt is DecryptRows for every slot.
 func (s *Secret) Decrypt(sum []byte, scale, step float64) ([]float64, error) {
+	return s.decrypt(sum, 1, s.params.Slots(), scale, step)
+}
+
+// DecryptRows returns a sum's first slots over scale, rounded to multiples of step. A
+// step above the noise keeps shared scores from revealing the secret.
+func (s *Secret) DecryptRows(sum []byte, rows int, scale, step float64) ([]float64, error) {
+	return s.decrypt(sum, rows, rows, scale, step)
+}
+
+func (s *Secret) decrypt(sum []byte, rows, kept int, scale, step float64) ([]float64, error) {
 	c, err := s.params.parseSum(sum)
 	if err != nil {
 		return nil, err
 	}
-	values, modulus := s.decode(c, scale, floatBits), 1.0
-	for level := range c.Level() + 1 {
-		modulus *= float64(s.params.Prime(level))
+	values, modulus := s.decode(c, scale, floatBits), s.params.sumModulus()/scale
+	// Decoding spreads the largest slot's rounding error over all the others.
+	if bits := math.Ilogb(max(floats.Norm(values, math.Inf(1))/step, 1)) + guardBits; bits > floatBits {
+		values = s.decode(c, scale, uint(bits))
 	}
-	// Scales leave every slot under half of the modulus. A sum that has wrapped
-	// around has coefficients near that size, and slots hundreds of times larger.
-	largest := floats.Norm(values, math.Inf(1))
-	if !(largest*scale < modulus/2) {
+	// The mask on the unused slots can wrap the constant coefficient, which moves every slot by the modulus.
+	if rows < len(values) && math.Abs(values[0]) >= modulus/2 {
+		floats.AddConst(-math.Copysign(modulus, values[0]), values)
+	}
+	// Scales leave every row under half of the modulus. A sum that has wrapped
+	// around has coefficients near that size, and slots far larger than any mask.
+	spread := floats.Norm(values, 2) / math.Sqrt(float64(len(values)))
+	if !(floats.Norm(values[:rows], math.Inf(1)) < modulus/2 && spread < 3*s.params.largestMask()/scale) {
 		return nil, problem.New(problem.Damaged, "the scores are spoiled: a value overflowed while they were computed").
 			Hint("encrypt the table again from the model owner's schema, unedited, and have it scored again")
 	}
-	// Decoding spreads the largest slot's rounding error over all the others.
-	if bits := math.Ilogb(max(largest/step, 1)) + guardBits; bits > floatBits {
-		values = s.decode(c, scale, uint(bits))
-	}
-	for i, v := range values {
+	for i, v := range values[:kept] {
 		values[i] = math.Round(v/step)*step + 0 // adding zero drops the sign of −0, which is noise too
 	}
-	return values, nil
+	return values[:kept], nil
 }
 
 // Peek decrypts an intermediate value without rounding, to locate a fault.
