@@ -1,6 +1,9 @@
 package circuit
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"hedgerow/internal/model"
@@ -30,6 +33,8 @@ type source interface {
 type Output struct {
 	// Scale is that of the stored sums: a power of two that leaves room for any score.
 	Scale float64
+	// Centre is taken from a score before it is stored, so that a large offset costs no precision.
+	Centre float64
 	// Noise is the standard deviation to add to a finished score, and Step what decryption rounds to.
 	Noise, Step float64
 	// Bound is the most that encryption moves a score. It tells of the trees, so it stays with their owner.
@@ -124,6 +129,20 @@ func misfit(format string, args ...any) error {
 // Whole is the part that covers the model.
 func (p *Plan) Whole() Part {
 	return Part{Outputs: Span{From: 0, To: len(p.Outputs)}, Terms: Span{From: 0, To: p.source.terms()}}
+}
+
+// revision changes whenever a part's sum comes to mean something else, as when a constant moves to another part.
+const revision = 2
+
+// Fingerprint is equal for two plans of one model and dataset only if their partial sums can be added together.
+// It is made of what a result shows anyway, and so tells a data owner nothing more.
+func (p *Plan) Fingerprint() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, revision)
+	for _, o := range p.Outputs {
+		fmt.Fprintln(hash, o.Scale, o.Centre, o.Step)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
 // Split tiles Whole into about want parts of like cost.
