@@ -39,6 +39,7 @@ func (j *job) adopt(survey jobs.Survey, splits earlierSplits) {
 	if !j.surveyed {
 		j.surveyed, j.record.Rows, j.record.RowsDone, j.record.BlocksDone = true, 0, 0, 0
 	}
+	j.found = survey.Blocks
 	for _, found := range survey.Blocks {
 		if j.byIndex[found.Index] != nil {
 			continue
@@ -83,7 +84,10 @@ func (j *job) plan(want int) {
 	b := j.unsplit[0]
 	j.unsplit, j.reserved = j.unsplit[1:], j.reserved+want
 	j.help(func() error {
-		parts := j.scorer.Split(want)
+		parts, err := j.split(want)
+		if err != nil {
+			return err
+		}
 		if !j.whole.TiledBy(parts) {
 			return fmt.Errorf("the split of block %d into %d parts does not cover the model exactly", b.Index, len(parts))
 		}
@@ -98,6 +102,20 @@ func (j *job) plan(want int) {
 		j.dispatch()
 		return nil
 	})
+}
+
+// split shares a block among want workers. The usual case, of one, needs no scorer.
+func (j *job) split(want int) (parts []jobs.Part, err error) {
+	if want == 1 {
+		return j.oneWorker, nil
+	}
+	err = j.persist(j.ctx, func() error {
+		return j.withScorer(func(scorer jobs.Scorer) error {
+			parts = scorer.Split(want)
+			return nil
+		})
+	})
+	return parts, err
 }
 
 // recover settles a task of unknown fate by looking for its sum.
@@ -138,11 +156,18 @@ func (j *job) markStored(task *task) {
 // merge adds a block's sums into the result, and has any that prove damaged done again.
 func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	var suspects []*task
-	err := j.persist(j.ctx, func() (err error) {
-		suspects, err = j.addUp(b.Index, tasks, parts)
-		return err
+	err := j.persist(j.ctx, func() error {
+		if err := j.merges.Acquire(j.ctx, 1); err != nil {
+			return err
+		}
+		defer j.merges.Release(1)
+		suspects = nil
+		return j.withScorer(func(scorer jobs.Scorer) (err error) {
+			suspects, err = j.addUp(scorer, b.Index, tasks, parts)
+			return err
+		})
 	})
-	if errors.Is(err, problem.Damaged) {
+	if errors.Is(err, problem.Damaged) && len(suspects) > 0 {
 		return j.redo(b, suspects, err)
 	} else if err != nil {
 		return fmt.Errorf("merging block %d: %w", b.Index, err)
@@ -165,11 +190,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 }
 
 // addUp also returns the tasks to blame if its error is damage.
-func (j *job) addUp(index int, tasks []*task, parts []jobs.Part) (suspects []*task, err error) {
-	if err := j.merges.Acquire(j.ctx, 1); err != nil {
-		return nil, err
-	}
-	defer j.merges.Release(1)
+func (j *job) addUp(scorer jobs.Scorer, index int, tasks []*task, parts []jobs.Part) (suspects []*task, err error) {
 	sums := make([][]byte, len(tasks))
 	var damage error
 	for i, task := range tasks {
@@ -182,7 +203,7 @@ func (j *job) addUp(index int, tasks []*task, parts []jobs.Part) (suspects []*ta
 	if damage != nil {
 		return suspects, damage
 	}
-	return tasks, j.scorer.Merge(j.ctx, index, parts, sums)
+	return tasks, scorer.Merge(j.ctx, index, parts, sums)
 }
 
 func (j *job) redo(b *block, suspects []*task, damage error) error {

@@ -26,6 +26,7 @@ const (
 	DefaultLease       = 30 * time.Second
 	DefaultAttempts    = 5
 	DefaultOutageLimit = 6 * time.Hour
+	DefaultMaxJobs     = 10_000
 )
 
 // Config describes a coordinator. It needs Conn, Engine and Work.
@@ -42,6 +43,8 @@ type Config struct {
 	Attempts int
 	// OutageLimit is how long storage may fail before a job does. Until then it costs no attempts.
 	OutageLimit time.Duration
+	// MaxJobs is how many jobs may be unfinished at once.
+	MaxJobs int
 	// Replicas is how many NATS servers keep the queue.
 	Replicas int
 	// Monitor, if set, serves the status page, metrics and health.
@@ -95,6 +98,7 @@ func newCoordinator(config Config) (c *coordinator, err error) {
 	config.Lease = cmp.Or(config.Lease, DefaultLease)
 	config.Attempts = cmp.Or(config.Attempts, DefaultAttempts)
 	config.OutageLimit = cmp.Or(config.OutageLimit, DefaultOutageLimit)
+	config.MaxJobs = cmp.Or(config.MaxJobs, DefaultMaxJobs)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	c = &coordinator{Config: config}
 	if c.work, err = jobs.OpenWork(c.Open, c.Work); err != nil {

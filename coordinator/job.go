@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,10 +13,8 @@ import (
 
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
+	"hedgerow/storage"
 )
-
-// followPause separates looks at a followed dataset when nobody nudges.
-const followPause = time.Second
 
 // A job is one run of a stored record. Retrying it makes a new one.
 type job struct {
@@ -29,9 +28,14 @@ type job struct {
 	// nudged and merged wake the job's own goroutine, which closes settled last of all.
 	nudged, merged, settled chan struct{}
 
-	scorer jobs.Scorer
-	whole  jobs.Part
-	merges *semaphore.Weighted
+	// opening keeps the job's helpers from each opening a scorer.
+	opening sync.Mutex
+	// whole covers the model, and oneWorker is how a block is split for a single worker.
+	whole     jobs.Part
+	oneWorker []jobs.Part
+	merges    *semaphore.Weighted
+	// resultPath is the result's location as [storage.Canonical] spells it.
+	resultPath func() string
 
 	// saving keeps the writes of the record in order.
 	saving sync.Mutex
@@ -39,8 +43,10 @@ type job struct {
 	record jobs.Record
 	// surveyed is false until the job knows its blocks, and retired is true once it wants no more tasks.
 	surveyed, retired bool
-	blocks, unsplit   []*block
-	byIndex           map[int]*block
+	// found holds the blocks as the last survey had them.
+	found           []jobs.Block
+	blocks, unsplit []*block
+	byIndex         map[int]*block
 	// tasks are those of the blocks that are split and not yet merged.
 	tasks   map[jobs.TaskID]*task
 	pending []*task
@@ -54,7 +60,7 @@ type job struct {
 
 // launch takes up a stored record, with its scorer if that is open already. The caller holds mu.
 func (t *term) launch(record jobs.Record, scorer jobs.Scorer) *job {
-	j := &job{term: t, Job: record.Job, record: record, scorer: scorer, settled: make(chan struct{}), retired: record.State != jobs.Running}
+	j := &job{term: t, Job: record.Job, record: record, settled: make(chan struct{}), retired: record.State != jobs.Running}
 	t.jobs[j.ID] = j
 	if record.Tidied {
 		close(j.settled)
@@ -65,10 +71,15 @@ func (t *term) launch(record jobs.Record, scorer jobs.Scorer) *job {
 	j.nudged, j.merged = make(chan struct{}, 1), make(chan struct{}, 1)
 	j.byIndex, j.tasks = map[int]*block{}, map[jobs.TaskID]*task{}
 	j.merges = semaphore.NewWeighted(parallelMerges)
-	if !j.retired {
-		t.active = append([]*job{j}, t.active...)
+	j.resultPath = sync.OnceValue(func() string { return storage.Canonical(j.Result) })
+	if scorer != nil {
+		j.keep(scorer)
 	}
-	t.spawn(func() { j.supervise(record.State) })
+	if !j.retired {
+		t.active = slices.Insert(t.active, 0, j)
+	}
+	state := record.State
+	t.spawn(func() { j.supervise(state) })
 	return j
 }
 
@@ -85,21 +96,7 @@ func (j *job) help(do func() error) {
 
 // score returns nil once the result is complete.
 func (j *job) score() error {
-	var splits earlierSplits
-	err := j.persist(j.ctx, func() (err error) {
-		if j.scorer == nil {
-			if j.scorer, err = j.reopen(); err != nil {
-				return err
-			}
-		}
-		splits, err = j.recallSplits()
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	j.whole = j.scorer.Whole()
-	if err := j.survey(splits); err != nil {
+	if err := j.takeInBlocks(); err != nil {
 		return err
 	}
 	for !j.allMerged() {
@@ -114,57 +111,9 @@ func (j *job) score() error {
 			return err
 		}
 	}
-	return j.persist(j.ctx, func() error { return j.scorer.Finish(j.ctx) })
-}
-
-func (j *job) reopen() (jobs.Scorer, error) {
-	if err := j.Allow.Admit(j.Spec, j.work.Location()); err != nil {
-		return nil, err
-	}
-	model, err := j.work.Model(j.ctx, j.ID)
-	if err != nil {
-		return nil, err
-	}
-	return j.openScorer(j.ctx, model, j.Spec)
-}
-
-// survey takes in blocks until the dataset is closed.
-func (j *job) survey(splits earlierSplits) error {
-	for {
-		var found jobs.Survey
-		err := j.persist(j.ctx, func() (err error) {
-			found, err = j.look()
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		if j.adopt(found, splits); found.Closed {
-			return nil
-		}
-		select {
-		case <-j.nudged:
-		case <-time.After(followPause):
-		case <-j.ctx.Done():
-			return j.ctx.Err()
-		}
-	}
-}
-
-func (j *job) look() (jobs.Survey, error) {
-	found, err := j.scorer.Survey(j.ctx)
-	if err != nil {
-		return found, err
-	}
-	return found, checkSurvey(j.Job, found)
-}
-
-func checkSurvey(job jobs.Job, found jobs.Survey) error {
-	if err := job.CheckDataset(found); err != nil || found.Closed || job.Follow {
-		return err
-	}
-	return problem.New(problem.Damaged, "the dataset %s is not complete", job.Dataset).
-		Hint("let encrypt finish, running it again if it was stopped, or score its blocks as they land with --follow")
+	return j.persist(j.ctx, func() error {
+		return j.withScorer(func(scorer jobs.Scorer) error { return scorer.Finish(j.ctx) })
+	})
 }
 
 func (j *job) allMerged() bool {

@@ -16,9 +16,10 @@ import (
 
 // Bounds on the page, however large the cluster and its jobs.
 const (
-	maxCells       = 480
-	maxEndedShown  = 30
-	maxWorkerShown = 200
+	maxCells        = 480
+	maxRunningShown = 100
+	maxEndedShown   = 30
+	maxWorkerShown  = 200
 )
 
 //go:embed page.html
@@ -34,14 +35,14 @@ var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 }).Parse(pageSource))
 
 type pageView struct {
-	Leading           bool
-	Running           []jobView
-	Ended             []jobs.Status
-	Workers           []workerView
-	WorkerCount, Busy int
-	EndedCount        int
-	RowsPerSecond     float64
-	TimeLeft          time.Duration
+	Leading                  bool
+	Running                  []jobView
+	Ended                    []jobs.Status
+	Workers                  []workerView
+	WorkerCount, Busy        int
+	RunningCount, EndedCount int
+	RowsPerSecond            float64
+	TimeLeft                 time.Duration
 }
 
 type jobView struct {
@@ -80,8 +81,7 @@ func (t *term) view() pageView {
 			view.Ended = append(view.Ended, status)
 			continue
 		}
-		cells, perCell := condense(j.cells())
-		view.Running = append(view.Running, jobView{status, cells, perCell})
+		view.Running = append(view.Running, jobView{Status: status})
 		view.RowsPerSecond += status.RowsPerSecond
 		view.TimeLeft = max(view.TimeLeft, status.TimeLeft())
 	}
@@ -94,7 +94,12 @@ func (t *term) view() pageView {
 	slices.SortFunc(view.Running, func(a, b jobView) int { return jobs.NewestFirst(a.Status, b.Status) })
 	slices.SortFunc(view.Ended, jobs.NewestFirst)
 	slices.SortFunc(view.Workers, func(a, b workerView) int { return cmp.Compare(a.ID, b.ID) })
-	view.EndedCount = len(view.Ended)
+	view.RunningCount, view.EndedCount = len(view.Running), len(view.Ended)
+	view.Running = view.Running[:min(len(view.Running), maxRunningShown)]
+	for i := range view.Running {
+		shown := &view.Running[i]
+		shown.Cells, shown.PerCell = condense(t.jobs[shown.ID].cells())
+	}
 	view.Ended, view.Workers = view.Ended[:min(len(view.Ended), maxEndedShown)], view.Workers[:min(len(view.Workers), maxWorkerShown)]
 	return view
 }

@@ -3,12 +3,16 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
+
+// parallelSubmits bounds the submissions whose model and scorer are in memory.
+const parallelSubmits = 4
 
 // submit first asks for the model, and when it has arrived starts the job or attaches to it.
 func (t *term) submit(request jobs.Request) (jobs.Reply, error) {
@@ -18,6 +22,10 @@ func (t *term) submit(request jobs.Request) (jobs.Reply, error) {
 	if err := t.Allow.Admit(request.Spec, t.work.Location()); err != nil {
 		return jobs.Reply{}, err
 	}
+	if err := t.submitting.Acquire(t.ctx, 1); err != nil {
+		return jobs.Reply{}, err
+	}
+	defer t.submitting.Release(1)
 	model, err := t.work.Upload(t.ctx, request)
 	if errors.Is(err, problem.Damaged) {
 		return jobs.Reply{UploadTo: t.work.Location()}, nil
@@ -187,11 +195,20 @@ func (t *term) occupant(wanted jobs.Job) (same *job, failing bool, err error) {
 		return nil, false, problem.New(problem.Usage, "job %s is already scoring this, with --max-rows=%d", same.ID, same.MaxRows).
 			Hint("give the same flag, or cancel that job first")
 	}
+	if same != nil {
+		return same, failing, nil
+	}
+	if len(unsettled) >= t.MaxJobs {
+		return nil, false, problem.New(problem.TooLarge, "the cluster has %d unfinished jobs, which is its limit", len(unsettled)).
+			Hint("submit again when some have ended, or cancel those that nobody waits for")
+	}
+	// Overlap asks the file system, which is too slow to do for every job.
+	path := storage.Canonical(wanted.Result)
 	for _, j := range unsettled {
-		if same == nil && storage.Overlap(j.Result, wanted.Result) {
+		if other := j.resultPath(); (strings.HasPrefix(other, path) || strings.HasPrefix(path, other)) && storage.Overlap(j.Result, wanted.Result) {
 			return nil, false, problem.New(problem.Exists, "job %s is writing another result to %s", j.ID, j.Result).
 				Hint("give this result a location of its own")
 		}
 	}
-	return same, failing, nil
+	return nil, false, nil
 }

@@ -2,14 +2,16 @@ package coordinator
 
 import (
 	"context"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"hedgerow/jobs"
+	"hedgerow/storage"
 )
 
 // A term is one unbroken spell of leading. It starts from storage, and its memory ends with it.
@@ -20,6 +22,11 @@ type term struct {
 	requests   singleflight.Group
 	// admission orders what starts or forgets a job. It is held during storage calls; mu never is.
 	admission sync.Mutex
+	scorers   *scorerPool
+	// submitting bounds the models that are in memory, and resuming the stored jobs that are being opened.
+	submitting, resuming *semaphore.Weighted
+	// following counts the jobs that wait for their datasets to grow.
+	following atomic.Int64
 
 	// mu guards what follows, and every job, block and task.
 	mu     sync.Mutex
@@ -28,10 +35,14 @@ type term struct {
 	// active holds the jobs that want workers, with the one served longest ago first.
 	active  []*job
 	workers map[string]*worker
+	buckets map[string]storage.Store
 }
 
 func newTerm(ctx context.Context, c *coordinator) *term {
-	return &term{coordinator: c, ctx: ctx, jobs: map[string]*job{}, workers: map[string]*worker{}}
+	return &term{
+		coordinator: c, ctx: ctx, jobs: map[string]*job{}, workers: map[string]*worker{}, buckets: map[string]storage.Store{},
+		scorers: newScorerPool(), submitting: semaphore.NewWeighted(parallelSubmits), resuming: semaphore.NewWeighted(parallelResumes),
+	}
 }
 
 // serve resumes the stored jobs, and answers clients and workers until the term ends.
@@ -130,7 +141,7 @@ func (t *term) reconcile() {
 	defer t.mu.Unlock()
 	for _, task := range expected {
 		// Adding a task gives up after a third of a lease, so a younger one may still be on its way.
-		if j := task.job; slices.Contains(t.active, j) && task.inQueue() && asked.Sub(task.added) > t.Lease/3 && !holds(task.id) {
+		if j := task.job; !j.retired && task.inQueue() && asked.Sub(task.added) > t.Lease/3 && !holds(task.id) {
 			j.recover(task)
 		}
 	}

@@ -14,6 +14,8 @@ type Engine interface {
 	Open(ctx context.Context, in Inputs) (Scorer, error)
 	// InDataset reports whether a dataset has objects of this name. Deleting one spares all others.
 	InDataset(name string) bool
+	// Grown reports whether a dataset has more than so many blocks, or is closed. It is far cheaper than Open.
+	Grown(ctx context.Context, dataset storage.Store, datasetID string, blocks int) (bool, error)
 }
 
 // Inputs is what an [Engine] needs for one job.
@@ -35,6 +37,10 @@ type Inputs struct {
 
 // A Scorer works on one job. Its methods may run concurrently, and each may run twice.
 type Scorer interface {
+	// DatasetID is that of the dataset which was opened.
+	DatasetID() string
+	// Recall takes the blocks that an earlier Scorer of the job surveyed, to spare reading them again.
+	Recall(blocks []Block)
 	// Survey reports which blocks have landed and which are in the result.
 	Survey(ctx context.Context) (Survey, error)
 	// Whole is the part that covers everything. A block's parts must tile it exactly.

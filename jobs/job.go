@@ -93,14 +93,19 @@ func Digest(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// CheckDataset refuses a dataset that has replaced the job's own, or has more rows than the job may score.
-func (j Job) CheckDataset(found Survey) error {
-	if found.DatasetID != j.DatasetID {
-		return problem.New(problem.Mismatch, "%s held dataset %s when the job began, and now holds %s", j.Dataset, j.DatasetID, found.DatasetID).
+// CheckDataset refuses a dataset that has replaced the job's own.
+func (j Job) CheckDataset(id string) error {
+	if id != j.DatasetID {
+		return problem.New(problem.Mismatch, "%s held dataset %s when the job began, and now holds %s", j.Dataset, j.DatasetID, id).
 			Hint("give each upload its own location, and score the new dataset into a new result")
 	}
+	return nil
+}
+
+// CheckRows refuses more rows than the job may score.
+func (j Job) CheckRows(blocks []Block) error {
 	rows := 0
-	for _, block := range found.Blocks {
+	for _, block := range blocks {
 		rows += block.Rows
 	}
 	if j.MaxRows > 0 && rows > j.MaxRows {

@@ -78,11 +78,7 @@ func (w *worker) openScorer(ctx context.Context, work jobs.Work, task jobs.Task)
 	if err != nil {
 		return nil, err
 	}
-	found, err := scorer.Survey(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return scorer, job.CheckDataset(found)
+	return scorer, job.CheckDataset(scorer.DatasetID())
 }
 
 func (w *worker) evicted(job jobs.Job, _ openJob) {

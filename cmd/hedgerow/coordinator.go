@@ -8,6 +8,7 @@ import (
 	"hedgerow/coordinator"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
+	"hedgerow/worker"
 )
 
 func coordinatorCommand(engine jobs.Engine) *cobra.Command {
@@ -36,6 +37,7 @@ With --listen it also serves a read-only status page.`,
 		if min(config.Lease, config.OutageLimit) < time.Second {
 			return problem.New(problem.Usage, "--lease and --outage-limit must be at least 1s").Hint("write them with a unit, such as 30s or 6h")
 		}
+		limitHeap(worker.MemoryLimit())
 		return s.run(cmd, jobs.CoordinatorRole, func() error {
 			config.Conn, config.Monitor, config.Log = s.conn, s.monitor, s.log
 			return coordinator.Run(cmd.Context(), config)

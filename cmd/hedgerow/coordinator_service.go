@@ -2,6 +2,8 @@ package main
 
 import (
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -50,6 +52,13 @@ func (s *service) run(cmd *cobra.Command, role jobs.Role, serve func() error) (e
 	}
 	defer s.conn.Close()
 	return serve()
+}
+
+// limitHeap has the garbage collector keep within so much memory, unless GOMEMLIMIT says otherwise.
+func limitHeap(memory int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memory / 10 * 9)
+	}
 }
 
 func (s *service) openLog(cmd *cobra.Command) (*slog.Logger, error) {

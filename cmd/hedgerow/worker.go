@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"os"
 	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,9 +40,7 @@ a second signal ends it at once, and another worker redoes the task.`,
 		config.Threads, config.Memory = limits.threads, cmp.Or(int64(limits.memory), worker.MemoryLimit())
 		// The garbage collector must keep to both limits too.
 		runtime.GOMAXPROCS(config.Threads)
-		if os.Getenv("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(config.Memory / 10 * 9)
-		}
+		limitHeap(config.Memory)
 		if cacheSize > 0 {
 			if config.Cache, err = storage.NewCache(*cacheDir, int64(cacheSize)); err != nil {
 				return err

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"hash/fnv"
 	"path"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -32,8 +34,10 @@ const (
 type Engine struct {
 	// Before, if set, runs at the start of each evaluation. Its error fails the attempt.
 	Before func(context.Context, Attempt) error
-	// Opens and Attempts count the calls of Open and Evaluate.
-	Opens, Attempts atomic.Int64
+	// Opens, Polls and Attempts count the calls of Open, Grown and Evaluate.
+	Opens, Polls, Attempts atomic.Int64
+	// Scorers counts those that the garbage collector has not freed.
+	Scorers atomic.Int64
 }
 
 // An Attempt is one call of Evaluate.
@@ -49,6 +53,18 @@ func (e *Engine) InDataset(name string) bool {
 	return name == "header" || name == "manifest" || strings.HasPrefix(name, "blocks/")
 }
 
+// Grown implements [jobs.Engine].
+func (e *Engine) Grown(ctx context.Context, dataset storage.Store, datasetID string, blocks int) (bool, error) {
+	e.Polls.Add(1)
+	id, err := dataset.Get(ctx, "header", 100)
+	if err != nil {
+		return false, err
+	}
+	objects, err := dataset.List(ctx, "")
+	isNew := func(o storage.Object) bool { return o.Name == "manifest" || o.Name == blockName(blocks) }
+	return string(id) != datasetID || slices.ContainsFunc(objects, isNew), err
+}
+
 // Open implements [jobs.Engine]. It refuses an empty model.
 func (e *Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 	e.Opens.Add(1)
@@ -56,7 +72,10 @@ func (e *Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) 
 		return nil, problem.New(problem.BadInput, "the model is empty").Hint("train it")
 	}
 	id, err := in.Dataset.Get(ctx, "header", 100)
-	return &scorer{e, in, string(id)}, err
+	opened := &scorer{e, in, string(id)}
+	e.Scorers.Add(1)
+	runtime.AddCleanup(opened, func(e *Engine) { e.Scorers.Add(-1) }, e)
+	return opened, err
 }
 
 type scorer struct {
@@ -66,6 +85,10 @@ type scorer struct {
 }
 
 func blockName(block int) string { return fmt.Sprintf("blocks/%06d", block) }
+
+func (s *scorer) DatasetID() string { return s.datasetID }
+
+func (s *scorer) Recall([]jobs.Block) {}
 
 func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 	survey, merged := jobs.Survey{DatasetID: s.datasetID}, map[string]bool{}
