@@ -22,14 +22,14 @@ type builder struct {
 }
 
 // newBuilder starts a model. Without names, its features bind by position.
-func newBuilder(features int, names []string, outputs int) (*builder, error) {
+func newBuilder(features int, names []string, outputs int, opts Options) (*builder, error) {
 	if err := checkShape(features, outputs); err != nil {
 		return nil, err
 	}
 	if len(names) != 0 && len(names) != features {
 		return nil, damaged("it has %d names for %d features", len(names), features)
 	}
-	b := &builder{Model: Model{Features: make([]Feature, features), Base: make([]float64, outputs)}}
+	b := &builder{size: opts.tally(), Model: Model{Features: make([]Feature, features), Base: make([]float64, outputs)}}
 	for i := range b.Features {
 		name := "Column_" + strconv.Itoa(i)
 		if len(names) != 0 && names[i] != "" && names[i] != name {

@@ -15,33 +15,20 @@ const maxObliviousDepth = 16
 
 type catboostFile struct {
 	Features *struct {
-		Numeric     []catboostFeature `json:"float_features"`
-		Categorical []struct{}        `json:"categorical_features"`
-		Text        []struct{}        `json:"text_features"`
-		Embedding   []struct{}        `json:"embedding_features"`
+		Numeric     libraryList[catboostFeature] `json:"float_features"`
+		Categorical []struct{}                   `json:"categorical_features"`
+		Text        []struct{}                   `json:"text_features"`
+		Embedding   []struct{}                   `json:"embedding_features"`
 	} `json:"features_info"`
-	Info         catboostInfo       `json:"model_info"`
-	Oblivious    json.RawMessage    `json:"oblivious_trees"`
-	Nested       json.RawMessage    `json:"trees"`
-	ScaleAndBias []numbers[float64] `json:"scale_and_bias"`
-}
-
-type catboostInfo struct {
-	Params struct {
-		Loss struct {
-			Type string `json:"type"`
-		} `json:"loss_function"`
-	} `json:"params"`
-	Classes *struct {
-		Names  []label `json:"class_names"`
-		Values []label `json:"class_to_label"`
-		Count  int     `json:"classes_count"`
-	} `json:"class_params"`
-	Threshold numbers[float64] `json:"binclass_probability_threshold"`
+	Info         catboostInfo                  `json:"model_info"`
+	Oblivious    json.RawMessage               `json:"oblivious_trees"`
+	Nested       json.RawMessage               `json:"trees"`
+	ScaleAndBias libraryList[numbers[float64]] `json:"scale_and_bias"`
 }
 
 type catboostFeature struct {
 	Name    string `json:"feature_id"`
+	Index   int    `json:"feature_index"` // among the numeric columns of training
 	Column  int    `json:"flat_feature_index"`
 	HasNaNs bool   `json:"has_nans"`
 	NaNs    string `json:"nan_value_treatment"`
@@ -54,8 +41,8 @@ type catboostSplit struct {
 }
 
 type catboostOblivious struct {
-	Splits []catboostSplit  `json:"splits"`
-	Leaves numbers[float64] `json:"leaf_values"`
+	Splits libraryList[catboostSplit] `json:"splits"`
+	Leaves numbers[float64]           `json:"leaf_values"`
 }
 
 type catboostNode struct {
@@ -65,36 +52,15 @@ type catboostNode struct {
 	Leaf  numbers[float64] `json:"value"`
 }
 
-var catboostLinks = map[string]Link{
-	"Logloss":             {Name: sigmoid, Task: Binary},
-	"CrossEntropy":        {Name: sigmoid, Task: Binary},
-	"Focal":               {Name: sigmoid, Task: Binary},
-	"MultiClass":          {Name: softmax, Task: MultiClass},
-	"MultiClassOneVsAll":  {Name: sigmoid, Task: MultiClass},
-	"MultiLogloss":        {Name: sigmoid},
-	"MultiCrossEntropy":   {Name: sigmoid},
-	"Poisson":             {Name: exponential},
-	"Tweedie":             {Name: exponential},
-	"RMSEWithUncertainty": {Name: meanVariance},
-}
-
-// catboostPlainLosses predict their raw score.
-var catboostPlainLosses = []string{
-	"RMSE", "RMSPE", "MAE", "MAPE", "Quantile", "MultiQuantile", "Expectile", "Huber", "Lq", "LogCosh", "LogLinQuantile",
-	"MultiRMSE", "MultiRMSEWithMissingValues", "Cox", "SurvivalAft",
-	"YetiRank", "YetiRankPairwise", "PairLogit", "PairLogitPairwise", "QueryRMSE", "QuerySoftMax",
-	"QueryCrossEntropy", "GroupQuantile", "LambdaMart", "StochasticFilter", "StochasticRank",
-}
-
 // catboostImport builds a model whose leaves are multiplied by scale.
 type catboostImport struct {
 	*builder
-	numeric []catboostFeature
+	numeric map[int]catboostFeature // by Index, with Column as the model's feature
 	scale   float64
 }
 
 func (f *catboostFile) read(opts Options) (*Model, error) {
-	c, err := f.start()
+	c, err := f.start(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -108,13 +74,16 @@ func (f *catboostFile) read(opts Options) (*Model, error) {
 		return nil, err
 	}
 	rounds, err := opts.rounds(stored, stored)
+	if err != nil {
+		return nil, err
+	}
 	c.Trees = c.Trees[:rounds]
-	c.Source = describe("CatBoost", cmp.Or(f.Info.Params.Loss.Type, "no loss"), rounds, stored)
-	return &c.Model, err
+	c.Source = describe("CatBoost", cmp.Or(f.Info.loss(), "no loss"), rounds, stored)
+	return &c.Model, f.Info.nameClasses(c.builder)
 }
 
 // start reads everything but the trees.
-func (f *catboostFile) start() (*catboostImport, error) {
+func (f *catboostFile) start(opts Options) (*catboostImport, error) {
 	const remedy = "encode those columns as numbers and train without %s"
 	switch {
 	case len(f.Features.Categorical) > 0:
@@ -127,15 +96,12 @@ func (f *catboostFile) start() (*catboostImport, error) {
 	case len(f.ScaleAndBias) != 2 || len(f.ScaleAndBias[0]) != 1:
 		return nil, unsupported("a CatBoost file without scale_and_bias").Hint("load it in CatBoost 1 and save it with %s", saveCatBoost)
 	}
-	numeric, bias := f.Features.Numeric, f.ScaleAndBias[1]
-	names := make([]string, len(numeric))
-	for i, feature := range numeric {
-		if feature.Column != i {
-			return nil, damaged("its feature %d claims to be column %d", i, feature.Column)
-		}
-		names[i] = feature.Name
+	names, numeric, err := catboostColumns(f.Features.Numeric)
+	if err != nil {
+		return nil, err
 	}
-	b, err := newBuilder(len(names), names, len(bias))
+	bias := f.ScaleAndBias[1]
+	b, err := newBuilder(len(names), names, len(bias), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -144,29 +110,27 @@ func (f *catboostFile) start() (*catboostImport, error) {
 	return &catboostImport{b, numeric, f.ScaleAndBias[0][0]}, err
 }
 
-func (info *catboostInfo) link(outputs int) (Link, error) {
-	loss := info.Params.Loss.Type
-	link, ok := catboostLinks[loss]
-	if !ok {
-		// Summed models and custom losses say nothing of a link, which only a classifier needs.
-		custom := loss == "" || loss == "PythonUserDefinedPerObject" || loss == "PythonUserDefinedMultiTarget"
-		if !slices.Contains(catboostPlainLosses, loss) && (!custom || info.Classes != nil) {
-			return link, unknownObjective("CatBoost", loss)
+// catboostColumns places the features, among which drop_unused_features leaves gaps.
+// Named features close up. Unnamed ones bind by position, so each gap stays as an unused feature.
+func catboostColumns(stored []catboostFeature) (names []string, byIndex map[int]catboostFeature, err error) {
+	named := !slices.ContainsFunc(stored, func(f catboostFeature) bool { return f.Name == "" })
+	byIndex = make(map[int]catboostFeature, len(stored))
+	last := -1
+	for i, feature := range stored {
+		if _, twice := byIndex[feature.Index]; twice || feature.Column <= last {
+			return nil, nil, damaged("its feature %d is out of order", i)
 		}
-		link.Name = identity
-	}
-	if link.Task == Binary && len(info.Threshold) == 1 {
-		link.Cut = math.Log(info.Threshold[0] / (1 - info.Threshold[0]))
-	}
-	if classes := info.Classes; classes != nil && link.Task != "" {
-		if link.Classes = spell(classes.Names); link.Classes == nil {
-			link.Classes = spell(classes.Values)
+		last = feature.Column
+		if !named {
+			if err := within("features", last, maxFeatures); err != nil {
+				return nil, nil, err
+			}
+			names = append(names, make([]string, last-len(names))...)
 		}
-		if link.Task == MultiClass && max(classes.Count, len(link.Classes)) > outputs {
-			return link, unsupported("a CatBoost class that no training row had").Hint("train without classes_count and class_names")
-		}
+		feature.Column = len(names)
+		names, byIndex[feature.Index] = append(names, feature.Name), feature
 	}
-	return link, nil
+	return names, byIndex, nil
 }
 
 // addOblivious numbers the nodes as a heap, with the last split at the root,
@@ -218,12 +182,15 @@ func (c *catboostImport) split(s catboostSplit, left, right int) (node, error) {
 	if s.Type != "FloatFeature" {
 		return node{}, unsupported("CatBoost's split type %.40q", s.Type).Hint("train on numeric columns only")
 	}
+	feature, ok := c.numeric[s.Feature]
+	if !ok {
+		return node{}, damaged("tree %d splits on feature %d of %d", len(c.Trees), s.Feature, len(c.Features))
+	}
 	border := float32(s.Border)
-	return node{feature: s.Feature, left: left, right: right, rule: rule{
+	return node{feature: feature.Column, left: left, right: right, rule: rule{
 		edges: []float64{last32(border)},
 		left: func(x float64) bool {
 			if math.IsNaN(x) {
-				feature := c.numeric[s.Feature] // the builder has checked the index
 				return !feature.HasNaNs || feature.NaNs != "AsTrue"
 			}
 			return float32(x) <= border

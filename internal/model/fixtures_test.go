@@ -93,6 +93,9 @@ func TestScoresAreTheLibrarys(t *testing.T) {
 				m.Link.Apply(scores[:outputs], scores[outputs:])
 				for i, got := range scores {
 					want := cellValue(t, Feature{}, cells[features+i])
+					if math.IsInf(want, -1) && got <= slices.Max(scores[:outputs])-absentClassGap {
+						continue
+					}
 					if !finite(got, want) || math.Abs(got-want) > 2e-6*max(1, math.Abs(want)) {
 						t.Fatalf("row %q: %s = %v, want %v", cells[:features], header[features+i], got, want)
 					}
@@ -103,6 +106,7 @@ func TestScoresAreTheLibrarys(t *testing.T) {
 					}
 				}
 			}
+			m.EarlyStop = nil
 			if again := mustRead(t, m.Encode(), Options{}); !reflect.DeepEqual(again, m) {
 				t.Errorf("the flat file reads back as\n%+v, want\n%+v", again, m)
 			}
@@ -165,6 +169,7 @@ func TestRefusedByName(t *testing.T) {
 		"normalizer.onnx":          "Normalizer",
 		"numbered-softmax.onnx":    "post_transform",
 		"lone-logistic.onnx":       "post_transform",
+		"shifted-exp.onnx":         "Add",
 		"max.onnx":                 "MAX",
 	} {
 		t.Run(file, func(t *testing.T) {

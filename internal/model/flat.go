@@ -4,42 +4,65 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"hedgerow/internal/problem"
 )
 
-const (
-	flatMagic   = "hedgerow-model "
-	flatVersion = "1"
-)
+const flatMagic = "hedgerow-model "
+
+// Version 2 adds intercept and refuse_missing. A model is written in the first version that can
+// hold it, because a result's id is a hash of these bytes.
+const flatVersion1, flatVersion2 = "1", "2"
+
+// maxHeaderValues leaves room for every label, and as many numbers again.
+const maxHeaderValues = 2 * maxLabels
 
 // flatHeader is the second line of a flat file.
 type flatHeader struct {
-	Source   string    `json:"source,omitempty"`
-	Features []Feature `json:"features"`
-	Named    bool      `json:"named"`
-	Float32  bool      `json:"float32"`
-	Base     []float64 `json:"base"`
-	Link     Link      `json:"link"`
-	Trees    int       `json:"trees"`
+	Source    string             `json:"source,omitempty"`
+	Features  shortList[Feature] `json:"features"`
+	Named     bool               `json:"named"`
+	Float32   bool               `json:"float32"`
+	Base      shortList[float64] `json:"base"`
+	Intercept shortList[float64] `json:"intercept,omitempty"`
+	Link      Link               `json:"link"`
+	Trees     int                `json:"trees"`
 
 	Neurons     int          `json:"neurons,omitempty"`
 	Calibration *Calibration `json:"calibration,omitempty"`
+}
+
+// impliedIntercept is the intercept of a version 1 file, which has no field for one.
+func (h *flatHeader) impliedIntercept() []float64 {
+	if strings.HasPrefix(h.Source, "XGBoost ") {
+		return slices.Clone(h.Base)
+	}
+	return nil
+}
+
+func (h *flatHeader) refusesMissing() bool {
+	return slices.ContainsFunc(h.Features, func(f Feature) bool { return f.RefuseMissing })
 }
 
 // Encode returns the flat model file that docs/models.md describes.
 // Equal models give equal bytes, and [Read] returns the model unchanged.
 func (m *Model) Encode() []byte {
 	network := cmp.Or(m.Network, &Network{})
-	header, err := json.Marshal(flatHeader{
-		m.Source, m.Features, m.Named, m.Float32, m.Base, m.Link, len(m.Trees), len(network.Neurons), network.Calibration,
-	})
+	h := flatHeader{
+		m.Source, m.Features, m.Named, m.Float32, m.Base, m.Intercept, m.Link, len(m.Trees), len(network.Neurons), network.Calibration,
+	}
+	version := flatVersion2
+	if !h.refusesMissing() && slices.Equal(m.Intercept, h.impliedIntercept()) {
+		version, h.Intercept = flatVersion1, nil
+	}
+	header, err := json.Marshal(h)
 	if err != nil {
 		panic(err) // only a base or link that is not finite, which Read never returns
 	}
-	out := fmt.Appendf(nil, "%s%s\n%s\n", flatMagic, flatVersion, header)
+	out := fmt.Appendf(nil, "%s%s\n%s\n", flatMagic, version, header)
 	for _, t := range m.Trees {
 		out = fmt.Appendf(out, "tree %d\n", t.Output)
 		for _, s := range t.Splits {
@@ -72,8 +95,9 @@ func appendLine(out []byte, numbers []float64) []byte {
 
 func readFlat(text string, opts Options) (*Model, error) {
 	first, text, _ := strings.Cut(text, "\n")
-	if version := strings.TrimSpace(strings.TrimPrefix(first, flatMagic)); version != flatVersion {
-		return nil, problem.New(problem.Unsupported, "the model file has format version %.20q, and this Hedgerow reads version %s", version, flatVersion).
+	version := strings.TrimSpace(strings.TrimPrefix(first, flatMagic))
+	if version != flatVersion1 && version != flatVersion2 {
+		return nil, problem.New(problem.Unsupported, "the model file has format version %.20q, and this Hedgerow reads up to version %s", version, flatVersion2).
 			Hint("upgrade Hedgerow, or convert the original model again with this one")
 	}
 	if err := opts.withoutRounds("a Hedgerow model file"); err != nil {
@@ -84,11 +108,13 @@ func readFlat(text string, opts Options) (*Model, error) {
 		return nil, damaged("its last line is not \"end\"")
 	}
 	second, text, _ := strings.Cut(text, "\n")
-	var h flatHeader
-	if err := json.Unmarshal([]byte(second), &h); err != nil {
-		return nil, damaged("line 2: %w", err)
+	h, err := readFlatHeader([]byte(second), version)
+	if err != nil {
+		return nil, err
 	}
-	b := builder{Model: Model{Source: h.Source, Features: h.Features, Named: h.Named, Float32: h.Float32, Base: h.Base, Link: h.Link}}
+	b := builder{size: opts.tally(), Model: Model{
+		Source: h.Source, Features: h.Features, Named: h.Named, Float32: h.Float32, Base: h.Base, Intercept: h.Intercept, Link: h.Link,
+	}}
 	if h.Neurons != 0 {
 		b.Network = &Network{Calibration: h.Calibration}
 	}
@@ -106,6 +132,23 @@ func readFlat(text string, opts Options) (*Model, error) {
 		return nil, damaged("it holds %d of %d neurons", len(b.Network.Neurons), h.Neurons)
 	}
 	return &b.Model, nil
+}
+
+func readFlatHeader(line []byte, version string) (*flatHeader, error) {
+	if err := within("values in its header", countValues(line, maxNesting), maxHeaderValues); err != nil {
+		return nil, err
+	}
+	var h flatHeader
+	if err := decodeStrictly(line, &h); err != nil {
+		return nil, jsonProblem("line 2: ", err)
+	}
+	if version == flatVersion1 {
+		if h.Intercept != nil || h.refusesMissing() {
+			return nil, damaged("it claims version 1, which has neither intercept nor refuse_missing")
+		}
+		h.Intercept = h.impliedIntercept()
+	}
+	return &h, nil
 }
 
 func (b *builder) addFlatLine(line string, number int) error {

@@ -37,9 +37,7 @@ func decodeJSON[T any](text []byte, into *T) error {
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				i += bit(text[i] == '\\')
-			}
+			i = closingQuote(text, i)
 		case '{', '[':
 			depth++
 			if err := within("levels of nesting", depth, maxNesting); err != nil {
@@ -62,7 +60,7 @@ func decodeJSON[T any](text []byte, into *T) error {
 		text = append(quoted, text[copied:]...)
 	}
 	if err := json.Unmarshal(text, into); err != nil {
-		return damaged("%.200v", err)
+		return jsonProblem("", err)
 	}
 	return nil
 }
@@ -74,9 +72,12 @@ func eachJSON[T any](array json.RawMessage, use func(index int, element *T) erro
 		return 0, damaged("its trees are not a list")
 	}
 	for ; decoder.More(); count++ {
+		if err := within("trees", count+1, maxTrees); err != nil {
+			return 0, err
+		}
 		var element T
 		if err := decoder.Decode(&element); err != nil {
-			return 0, damaged("in tree %d, %.200v", count, err)
+			return 0, jsonProblem("in tree "+strconv.Itoa(count)+", ", err)
 		}
 		if err := use(count, &element); err != nil {
 			return 0, err
@@ -112,7 +113,10 @@ func (n *numbers[T]) UnmarshalJSON(data []byte) error {
 				*v = p.float(word)
 			}
 		}
+		if p.err != nil {
+			return p.err
+		}
 		*n = append(*n, v)
 	}
-	return p.err
+	return nil
 }

@@ -44,10 +44,27 @@ func isLightGBM(text []byte) bool {
 	return bytes.HasPrefix(text, []byte("tree")) && bytes.Contains(text[:min(len(text), 64)], []byte("version="))
 }
 
+// cutLightGBMTrailer parts the trees from what follows them, which shows that none was cut off.
+// Early versions wrote neither "end of trees" nor the parameters, and may end with the last feature's importance.
+func cutLightGBMTrailer(text string) (trees, trailer string, err error) {
+	if trees, trailer, found := strings.Cut(text, "\nend of trees"); found {
+		return trees, trailer, nil
+	}
+	for _, heading := range []string{"\nfeature importances:", "\nfeature_importances:"} {
+		if trees, trailer, found := strings.Cut(text, heading); found {
+			if lastLine := trailer[strings.LastIndex(trailer, "\n")+1:]; strings.Contains(lastLine, "=") && trailerLine(trailer, pandasLine) == "" {
+				trailer += "\n" + pandasLine + "null"
+			}
+			return trees, trailer, nil
+		}
+	}
+	return "", "", damaged("it stops before the line \"end of trees\"")
+}
+
 func readLightGBM(text string, opts Options) (*Model, error) {
-	text, trailer, complete := strings.Cut(text, "\nend of trees")
-	if !complete {
-		return nil, damaged("it stops before the line \"end of trees\"")
+	text, trailer, err := cutLightGBMTrailer(text)
+	if err != nil {
+		return nil, err
 	}
 	const treeMark = "\nTree="
 	if err := within("trees", strings.Count(text, treeMark), maxTrees); err != nil {
@@ -63,7 +80,7 @@ func readLightGBM(text string, opts Options) (*Model, error) {
 	if p.err != nil {
 		return nil, damaged("in its header, %w", p.err)
 	}
-	b, err := newBuilder(features, words(header["feature_names"]), outputs)
+	b, err := newBuilder(features, words(header["feature_names"]), outputs, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +103,9 @@ func readLightGBM(text string, opts Options) (*Model, error) {
 	if err := bindPandasLabels(b.Features, words(header["feature_infos"]), trailer); err != nil {
 		return nil, err
 	}
+	if b.Named && !recordsFrame(trailer) {
+		countLightGBMCodes(b.Features, words(header["feature_infos"]))
+	}
 	for i, tree := range trees[:rounds*outputs] {
 		if err := b.addLightGBMTree(keyValues(tree), i%outputs); err != nil {
 			return nil, err
@@ -95,15 +115,27 @@ func readLightGBM(text string, opts Options) (*Model, error) {
 }
 
 // words splits at spaces only, since a feature's name may hold other white space.
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ' ' })
+// It stops one past the longest list that a header may hold.
+func words(text string) (found []string) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ' ' }) {
+		if found = append(found, word); len(found) > maxTrees {
+			break
+		}
+	}
+	return found
 }
+
+// lightgbmKeys are the lines of a header or a tree that bear on a score.
+var lightgbmKeys = words("version max_feature_idx num_tree_per_iteration feature_names feature_infos tree_sizes objective average_output " +
+	"is_linear num_leaves leaf_value split_feature threshold decision_type left_child right_child cat_boundaries cat_threshold")
 
 func keyValues(section string) map[string]string {
 	values := make(map[string]string, 24)
 	for line := range strings.Lines(section) {
 		key, value, _ := strings.Cut(strings.Trim(line, " \t\r\n"), "=")
-		values[key] = value
+		if slices.Contains(lightgbmKeys, key) {
+			values[key] = value
+		}
 	}
 	return values
 }
@@ -206,12 +238,15 @@ func lightgbmThreshold(threshold float64, decision int) rule {
 // lightgbmCategories sends a value left if it truncates to a code in a bitset of 32-bit words.
 func lightgbmCategories(bitset []int) rule {
 	edges := []float64{-1}
+	var carry uint32
 	for i, word := range bitset {
-		for rest := uint32(word); rest != 0; rest &= rest - 1 {
-			code := float64(32*i + bits.TrailingZeros32(rest))
-			edges = append(edges, before(code), before(code+1))
+		// A bit of changes is set where a code differs from the one before it.
+		for changes := uint32(word) ^ (uint32(word)<<1 | carry); changes != 0; changes &= changes - 1 {
+			edges = append(edges, before(float64(32*i+bits.TrailingZeros32(changes))))
 		}
+		carry = uint32(word) >> 31
 	}
+	edges = append(edges, before(float64(32*len(bitset))))
 	return rule{edges: edges, left: func(x float64) bool {
 		return x > -1 && x < float64(32*len(bitset)) && bitset[int(x)/32]>>(int(x)%32)&1 == 1
 	}}

@@ -121,10 +121,12 @@ func (l Link) Validate(outputs int) error {
 		return damaged("the task %.40q cannot have %d outputs", l.Task, outputs)
 	case len(l.Classes) != 0 && len(l.Classes) != classes:
 		return damaged("%d labels name %d classes", len(l.Classes), classes)
+	case slices.ContainsFunc(l.Classes, func(class string) bool { return len(class) > maxClassBytes }):
+		return within("bytes in the label of a class", maxClassBytes+1, maxClassBytes)
 	case l.Scale < 0 || !finite(l.Scale, l.Cut):
 		return damaged("the link's scale or cut is out of range")
 	}
-	return nil
+	return within("outputs", outputs, maxOutputs)
 }
 
 func each(f func(float64) float64) func([]float64) {

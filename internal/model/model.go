@@ -30,7 +30,12 @@ type Model struct {
 	// Network is set in place of Trees.
 	Network *Network
 	Link    Link
+	// EarlyStop is set if [Read] left out rounds past the file's best iteration. The flat format omits it.
+	EarlyStop *EarlyStop
 }
+
+// An EarlyStop counts the boosting rounds that a model uses, and those that its file holds.
+type EarlyStop struct{ Rounds, Stored int }
 
 // A Feature is one input column.
 type Feature struct {

@@ -16,16 +16,64 @@ func readONNX(data []byte, opts Options) (*Model, error) {
 	if err := opts.withoutRounds("an ONNX file"); err != nil {
 		return nil, err
 	}
+	g.dropConstantOutputs()
 	isEnsemble := func(n onnxNode) bool { return strings.HasPrefix(n.op, "TreeEnsemble") }
-	at := slices.IndexFunc(g.nodes, isEnsemble)
-	if at < 0 {
-		return g.readNetwork()
+	if !slices.ContainsFunc(g.nodes, isEnsemble) {
+		return g.readNetwork(opts)
 	}
+	g.foldConstants()
+	at := slices.IndexFunc(g.nodes, isEnsemble)
 	if slices.ContainsFunc(g.nodes[at+1:], isEnsemble) {
 		return nil, unsupported("an ONNX graph of several tree ensembles, as bagging, AdaBoost, voting and stacking give,").
 			Hint("train one forest or one boosted model, or export and score each member alone")
 	}
-	return g.readEnsemble(at)
+	return g.readEnsemble(at, opts)
+}
+
+// dropConstantOutputs removes the nodes that neither depend on a row nor feed one that does,
+// such as those that list a classifier's labels as an output.
+func (g *onnxGraph) dropConstantOutputs() {
+	variable, needed := map[string]bool{}, map[string]bool{}
+	for _, input := range g.inputs {
+		_, constant := g.initializers[input.name]
+		variable[input.name] = !constant
+	}
+	for _, n := range g.nodes {
+		if slices.ContainsFunc(n.inputs, func(name string) bool { return variable[name] }) {
+			for _, name := range n.outputs {
+				variable[name] = true
+			}
+		}
+	}
+	var kept []onnxNode
+	for _, n := range slices.Backward(g.nodes) {
+		if len(n.outputs) == 0 || slices.ContainsFunc(n.outputs, func(name string) bool { return variable[name] || needed[name] }) {
+			kept = append(kept, n)
+			for _, name := range n.inputs {
+				needed[name] = true
+			}
+		}
+	}
+	slices.Reverse(kept)
+	g.nodes = kept
+}
+
+// foldConstants turns the nodes that only state or rename a constant into initializers.
+func (g *onnxGraph) foldConstants() {
+	g.nodes = slices.DeleteFunc(g.nodes, func(n onnxNode) bool {
+		var value onnxTensor
+		switch {
+		case len(n.outputs) != 1:
+		case n.op == "Constant":
+			value = n.attributes["value"].tensor
+		case n.op == "Identity" && len(n.inputs) == 1:
+			value = g.initializers[n.inputs[0]]
+		}
+		if value.values != nil {
+			g.initializers[n.outputs[0]] = value
+		}
+		return value.values != nil
+	})
 }
 
 func (g *onnxGraph) exporter() string {
@@ -36,7 +84,7 @@ func unknownOperator(n *onnxNode) error {
 	return unsupported("this use of the ONNX operator %.60q", n.op).Hint(exportTreesAlone)
 }
 
-func (g *onnxGraph) readEnsemble(at int) (*Model, error) {
+func (g *onnxGraph) readEnsemble(at int, opts Options) (*Model, error) {
 	n := &g.nodes[at]
 	if len(n.inputs) != 1 || len(n.outputs) == 0 {
 		return nil, damaged("its tree ensemble lacks an input or output")
@@ -49,7 +97,7 @@ func (g *onnxGraph) readEnsemble(at int) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBuilder(inputs.features, inputs.names, e.outputs)
+	b, err := newBuilder(inputs.features, inputs.names, e.outputs, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -59,50 +107,27 @@ func (g *onnxGraph) readEnsemble(at int) (*Model, error) {
 		return nil, damaged("it has %d base values for %d outputs", len(e.base), e.outputs)
 	}
 	copy(b.Base, e.base)
-	if err := g.traceScores(at, &b.Link); err != nil {
+	scores, err := g.traceScores(at, e)
+	if err != nil {
 		return nil, err
 	}
-	return &b.Model, e.addTo(b, inputs.tensors[n.inputs[0]])
+	e.lostMissing = g.dropsMissingDirections(n, e)
+	if err := e.addTo(b, inputs.tensors[n.inputs[0]]); err != nil {
+		return nil, err
+	}
+	scores.foldInto(&b.Model)
+	// Of the libraries that export to ONNX, only XGBoost asks whether a value is strictly below a threshold.
+	if slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return n.mode == onnxBelow }) {
+		b.Intercept = slices.Clone(b.Base)
+	}
+	return &b.Model, nil
 }
 
-// traceScores checks that what follows the ensemble only repackages its scores,
-// or applies a link to all that the graph gives out.
-func (g *onnxGraph) traceScores(at int, link *Link) error {
-	ensemble := &g.nodes[at]
-	// linked maps each tensor of scores to the name of its link, and one of labels to "".
-	linked := map[string]string{ensemble.outputs[0]: ""}
-	linked[ensemble.outputs[len(ensemble.outputs)-1]] = link.Name
-	for _, n := range g.nodes[at+1:] {
-		if len(n.inputs) == 0 || len(n.outputs) != 1 {
-			return unknownOperator(&n)
-		}
-		name, ok := linked[n.inputs[0]]
-		to := onnxType(n.int("to", 0))
-		switch plain := name == identity && link.Task == ""; {
-		case !ok:
-			return unknownOperator(&n)
-		case n.op == "Identity", n.op == "ZipMap", n.op == "Reshape", n.op == "Flatten", n.op == "Squeeze":
-		case n.op == "Cast" && (name == "" || to.real()):
-		case n.op == "Exp" && plain:
-			name = exponential
-		case n.op == "Sigmoid" && plain:
-			name = sigmoid
-		case n.op == "Softmax" && plain && n.int("axis", 1)&1 == 1: // 1 or -1: along a row
-			name = softmax
-		default:
-			return unknownOperator(&n)
-		}
-		linked[n.outputs[0]] = name
-	}
-	var names []string
-	for _, output := range g.outputs {
-		if name := linked[output.name]; name != "" {
-			names = append(names, name)
-		}
-	}
-	if len(slices.Compact(slices.Clone(names))) > 1 {
-		return unsupported("an ONNX graph with several kinds of score").Hint(exportTreesAlone)
-	}
-	link.Name = append(names, link.Name)[0]
-	return nil
+// dropsMissingDirections recognises skl2onnx's export of a decision tree or a forest. scikit-learn gives
+// each split a direction for missing cells, and the file sends them all one way. Boosted models, which
+// have base values, keep their directions, and so does LightGBM within a pipeline.
+func (g *onnxGraph) dropsMissingDirections(n *onnxNode, e *onnxEnsemble) bool {
+	name := strings.ToLower(n.name)
+	return g.producer == "skl2onnx" && len(e.base) == 0 && !strings.Contains(name, "gbm") &&
+		!slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return n.missingTrue || n.mode != onnxAtMost && n.mode != onnxLeaf })
 }

@@ -113,7 +113,7 @@ func refuseOperator(op string, known bool) error {
 	return unsupported("the ONNX operator %.60q", op).Hint("%s", remedy)
 }
 
-func (g *onnxGraph) readNetwork() (*Model, error) {
+func (g *onnxGraph) readNetwork(opts Options) (*Model, error) {
 	for _, n := range g.nodes {
 		if _, known := operators[n.op]; !known {
 			return nil, refuseOperator(n.op, false)
@@ -137,7 +137,7 @@ func (g *onnxGraph) readNetwork() (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBuilder(features, names, len(scores))
+	b, err := newBuilder(features, names, len(scores), opts)
 	if err != nil {
 		return nil, err
 	}
@@ -264,7 +264,8 @@ func (t *tracer) scores(outputs []onnxValue) (cells []cell, link Link, err error
 
 func (n *onnxNode) classLabels(texts, ints string) []string {
 	labels := n.attributes[texts].strings
-	for _, class := range n.ints(ints) {
+	numbers := n.ints(ints)
+	for _, class := range numbers[:min(len(numbers), maxOutputs+1)] { // one too many is enough to refuse
 		labels = append(labels, strconv.FormatInt(class, 10))
 	}
 	return labels

@@ -41,7 +41,7 @@ type onnxGraph struct {
 }
 
 type onnxNode struct {
-	op              string
+	name, op        string
 	inputs, outputs []string
 	attributes      map[string]onnxAttribute
 }
@@ -149,12 +149,26 @@ func repeated[T any](d *onnxDecoder, to []T, f protoField, wire protowire.Type, 
 	if f.wire != protowire.BytesType {
 		return append(to, convert(f.value))
 	}
+	to = slices.Grow(to, packedCount(f.bytes, wire))
 	for rest := f.bytes; len(rest) > 0; {
 		item := protoField{wire: wire}
 		rest = d.consume(&item, rest)
 		to = append(to, convert(item.value))
 	}
 	return to
+}
+
+func packedCount(packed []byte, wire protowire.Type) (count int) {
+	switch wire {
+	case protowire.Fixed32Type:
+		return len(packed) / 4
+	case protowire.Fixed64Type:
+		return len(packed) / 8
+	}
+	for _, b := range packed {
+		count += bit(b < 0x80) // the last byte of a varint
+	}
+	return count
 }
 
 func asInt(v uint64) int64         { return int64(v) }
@@ -196,6 +210,8 @@ func (d *onnxDecoder) node(message []byte) onnxNode {
 			n.inputs = append(n.inputs, string(f.bytes))
 		case 2:
 			n.outputs = append(n.outputs, string(f.bytes))
+		case 3:
+			n.name = string(f.bytes)
 		case 4:
 			n.op = string(f.bytes)
 		case 5:
@@ -257,6 +273,7 @@ func (d *onnxDecoder) tensor(message []byte) (t onnxTensor) {
 		d.fail(unsupported("an ONNX tensor of element type %d", t.element).Hint("export the model with float32 or float64 numbers"))
 		return t
 	}
+	t.values = slices.Grow(t.values, len(raw)/layout.size)
 	for ; len(raw) >= layout.size; raw = raw[layout.size:] {
 		var word [8]byte
 		copy(word[:], raw[:layout.size])

@@ -27,6 +27,8 @@ type onnxEnsemble struct {
 	average bool
 	base    []float64
 	link    Link
+	// lostMissing is set if the exporter dropped the directions for missing cells.
+	lostMissing bool
 }
 
 type onnxTreeNode struct {
@@ -67,6 +69,10 @@ func (e *onnxEnsemble) addTo(b *builder, columns []onnxColumn) error {
 				return node{}, damaged("tree %d splits on column %d of %d", len(b.Trees), n.feature, len(columns))
 			}
 			c := columns[n.feature]
+			if e.lostMissing && math.IsNaN(c.value(math.NaN())) {
+				b.Features[c.feature].RefuseMissing = true
+			}
+			e.joinEqualities(n)
 			return node{feature: c.feature, rule: n.rule(c), left: n.onTrue, right: n.onFalse}, nil
 		})
 		if err != nil {
@@ -77,6 +83,24 @@ func (e *onnxEnsemble) addTo(b *builder, columns []onnxColumn) error {
 		}
 	}
 	return nil
+}
+
+// joinEqualities makes one test of a set out of a chain of equalities that share their true
+// branch, which is how the older operators spell a set of categories.
+func (e *onnxEnsemble) joinEqualities(n *onnxTreeNode) {
+	if n.mode != onnxEqual {
+		return
+	}
+	n.values = slices.Clone(n.values)
+	for n.onFalse >= 0 && n.onFalse < len(e.nodes) {
+		next := &e.nodes[n.onFalse]
+		if next.used || next.mode != onnxEqual || next.feature != n.feature || next.onTrue != n.onTrue {
+			break
+		}
+		next.used = true
+		n.values, n.missingTrue, n.onFalse = append(n.values, next.values...), n.missingTrue || next.missingTrue, next.onFalse
+	}
+	slices.Sort(n.values)
 }
 
 // fillLeaves gives the newest tree the run of outputs that its leaves vote for.

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -17,6 +18,8 @@ import (
 
 // maxPairings bounds lists times features, and so the memory of the search.
 const maxPairings = 1 << 24
+
+const pandasLine = "pandas_categorical:"
 
 // LabelsByName is Python for the labels of the training frame X, as both libraries' files may hold them.
 const LabelsByName = `{c: X[c].cat.categories.tolist() for c in X.select_dtypes("category")}`
@@ -43,7 +46,7 @@ func (l *label) UnmarshalJSON(data []byte) error {
 }
 
 func spell(labels []label) []string {
-	var texts []string
+	texts := slices.Grow([]string(nil), len(labels))
 	for _, l := range labels {
 		texts = append(texts, string(l))
 	}
@@ -87,6 +90,36 @@ func trailerLine(trailer, prefix string) string {
 	return strings.TrimSpace(line)
 }
 
+// recordsFrame reports whether the file knows which columns were category-typed, even if none was.
+// One trained from a saved Dataset, or saved again outside Python, does not.
+func recordsFrame(trailer string) bool {
+	line := trailerLine(trailer, pandasLine)
+	return line != "" && line != "null"
+}
+
+// countLightGBMCodes marks the categorical features that may have lost their labels: those whose
+// training values include 0, as a frame's codes do.
+func countLightGBMCodes(features []Feature, infos []string) {
+	for i, info := range infos {
+		if c := describeColumn(info); c.declared && c.codes <= maxLabels && strings.Contains(":"+info+":", ":0:") {
+			features[i].Codes = int(c.codes)
+		}
+	}
+}
+
+func decodeLabels[T any](text string, lists *T) error {
+	if err := within("category labels", countValues([]byte(text), maxNesting)-maxFeatures, maxLabels); err != nil {
+		return err
+	}
+	if err := within("lists of labels", countValues([]byte(text), 1), maxFeatures); err != nil {
+		return err
+	}
+	if err := json.Unmarshal([]byte(text), lists); err != nil {
+		return jsonProblem("in pandas_categorical, ", err)
+	}
+	return nil
+}
+
 func bindPandasLabels(features []Feature, infos []string, trailer string) error {
 	if len(infos) != len(features) {
 		return damaged("feature_infos describes %d of %d features", len(infos), len(features))
@@ -100,7 +133,7 @@ func bindPandasLabels(features []Feature, infos []string, trailer string) error 
 			columns[i].declared = true
 		}
 	}
-	line := trailerLine(trailer, "pandas_categorical:")
+	line := trailerLine(trailer, pandasLine)
 	if line == "" {
 		categorical := slices.ContainsFunc(columns, func(c trainedColumn) bool { return c.declared })
 		if categorical && !strings.HasSuffix(trailer, "end of parameters") {
@@ -112,8 +145,8 @@ func bindPandasLabels(features []Feature, infos []string, trailer string) error 
 		return bindByName(features, line)
 	}
 	var lists [][]label
-	if err := json.Unmarshal([]byte(line), &lists); err != nil {
-		return damaged("in pandas_categorical, %w", err)
+	if err := decodeLabels(line, &lists); err != nil {
+		return err
 	}
 	if err := within("label lists times features", len(lists)*len(columns), maxPairings); err != nil {
 		return err
@@ -127,8 +160,8 @@ func bindPandasLabels(features []Feature, infos []string, trailer string) error 
 // bindByName takes a JSON object of columns' labels.
 func bindByName(features []Feature, text string) error {
 	var lists map[string][]label
-	if err := json.Unmarshal([]byte(text), &lists); err != nil {
-		return damaged("in pandas_categorical, %w", err)
+	if err := decodeLabels(text, &lists); err != nil {
+		return err
 	}
 	byName := make(map[string]*Feature, len(features))
 	for i := range features {
@@ -164,31 +197,45 @@ func bindLists(features []Feature, columns []trainedColumn, lists [][]label) err
 	contested := make([]bool, len(lists))
 	for f, column := range columns {
 		for l := range lists {
-			if !p.takes(f, l) && !column.declared && column.fills(lists[l]) && free.takes(f, l) {
+			if !contested[l] && !p.takes(f, l) && !column.declared && column.fills(lists[l]) && free.takes(f, l) {
 				if contested[l] = true; !p.fills(l) {
 					return unboundLabels("they may belong to " + strconv.Quote(features[f].Name))
 				}
 			}
 		}
 	}
+	spelled, first := spellLists(lists)
 	for f, column := range columns {
-		chosen := -1
+		chosen, skipped := -1, p.skips(f)
 		for l := range lists {
 			if !p.takes(f, l) {
 				continue
 			}
-			rival := chosen >= 0 && !slices.Equal(lists[chosen], lists[l])
+			rival := chosen >= 0 && first[chosen] != first[l]
 			// An unused column may take any list, which only lets its cells be text.
-			if !column.unused && (rival || p.skips(f)) {
+			if !column.unused && (rival || skipped) {
 				return unboundLabels("it leaves open which belong to " + strconv.Quote(features[f].Name))
 			}
 			chosen = l
 		}
 		if chosen >= 0 {
-			features[f].Labels, features[f].Codes = spell(lists[chosen]), bit(contested[chosen] && !column.unused)*len(lists[chosen])
+			features[f].Labels, features[f].Codes = spelled[chosen], bit(contested[chosen] && !column.unused)*len(lists[chosen])
 		}
 	}
 	return nil
+}
+
+// spellLists spells each list once, and finds the index of the first list that equals it.
+func spellLists(lists [][]label) (spelled [][]string, first []int) {
+	seen := map[string]int{}
+	for l, labels := range lists {
+		key := fmt.Sprintf("%q", labels)
+		if _, ok := seen[key]; !ok {
+			seen[key] = l
+		}
+		spelled, first = append(spelled, spell(labels)), append(first, seen[key])
+	}
+	return spelled, first
 }
 
 func unboundLabels(why string) error {

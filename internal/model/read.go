@@ -18,7 +18,11 @@ type Options struct {
 	// Trees is the number of boosting rounds to use, each of which may hold a tree
 	// per class. Zero stops at the best iteration if the file records one.
 	Trees int
+
+	fileSize int // set by Read
 }
+
+func (o Options) tally() tally { return tally{fileSize: o.fileSize} }
 
 // Read recognises a model file by its content and imports it.
 // Every error is a [problem.Error].
@@ -26,8 +30,12 @@ func Read(data []byte, opts Options) (*Model, error) {
 	if err := within("bytes", len(data), MaxFileSize); err != nil {
 		return nil, err
 	}
+	opts.fileSize = len(data)
 	m, err := importAny(data, opts)
 	if err != nil {
+		return nil, err
+	}
+	if err := m.checkLabelSizes(len(data)); err != nil {
 		return nil, err
 	}
 	if err := m.validate(); err != nil {

@@ -40,7 +40,7 @@ func randomRule(rng *rand.Rand) rule {
 
 // stump builds a tree that scores 1 where the rule goes left.
 func stump(t *testing.T, r rule, labels int) *Model {
-	b, _ := newBuilder(1, nil, 1)
+	b, _ := newBuilder(1, nil, 1, Options{})
 	b.Features[0].Labels = make([]string, labels)
 	nodes := []node{{rule: r, left: 1, right: 2}, {leaf: []float64{1}}, {leaf: []float64{0}}}
 	if err := b.addTree(0, 0, 3, func(id int) (node, error) { return nodes[id], nil }); err != nil {

@@ -19,6 +19,17 @@ const (
 	maxFeatures = 100_000
 	maxOutputs  = 10_000
 	maxNesting  = 200 // of JSON and UBJSON
+
+	maxLabels     = 2_000_000 // of categories, over all features
+	maxClassBytes = 1024      // a class's label is written in every row
+)
+
+// Some formats let one stored value stand for many. A file may expand to a fixed
+// allowance, and beyond it only in step with its size.
+const (
+	freeNodes, bytesPerNode     = 500_000, 4
+	freeNumbers, numbersPerByte = 4_000_000, 4
+	freeLabelBytes              = 16 << 20
 )
 
 func damaged(format string, args ...any) error {
@@ -63,7 +74,19 @@ func checkShape(features, outputs int) error {
 }
 
 // A tally holds a growing model to the limits on its size.
-type tally struct{ trees, nodes, numbers int }
+type tally struct {
+	trees, nodes, numbers int
+	fileSize              int
+}
+
+// inProportion holds a count to what the size of the file allows.
+func inProportion(what string, n, limit, fileSize int) error {
+	if n <= limit {
+		return nil
+	}
+	return problem.New(problem.TooLarge, "the model file's %d bytes expand to more than %d %s", fileSize, limit, what).
+		Hint("pass the file as the training library saved it")
+}
 
 func (t *tally) addTree() error {
 	t.trees++
@@ -75,12 +98,33 @@ func (t *tally) addNode(numbers int) error {
 	if err := within("nodes", t.nodes, maxNodes); err != nil {
 		return err
 	}
+	if err := inProportion("nodes", t.nodes, freeNodes+t.fileSize/bytesPerNode, t.fileSize); err != nil {
+		return err
+	}
 	return t.addNumbers(numbers)
 }
 
 func (t *tally) addNumbers(numbers int) error {
 	t.numbers += numbers
-	return within("cuts and leaf values", t.numbers, maxNumbers)
+	if err := within("cuts and leaf values", t.numbers, maxNumbers); err != nil {
+		return err
+	}
+	return inProportion("cuts and leaf values", t.numbers, freeNumbers+min(t.fileSize, maxNumbers)*numbersPerByte, t.fileSize)
+}
+
+// checkLabelSizes bounds the labels, one list of which may serve many features.
+func (m *Model) checkLabelSizes(fileSize int) error {
+	count, size := 0, 0
+	for _, f := range m.Features {
+		count += len(f.Labels)
+		if err := within("category labels", count, maxLabels); err != nil {
+			return err
+		}
+		for _, label := range f.Labels {
+			size += len(label)
+		}
+	}
+	return inProportion("bytes of category labels", size, freeLabelBytes+fileSize, fileSize)
 }
 
 // validate checks every promise that the types in model.go make.
@@ -90,6 +134,9 @@ func (m *Model) validate() error {
 	}
 	if !finite(m.Base...) {
 		return damaged("its base score is not a finite number")
+	}
+	if m.Intercept != nil && len(m.Intercept) != m.Outputs() || !finite(m.Intercept...) {
+		return damaged("its intercept is not one finite number for each output")
 	}
 	names := make([]string, len(m.Features))
 	for i, f := range m.Features {
@@ -118,7 +165,7 @@ func (m *Model) validate() error {
 }
 
 func checkDistinct(what string, texts []string) error {
-	seen := make(map[string]bool, len(texts))
+	seen := map[string]bool{}
 	for _, text := range texts {
 		if !utf8.ValidString(text) {
 			return damaged("the %s %.80q is not UTF-8", what, text)

@@ -21,11 +21,12 @@ type xgboostLearner struct {
 		ScikitLearn   string `json:"scikit_learn"`
 		Labels        string `json:"pandas_categorical"` // set by the user
 	} `json:"attributes"`
-	FeatureNames []string       `json:"feature_names"`
-	FeatureTypes []string       `json:"feature_types"`
-	Booster      xgboostBooster `json:"gradient_booster"`
+	FeatureNames libraryList[string] `json:"feature_names"`
+	FeatureTypes libraryList[string] `json:"feature_types"`
+	Booster      xgboostBooster      `json:"gradient_booster"`
 	Param        struct {
 		BaseScore numbers[float32] `json:"base_score"`
+		Estimated numbers[int]     `json:"boost_from_average"`
 		Classes   int              `json:"num_class,string"`
 		Features  int              `json:"num_feature,string"`
 		Targets   int              `json:"num_target,string"`
@@ -52,7 +53,7 @@ type xgboostForest struct {
 	RoundStarts numbers[int]     `json:"iteration_indptr"`
 	Weights     numbers[float32] `json:"weight_drop"`
 	Categories  struct {
-		Features []xgboostLabels `json:"enc"`
+		Features libraryList[xgboostLabels] `json:"enc"`
 	} `json:"cats"`
 }
 
@@ -103,12 +104,12 @@ func (f *xgboostFile) read(opts Options) (*Model, error) {
 	if len(f.Version) < 2 || f.since(4, 0) {
 		return nil, unsupported("XGBoost's version %.20s", fmt.Sprint(f.Version)).Hint("save the model with XGBoost 1.7 to 3, or upgrade Hedgerow")
 	}
-	b, err := newBuilder(learner.Param.Features, learner.FeatureNames, max(learner.Param.Classes, learner.Param.Targets, 1))
+	b, err := newBuilder(learner.Param.Features, learner.FeatureNames, max(learner.Param.Classes, learner.Param.Targets, 1), opts)
 	if err != nil {
 		return nil, err
 	}
 	b.Float32 = true
-	if err := f.setObjective(&b.Model); err != nil {
+	if err := f.setObjective(&b.Model, len(forest.Outputs)); err != nil {
 		return nil, err
 	}
 	if err := f.setLabels(b.Features, forest.Categories.Features); err != nil {
@@ -134,6 +135,9 @@ func (f *xgboostFile) read(opts Options) (*Model, error) {
 	}
 	if rounds < stored && forest.Param.Parallel == 0 {
 		return nil, unsupported("stopping early in a file from before XGBoost 1.6").Hint("%s", resaveXGBoost)
+	}
+	if opts.Trees == 0 && rounds < stored {
+		b.EarlyStop = &EarlyStop{rounds, stored}
 	}
 	b.Source = describe(fmt.Sprintf("XGBoost %d.%d", f.Version[0], f.Version[1]), learner.Objective.Name, rounds, stored)
 
@@ -215,7 +219,7 @@ func (l *xgboostLearner) missingMarker() (float32, error) {
 }
 
 // setObjective sets the link, and the base: XGBoost stores most base scores after their link.
-func (f *xgboostFile) setObjective(m *Model) error {
+func (f *xgboostFile) setObjective(m *Model, trees int) error {
 	link, ok := xgboostLinks[f.Learner.Objective.Name]
 	if !ok {
 		return unknownObjective("XGBoost", f.Learner.Objective.Name)
@@ -235,9 +239,15 @@ func (f *xgboostFile) setObjective(m *Model) error {
 	if len(scores) != m.Outputs() {
 		return damaged("it has %d base scores for %d outputs", len(scores), m.Outputs())
 	}
+	// Until a first round has estimated the base score, XGBoost 3.4 takes it for a margin. Up to 3.0 it never does.
+	unfitted := trees == 0 && slices.Contains(f.Learner.Param.Estimated, 1) && f.since(3, 1)
+	if unfitted && !f.since(3, 4) && link.Name != identity {
+		return unsupported("a model of no boosting rounds from XGBoost 3.1 to 3.3").Hint("train at least one round, or set base_score")
+	}
 	for i, score := range scores {
 		margin := float64(score)
 		switch {
+		case unfitted:
 		case link.Name == sigmoid:
 			if f.since(3, 2) {
 				score = min(max(score, 1e-6), 1-1e-6)
@@ -251,6 +261,7 @@ func (f *xgboostFile) setObjective(m *Model) error {
 		}
 		m.Base[i] = float64(float32(margin))
 	}
+	m.Intercept = slices.Clone(m.Base)
 	return nil
 }
 
@@ -261,7 +272,12 @@ func (f *xgboostFile) setLabels(features []Feature, stored []xgboostLabels) erro
 	if len(stored) != 0 && len(stored) != len(features) {
 		return damaged("it has category labels for %d of %d features", len(stored), len(features))
 	}
+	count := 0
 	for i, labels := range stored {
+		count += cmp.Or(len(labels.Offsets), len(labels.Values)+1) - 1
+		if err := within("category labels", count, maxLabels); err != nil {
+			return err
+		}
 		feature := &features[i]
 		feature.RefuseUnseen = len(labels.Values) > 0
 		if len(labels.Offsets) == 0 {

@@ -1,6 +1,7 @@
 """Writes the LightGBM fixtures."""
 
 import json
+import tempfile
 from pathlib import Path
 
 import lightgbm as lgb
@@ -73,6 +74,23 @@ def categorical() -> None:
     save("labels-and-codes", train(lgb.Dataset(x, y, categorical_feature=["c0", "c1"]), **params), x.head(40))
 
 
+def incomplete() -> None:
+    """Covers a frame whose labels the file has lost, and the layout of early versions."""
+    x, y = categories([10, 30, 20])
+    with tempfile.TemporaryDirectory() as folder:
+        lgb.Dataset(x, y).save_binary(f"{folder}/train.bin")
+        model = train(lgb.Dataset(f"{folder}/train.bin"))
+    rows = x.assign(c0=x["c0"].cat.codes.astype(float).replace(-1, float("nan"))).head(30)
+    save("frame-codes", model, rows)
+
+    trees = model.model_to_string().split("end of trees")[0].replace("version=v4", "version=v2")
+    early = trees + "\nfeature importances:\nn=3\nc0=3\n"
+    Path("lightgbm-early.txt").write_text(early)
+    scores = lgb.Booster(model_str=early).predict(rows)
+    write("lightgbm-early", rows, scores, scores)
+
+
 if __name__ == "__main__":
     numeric()
     categorical()
+    incomplete()

@@ -2,17 +2,22 @@
 
 from pathlib import Path
 
+import lightgbm as lgb
 import numpy as np
 import onnx
+import onnxmltools
 import onnxruntime
 import pandas as pd
-from common import bands, edges, training, write
+import xgboost as xgb
+from common import CODES, bands, categories, edges, probes, training, write
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
 from sklearn import ensemble
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
@@ -27,7 +32,8 @@ def run(model: onnx.ModelProto, rows: pd.DataFrame) -> tuple[NDArray[np.float64]
     with np.errstate(over="ignore"):
         values = rows.to_numpy().astype(helper.tensor_dtype_to_np_dtype(inputs[0].type.tensor_type.elem_type))
     feed = {i.name: part for i, part in zip(inputs, np.hsplit(values, len(inputs)))}
-    *labels, scores = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
+    wanted = [output.name for output in model.graph.output if output.name != "class_labels"]
+    *labels, scores = onnxruntime.InferenceSession(model.SerializeToString()).run(wanted, feed)
     if isinstance(scores, list):
         scores = pd.DataFrame(scores).to_numpy()
     return (scores[:, 1] if labels and scores.shape[1] == 2 else scores), (labels[0] if labels else None)
@@ -135,6 +141,53 @@ def exported() -> None:
     Path("refused/normalizer.onnx").write_bytes(to_onnx(normalized, x[:1]).SerializeToString())
 
 
+def arithmetic() -> None:
+    """Covers constants applied to the scores, before and after a link."""
+    rows = edges(pd.DataFrame({"x": [0.0]}), [(0, t) for t in THRESHOLDS]).iloc[::4]
+    nodes = [stumps("s0", 2, base_values=[1.0, 2.0])]
+    for i, (op, value, first) in enumerate([("Mul", [2, -3], False), ("Add", [1], True), ("Sub", [5, 4], False), ("Div", [8], True), ("Sub", [1], True)]):
+        nodes.append(helper.make_node("Constant", [], [f"c{i}"], value=numpy_helper.from_array(np.float32(value))))
+        nodes.append(helper.make_node(op, [f"s{i}", f"c{i}"][:: 1 if first else -1], [f"s{i + 1}"]))
+    save("arithmetic", graph([*nodes, helper.make_node("Exp", ["s5"], ["y"])], TensorProto.FLOAT, 1), rows)
+    shifted = [nodes[0], nodes[3], helper.make_node("Exp", ["s0"], ["e"]), helper.make_node("Add", ["e", "c1"], ["y"])]
+    onnx.save(graph(shifted, TensorProto.FLOAT, 1), "refused/shifted-exp.onnx")
+
+
+def converted() -> None:
+    """Covers onnxmltools, and the options of skl2onnx that change a graph's outputs."""
+    gaps, y = training()
+    x, rows, inputs = gaps.to_numpy(np.float32), gaps.head(20), [("X", FloatTensorType([None, 2]))]
+    light = {"n_estimators": 2, "num_leaves": 6, "min_data_per_group": 5, "n_jobs": 1, "verbose": -1}
+    for count in (2, 3):
+        model = lgb.LGBMClassifier(**light).fit(x, bands(y, count))
+        save(f"lightgbm-{count}-classes", onnxmltools.convert_lightgbm(model, initial_types=inputs, zipmap=False), rows)
+    coded, target = categories(list(range(9)))
+    coded["c0"] = coded["c0"].astype(float)
+    model = lgb.LGBMRegressor(**light).fit(coded.to_numpy(), target, categorical_feature=[1])
+    save("lightgbm-sets", onnxmltools.convert_lightgbm(model, initial_types=inputs), probes(coded, [(1, code) for code in CODES * 2]))
+
+    for name, model in [
+        ("tweedie", xgb.XGBRegressor(**SMALL, objective="reg:tweedie").fit(x, y)),
+        ("hinge", xgb.XGBClassifier(**SMALL, objective="binary:hinge").fit(x, bands(y, 2))),
+    ]:
+        proto = onnxmltools.convert_xgboost(model, initial_types=inputs)
+        onnx.save(proto, f"onnx-xgboost-{name}.onnx")
+        write(f"onnx-xgboost-{name}", rows, model.predict(x[:20], output_margin=True), run(proto, rows)[0])
+
+    listed = {"zipmap": False, "output_class_labels": True}
+    whole, names = np.nan_to_num(x), np.array(["low", "mid", "high"])[bands(y, 3)]
+    model = ensemble.RandomForestClassifier(**SMALL).fit(whole, names)
+    save("class-labels", to_onnx(model, whole[:1], options=listed), rows.fillna(0))
+    model = LogisticRegression().fit(whole, names)
+    onnx.save(to_onnx(model, whole[:1], options=listed), "onnx-linear-class-labels.onnx")
+    write("onnx-linear-class-labels", rows.fillna(0), model.decision_function(whole[:20]), model.predict_proba(whole[:20]), model.predict(whole[:20]))
+    fill = ColumnTransformer([("fill", SimpleImputer(), [0]), ("keep", "passthrough", [1])])
+    model = make_pipeline(fill, ensemble.RandomForestRegressor(**{**SMALL, "max_depth": 3})).fit(x, y)
+    save("forest-imputed", to_onnx(model, whole[:1]), rows)
+
+
 if __name__ == "__main__":
     built()
     exported()
+    arithmetic()
+    converted()

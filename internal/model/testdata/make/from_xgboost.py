@@ -100,7 +100,15 @@ def objectives() -> None:
     xgb.train({"booster": "gblinear"}, xgb.DMatrix(x, y), 1).save_model("refused/gblinear.json")
 
 
+def untrained() -> None:
+    x, y = training()
+    for name, params in {"estimated": {}, "given": {"base_score": 0.3}}.items():
+        model = xgb.train({**BASE, "objective": "binary:logistic", **params}, xgb.DMatrix(x, y > 10), 0)
+        save(f"no-rounds-{name}.json", model, x.head(2))
+
+
 if __name__ == "__main__":
     layouts()
     if LATEST:
         objectives()
+        untrained()
