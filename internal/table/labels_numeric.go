@@ -47,6 +47,11 @@ func newNumericLabels(labels []string) numericLabels {
 	return l
 }
 
+func (l *numericLabels) has(x float64) bool {
+	_, ok := l.doubles[x]
+	return ok
+}
+
 // find returns the position of the label that a cell, whose text reads as x, stands for.
 func (l *numericLabels) find(text string, x float64) (position int, ok bool) {
 	if !fitsFloat(text, x) {

@@ -23,10 +23,15 @@ const (
 
 	maxFooterBytes     = 32 << 20
 	maxColumnChunks    = 200_000
+	maxSchemaDepth     = 100
 	maxPageHeaderBytes = 1 << 20
 	maxPageBytes       = 512 << 20
-	maxPageExpansion   = 32
-	freePageBytes      = 96 << 20 // over all the pages in memory, before maxPageExpansion applies
+
+	// Parquet pages in memory together may take the sum of these.
+	freePageBytes       = 96 << 20
+	ordinaryPageBytes   = 8 << 20 // for each column; most writers aim for 1 MiB
+	maxWholeColumnBytes = 2 << 30 // for writers such as fastparquet, which make each column one page
+	maxPageExpansion    = 32      // times the bytes stored
 )
 
 const readSize = 64 << 10

@@ -6,13 +6,18 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"unicode/utf8"
 
-	"github.com/klauspost/compress/zstd"
-	"github.com/parquet-go/parquet-go/format"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"hedgerow/internal/problem"
+)
+
+const (
+	parquetMagic = "PAR1"
+	rewriteHint  = "write it again with pyarrow's default settings"
 )
 
 // isParquet tells the magic number from a header that starts with a column called PAR1.
@@ -25,53 +30,70 @@ func isParquet(magic []byte, r *bufio.Reader) bool {
 	return len(start) == 5 && start[4] == thriftInt32Field
 }
 
-// A parquetSource reads only the bound columns, a page at a time. It leaves parquet-go's reader
-// aside, since that allocates whatever a footer, a page header or a compressed block declares.
+// A parquetSource reads only the bound columns, a page at a time. Apache Arrow's library decodes them.
 type parquetSource struct {
 	*binding
 	name   string
-	size   int64
-	groups []format.RowGroup // still to read
-	chunks int               // in each of them
-	inputs []*input          // the features, then the id
-	left   int64             // rows in the current group
+	device *device
+	bytes  *io.SectionReader // of device
+	file   *file.Reader
+	budget pageBudget
+	inputs []input // the binding's columns, then the id
+	group  int     // the next to start
+	left   int64   // rows in the current group
 	rows   int
 }
 
 // An input is one column of the file.
 type input struct {
-	leaf   leaf
-	typ    valueType
-	values chunk
+	name  string
+	chunk int // its place in each row group
+	parquetColumn
 }
 
-func openParquet(name string, file *io.SectionReader, b binder) (source, *binding, error) {
-	s := &parquetSource{name: name, size: file.Size()}
-	meta, err := readFooter(file)
-	if err != nil {
+// A device remembers a failure to read, so that the file's content is not blamed for it.
+type device struct {
+	io.ReaderAt
+	failed error
+}
+
+func (d *device) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := d.ReaderAt.ReadAt(p, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		d.failed = err
+	}
+	return n, err
+}
+
+// recovered calls the library, which panics on some damaged files.
+func recovered(call func() error) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case error:
+			err = cause
+		default:
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return call()
+}
+
+func openParquet(name string, data *io.SectionReader, b binder) (source, *binding, error) {
+	s := &parquetSource{name: name, device: &device{ReaderAt: data}}
+	s.bytes = io.NewSectionReader(s.device, 0, data.Size())
+	if err := recovered(s.readFooter); err != nil {
 		return nil, nil, s.explain(err)
 	}
-	leaves, chunks, err := topLevel(meta.Schema)
-	if err != nil {
-		return nil, nil, s.explain(err)
-	}
-	if len(leaves) > maxColumns {
+	tree := s.file.MetaData().Schema
+	names, chunks := topLevel(tree)
+	if len(names) > maxColumns {
 		return nil, nil, tooWide(name)
 	}
-	names := make([]string, len(leaves))
-	for i, l := range leaves {
-		names[i] = l.Name
-	}
+	var err error
 	if s.binding, err = b.bind(newHeader(name, 0, names)); err != nil {
 		return nil, nil, err
 	}
-	s.groups, s.chunks = meta.RowGroups, chunks
-	// Used only through DecodeAll, this decoder starts no goroutine and needs no closing.
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
-	if err != nil {
-		return nil, nil, err
-	}
-	pages := &inflater{zstd: decoder}
 	var indexes []int
 	for _, c := range s.columns {
 		indexes = append(indexes, c.index)
@@ -80,66 +102,83 @@ func openParquet(name string, file *io.SectionReader, b binder) (source, *bindin
 		indexes = append(indexes, s.id)
 	}
 	for n, i := range indexes {
-		l := leaves[i]
-		typ, ok := typeOf(l.SchemaElement)
-		if !ok || typ.idOnly && n < len(s.columns) {
-			return nil, nil, problem.New(problem.Unsupported, "%s: column %q holds dates, times or nested values", name, l.Name).
+		values := newParquetColumn(tree.Column(chunks[i]), n == len(s.columns))
+		if values == nil {
+			return nil, nil, problem.New(problem.Unsupported, "%s: column %q holds dates, times or nested values", name, names[i]).
 				Hint("convert it to numbers or strings, as was done for training")
 		}
-		values := chunk{file: file, inflater: pages, kind: l.Type.V, width: typ.width, optional: l.RepetitionType.V == format.Optional}
-		s.inputs = append(s.inputs, &input{l, typ, values})
+		s.inputs = append(s.inputs, input{names[i], chunks[i], values})
 	}
 	return s, s.binding, nil
 }
 
-func (s *parquetSource) explain(err error) error {
-	if device, ok := errors.AsType[deviceError](err); ok {
-		return fmt.Errorf("reading %s: %w", s.name, device.error)
+func (s *parquetSource) readFooter() (err error) {
+	if err := checkFooter(s.bytes); err != nil {
+		return err
 	}
-	if problem.KindOf(err) != "" {
+	props := parquet.NewReaderProperties(&s.budget)
+	props.BufferedStreamEnabled = true // or a column's whole row group is read at once
+	props.MaxCompressedPageSize, props.MaxUncompressedPageSize = maxPageBytes, maxPageBytes
+	if s.file, err = file.NewParquetReader(s.bytes, file.WithReadProps(props)); err != nil {
+		return err
+	}
+	return checkRowCounts(s.file.MetaData(), s.bytes.Size())
+}
+
+// topLevel lists the columns under the schema's root, each with its first chunk in a row group.
+func topLevel(tree *schema.Schema) (names []string, chunks []int) {
+	for i := range tree.NumColumns() {
+		if root := tree.ColumnRoot(i); i == 0 || root != tree.ColumnRoot(i-1) {
+			names, chunks = append(names, root.Name()), append(chunks, i)
+		}
+	}
+	return names, chunks
+}
+
+func (s *parquetSource) explain(err error) error {
+	switch {
+	case s.device.failed != nil:
+		return fmt.Errorf("reading %s: %w", s.name, s.device.failed)
+	case problem.KindOf(err) != "":
 		return fmt.Errorf("%s: %w", s.name, err)
 	}
 	return damaged(s.name, err)
 }
 
 func (s *parquetSource) startGroup() error {
-	group := &s.groups[0]
-	if s.groups, s.left = s.groups[1:], group.NumRows; s.left == 0 {
+	group := s.file.RowGroup(s.group)
+	if s.group, s.left = s.group+1, group.NumRows(); s.left == 0 {
 		return nil
 	}
-	if len(group.Columns) != s.chunks {
+	if group.NumColumns() != s.file.MetaData().Schema.NumColumns() {
 		return errors.New("a row group does not match the schema")
 	}
-	// Chunks that overlap could hold one large page in memory many times.
-	space := s.size
-	for i := range group.Columns {
-		size := group.Columns[i].MetaData.TotalCompressedSize
-		if space -= size; size < 0 || space < 0 {
-			return errors.New("a row group is larger than the file")
-		}
+	var stored int64
+	for _, in := range s.inputs {
+		in.stop()
 	}
 	for _, in := range s.inputs {
-		column := &group.Columns[in.leaf.chunk]
-		if column.FilePath != "" || column.CryptoMetadata.Value != nil {
-			return problem.New(problem.Unsupported, "column %q is encrypted or kept in another file", in.leaf.Name).Hint(rewriteHint)
+		pages, err := checkChunk(s.bytes, group.MetaData(), in.chunk)
+		if err != nil {
+			return fmt.Errorf("column %q: %w", in.name, err)
 		}
-		if column.MetaData.NumValues != group.NumRows {
-			return errRowCount
+		stored += pages.stored
+		reader, err := group.Column(in.chunk)
+		if err != nil {
+			return fmt.Errorf("column %q: %w", in.name, err)
 		}
-		in.values.start(&column.MetaData)
+		in.start(reader, pages.count)
 	}
+	s.budget.allow(int64(len(s.inputs)), s.left, min(stored, s.bytes.Size()))
 	return nil
 }
 
 func (s *parquetSource) next(values []float64) (Row, error) {
 	for s.left == 0 {
-		if slices.ContainsFunc(s.inputs, func(in *input) bool { return in.values.left > 0 }) {
-			return Row{}, s.explain(errRowCount)
-		}
-		if len(s.groups) == 0 {
+		if s.group == s.file.NumRowGroups() {
 			return Row{}, io.EOF
 		}
-		if err := s.startGroup(); err != nil {
+		if err := recovered(s.startGroup); err != nil {
 			return Row{}, s.explain(err)
 		}
 	}
@@ -149,46 +188,30 @@ func (s *parquetSource) next(values []float64) (Row, error) {
 	// Every column must advance, also after a bad cell.
 	var first *flaw
 	var firstName string
-	for i, in := range s.inputs {
-		raw, present, err := in.values.next()
+	for i := range s.inputs {
+		in := &s.inputs[i]
+		present, err := in.advance()
 		var bad *flaw
 		switch {
 		case err != nil:
-			return Row{}, s.explain(fmt.Errorf("column %q: %w", in.leaf.Name, err))
-		case len(raw) > maxRowBytes:
-			return Row{}, s.explain(parquetTooLarge("a cell is longer than %d MiB", maxRowBytes>>20))
+			return Row{}, s.explain(fmt.Errorf("column %q: %w", in.name, err))
 		case i < len(values) && present:
 			var n number
-			n, bad = in.typ.read(&s.columns[i], raw)
+			n, bad = in.read(&s.columns[i])
 			values[i] = s.take(i, n)
 		case i < len(values):
 			values[i] = math.NaN()
 		case present:
-			if row.ID = in.typ.text(raw); !utf8.ValidString(row.ID) {
+			if row.ID = in.text(); !utf8.ValidString(row.ID) {
 				bad = notUTF8
 			}
 		}
 		if first == nil && bad != nil {
-			first, firstName = bad, in.leaf.Name
+			first, firstName = bad, in.name
 		}
 	}
 	if first != nil {
 		return row, first.at(s.name, row, firstName)
 	}
 	return row, nil
-}
-
-func (t *valueType) read(c *column, raw []byte) (number, *flaw) {
-	if t.number == nil || c.labels != nil {
-		n, bad := c.read(t.text(raw))
-		if bad == nil && n.mark == ',' && n.unclear {
-			bad = unclearMark
-		}
-		return n, bad
-	}
-	value := t.number(raw)
-	if t.single && slices.ContainsFunc(c.missing.values, func(m float64) bool { return float64(float32(m)) == value }) {
-		return number{value: math.NaN()}, nil
-	}
-	return number{value: c.missing.filter(value)}, nil
 }

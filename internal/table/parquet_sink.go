@@ -1,10 +1,13 @@
 package table
 
 import (
+	"cmp"
 	"io"
-	"slices"
 
-	"github.com/parquet-go/parquet-go"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 )
 
 // rowGroupCells bounds the memory of a row group, which is held until it is full.
@@ -12,51 +15,78 @@ const rowGroupCells = 1 << 20
 
 // A parquetSink writes nullable doubles and strings.
 type parquetSink struct {
-	out    *parquet.GenericWriter[any]
-	fields []field
-	row    parquet.Row
+	out     *file.Writer
+	fields  []field
+	columns []pendingColumn
+	cells   int // in columns
 }
 
-// An orderedGroup keeps its columns in our order, where a parquet.Group sorts them by name.
-type orderedGroup struct {
-	parquet.Group
-	fields []parquet.Field
+// A pendingColumn is one column of the row group that is being filled.
+type pendingColumn struct {
+	levels  []int16 // 0 for a null, which has no value
+	numbers []float64
+	texts   []parquet.ByteArray
 }
 
-func (g orderedGroup) Fields() []parquet.Field { return slices.Clone(g.fields) }
-
-func newParquetSink(w io.Writer, fields []field) sink {
-	root := orderedGroup{Group: parquet.Group{}}
+func newParquetSink(w io.Writer, fields []field) (sink, error) {
+	const unset = -1 // a length or a field id
+	var nodes schema.FieldList
 	for _, f := range fields {
-		node := parquet.Optional(parquet.String())
 		if f.numeric {
-			node = parquet.Optional(parquet.Leaf(parquet.DoubleType))
+			nodes = append(nodes, schema.NewFloat64Node(f.name, parquet.Repetitions.Optional, unset))
+		} else {
+			nodes = append(nodes, schema.Must(schema.NewPrimitiveNodeLogical(f.name, parquet.Repetitions.Optional, schema.StringLogicalType{}, parquet.Types.ByteArray, unset, unset)))
 		}
-		root.Group[f.name] = node
-		root.fields = append(root.fields, parquet.Group{f.name: node}.Fields()...)
 	}
-	out := parquet.NewGenericWriter[any](w, parquet.NewSchema("scores", root), parquet.Compression(&parquet.Snappy),
-		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain), parquet.DataPageVersion(1),
-		parquet.MaxRowsPerRowGroup(int64(rowGroupCells/max(1, len(fields))+1)))
-	return &parquetSink{out: out, fields: fields}
+	root := schema.MustGroup(schema.NewGroupNode("scores", parquet.Repetitions.Required, nodes, unset))
+	props := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false))
+	// The library closes a writer that it sees can be closed.
+	out, err := file.NewParquetWriterWithError(struct{ io.Writer }{w}, root, file.WithWriterProps(props))
+	return &parquetSink{out: out, fields: fields, columns: make([]pendingColumn, len(fields))}, err
 }
 
 func (s *parquetSink) write(row []cell) error {
-	s.row = s.row[:0]
 	for i, c := range row {
-		switch {
+		switch p := &s.columns[i]; {
 		case c.null:
-			s.row = append(s.row, parquet.NullValue().Level(0, 0, i))
+			p.levels = append(p.levels, 0)
 		case s.fields[i].numeric:
-			s.row = append(s.row, parquet.DoubleValue(c.number).Level(0, 1, i))
+			p.levels, p.numbers = append(p.levels, 1), append(p.numbers, c.number)
 		default:
-			s.row = append(s.row, parquet.ByteArrayValue([]byte(c.text)).Level(0, 1, i))
+			p.levels, p.texts = append(p.levels, 1), append(p.texts, parquet.ByteArray(c.text))
 		}
 	}
-	_, err := s.out.WriteRows([]parquet.Row{s.row})
-	return err
+	if s.cells += len(row); s.cells < rowGroupCells {
+		return nil
+	}
+	return recovered(s.writeGroup)
+}
+
+func (s *parquetSink) writeGroup() error {
+	if s.cells == 0 {
+		return nil
+	}
+	s.cells = 0
+	group, err := s.out.AppendRowGroupChecked()
+	if err != nil {
+		return err
+	}
+	for i, p := range s.columns {
+		s.columns[i] = pendingColumn{p.levels[:0], p.numbers[:0], p.texts[:0]}
+		chunk, err := group.NextColumn()
+		switch chunk := chunk.(type) {
+		case *file.Float64ColumnChunkWriter:
+			_, err = chunk.WriteBatch(p.numbers, p.levels, nil)
+		case *file.ByteArrayColumnChunkWriter:
+			_, err = chunk.WriteBatch(p.texts, p.levels, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return group.Close()
 }
 
 func (s *parquetSink) flush() error { return nil }
 
-func (s *parquetSink) close() error { return s.out.Close() }
+func (s *parquetSink) close() error { return cmp.Or(recovered(s.writeGroup), recovered(s.out.Close)) }

@@ -2,16 +2,24 @@ package table
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
+	"maps"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/schema"
+	"github.com/apache/thrift/lib/go/thrift"
 
 	"hedgerow/internal/problem"
 )
@@ -72,47 +80,174 @@ func withFooter(body, footer string) string {
 	return parquetMagic + body + footer + string(binary.LittleEndian.AppendUint32(nil, uint32(len(footer)))) + parquetMagic
 }
 
-// onePage makes a file whose columns a and b each hold the same single page.
-func onePage(rows int64, codec format.CompressionCodec, size int32, encoding format.Encoding, page string) string {
-	protocol := new(thrift.CompactProtocol)
-	header, _ := thrift.Marshal(protocol, &format.PageHeader{
-		UncompressedPageSize: size, CompressedPageSize: int32(len(page)),
-		DataPageHeader: thrift.New(format.DataPageHeader{NumValues: int32(rows), Encoding: encoding}),
-	})
-	body := string(header) + page
-	column := format.ColumnChunk{MetaData: format.ColumnMetaData{Codec: codec, NumValues: rows, DataPageOffset: 4, TotalCompressedSize: int64(len(body))}}
-	footer, _ := thrift.Marshal(protocol, &format.FileMetaData{
-		NumRows: rows,
-		Schema: []format.SchemaElement{
-			{Name: "root", NumChildren: thrift.New[int32](2)},
-			{Name: "a", Type: thrift.New(format.Int32)}, {Name: "b", Type: thrift.New(format.Int32)},
-		},
-		RowGroups: []format.RowGroup{{NumRows: rows, Columns: []format.ColumnChunk{column, column}}},
-	})
-	return withFooter(body+body, string(footer))
+// A message is a Thrift struct by field number. Its values are int32, int64, string, message or []message.
+type message map[int16]any
+
+func (m message) String() string {
+	out := thrift.NewTMemoryBuffer()
+	m.write(thrift.NewTCompactProtocolConf(out, nil))
+	return out.String()
+}
+
+func (m message) write(p *thrift.TCompactProtocol) {
+	ctx := context.Background()
+	_ = p.WriteStructBegin(ctx, "")
+	for _, id := range slices.Sorted(maps.Keys(m)) {
+		begin := func(kind thrift.TType) error { return p.WriteFieldBegin(ctx, "", kind, id) }
+		switch v := m[id].(type) {
+		case int32:
+			_, _ = begin(thrift.I32), p.WriteI32(ctx, v)
+		case int64:
+			_, _ = begin(thrift.I64), p.WriteI64(ctx, v)
+		case string:
+			_, _ = begin(thrift.STRING), p.WriteString(ctx, v)
+		case message:
+			_ = begin(thrift.STRUCT)
+			v.write(p)
+		case []message:
+			_, _ = begin(thrift.LIST), p.WriteListBegin(ctx, thrift.STRUCT, len(v))
+			for _, item := range v {
+				item.write(p)
+			}
+		}
+	}
+	_, _ = p.WriteFieldStop(ctx), p.WriteStructEnd(ctx)
+}
+
+// onePage makes a file whose int32 columns a and b each hold the same single page.
+// Each edit may change the footer and the columns' metadata. Field numbers are those of parquet.thrift.
+func onePage(rows int64, codec compress.Compression, size int32, encoding parquet.Encoding, page string, edits ...func(footer, column message)) string {
+	rle, int32s, none := int32(parquet.Encodings.RLE), int32(parquet.Types.Int32), []message{}
+	header := message{1: int32(0), 2: size, 3: int32(len(page)), 5: message{1: int32(rows), 2: int32(encoding), 3: rle, 4: rle}}
+	body := header.String() + page
+	column := message{1: int32s, 2: none, 3: none, 4: int32(codec), 5: rows, 6: int64(size), 7: int64(len(body)), 9: int64(4)}
+	chunk := message{2: int64(4), 3: column}
+	footer := message{
+		1: int32(1),
+		2: []message{{4: "root", 5: int32(2)}, {1: int32s, 3: int32(0), 4: "a"}, {1: int32s, 3: int32(0), 4: "b"}},
+		3: rows,
+		4: []message{{1: []message{chunk, chunk}, 2: int64(size), 3: rows}},
+	}
+	for _, edit := range edits {
+		edit(footer, column)
+	}
+	return withFooter(body+body, footer.String())
+}
+
+// seven is a sound file of one row, but for an edit.
+func seven(edit func(footer, column message)) string {
+	return onePage(1, compress.Codecs.Uncompressed, 4, parquet.Encodings.Plain, "\x07\x00\x00\x00", edit)
+}
+
+func TestParquetQuirksOfOtherWriters(t *testing.T) {
+	for name, edit := range map[string]func(footer, column message){
+		"none":                  func(_, _ message) {},
+		"a total of zero rows":  func(footer, _ message) { footer[3] = int64(0) },
+		"a key without a value": func(footer, column message) { footer[5], column[8] = []message{{1: "key"}}, []message{{1: "key"}} },
+	} {
+		if got, err := dump(strings.NewReader(seven(edit)), named("", "a", "b")); err != nil || got != "[7 7]" {
+			t.Errorf("%s: got %s, %v", name, got, err)
+		}
+	}
+}
+
+// oneHot writes a row group of doubles, in zstd pages of about pageRows as Polars does. Row i is 1 in column i%columns.
+func oneHot(t *testing.T, rows, columns, pageRows int) ([]byte, Options) {
+	var nodes schema.FieldList
+	var names []string
+	for i := range columns {
+		names = append(names, "c"+strconv.Itoa(i))
+		nodes = append(nodes, schema.NewFloat64Node(names[i], parquet.Repetitions.Required, -1))
+	}
+	var out bytes.Buffer
+	props := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false),
+		parquet.WithStats(false), parquet.WithDataPageSize(int64(8*pageRows)), parquet.WithBatchSize(int64(pageRows)))
+	w := file.NewParquetWriter(&out, schema.MustGroup(schema.NewGroupNode("root", parquet.Repetitions.Required, nodes, -1)), file.WithWriterProps(props))
+	group, values := w.AppendRowGroup(), make([]float64, rows)
+	for c := range columns {
+		clear(values)
+		for i := c; i < rows; i += columns {
+			values[i] = 1
+		}
+		chunk, _ := group.NextColumn()
+		if _, err := chunk.(*file.Float64ColumnChunkWriter).WriteBatch(values, nil, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes(), named("", names...)
+}
+
+func TestParquetPagesThatCompressWell(t *testing.T) {
+	for _, tt := range []struct {
+		name                    string
+		rows, columns, pageRows int
+		allocates               uint64 // at most
+	}{
+		{"many one-hot columns", 140_000, 150, 140_000, 250e6},
+		{"a long row group is read a page at a time", 4_000_000, 2, 100_000, 10e6},
+	} {
+		data, opts := oneHot(t, tt.rows, tt.columns, tt.pageRows)
+		values := make([]float64, tt.columns)
+		spent := allocated(func() {
+			r, err := NewReader(bytes.NewReader(data), opts)
+			rows := 0
+			for ; err == nil; rows++ {
+				if _, err = r.Next(values); err == nil && (values[rows%tt.columns] != 1 || values[(rows+1)%tt.columns] != 0) {
+					t.Fatalf("%s: row %d is %v", tt.name, rows, values)
+				}
+			}
+			if !errors.Is(err, io.EOF) || rows != tt.rows+1 {
+				t.Errorf("%s: got %v at row %d", tt.name, err, rows)
+			}
+		})
+		if spent > tt.allocates {
+			t.Errorf("%s: allocated %d bytes", tt.name, spent)
+		}
+	}
+}
+
+type failingDevice struct {
+	*bytes.Reader
+	err error
+}
+
+func (d failingDevice) ReadAt([]byte, int64) (int, error) { return 0, d.err }
+
+func TestParquetReadFailuresStayTransient(t *testing.T) {
+	broken := errors.New("device gone")
+	_, err := dump(failingDevice{bytes.NewReader(fixture(t, "types-snappy.parquet")), broken}, allTypes)
+	if !errors.Is(err, broken) || problem.KindOf(err) != "" {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestParquetLimits(t *testing.T) {
-	if got, err := dump(strings.NewReader(onePage(1, format.Uncompressed, 4, format.Plain, "\x07\x00\x00\x00")), named("", "a", "b")); got != "[7 7]" {
-		t.Fatalf("a sound page gives %s, %v", got, err)
-	}
 	for name, data := range map[string]string{
 		"a huge footer": "PAR1\x15\xff\xff\xff\x7fPAR1",
-		"a huge list":   withFooter("", "\x15\x02\x19\xfc\xff\xff\xff\xff\x07"),
-		"a huge page":   onePage(1, format.Snappy, 400<<20, format.Plain, "x"),
-		"endless rows":  onePage(1<<40, format.Uncompressed, 1, format.Plain, "x"),
+		"a huge list":   withFooter("", message{1: int32(1), 4: make([]message, maxColumnChunks+1)}.String()),
+		"a deep schema": seven(func(footer, _ message) {
+			footer[2] = slices.Repeat([]message{{4: "group", 5: int32(1)}}, 2*maxSchemaDepth)
+		}),
+		"a huge page":  onePage(1, compress.Codecs.Snappy, 400<<20, parquet.Encodings.Plain, "x"),
+		"endless rows": onePage(1<<40, compress.Codecs.Uncompressed, 1, parquet.Encodings.Plain, "x"),
 	} {
 		refuseCheaply(t, name, data, problem.TooLarge)
 	}
 	whole := string(fixture(t, "types-snappy.parquet"))
 	for name, data := range map[string]string{
-		"cut short":          whole[:len(whole)-1],
-		"deep nesting":       withFooter("\x15", strings.Repeat("\x1c", 1<<20)),
-		"a zstd bomb":        onePage(1, format.Zstd, 4, format.Plain, zstded(strings.Repeat("0", 1<<20))),
-		"a snappy bomb":      onePage(1, format.Snappy, 4, format.Plain, "\xff\xff\xff\xff\x07"),
-		"broken LZ4":         onePage(1, format.Lz4Raw, 4, format.Plain, "\xff\xff"),
-		"a huge run":         onePage(1, format.Uncompressed, 7, format.RLEDictionary, "\x01\xfe\xff\xff\xff\x0f\x00"),
-		"fewer values there": onePage(2, format.Uncompressed, 4, format.Plain, "\x07\x00\x00\x00"),
+		"cut short":           whole[:len(whole)-1],
+		"a list past the end": withFooter("", "\x15\x02\x19\xfc\xff\xff\xff\xff\x07"),
+		"endless children":    seven(func(footer, _ message) { footer[2] = []message{{4: "root", 5: int32(math.MaxInt32)}} }),
+		"a lost row group":    seven(func(footer, _ message) { footer[3] = int64(2) }),
+		"deep nesting":        withFooter("\x15", strings.Repeat("\x1c", 1<<20)),
+		"a zstd bomb":         onePage(1, compress.Codecs.Zstd, 4, parquet.Encodings.Plain, zstded(strings.Repeat("0", 1<<20))),
+		"a snappy bomb":       onePage(1, compress.Codecs.Snappy, 4, parquet.Encodings.Plain, "\xff\xff\xff\xff\x07"),
+		"broken LZ4":          onePage(1, compress.Codecs.Lz4Raw, 4, parquet.Encodings.Plain, "\xff\xff"),
+		"a huge run":          onePage(1, compress.Codecs.Uncompressed, 7, parquet.Encodings.RLEDict, "\x01\xfe\xff\xff\xff\x0f\x00"),
+		"fewer values there":  onePage(2, compress.Codecs.Uncompressed, 4, parquet.Encodings.Plain, "\x07\x00\x00\x00"),
 	} {
 		refuseCheaply(t, name, data, problem.Damaged)
 	}
@@ -132,21 +267,5 @@ func FuzzParquet(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		checkFuzzed(t, data, allTypes)
 		checkFuzzed(t, data, named("moment", "i8"))
-	})
-}
-
-func FuzzParquetEncodings(f *testing.F) {
-	for encoding := range uint8(10) {
-		f.Add(encoding, uint8(format.ByteArray), []byte("\x80\x01\x04\x02\x02\x00\x00\x00\x00\x00ab"))
-	}
-	f.Fuzz(func(t *testing.T, encoding, kind uint8, page []byte) {
-		typ, ok := physicalType(&format.SchemaElement{Type: thrift.New(format.Type(kind % 8)), TypeLength: thrift.New[int32](3)})
-		var short bool
-		decode, err := newDecoder(format.Encoding(encoding%10), format.Type(kind%8), typ.width, cursor{page, &short}, &dictionary{data: page})
-		for i := 0; ok && err == nil && !short && i < 300; i++ {
-			if value := decode(); len(value) > max(8, len(page)) {
-				t.Fatalf("a page of %d bytes gave a value of %d", len(page), len(value))
-			}
-		}
 	})
 }

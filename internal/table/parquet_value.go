@@ -2,161 +2,154 @@ package table
 
 import (
 	"fmt"
-	"math"
 	"math/big"
 	"strconv"
 	"time"
 
-	"github.com/parquet-go/parquet-go/deprecated"
-	"github.com/parquet-go/parquet-go/format"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/x448/float16"
 )
 
-// A valueType interprets a column's plain values.
-type valueType struct {
-	width uint64 // 0 for any length
-	text  func(raw []byte) string
+// A valueType interprets a column's stored values.
+type valueType[T parquet.ColumnTypes] struct {
+	spell func(T) string // nil for a type that is not read
 	// number is nil when values are read through their text, which for a decimal rounds only once.
-	number func(raw []byte) float64
-	single bool // numbers are float32
+	number func(T) float64
+	length func(T) int // nil unless values can be long
+	single bool        // numbers are float32
 	idOnly bool
 }
 
-// typeOf returns false for a column that can be neither a feature nor the id.
-func typeOf(e *format.SchemaElement) (valueType, bool) {
-	if !e.Type.Valid || e.RepetitionType.V == format.Repeated {
-		return valueType{}, false
+// newParquetColumn returns nil for a column that cannot be the id or, if it is not that, a feature.
+func newParquetColumn(c *schema.Column, isID bool) parquetColumn {
+	if len(c.ColumnPath()) > 1 || c.MaxRepetitionLevel() > 0 {
+		return nil
 	}
-	t, ok := physicalType(e)
-	converted := func(first, last deprecated.ConvertedType) bool {
-		return e.ConvertedType.Valid && e.ConvertedType.V >= first && e.ConvertedType.V <= last
+	switch logical := c.LogicalType(); c.PhysicalType() {
+	case parquet.Types.Boolean:
+		return columnOf(c, isID, booleanType)
+	case parquet.Types.Int32:
+		return columnOf(c, isID, integerType[int32, uint32](logical))
+	case parquet.Types.Int64:
+		return columnOf(c, isID, integerType[int64, uint64](logical))
+	case parquet.Types.Float:
+		return columnOf(c, isID, floatType(32, func(v float32) float64 { return float64(v) }))
+	case parquet.Types.Double:
+		return columnOf(c, isID, floatType(64, func(v float64) float64 { return v }))
+	case parquet.Types.ByteArray:
+		return columnOf(c, isID, bytesType[parquet.ByteArray](logical))
+	case parquet.Types.FixedLenByteArray:
+		return columnOf(c, isID, bytesType[parquet.FixedLenByteArray](logical))
 	}
-	switch logical := e.LogicalType.Value.(type) {
-	case *format.DecimalType:
-		return decimalType(e.Type.V, t.width, logical.Scale), ok && logical.Scale >= 0 && logical.Scale <= maxDecimalDigits
-	case *format.IntType:
-		if !logical.IsSigned {
-			return unsignedType(t.width), ok
+	return nil
+}
+
+func columnOf[T parquet.ColumnTypes](c *schema.Column, isID bool, t valueType[T]) parquetColumn {
+	if t.spell == nil || t.idOnly && !isID {
+		return nil
+	}
+	return &typedColumn[T]{valueType: t, optional: c.MaxDefinitionLevel() > 0}
+}
+
+var booleanType = valueType[bool]{spell: strconv.FormatBool, number: func(v bool) float64 {
+	if v {
+		return 1
+	}
+	return 0
+}}
+
+// integerType interprets a T, or the U with the same bits.
+func integerType[T int32 | int64, U uint32 | uint64](logical schema.LogicalType) valueType[T] {
+	switch logical := logical.(type) {
+	case schema.DecimalLogicalType:
+		return decimalType(logical, func(v T) *big.Int { return big.NewInt(int64(v)) })
+	case schema.DateLogicalType:
+		return valueType[T]{idOnly: true, spell: func(v T) string { return time.Unix(int64(v)*24*60*60, 0).UTC().Format(time.DateOnly) }}
+	case schema.TimestampLogicalType:
+		return valueType[T]{idOnly: true, spell: func(v T) string { return spellTimestamp(int64(v), logical) }}
+	case schema.TimeLogicalType:
+		return valueType[T]{}
+	case schema.IntLogicalType:
+		if !logical.IsSigned() {
+			return valueType[T]{
+				spell:  func(v T) string { return strconv.FormatUint(uint64(U(v)), 10) },
+				number: func(v T) float64 { return float64(U(v)) },
+			}
 		}
-	case *format.Float16Type:
-		return floatType(2, func(raw []byte) float64 { return float64(float16.Frombits(uint16(littleEndian(raw))).Float32()) }), t.width == 2
-	case *format.UUIDType:
-		t.text = func(b []byte) string { return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:]) }
-		return t, t.width == 16
-	case *format.DateType:
-		return dateType(t.width), ok
-	case *format.TimestampType:
-		return timestampType(t.width, logical), ok
-	case *format.TimeType:
-		return t, false
-	case nil:
-		switch {
-		case converted(deprecated.Decimal, deprecated.Decimal):
-			return decimalType(e.Type.V, t.width, e.Scale.V), ok && e.Scale.V >= 0 && e.Scale.V <= maxDecimalDigits
-		case converted(deprecated.Uint8, deprecated.Uint64):
-			return unsignedType(t.width), ok
-		case converted(deprecated.Date, deprecated.Date):
-			return dateType(t.width), ok
-		case converted(deprecated.TimeMillis, deprecated.TimestampMicros), converted(deprecated.Interval, deprecated.Interval):
-			return t, false
-		}
 	}
-	return t, ok
-}
-
-func physicalType(e *format.SchemaElement) (valueType, bool) {
-	asText := func(raw []byte) string { return string(raw) }
-	switch e.Type.V {
-	case format.Boolean:
-		return valueType{
-			width:  1,
-			text:   func(raw []byte) string { return strconv.FormatBool(raw[0] != 0) },
-			number: func(raw []byte) float64 { return float64(raw[0] & 1) },
-		}, true
-	case format.Int32:
-		return signedType(4), true
-	case format.Int64:
-		return signedType(8), true
-	case format.Float:
-		return floatType(4, func(raw []byte) float64 { return float64(math.Float32frombits(uint32(littleEndian(raw)))) }), true
-	case format.Double:
-		return floatType(8, func(raw []byte) float64 { return math.Float64frombits(littleEndian(raw)) }), true
-	case format.ByteArray:
-		return valueType{text: asText}, true
-	case format.FixedLenByteArray:
-		return valueType{width: uint64(e.TypeLength.V), text: asText}, e.TypeLength.V > 0
-	}
-	return valueType{}, false
-}
-
-func signed(raw []byte) int64 {
-	if len(raw) == 4 {
-		return int64(int32(littleEndian(raw)))
-	}
-	return int64(littleEndian(raw))
-}
-
-func signedType(width uint64) valueType {
-	return valueType{
-		width:  width,
-		text:   func(raw []byte) string { return strconv.FormatInt(signed(raw), 10) },
-		number: func(raw []byte) float64 { return float64(signed(raw)) },
+	return valueType[T]{
+		spell:  func(v T) string { return strconv.FormatInt(int64(v), 10) },
+		number: func(v T) float64 { return float64(v) },
 	}
 }
 
-func unsignedType(width uint64) valueType {
-	return valueType{
-		width:  width,
-		text:   func(raw []byte) string { return strconv.FormatUint(littleEndian(raw), 10) },
-		number: func(raw []byte) float64 { return float64(littleEndian(raw)) },
-	}
+func floatType[T parquet.ColumnTypes](bits int, number func(T) float64) valueType[T] {
+	spell := func(v T) string { return string(appendNumber(nil, number(v), bits)) }
+	return valueType[T]{spell: spell, number: number, single: bits == 32}
 }
 
-func floatType(width uint64, number func([]byte) float64) valueType {
-	text := func(raw []byte) string { return string(appendNumber(nil, number(raw), max(32, 8*int(width)))) }
-	return valueType{width: width, text: text, number: number, single: width < 8}
+// bytesType relies on the library to have checked that a half float has 2 bytes, and a UUID 16.
+func bytesType[T parquet.ByteArray | parquet.FixedLenByteArray](logical schema.LogicalType) valueType[T] {
+	switch logical := logical.(type) {
+	case schema.DecimalLogicalType:
+		return decimalType(logical, func(v T) *big.Int { return twosComplement(v) })
+	case schema.Float16LogicalType:
+		return floatType(32, func(v T) float64 { return float64(float16.Frombits(uint16(v[0]) | uint16(v[1])<<8).Float32()) })
+	case schema.UUIDLogicalType:
+		return valueType[T]{spell: func(v T) string {
+			b := []byte(v)
+			return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+		}}
+	case schema.IntervalLogicalType:
+		return valueType[T]{}
+	}
+	return valueType[T]{spell: func(v T) string { return string(v) }, length: func(v T) int { return len(v) }}
 }
 
 // maxDecimalDigits is the precision of the widest decimal, of 256 bits.
 const maxDecimalDigits = 76
 
-func decimalType(kind format.Type, width uint64, scale int32) valueType {
-	return valueType{width: width, text: func(raw []byte) string {
-		var n big.Int
+// twosComplement returns nil for bytes that no decimal has.
+func twosComplement(raw []byte) *big.Int {
+	if len(raw) == 0 || len(raw) > maxDecimalDigits {
+		return nil
+	}
+	n := new(big.Int).SetBytes(raw)
+	if raw[0] >= 0x80 {
+		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
+	}
+	return n
+}
+
+func decimalType[T parquet.ColumnTypes](logical schema.DecimalLogicalType, unscaled func(T) *big.Int) valueType[T] {
+	scale := int(logical.Scale())
+	if scale < 0 || scale > maxDecimalDigits {
+		return valueType[T]{}
+	}
+	return valueType[T]{spell: func(v T) string {
+		n := unscaled(v)
 		switch {
-		case kind == format.Int32 || kind == format.Int64:
-			n.SetInt64(signed(raw))
-		case len(raw) == 0 || len(raw) > maxDecimalDigits:
+		case n == nil:
 			return "invalid decimal"
-		case raw[0] < 0x80:
-			n.SetBytes(raw)
-		default:
-			n.Sub(n.SetBytes(raw), new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
-		}
-		if scale == 0 {
+		case scale == 0:
 			return n.String()
 		}
-		digits := fmt.Sprintf("%.*d", scale+1, &n)
-		return digits[:len(digits)-int(scale)] + "." + digits[len(digits)-int(scale):]
+		digits := fmt.Sprintf("%.*d", scale+1, n)
+		return digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
 	}}
 }
 
-func dateType(width uint64) valueType {
-	return valueType{width: width, idOnly: true, text: func(raw []byte) string {
-		return time.Unix(signed(raw)*24*60*60, 0).UTC().Format(time.DateOnly)
-	}}
-}
-
-func timestampType(width uint64, logical *format.TimestampType) valueType {
-	instant, layout := time.UnixMicro, "2006-01-02T15:04:05.999999999"
-	switch logical.Unit.Value.(type) {
-	case *format.MilliSeconds:
-		instant = time.UnixMilli
-	case *format.NanoSeconds:
-		instant = func(n int64) time.Time { return time.Unix(0, n) }
+func spellTimestamp(n int64, logical schema.TimestampLogicalType) string {
+	instant, layout := time.UnixMicro(n), "2006-01-02T15:04:05.999999999"
+	switch logical.TimeUnit() {
+	case schema.TimeUnitMillis:
+		instant = time.UnixMilli(n)
+	case schema.TimeUnitNanos:
+		instant = time.Unix(0, n)
 	}
-	if logical.IsAdjustedToUTC {
+	if logical.IsAdjustedToUTC() {
 		layout = time.RFC3339Nano
 	}
-	return valueType{width: width, idOnly: true, text: func(raw []byte) string { return instant(signed(raw)).UTC().Format(layout) }}
+	return instant.UTC().Format(layout)
 }

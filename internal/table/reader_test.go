@@ -280,17 +280,27 @@ func TestReadFailuresStayTransient(t *testing.T) {
 	}
 }
 
+// allocated returns the bytes that work allocates in all.
+func allocated(work func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	work()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
 // refuseCheaply expects a problem of the given kind, having allocated under 200 MB in all.
 func refuseCheaply(t *testing.T, name, data string, kind problem.Kind) {
 	t.Helper()
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	r, err := NewReader(strings.NewReader(data), named("", "a", "b"))
-	for values := make([]float64, 2); err == nil; {
-		_, err = r.Next(values)
-	}
-	runtime.ReadMemStats(&after)
-	if spent := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, kind) || spent > 200e6 {
+	var err error
+	spent := allocated(func() {
+		var r *Reader
+		r, err = NewReader(strings.NewReader(data), named("", "a", "b"))
+		for values := make([]float64, 2); err == nil; {
+			_, err = r.Next(values)
+		}
+	})
+	if !errors.Is(err, kind) || spent > 200e6 {
 		t.Errorf("%s: got %v after allocating %d bytes", name, err, spent)
 	}
 }

@@ -70,7 +70,7 @@ func newSink(w io.Writer, format Format, fields []field) (sink, error) {
 	if format.compression != "" {
 		return nil, problem.New(problem.Usage, "a Parquet file is compressed already").Hint("drop %s from the name", format.compression)
 	}
-	return newParquetSink(w, fields), nil
+	return newParquetSink(w, fields)
 }
 
 // A Writer streams rows of scores.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -46,6 +48,54 @@ func TestScoresReadBack(t *testing.T) {
 			if got, err := ReadPredictions(&out, path, "key"); err != nil || fmt.Sprint(got) != want {
 				t.Errorf("%s: got %q, %v", path, fmt.Sprint(got), err)
 			}
+		}
+	}
+}
+
+func TestParquetScoresSpanRowGroups(t *testing.T) {
+	const scores, rows = 100, 2*rowGroupCells/100 + 7
+	var out bytes.Buffer
+	w, _ := NewWriter(&out, FormatOf("s.parquet"), Layout{ID: "id", Scores: scores})
+	for i := range rows {
+		if err := w.Write(strconv.Itoa(i), slices.Repeat([]float64{float64(i)}, scores), ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	got, err := ReadPredictions(&out, "s.parquet", "id")
+	if err != nil || len(got.Rows) != rows {
+		t.Fatal(err)
+	}
+	for i, row := range got.Rows {
+		if got.IDs[i] != strconv.Itoa(i) || row[0] != float64(i) || row[scores-1] != float64(i) {
+			t.Fatalf("row %d is %s, %v", i, got.IDs[i], row)
+		}
+	}
+}
+
+// A fullDisk takes so many bytes.
+type fullDisk int
+
+var errFull = errors.New("disk full")
+
+func (d *fullDisk) Write(p []byte) (int, error) {
+	if *d -= fullDisk(len(p)); *d < 0 {
+		return 0, errFull
+	}
+	return len(p), nil
+}
+
+func TestParquetWriteFailuresAreReported(t *testing.T) {
+	for room := range fullDisk(200) {
+		disk := room
+		w, err := NewWriter(&disk, FormatOf("s.parquet"), Layout{ID: "id", Scores: 1})
+		if err == nil {
+			err = errors.Join(w.Write("a", []float64{1}, ""), w.Close())
+		}
+		if !strings.Contains(fmt.Sprint(err), errFull.Error()) {
+			t.Errorf("with room for %d bytes: got %v", room, err)
 		}
 	}
 }
