@@ -34,10 +34,8 @@ func readJSON(text []byte, opts Options) (*Model, error) {
 func decodeJSON[T any](text []byte, into *T) error {
 	var quoted []byte
 	copied, depth := 0, 0
-	for i := 0; i < len(text); i++ {
+	for i := range outsideStrings(text) {
 		switch text[i] {
-		case '"':
-			i = closingQuote(text, i)
 		case '{', '[':
 			depth++
 			if err := within("levels of nesting", depth, maxNesting); err != nil {
@@ -47,10 +45,9 @@ func decodeJSON[T any](text []byte, into *T) error {
 			depth--
 		case 'N', 'I', '-':
 			for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
-				if bytes.HasPrefix(text[i:], []byte(word)) {
+				if i >= copied && bytes.HasPrefix(text[i:], []byte(word)) {
 					quoted = strconv.AppendQuote(append(quoted, text[copied:i]...), word)
 					copied = i + len(word)
-					i = copied - 1
 					break
 				}
 			}

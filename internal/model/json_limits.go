@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"iter"
 
 	"hedgerow/internal/problem"
 )
@@ -14,10 +15,8 @@ import (
 // An empty list or object counts as holding one.
 func countValues(text []byte, deepest int) (count int) {
 	depth := 0
-	for i := 0; i < len(text); i++ {
+	for i := range outsideStrings(text) {
 		switch text[i] {
-		case '"':
-			i = closingQuote(text, i)
 		case '{', '[':
 			depth++
 			count += bit(depth <= deepest)
@@ -30,12 +29,19 @@ func countValues(text []byte, deepest int) (count int) {
 	return count
 }
 
-// closingQuote returns the index at which the string that opens at text[i] ends.
-func closingQuote(text []byte, i int) int {
-	for i++; i < len(text) && text[i] != '"'; i++ {
-		i += bit(text[i] == '\\')
+// outsideStrings yields the index of each byte of JSON text that is no part of a string.
+func outsideStrings(text []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := 0; i < len(text); i++ {
+			if text[i] == '"' {
+				for i++; i < len(text) && text[i] != '"'; i++ {
+					i += bit(text[i] == '\\')
+				}
+			} else if !yield(i) {
+				return
+			}
+		}
 	}
-	return i
 }
 
 // decodeStrictly reads one value in a format of Hedgerow's own. A field that it does not know could change a score.

@@ -248,6 +248,6 @@ func lightgbmCategories(bitset []int) rule {
 	}
 	edges = append(edges, before(float64(32*len(bitset))))
 	return rule{edges: edges, left: func(x float64) bool {
-		return x > -1 && x < float64(32*len(bitset)) && bitset[int(x)/32]>>(int(x)%32)&1 == 1
+		return x > -1 && math.Trunc(x) < float64(32*len(bitset)) && bitset[int(x)/32]>>(int(x)%32)&1 == 1
 	}}
 }

@@ -116,11 +116,19 @@ func (g *onnxGraph) readEnsemble(at int, opts Options) (*Model, error) {
 		return nil, err
 	}
 	scores.foldInto(&b.Model)
-	// Of the libraries that export to ONNX, only XGBoost asks whether a value is strictly below a threshold.
-	if slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return n.mode == onnxBelow }) {
+	if e.fromXGBoost() {
 		b.Intercept = slices.Clone(b.Base)
 	}
 	return &b.Model, nil
+}
+
+// fromXGBoost knows the one library whose thresholds all ask whether a value is strictly below them.
+func (e *onnxEnsemble) fromXGBoost() bool {
+	return e.hasMode(onnxBelow) && !e.hasMode(onnxAtMost, onnxAtLeast, onnxAbove)
+}
+
+func (e *onnxEnsemble) hasMode(modes ...onnxMode) bool {
+	return slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return slices.Contains(modes, n.mode) })
 }
 
 // dropsMissingDirections recognises skl2onnx's export of a decision tree or a forest. scikit-learn gives
@@ -128,6 +136,6 @@ func (g *onnxGraph) readEnsemble(at int, opts Options) (*Model, error) {
 // have base values, keep their directions, and so does LightGBM within a pipeline.
 func (g *onnxGraph) dropsMissingDirections(n *onnxNode, e *onnxEnsemble) bool {
 	name := strings.ToLower(n.name)
-	return g.producer == "skl2onnx" && len(e.base) == 0 && !strings.Contains(name, "gbm") &&
-		!slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return n.missingTrue || n.mode != onnxAtMost && n.mode != onnxLeaf })
+	return g.producer == "skl2onnx" && len(e.base) == 0 && !strings.Contains(name, "gbm") && !e.fromXGBoost() &&
+		!slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return n.missingTrue })
 }

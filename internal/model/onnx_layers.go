@@ -95,7 +95,9 @@ func (t *tracer) spend(dims []int, each int) bool {
 		terms *= float64(dim)
 	}
 	t.terms += terms
-	t.fail(within("connections between neurons", int(min(t.terms, maxWeights+1)), maxWeights))
+	total := int(min(t.terms, maxWeights+1))
+	t.fail(within("connections between neurons", total, maxWeights))
+	t.fail(t.size.inProportion("connections between neurons", total, freeTerms, termsPerByte))
 	return t.err == nil
 }
 

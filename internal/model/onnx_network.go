@@ -12,6 +12,13 @@ import (
 // maxCells bounds the elements of all the tensors that a graph computes for one row.
 const maxCells = 4_000_000
 
+// A convolution applies each weight at many places. A graph may expand to a fixed
+// allowance of cells and of terms, and beyond it only in step with its file's size.
+const (
+	freeCells, cellsPerByte = 500_000, 8
+	freeTerms, termsPerByte = 4_000_000, 256
+)
+
 // A tensor is what a node gives for a batch of one row.
 type tensor struct {
 	dims []int
@@ -128,6 +135,7 @@ func (g *onnxGraph) readNetwork(opts Options) (*Model, error) {
 		return nil, err
 	}
 	t.wiring = newWiring(features)
+	t.size = opts.tally()
 	for i := range g.nodes {
 		if t.run(&g.nodes[i]); t.err != nil {
 			return nil, t.err
@@ -210,11 +218,16 @@ func (t *tracer) build(dims []int, element func(index []int) cell, sources ...*t
 		size = int(min(int64(size)*int64(min(max(dim, 0), maxCells+1)), maxCells+1))
 	}
 	t.cells += size
-	if t.fail(within("values in the tensors of one row", t.cells, maxCells)); t.err != nil || size == 0 || len(dims) > maxRank {
+	t.fail(within("values in the tensors of one row", t.cells, maxCells))
+	t.fail(t.size.inProportion("values in the tensors of one row", t.cells, freeCells, cellsPerByte))
+	if t.err != nil || size == 0 || len(dims) > maxRank {
 		return nil
 	}
 	out := &tensor{dims: dims, whole: !slices.ContainsFunc(sources, func(x *tensor) bool { return !x.whole })}
 	variable := slices.ContainsFunc(sources, func(x *tensor) bool { return x.cells != nil })
+	if variable {
+		out.cells = make([]cell, 0, size)
+	}
 	for index := range indexes(dims) {
 		if c := element(index); t.err != nil {
 			return nil

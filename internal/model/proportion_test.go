@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"hedgerow/internal/problem"
 )
@@ -40,6 +43,19 @@ func sharedLabelsLightGBM(features int, labels string) []byte {
 		features-1, strings.Repeat("none ", features), labels)
 }
 
+// negationsONNX is a network that negates the widest row many times over.
+func negationsONNX(count int) []byte {
+	field := func(number protowire.Number, parts ...[]byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), slices.Concat(parts...))
+	}
+	first := func(v uint64) []byte { return protowire.AppendVarint([]byte{1 << 3}, v) }
+	x := []byte("x")
+	shape := field(2, field(1, first(1)), field(1, first(maxFeatures)))
+	input := field(11, field(1, x), field(2, field(1, first(uint64(onnxFloat)), shape)))
+	negation := field(1, field(1, x), field(2, x), field(4, []byte("Neg")))
+	return append(first(8), field(7, slices.Repeat(negation, count), input, field(12, field(1, x)))...)
+}
+
 func TestSmallFilesCannotExpand(t *testing.T) {
 	const xgboost, catboost = "xgboost3.4-dart.json", "catboost-scaled.json"
 	empties := strings.Repeat("{},", 4e6)
@@ -59,6 +75,7 @@ func TestSmallFilesCannotExpand(t *testing.T) {
 		{"CatBoost leaves", "expand", edit(t, "catboost-nan-min.json", `"oblivious_trees": \[`, `"oblivious_trees": [`+strings.Repeat(fullTree, 8))},
 		{"XGBoost labels", "one list", edit(t, xgboost, `"enc":\[`, `"enc":[`+empties+"{}")},
 		{"XGBoost shared leaf", "expand", sharedLeafXGBoost(4096, maxOutputs)},
+		{"ONNX tensors", "expand", negationsONNX(50)},
 		{"LightGBM lists", "labels", edit(t, "lightgbm-labels.txt", `pandas_categorical:\[`, "pandas_categorical:["+strings.Repeat("[],", 4e6))},
 		{"LightGBM shared labels", "category labels", sharedLabelsLightGBM(10_000, strings.Repeat("1,", 10_000)+"1")},
 		{"LightGBM shared long label", "expand", sharedLabelsLightGBM(1000, `"`+strings.Repeat("x", 1e5)+`"`)},

@@ -35,7 +35,7 @@ func Read(data []byte, opts Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := m.checkLabelSizes(len(data)); err != nil {
+	if err := m.checkLabelSizes(opts.tally()); err != nil {
 		return nil, err
 	}
 	if err := m.validate(); err != nil {

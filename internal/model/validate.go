@@ -27,7 +27,7 @@ const (
 // Some formats let one stored value stand for many. A file may expand to a fixed
 // allowance, and beyond it only in step with its size.
 const (
-	freeNodes, bytesPerNode     = 500_000, 4
+	freeNodes, nodesPerByte     = 500_000, 0.25
 	freeNumbers, numbersPerByte = 4_000_000, 4
 	freeLabelBytes              = 16 << 20
 )
@@ -80,12 +80,13 @@ type tally struct {
 }
 
 // inProportion holds a count to what the size of the file allows.
-func inProportion(what string, n, limit, fileSize int) error {
-	if n <= limit {
+func (t *tally) inProportion(what string, n, free int, perByte float64) error {
+	limit := float64(free) + math.Floor(perByte*float64(t.fileSize))
+	if float64(n) <= limit {
 		return nil
 	}
-	return problem.New(problem.TooLarge, "the model file's %d bytes expand to more than %d %s", fileSize, limit, what).
-		Hint("pass the file as the training library saved it")
+	return problem.New(problem.TooLarge, "the model file's %d bytes expand to more than %.0f %s", t.fileSize, limit, what).
+		Hint("pass the file as the training library saved it, or train a smaller model")
 }
 
 func (t *tally) addTree() error {
@@ -98,7 +99,7 @@ func (t *tally) addNode(numbers int) error {
 	if err := within("nodes", t.nodes, maxNodes); err != nil {
 		return err
 	}
-	if err := inProportion("nodes", t.nodes, freeNodes+t.fileSize/bytesPerNode, t.fileSize); err != nil {
+	if err := t.inProportion("nodes", t.nodes, freeNodes, nodesPerByte); err != nil {
 		return err
 	}
 	return t.addNumbers(numbers)
@@ -109,11 +110,11 @@ func (t *tally) addNumbers(numbers int) error {
 	if err := within("cuts and leaf values", t.numbers, maxNumbers); err != nil {
 		return err
 	}
-	return inProportion("cuts and leaf values", t.numbers, freeNumbers+min(t.fileSize, maxNumbers)*numbersPerByte, t.fileSize)
+	return t.inProportion("cuts and leaf values", t.numbers, freeNumbers, numbersPerByte)
 }
 
 // checkLabelSizes bounds the labels, one list of which may serve many features.
-func (m *Model) checkLabelSizes(fileSize int) error {
+func (m *Model) checkLabelSizes(file tally) error {
 	count, size := 0, 0
 	for _, f := range m.Features {
 		count += len(f.Labels)
@@ -124,7 +125,7 @@ func (m *Model) checkLabelSizes(fileSize int) error {
 			size += len(label)
 		}
 	}
-	return inProportion("bytes of category labels", size, freeLabelBytes+fileSize, fileSize)
+	return file.inProportion("bytes of category labels", size, freeLabelBytes, 1)
 }
 
 // validate checks every promise that the types in model.go make.
