@@ -285,7 +285,7 @@ func (s folderStore) Delete(ctx context.Context, name string) error {
 }
 
 // sweep removes temporary files and empty folders: the store's own too, if asked for everything.
-func (s folderStore) sweep(folder string) error {
+func (s folderStore) sweep(_ context.Context, folder string) error {
 	folder = path.Clean(folder)
 	err := s.inRoot("clean", folder, func(root *os.Root) error {
 		defer prune(root, folder)

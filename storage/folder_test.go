@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -108,6 +110,24 @@ func TestSomethingInTheWayIsAProblem(t *testing.T) {
 	_, err := Open(store.Location() + "/folder/file")
 	wantError(t, "Open", err, problem.Usage)
 	wantNames(t, store, "", "folder/file")
+}
+
+func TestCallersCanRecogniseAFullDisk(t *testing.T) {
+	for _, errno := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
+		for _, failure := range []error{&fs.PathError{Op: "write", Err: errno}, &os.LinkError{Op: "link", Err: errno}} {
+			store := folderStore{t.TempDir()}
+			wantError(t, "write", store.write(t.Context(), "a/b", nil, func(*os.Root, string, string) error { return failure }), errno)
+			wantEmpty(t, store.dir)
+		}
+	}
+	serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInsufficientStorage) }))
+	bucket, err := openBucket("bucket", time.Minute)
+	must(t, err)
+	cache, err := NewCache("", 1)
+	must(t, err)
+	store := cache.Wrap(Sub(retrying{bucket, time.Millisecond}, "p"), "")
+	wantError(t, "Put", store.Put(t.Context(), "a", nil), syscall.ENOSPC)
+	wantError(t, "Create", store.Create(t.Context(), "a", nil), syscall.ENOSPC)
 }
 
 func TestAFullDiskIsTransientAndAForbiddenOneIsNot(t *testing.T) {

@@ -90,3 +90,7 @@ func (r retrying) List(ctx context.Context, folder string) (objects []Object, er
 func (r retrying) Delete(ctx context.Context, name string) error {
 	return r.try(ctx, func() error { return r.Store.Delete(ctx, name) })
 }
+
+func (r retrying) sweep(ctx context.Context, folder string) error {
+	return r.try(ctx, func() error { return sweep(ctx, r.Store, folder) })
+}

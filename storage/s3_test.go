@@ -96,6 +96,20 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 		{301, "PermanentRedirect", problem.Usage},
 		{413, "", problem.TooLarge},
 		{405, "MethodNotAllowed", problem.Usage},
+		{400, "IllegalLocationConstraintException", problem.Usage},
+		{307, "TemporaryRedirect", problem.Usage},
+		{400, "InvalidRequest", problem.Usage},
+		{400, "InvalidArgument", problem.Usage},
+		{400, "ACodeOfTomorrow", problem.Usage},
+		{411, "MissingContentLength", problem.Usage},
+		{400, "KMS.DisabledException", problem.Denied},
+		{400, "KMS.NotFoundException", problem.Denied},
+		{400, "KMS.ThrottlingException", ""},
+		{400, "RequestTimeout", ""},
+		{400, "IncompleteBody", ""},
+		{408, "", ""},
+		{409, "ConditionalRequestConflict", ""},
+		{429, "", ""},
 		{503, "SlowDown", ""},
 		{507, "XMinioStorageFull", ""},
 		{400, "BadDigest", ""},
@@ -108,7 +122,7 @@ func TestOnlyPassingFailuresAreRetried(t *testing.T) {
 			}
 		}))
 		err := open(t, "s3://bucket").Put(t.Context(), "a", nil)
-		if problem.KindOf(err) != tt.want || (err == nil) != (tt.want == "") {
+		if problem.KindOf(err) != tt.want || (err == nil) != (tt.want == "") || err != nil && problem.HintOf(err) == "" {
 			t.Errorf("%s: got %v, want kind %q", tt.code, err, tt.want)
 		}
 	}
@@ -181,6 +195,7 @@ func TestRequestsCarryTheRegionAndToken(t *testing.T) {
 func TestBadSettingsAreRefusedOnOpening(t *testing.T) {
 	for _, setting := range []string{
 		"AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY=", "AWS_S3_ADDRESSING_STYLE=sideways", "AWS_CA_BUNDLE=absent.pem", "AWS_CA_BUNDLE=s3.go",
+		"HEDGEROW_S3_ENCRYPTION=rot13", "HEDGEROW_S3_ENCRYPTION=AES256,aws:kms", "HEDGEROW_S3_KMS_KEY=a key",
 		"AWS_ENDPOINT_URL=127.0.0.1:1", "AWS_ENDPOINT_URL=http://127.0.0.1:1/bucket", "AWS_ENDPOINT_URL=http://id:hunter2@127.0.0.1:1",
 	} {
 		testserver.Setenv(t, "AWS_ENDPOINT_URL=https://127.0.0.1:1", "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=hunter2", setting)

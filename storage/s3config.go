@@ -14,6 +14,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"hedgerow/internal/problem"
 )
@@ -31,38 +32,62 @@ var addressingStyles = map[string]minio.BucketLookupType{
 }
 
 func openBucket(bucket string, stall time.Duration) (Store, error) {
-	address := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), amazonEndpoint)
-	// The address is not repeated, in case it holds a password.
-	badEndpoint := problem.New(problem.Usage, "AWS_ENDPOINT_URL is not a server's address").
+	endpoint, err := findEndpoint()
+	if err != nil {
+		return nil, err
+	}
+	transport, err := newTransport(endpoint.Scheme == "https", stall)
+	if err != nil {
+		return nil, err
+	}
+	return newBucketStore(bucket, endpoint, transport)
+}
+
+// badEndpoint does not repeat the address, in case it holds a password.
+func badEndpoint() error {
+	return problem.New(problem.Usage, "AWS_ENDPOINT_URL is not a server's address").
 		Hint("write https://host or https://host:port, without a bucket or credentials")
+}
+
+func findEndpoint() (*url.URL, error) {
+	address := cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), amazonEndpoint)
 	endpoint, err := url.Parse(address)
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" ||
 		endpoint.User != nil || strings.Trim(endpoint.Path, "/") != "" {
-		return nil, badEndpoint
+		return nil, badEndpoint()
 	}
+	return endpoint, nil
+}
+
+// newBucketStore takes every setting but the endpoint and the transport from the environment.
+func newBucketStore(bucket string, endpoint *url.URL, transport http.RoundTripper) (Store, error) {
 	options := minio.Options{
 		Secure:     endpoint.Scheme == "https",
-		Region:     cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+		Region:     cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), s3utils.GetRegionFromURL(*endpoint)),
+		Transport:  markerSpotter{transport},
 		MaxRetries: 1, // retrying does the rest
-	}
-	if options.Region == "" && !strings.HasSuffix(endpoint.Hostname(), ".amazonaws.com") {
-		options.Region = "us-east-1" // asking the server would take one more permission
 	}
 	style, known := os.Getenv("AWS_S3_ADDRESSING_STYLE"), false
 	if options.BucketLookup, known = addressingStyles[style]; !known {
 		return nil, problem.New(problem.Usage, "AWS_S3_ADDRESSING_STYLE is %q", style).Hint("set it to path, virtual or auto")
 	}
+	encryption, err := findEncryption(bucket)
+	if err != nil {
+		return nil, err
+	}
 	if options.Creds, err = findCredentials(); err != nil {
 		return nil, err
 	}
-	if options.Transport, err = newTransport(options.Secure, stall); err != nil {
-		return nil, err
-	}
-	client, err := minio.NewCore(endpoint.Host, &options)
+	connect, err := newConnector(bucket, endpoint, options)
 	if err != nil {
-		return nil, badEndpoint
+		return nil, badEndpoint()
 	}
-	return bucketStore{*client, bucket}, nil
+	return bucketStore{bucket, connect, encryption}, nil
+}
+
+func isSet(variable string) bool {
+	set, _ := strconv.ParseBool(os.Getenv(variable))
+	return set
 }
 
 // findCredentials avoids minio's provider chain, which turns anonymous when it runs out.
@@ -71,7 +96,7 @@ func findCredentials() (*credentials.Credentials, error) {
 	if id != "" && secret != "" {
 		return credentials.NewStaticV4(id, secret, os.Getenv("AWS_SESSION_TOKEN")), nil
 	}
-	if cloud, _ := strconv.ParseBool(os.Getenv("HEDGEROW_CLOUD_CREDENTIALS")); cloud && id == "" && secret == "" {
+	if isSet("HEDGEROW_CLOUD_CREDENTIALS") && id == "" && secret == "" {
 		return credentials.New(&credentials.IAM{Client: &http.Client{Timeout: stallTimeout}}), nil
 	}
 	return nil, problem.New(problem.Usage, "no S3 credentials are set").

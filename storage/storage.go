@@ -14,7 +14,8 @@ import (
 )
 
 // A Store holds objects under slash-separated names. Reading one that is
-// absent fails with an error that matches [io/fs.ErrNotExist].
+// absent fails with an error that matches [io/fs.ErrNotExist]. Writing to a full
+// disk fails with one that matches [syscall.ENOSPC] or [syscall.EDQUOT].
 type Store interface {
 	// Put stores data durably, replacing any object of that name.
 	Put(ctx context.Context, name string, data []byte) error
@@ -29,7 +30,7 @@ type Store interface {
 	ReadAt(ctx context.Context, name string, into []byte, offset int64) error
 	// List returns every object below a folder ("" for all), sorted by name.
 	List(ctx context.Context, folder string) ([]Object, error)
-	// Delete removes an object. Removing an absent one is not an error.
+	// Delete removes an object, with every version that a bucket keeps of it. Removing an absent one is not an error.
 	Delete(ctx context.Context, name string) error
 	// Location is an absolute path or an s3:// URL that [Open] accepts.
 	Location() string

@@ -57,31 +57,37 @@ func (s sub) Location() string {
 	return strings.TrimSuffix(s.parent.Location(), "/") + "/" + s.prefix
 }
 
-func (s sub) sweep(folder string) error { return sweep(s.parent, s.folder(folder)) }
+func (s sub) sweep(ctx context.Context, folder string) error {
+	return sweep(ctx, s.parent, s.folder(folder))
+}
 
 const parallelDeletes = 8
 
-// RemoveAll deletes every object below a folder ("" for all), and whatever killed writers left there.
+// RemoveAll deletes every object below a folder ("" for all), and whatever killed processes left there.
 func RemoveAll(ctx context.Context, store Store, folder string) error {
 	objects, err := store.List(ctx, folder)
 	if err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelDeletes)
 	for _, object := range objects {
-		group.Go(func() error { return store.Delete(ctx, object.Name) })
+		group.Go(func() error { return store.Delete(groupCtx, object.Name) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return sweep(store, folder)
+	return sweep(ctx, store, strings.TrimSuffix(folder, "/"))
 }
 
-// sweep removes what a listing does not show, from the stores that have such things.
-func sweep(store Store, folder string) error {
-	if sweeper, ok := store.(interface{ sweep(folder string) error }); ok {
-		return sweeper.sweep(folder)
+// A sweeper is a store that can remove what a listing does not show.
+type sweeper interface {
+	sweep(ctx context.Context, folder string) error
+}
+
+func sweep(ctx context.Context, store Store, folder string) error {
+	if sweeper, ok := store.(sweeper); ok {
+		return sweeper.sweep(ctx, folder)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -84,8 +85,8 @@ func Setenv(t testing.TB, env ...string) {
 	}
 }
 
-// Bucket makes a new bucket, waits until it takes writes, and returns s3://NAME.
-func (s *S3) Bucket(t testing.TB) string {
+// Client returns the administrator's client.
+func (s *S3) Client(t testing.TB) *minio.Client {
 	t.Helper()
 	client, err := minio.New(s.Addr, &minio.Options{
 		Creds: credentials.NewStaticV4(s.AccessKey, s.SecretKey, ""), Region: "us-east-1", MaxRetries: 1,
@@ -93,6 +94,28 @@ func (s *S3) Bucket(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return client
+}
+
+// Versions returns a key for each version and delete marker in a bucket, sorted.
+func Versions(t testing.TB, client *minio.Client, bucket string) (keys []string) {
+	t.Helper()
+	for info := range client.ListObjectsIter(t.Context(), bucket, minio.ListObjectsOptions{WithVersions: true, Recursive: true}) {
+		if info.Err != nil {
+			t.Fatal(info.Err)
+		}
+		if !strings.HasSuffix(info.Key, "/") { // SeaweedFS lists its folders too
+			keys = append(keys, info.Key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// Bucket makes a new bucket, waits until it takes writes, and returns s3://NAME.
+func (s *S3) Bucket(t testing.TB) string {
+	t.Helper()
+	client := s.Client(t)
 	name := strings.ToLower(rand.Text())
 	probe := make([]byte, 1<<20) // a small object is taken even while the server warms up
 	s.WaitFor(t, "a bucket that takes writes", func() bool {
