@@ -77,13 +77,16 @@ services:
     env_file: deploy/secrets/nats.env
     configs:
       - {source: nats.conf, target: /etc/nats/nats.conf}
-    secrets: [nats.crt, nats.key]
+      - {source: check-nats, target: /etc/nats/check-nats}
+    secrets:
+      - {source: nats.crt, target: /etc/hedgerow/nats.crt}
+      - {source: nats.key, target: /etc/hedgerow/nats.key}
     # A volume takes its mode from the image, where any user may write to /var/tmp.
     volumes: ["nats:/var/tmp"]
     ports: ["127.0.0.1:4222:4222"]
     healthcheck:
       <<: *probe
-      test: [CMD, wget, -qO-, "http://127.0.0.1:8222/healthz"]
+      test: [CMD, sh, /etc/nats/check-nats]
 
   s3:
     <<: *seaweedfs
@@ -135,6 +138,7 @@ services:
 
 configs:
   nats.conf: {file: deploy/nats.conf}
+  check-nats: {file: deploy/check-nats}
 
 secrets:
   ca.crt: {file: deploy/secrets/ca.crt}

@@ -44,13 +44,13 @@ func (s *stack) checkS3Policies(t *testing.T) {
 	for location, may := range map[string]map[string]string{
 		"s3://hedgerow-datasets/probe":              {dataOwner: all, coordinator: "get list delete", worker: "get list"},
 		"s3://hedgerow-datasets/probe/exchange/job": {dataOwner: all, coordinator: "get list delete", worker: all},
-		"s3://hedgerow-sealed/probe":                {submitter: all, coordinator: "list", worker: "get"},
+		"s3://hedgerow-sealed/probe":                {submitter: all, coordinator: "list", worker: "get list"},
 		"s3://hedgerow-results/probe":               {dataOwner: "get list", coordinator: "get put list"},
 		"s3://hedgerow-staging/probe":               {runner: all, coordinator: "get put list", worker: "get list"},
-		"s3://hedgerow-work/uploads/probe":          {coordinator: all, submitter: "put", runner: "put"},
-		"s3://hedgerow-work/models/probe":           {coordinator: all, worker: "get"},
-		"s3://hedgerow-work/sums/probe":             {coordinator: all, worker: "put"},
-		"s3://hedgerow-work/jobs/probe":             {coordinator: all},
+		"s3://hedgerow-work/uploads/probe":          {coordinator: all, submitter: "put", runner: "put", worker: "list"},
+		"s3://hedgerow-work/models/probe":           {coordinator: all, worker: "get list"},
+		"s3://hedgerow-work/sums/probe":             {coordinator: all, worker: "put list"},
+		"s3://hedgerow-work/jobs/probe":             {coordinator: all, worker: "list"},
 	} {
 		writer := s.open(t, coordinator, location)
 		for _, owner := range []string{dataOwner, submitter, runner} {
@@ -75,6 +75,42 @@ func (s *stack) checkS3Policies(t *testing.T) {
 	}
 }
 
+func (s *stack) checkVersionedDeletes(t *testing.T) {
+	const script = `printf 's3.bucket.versioning -name hedgerow-%s -enable\n' datasets sealed staging work | weed shell -master="$0"`
+	succeed(t, testserver.Start(t, testserver.Command(nil, "sh", "-c", script, s.addresses["127.0.0.1:9333.19333"])))
+	for _, tt := range []struct{ bucket, folder, writer, deleter string }{
+		{"hedgerow-work", "uploads/versioned", submitter, coordinator},
+		{"hedgerow-sealed", "versioned", submitter, submitter},
+		{"hedgerow-staging", "versioned", runner, runner},
+		{"hedgerow-datasets", "versioned", dataOwner, dataOwner},
+		{"hedgerow-datasets", "versioned", dataOwner, coordinator},
+		{"hedgerow-datasets", "versioned/exchange/job", worker, worker},
+	} {
+		location := "s3://" + tt.bucket + "/" + tt.folder
+		for range 2 {
+			must(t, s.open(t, tt.writer, location).Put(t.Context(), "a", []byte("secret")))
+		}
+		store := s.open(t, tt.deleter, location)
+		client := s.client(t, credentials.NewEnvAWS())
+		versions := func() []string {
+			return slices.DeleteFunc(testserver.Versions(t, client.Client, tt.bucket), func(key string) bool { return key != tt.folder+"/a" })
+		}
+		before := versions()
+		must(t, store.Delete(t.Context(), "a"))
+		if after := versions(); len(before) != 2 || len(after) != 0 {
+			t.Errorf("the %s deleted %v, and left %v", tt.deleter, before, after)
+		}
+	}
+}
+
+func (s *stack) client(t *testing.T, creds *credentials.Credentials) *minio.Core {
+	client, err := minio.NewCore(s.s3, &minio.Options{
+		Creds: creds, Secure: true, Region: "us-east-1", Transport: &http.Transport{TLSClientConfig: s.trust(t)},
+	})
+	must(t, err)
+	return client
+}
+
 // checkOtherS3Clients makes requests that Hedgerow's own client never would.
 func (s *stack) checkOtherS3Clients(t *testing.T) {
 	work := s.open(t, coordinator, "s3://hedgerow-work")
@@ -82,10 +118,7 @@ func (s *stack) checkOtherS3Clients(t *testing.T) {
 	defer work.Delete(t.Context(), "models/other") //nolint:errcheck // only tidying
 	testserver.Setenv(t, s.env(t, dataOwner)...)
 	for who, creds := range map[string]*credentials.Credentials{dataOwner: credentials.NewEnvAWS(), "anonymous": credentials.NewStaticV4("", "", "")} {
-		client, err := minio.NewCore(s.s3, &minio.Options{
-			Creds: creds, Secure: true, Region: "us-east-1", Transport: &http.Transport{TLSClientConfig: s.trust(t)},
-		})
-		must(t, err)
+		client := s.client(t, creds)
 		got := map[string]error{}
 		_, _, _, got["get"] = client.GetObject(t.Context(), "hedgerow-work", "models/other", minio.GetObjectOptions{})
 		_, _, _, got["get by a relative name"] = client.GetObject(t.Context(), "hedgerow-datasets", "../hedgerow-work/models/other", minio.GetObjectOptions{})

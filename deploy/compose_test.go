@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -50,6 +51,7 @@ type project struct {
 
 type service struct {
 	Entrypoint, Command []string
+	Restart             string
 	Environment         map[string]string
 	Configs, Secrets    []mount
 	Volumes             []mount
@@ -67,7 +69,7 @@ func loadProject(t *testing.T) *project {
 	testserver.Require(t, "openssl")
 	p := &project{dir: t.TempDir()}
 	must(t, os.CopyFS(p.path("deploy/policies"), os.DirFS("policies")))
-	for _, file := range []string{"docker-compose.yml", "deploy/make-secrets", "deploy/nats.conf"} {
+	for _, file := range []string{"docker-compose.yml", "deploy/make-secrets", "deploy/nats.conf", "deploy/check-nats"} {
 		write(t, p.path(file), read(t, filepath.Join("..", file)))
 	}
 	succeed(t, p.makeSecrets(t))
@@ -132,8 +134,23 @@ func (s *stack) translator(pairs ...string) *strings.Replacer {
 // up starts one container's command, with only that container's files, and waits for its health check.
 func (s *stack) up(t *testing.T, name string, extra ...string) *testserver.Process {
 	t.Helper()
-	svc, root, listen := s.Services[name], t.TempDir(), freeAddress(t)
-	pairs := []string{"0.0.0.0:9090", listen, "127.0.0.1:9090", listen, "/run/secrets", root + "/run/secrets"}
+	process, healthy := s.launch(t, name, t.TempDir(), extra...)
+	if name == "nats" { // checks come far faster here than in Compose, and would stop a server that is starting
+		process.WaitForLog(t, "Server is ready")
+	}
+	process.WaitFor(t, name+"'s health check", healthy)
+	return process
+}
+
+// launch starts a container's command with its files below root, and returns its health check too.
+func (s *stack) launch(t *testing.T, name, root string, extra ...string) (process *testserver.Process, healthy func() bool) {
+	t.Helper()
+	svc, listen := s.Services[name], freeAddress(t)
+	pairs := []string{"0.0.0.0:9090", listen, "127.0.0.1:9090", listen}
+	for _, path := range []string{"/run/secrets", "/etc/hedgerow"} {
+		pairs = append(pairs, path, root+path)
+	}
+	pairs = append(pairs, "/tmp/nats.", root+"/nats.")
 	for _, m := range slices.Concat(svc.Configs, svc.Volumes) {
 		pairs = append(pairs, m.Target, root+m.Target)
 	}
@@ -142,7 +159,7 @@ func (s *stack) up(t *testing.T, name string, extra ...string) *testserver.Proce
 		write(t, root+m.Target, local.Replace(read(t, s.Configs[m.Source].File)))
 	}
 	for _, m := range svc.Secrets {
-		write(t, filepath.Join(root, "run/secrets", m.Source), read(t, s.Secrets[m.Source].File))
+		write(t, root+cmp.Or(m.Target, "/run/secrets/"+m.Source), read(t, s.Secrets[m.Source].File))
 	}
 	var env []string
 	for name, value := range svc.Environment {
@@ -155,11 +172,10 @@ func (s *stack) up(t *testing.T, name string, extra ...string) *testserver.Proce
 		entrypoint = []string{testserver.NATSServer(t)}
 	}
 	args := slices.Concat(entrypoint[1:], translate(local, svc.Command), extra)
-	process := testserver.Start(t, testserver.Command(env, entrypoint[0], args...))
-	if check := translate(local, svc.Healthcheck.Test); check != nil {
-		process.WaitFor(t, name+"'s health check", func() bool { return testserver.Command(env, check[1], check[2:]...).Run() == nil })
+	check := translate(local, svc.Healthcheck.Test)
+	return testserver.Start(t, testserver.Command(env, entrypoint[0], args...)), func() bool {
+		return check == nil || testserver.Command(env, check[1], check[2:]...).Run() == nil
 	}
-	return process
 }
 
 func translate(local *strings.Replacer, args []string) (translated []string) {

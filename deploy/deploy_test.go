@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"hedgerow/internal/problem"
 	"hedgerow/internal/testserver"
 	"hedgerow/storage"
@@ -39,6 +37,7 @@ func TestDeployment(t *testing.T) {
 		must(t, err)
 	})
 	t.Run("jobs", s.checkJobs)
+	t.Run("whoever may delete can clear a versioned bucket", s.checkVersionedDeletes)
 }
 
 func (s *stack) hedgerow(t *testing.T, role string, args ...string) *testserver.Process {
@@ -150,7 +149,7 @@ func (s *stack) checkWorkIsHidden(t *testing.T, job *testserver.Process) {
 
 // startNightly runs the CronJob's command, on a fixed day in case midnight passes.
 func (s *stack) startNightly(t *testing.T, day string) *testserver.Process {
-	job := container(t, "kubernetes/nightly.yaml")
+	job := pod(t, "nightly").Containers[0]
 	args := translate(strings.NewReplacer("/models/", example+"/", "date -u +%F", "echo "+day), job.Args)
 	env := append(s.env(t, submitter), "PATH="+filepath.Dir(testserver.Hedgerow(t))+":"+os.Getenv("PATH"))
 	return testserver.Start(t, testserver.Command(env, job.Command[0], append(job.Command[1:], args...)...))
@@ -171,36 +170,6 @@ func compareScores(t *testing.T, gotFile, wantFile string) {
 			return got == want || errX == nil && errY == nil && math.Abs(x-y) < 2e-4
 		}) {
 			t.Errorf("line %d is %v, want %v", i+1, got[i], want[i])
-		}
-	}
-}
-
-type containerSpec struct{ Command, Args []string }
-
-type workloadSpec struct {
-	JobTemplate *struct{ Spec workloadSpec } `yaml:"jobTemplate"`
-	Template    *struct{ Spec workloadSpec }
-	Containers  []containerSpec
-}
-
-// container returns what the last workload in a manifest runs.
-func container(t *testing.T, file string) containerSpec {
-	documents := strings.Split(read(t, file), "\n---\n")
-	var workload struct{ Spec workloadSpec }
-	must(t, yaml.Unmarshal([]byte(documents[len(documents)-1]), &workload))
-	spec := workload.Spec
-	if spec.JobTemplate != nil {
-		spec = spec.JobTemplate.Spec
-	}
-	return spec.Template.Spec.Containers[0]
-}
-
-func TestKubernetesRunsTheSameCommandsAsCompose(t *testing.T) {
-	p := loadProject(t)
-	for _, name := range []string{"nats", coordinator, worker} {
-		got, want := container(t, "kubernetes/"+name+".yaml"), p.Services[name]
-		if !slices.Equal(got.Command, want.Entrypoint) || !slices.Equal(got.Args, want.Command) {
-			t.Errorf("%s runs %v, but in Compose %v %v", name, got, want.Entrypoint, want.Command)
 		}
 	}
 }

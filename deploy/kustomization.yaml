@@ -4,6 +4,7 @@ namespace: hedgerow
 
 resources:
   - kubernetes/namespace.yaml
+  - kubernetes/accounts.yaml
   - kubernetes/nats.yaml
   - kubernetes/coordinator.yaml
   - kubernetes/worker.yaml
@@ -19,7 +20,7 @@ configMapGenerator:
     literals:
       - AWS_REGION=us-east-1 # add AWS_ENDPOINT_URL for a server other than Amazon's
       - HEDGEROW_NATS=tls://nats:4222
-      - HEDGEROW_NATS_CA=/run/secrets/ca.crt
+      - HEDGEROW_NATS_CA=/etc/hedgerow/ca.crt
   - name: nats
     files: [nats.conf]
 

@@ -10,6 +10,7 @@ spec:
     metadata:
       labels: {app: coordinator}
     spec:
+      serviceAccountName: coordinator
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
@@ -33,6 +34,6 @@ spec:
             limits: {memory: 4Gi}
           securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           volumeMounts:
-            - {name: ca, mountPath: /run/secrets}
+            - {name: ca, mountPath: /etc/hedgerow}
       volumes:
         - {name: ca, secret: {secretName: ca}}

@@ -18,6 +18,7 @@ spec:
     metadata:
       labels: {app: nats}
     spec:
+      serviceAccountName: nats
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
@@ -27,6 +28,14 @@ spec:
           command: [nats-server]
           args: [--config=/etc/nats/nats.conf]
           envFrom: [{secretRef: {name: nats}}]
+          # After a write error JetStream refuses writes until it restarts.
+          # Only /healthz without parameters shows that.
+          livenessProbe:
+            exec:
+              command: [wget, -qO-, "http://127.0.0.1:8222/healthz"]
+            periodSeconds: 5
+            timeoutSeconds: 3
+            failureThreshold: 12
           readinessProbe:
             exec:
               command: [wget, -qO-, "http://127.0.0.1:8222/healthz"]
@@ -36,9 +45,11 @@ spec:
           securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           volumeMounts:
             - {name: config, mountPath: /etc/nats}
-            - {name: tls, mountPath: /run/secrets}
+            - {name: tls, mountPath: /etc/hedgerow}
             - {name: store, mountPath: /var/tmp}
+            - {name: tmp, mountPath: /tmp}
       volumes:
+        - {name: tmp, emptyDir: {medium: Memory, sizeLimit: 1Mi}}
         - {name: config, configMap: {name: nats}}
         - {name: tls, secret: {secretName: nats-tls}}
   volumeClaimTemplates:

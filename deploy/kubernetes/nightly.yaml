@@ -16,6 +16,7 @@ spec:
       template:
         spec:
           restartPolicy: Never
+          serviceAccountName: submitter
           automountServiceAccountToken: false
           enableServiceLinks: false
           securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
@@ -34,7 +35,7 @@ spec:
                 limits: {memory: 4Gi}
               securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
               volumeMounts:
-                - {name: ca, mountPath: /run/secrets}
+                - {name: ca, mountPath: /etc/hedgerow}
                 - {name: models, mountPath: /models, readOnly: true}
           volumes:
             - {name: ca, secret: {secretName: ca}}

@@ -10,6 +10,7 @@ spec:
     metadata:
       labels: {app: worker}
     spec:
+      serviceAccountName: worker
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
@@ -33,7 +34,7 @@ spec:
             limits: {cpu: "4", memory: 8Gi} # a worker sizes itself to these
           securityContext: {readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
           volumeMounts:
-            - {name: ca, mountPath: /run/secrets}
+            - {name: ca, mountPath: /etc/hedgerow}
             - {name: cache, mountPath: /var/tmp}
       volumes:
         - {name: ca, secret: {secretName: ca}}
