@@ -17,7 +17,7 @@ var errShortPage = errors.New("a page does not hold what its header says")
 
 // A parquetColumn steps through the cells of one flat column.
 type parquetColumn interface {
-	// start takes the column's chunk of a row group, which has so many data pages. stop frees it.
+	// start takes the column's chunk of a row group, which has so many pages. stop frees it.
 	start(chunk file.ColumnChunkReader, pages int)
 	stop()
 	// advance moves to the next cell, and reports false for a null.
@@ -38,7 +38,7 @@ type typedColumn[T parquet.ColumnTypes] struct {
 	valueType[T]
 	optional bool
 	chunk    batchReader[T]
-	pages    int // that may yet prove empty
+	pages    int // each of which may cost a call that yields no cell
 
 	levels []int16 // of the batch's cells: 0 for a null
 	values []T     // of its other cells

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -147,6 +148,43 @@ func TestParquetQuirksOfOtherWriters(t *testing.T) {
 	} {
 		if got, err := dump(strings.NewReader(seven(edit)), named("", "a", "b")); err != nil || got != "[7 7]" {
 			t.Errorf("%s: got %s, %v", name, got, err)
+		}
+	}
+}
+
+func TestParquetDecimalsThatChangeEncoding(t *testing.T) {
+	page := func(encoding parquet.Encoding, data string) string {
+		rle := int32(parquet.Encodings.RLE)
+		return message{1: int32(0), 2: int32(len(data)), 3: int32(len(data)), 5: message{1: int32(1), 2: int32(encoding), 3: rle, 4: rle}}.String() + data
+	}
+	const oneLength = "\x80\x01\x04\x01" // a delta block's header, but for its only value
+	body := page(parquet.Encodings.Plain, "\x00\x07") +
+		page(parquet.Encodings.DeltaByteArray, oneLength+"\x00"+oneLength+"\x04"+"\xff\xf8") +
+		page(parquet.Encodings.Plain, "\x00\x09")
+	fixed, none := int32(parquet.Types.FixedLenByteArray), []message{}
+	column := message{1: fixed, 2: none, 3: none, 4: int32(0), 5: int64(3), 6: int64(len(body)), 7: int64(len(body)), 9: int64(4)}
+	footer := message{
+		1: int32(1),
+		2: []message{{4: "root", 5: int32(1)}, {1: fixed, 2: int32(2), 3: int32(0), 4: "a", 6: int32(5), 7: int32(1), 8: int32(4)}}, // decimal(4, 1)
+		3: int64(3),
+		4: []message{{1: []message{{2: int64(4), 3: column}}, 2: int64(len(body)), 3: int64(3)}},
+	}
+	if got, err := dump(strings.NewReader(withFooter(body, footer.String())), named("", "a")); err != nil || got != "[0.7] [-0.8] [0.9]" {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+// TestDamagedParquetIsExplained changes a few bytes at a time. Without checksums, some changes only give other values.
+func TestDamagedParquetIsExplained(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, codec := range codecs {
+		sound := fixture(t, "types-"+codec+".parquet")
+		for range 100 {
+			data := bytes.Clone(sound)
+			for range 1 + random.IntN(3) {
+				data[random.IntN(len(data))] = byte(random.Uint32())
+			}
+			checkFuzzed(t, data, allTypes)
 		}
 	}
 }

@@ -38,7 +38,7 @@ with open(HERE / "types.csv", "w", newline="") as out:
 table = table.add_column(0, "nested", pa.array([{"a": [1, 2], "b": 3}] * ROWS))
 table = table.append_column("day", pa.array(range(ROWS), pa.int32()).cast(pa.date32()))
 table = table.append_column("moment", pa.array(range(ROWS), pa.timestamp("ms", "UTC")))
-delta = {"i64": "DELTA_BINARY_PACKED", "i8": "DELTA_BINARY_PACKED", "city": "DELTA_BYTE_ARRAY",
+delta = {"i64": "DELTA_BINARY_PACKED", "i8": "DELTA_BINARY_PACKED", "city": "DELTA_BYTE_ARRAY", "price": "DELTA_BYTE_ARRAY",
          "id": "DELTA_LENGTH_BYTE_ARRAY", "f64": "BYTE_STREAM_SPLIT", "flag": "RLE"}
 for codec, options in {
     "snappy": {"row_group_size": 25, "write_page_checksum": True},
