@@ -163,11 +163,11 @@ func (s *parquetSource) startGroup() error {
 			return fmt.Errorf("column %q: %w", in.name, err)
 		}
 		stored += pages.stored
-		reader, err := group.GetColumnPageReader(in.chunk)
+		reader, err := newChunkReader(group, s.file.MetaData().Schema.Column(in.chunk), in.chunk, &s.budget)
 		if err != nil {
 			return fmt.Errorf("column %q: %w", in.name, err)
 		}
-		in.start(newChunkReader(s.file.MetaData().Schema.Column(in.chunk), reader, &s.budget), pages.count)
+		in.start(reader, pages.count)
 	}
 	s.budget.allow(int64(len(s.inputs)), s.left, min(stored, s.bytes.Size()))
 	return nil

@@ -34,18 +34,25 @@ func (r *pageRouter) Next() bool {
 	return !r.held
 }
 
-// newChunkReader is the library's reader for a column's pages, or one that stands in for it.
-func newChunkReader(c *schema.Column, pages file.PageReader, mem memory.Allocator) file.ColumnChunkReader {
+// newChunkReader returns the library's reader for the column c at an index of a row group, or one that stands in for it.
+func newChunkReader(group *file.RowGroupReader, c *schema.Column, index int, mem memory.Allocator) (file.ColumnChunkReader, error) {
 	if c.PhysicalType() != parquet.Types.FixedLenByteArray {
-		return file.NewColumnReader(c, pages, mem, nil)
+		return group.Column(index)
+	}
+	pages, err := group.GetColumnPageReader(index)
+	if err != nil {
+		return nil, err
 	}
 	router := &pageRouter{PageReader: pages}
+	readAs := func(c *schema.Column) file.ColumnChunkReader {
+		return file.NewColumnReader(c, router, mem, nil) //nolint:staticcheck // deprecated, but nothing else reads pages as another type
+	}
 	asStrings := schema.NewColumn(schema.NewByteArrayNode(c.Name(), c.SchemaNode().RepetitionType(), -1), c.MaxDefinitionLevel(), 0)
 	return &fixedLengthChunk{
-		FixedLenByteArrayColumnChunkReader: file.NewColumnReader(c, router, mem, nil).(*file.FixedLenByteArrayColumnChunkReader),
-		prefixed:                           file.NewColumnReader(asStrings, router, mem, nil).(*file.ByteArrayColumnChunkReader),
+		FixedLenByteArrayColumnChunkReader: readAs(c).(*file.FixedLenByteArrayColumnChunkReader),
+		prefixed:                           readAs(asStrings).(*file.ByteArrayColumnChunkReader),
 		pages:                              router,
-	}
+	}, nil
 }
 
 func (c *fixedLengthChunk) ReadBatchInPage(size int64, values []parquet.FixedLenByteArray, definitions, repetitions []int16) (cells int64, present int, err error) {

@@ -201,7 +201,8 @@ func oneHot(t *testing.T, rows, columns, pageRows int) ([]byte, Options) {
 	props := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd), parquet.WithDictionaryDefault(false),
 		parquet.WithStats(false), parquet.WithDataPageSize(int64(8*pageRows)), parquet.WithBatchSize(int64(pageRows)))
 	w := file.NewParquetWriter(&out, schema.MustGroup(schema.NewGroupNode("root", parquet.Repetitions.Required, nodes, -1)), file.WithWriterProps(props))
-	group, values := w.AppendRowGroup(), make([]float64, rows)
+	group, _ := w.AppendRowGroupChecked()
+	values := make([]float64, rows)
 	for c := range columns {
 		clear(values)
 		for i := c; i < rows; i += columns {
