@@ -2,13 +2,16 @@ package dataset
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"time"
 
+	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 	"hedgerow/storage"
@@ -26,9 +29,13 @@ type Origin struct {
 	Secret []byte `json:"-"`
 }
 
+// MaxKeys is the most keys that can open one dataset.
+const MaxKeys = 65
+
 func (o *Origin) parse(where string, layout, secret []byte) (err error) {
-	if o.ID == "" || len(o.Keys) == 0 {
-		return Damaged(where, "is malformed")
+	if !format.IsID(o.ID) || len(o.Keys) == 0 || len(o.Keys) > MaxKeys || len(secret) > maxSecret ||
+		slices.ContainsFunc(o.Keys, func(key string) bool { return !format.IsID(key) }) {
+		return format.Malformed(where)
 	}
 	o.Secret = secret
 	if o.Layout, err = schema.ParseLayout(layout); err != nil {
@@ -37,57 +44,74 @@ func (o *Origin) parse(where string, layout, secret []byte) (err error) {
 	return nil
 }
 
+// scan is parse for the sections that come next in a long header.
+func (o *Origin) scan(s *format.Scanner) error {
+	layout, err := s.Section("bytes of layout", format.MaxJSONBytes)
+	if err != nil {
+		return err
+	}
+	if _, err := s.Skip("bytes of sealed secret", maxSecret); err != nil {
+		return err
+	}
+	return o.parse(s.Where, layout, nil)
+}
+
 // A Dataset is an encrypted table in a store. Its methods may run concurrently.
 type Dataset struct {
 	Origin
 	// PublicKeys let others compute on the ciphertexts.
 	PublicKeys []byte
 	Store      storage.Store
+	// Chain covers the blocks that this process has committed or confirmed as its own, for [Dataset.Close].
+	Chain []byte
 }
 
-// Create writes the header of a new dataset.
+// Create writes the header of a new dataset. Of two writers that find a location empty, it refuses one.
 func Create(ctx context.Context, store storage.Store, origin Origin, publicKeys []byte) (*Dataset, error) {
-	header := encode(datasetHeader, origin, origin.Layout.Encode(), origin.Secret, publicKeys)
-	return &Dataset{origin, publicKeys, store}, store.Put(ctx, headerName, header)
+	layout := origin.Layout.Encode()
+	if err := cmp.Or(format.CheckJSON("the layout", layout), format.Within("the dataset's secret", "bytes", len(origin.Secret), maxSecret)); err != nil {
+		return nil, err
+	}
+	err := store.Create(ctx, headerName, format.Encode(format.Dataset, origin, layout, origin.Secret, publicKeys))
+	if errors.Is(err, fs.ErrExist) {
+		return nil, Occupied(store, "a dataset that another encrypt has just begun")
+	}
+	return &Dataset{Origin: origin, PublicKeys: publicKeys, Store: store}, err
 }
 
 // Open reads a dataset's header. If there is none, the error matches [fs.ErrNotExist].
 func Open(ctx context.Context, store storage.Store) (*Dataset, error) {
-	d := &Dataset{Store: store}
-	sections, err := get(ctx, store, headerName, datasetHeader, &d.Origin)
+	return OpenIf(ctx, store, func(*schema.Layout) error { return nil })
+}
+
+// OpenIf is [Open], but lets fits refuse the layout of a long header before its keys are read.
+func OpenIf(ctx context.Context, store storage.Store, fits func(*schema.Layout) error) (*Dataset, error) {
+	d, where := &Dataset{Store: store}, path(store, headerName)
+	sections, err := getLong(ctx, store, headerName, format.Dataset, &d.Origin, func(s *format.Scanner) error {
+		if err := d.scan(s); err != nil {
+			return err
+		}
+		if _, err := s.Skip("bytes of keys", d.Layout.Params.KeysSize()); err != nil {
+			return err
+		}
+		return fits(d.Layout)
+	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, noHeader(store, "dataset", "encrypt")
 	case err != nil:
 		return nil, err
 	case len(sections) != 3:
-		return nil, Damaged(path(store, headerName), "is malformed")
+		return nil, format.Malformed(where)
 	}
-	d.PublicKeys = sections[2]
-	return d, d.parse(path(store, headerName), sections[0], sections[1])
-}
-
-// A Commit says that all of a block's columns are stored.
-type Commit struct {
-	Dataset string `json:"dataset_id"`
-	Block   int    `json:"block"`
-	Rows    int    `json:"rows"`
-	// Attempt is random, and new each time that the block is encrypted.
-	Attempt string `json:"attempt"`
-	// Digest is keyed, so only the data owner can test rows against it.
-	Digest []byte `json:"digest"`
-	// Released means that the block was scored, and its columns and ids deleted.
-	Released bool `json:"released,omitempty"`
-}
-
-// Tag is what a ciphertext's checksums are bound to, so that none can stand in for another.
-func (c *Commit) Tag(column, plane int) []byte {
-	return fmt.Appendf(nil, "hedgerow/%d/%s/%d/%s/%d/%d", Version, c.Dataset, c.Block, c.Attempt, column, plane)
-}
-
-// PutCommit completes a block, whose columns and ids must be stored already.
-func (d *Dataset) PutCommit(ctx context.Context, c *Commit) error {
-	return d.Store.Put(ctx, blockName(commitsFolder, c.Block), encode(commitRecord, c))
+	// Copies let the keys, which are most of the record, be freed apart from the origin.
+	if err := d.parse(where, bytes.Clone(sections[0]), bytes.Clone(sections[1])); err != nil {
+		return nil, err
+	}
+	if d.PublicKeys = sections[2]; len(d.PublicKeys) != d.Layout.Params.KeysSize() {
+		return nil, Damaged(where, "has keys that are not those of its layout")
+	}
+	return d, nil
 }
 
 type idsFields struct {
@@ -96,32 +120,41 @@ type idsFields struct {
 
 // PutIDs stores a block's row ids, which the data owner has sealed.
 func (d *Dataset) PutIDs(ctx context.Context, c *Commit, sealed []byte) error {
-	return d.Store.Put(ctx, idsName(c.Block), encode(idsRecord, idsFields{c.Attempt}, sealed))
+	if len(sealed) > MaxIDs {
+		return problem.New(problem.TooLarge, "the ids and offsets of block %d take more than %d bytes", c.Block, MaxIDs).
+			Hint("choose a shorter column as --id, or score the table in smaller parts")
+	}
+	return d.putPart(ctx, idsName(c.Block), format.Encode(format.IDs, idsFields{c.Attempt}, sealed))
 }
 
 // IDs reads a block's sealed row ids.
 func (d *Dataset) IDs(ctx context.Context, c *Commit) ([]byte, error) {
-	var fields idsFields
-	sections, err := get(ctx, d.Store, idsName(c.Block), idsRecord, &fields)
-	switch {
-	case err != nil:
-		return nil, required(d.Store, idsName(c.Block), err)
-	case len(sections) != 1 || fields.Attempt != c.Attempt:
+	sealed, attempt, err := d.AnyIDs(ctx, c.Block)
+	if err == nil && attempt != c.Attempt {
 		return nil, misplaced(d.Store, idsName(c.Block))
 	}
-	return sections[0], nil
+	return sealed, err
 }
 
-// Commit reads a block's record.
-func (d *Dataset) Commit(ctx context.Context, block int) (*Commit, error) {
-	c, name := &Commit{}, blockName(commitsFolder, block)
-	switch _, err := get(ctx, d.Store, name, commitRecord, c); {
+// AnyIDs reads a block's sealed row ids, whichever attempt wrote them.
+func (d *Dataset) AnyIDs(ctx context.Context, block int) (sealed []byte, attempt string, err error) {
+	var fields idsFields
+	sections, err := getLong(ctx, d.Store, idsName(block), format.IDs, &fields, skipIDs)
+	switch {
 	case err != nil:
-		return nil, required(d.Store, name, err)
-	case c.Dataset != d.ID || c.Block != block || c.Rows < 1 || c.Rows > d.Layout.Params.Slots():
-		return nil, misplaced(d.Store, name)
+		return nil, "", required(d.Store, idsName(block), err)
+	case len(sections) != 1:
+		return nil, "", misplaced(d.Store, idsName(block))
 	}
-	return c, nil
+	return sections[0], fields.Attempt, nil
+}
+
+func skipIDs(s *format.Scanner) error {
+	_, err := s.Skip("bytes of ids", MaxIDs)
+	if errors.Is(err, problem.TooLarge) {
+		return format.Malformed(s.Where)
+	}
+	return err
 }
 
 // Blocks lists the committed blocks.
@@ -131,15 +164,7 @@ func (d *Dataset) Blocks(ctx context.Context) ([]int, error) {
 
 // Manifest returns nil while more blocks may come.
 func (d *Dataset) Manifest(ctx context.Context) (*Manifest, error) {
-	return readManifest(ctx, d.Store, d.ID)
-}
-
-// Close says that no more blocks will come.
-func (d *Dataset) Close(ctx context.Context, blocks, rows int) error {
-	if err := d.CheckPresent(ctx); err != nil {
-		return err
-	}
-	return d.Store.Put(ctx, manifestName, encode(manifest, Manifest{d.ID, blocks, rows}))
+	return readManifest(ctx, d.Store, d.ID, commitsFolder)
 }
 
 // CheckPresent notices that the dataset was removed or replaced. It reads only as far as the header's id.
@@ -154,7 +179,7 @@ func (d *Dataset) CheckPresent(ctx context.Context) error {
 }
 
 // ColumnPrefix opens a column's object, and its planes follow with nothing between.
-var ColumnPrefix = firstLine("column")
+var ColumnPrefix = format.Column.FirstLine()
 
 // PlaneOffset returns where a plane starts in its column's object, or the object's size for one past the last.
 func PlaneOffset(l *schema.Layout, column, plane int) int {
@@ -183,7 +208,19 @@ func BlockSize(l *schema.Layout) (size int64) {
 
 // PutColumn stores one column of a block.
 func (d *Dataset) PutColumn(ctx context.Context, block, column int, object []byte) error {
-	return d.Store.Put(ctx, columnName(block, column), object)
+	return d.putPart(ctx, columnName(block, column), object)
+}
+
+// putPart stores a column or ids. Within one dataset it can only meet a part with the same rows,
+// but it must not replace one of a dataset that has taken this one's place.
+func (d *Dataset) putPart(ctx context.Context, name string, object []byte) error {
+	if err := d.Store.Create(ctx, name, object); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := d.CheckPresent(ctx); err != nil {
+		return err
+	}
+	return d.Store.Put(ctx, name, object)
 }
 
 // ReadPlane reads the start of a ciphertext, which is the same ciphertext at a lower level.
@@ -234,24 +271,8 @@ func (d *Dataset) Release(ctx context.Context, block int) error {
 		return err
 	}
 	c.Released = true
-	if err := d.PutCommit(ctx, c); err != nil {
+	if err := d.ReplaceCommit(ctx, c); err != nil {
 		return err
 	}
 	return d.DeleteColumns(ctx, block)
-}
-
-// Discard removes an unfinished dataset, and nothing else that its location holds.
-func (d *Dataset) Discard(ctx context.Context) error {
-	for _, folder := range []string{commitsFolder, columnsFolder} {
-		if err := storage.RemoveAll(ctx, d.Store, folder); err != nil {
-			return err
-		}
-	}
-	if err := d.Store.Delete(ctx, headerName); err != nil {
-		return err
-	}
-	if left, err := d.Store.List(ctx, ""); err != nil || len(left) > 0 {
-		return err
-	}
-	return storage.RemoveAll(ctx, d.Store, "") // the empty folder itself
 }

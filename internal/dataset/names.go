@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
 	"hedgerow/storage"
 )
@@ -20,6 +21,7 @@ const (
 	headerName    = "header"
 	manifestName  = "manifest"
 	commitsFolder = "commits"
+	claimsFolder  = "claims"
 	columnsFolder = "columns"
 	scoresFolder  = "scores"
 )
@@ -35,7 +37,7 @@ func columnName(block, column int) string {
 
 func idsName(block int) string { return blockName(columnsFolder, block) + "/ids" }
 
-var datasetName = regexp.MustCompile(`^(header|manifest|commits/\d{7}|columns/\d{7}/(\d{5}|ids))$`)
+var datasetName = regexp.MustCompile(`^(header|manifest|(commits|claims)/\d{7}|columns/\d{7}/(\d{5}|ids))$`)
 
 // Holds reports whether a dataset can have an object of this name.
 func Holds(name string) bool { return datasetName.MatchString(name) }
@@ -88,18 +90,27 @@ type Manifest struct {
 	ID     string `json:"id"`
 	Blocks int    `json:"blocks"`
 	Rows   int    `json:"rows"`
+	// Chain is that of a dataset's last commit. Version 1 has none.
+	Chain []byte `json:"chain,omitempty"`
 }
 
-// readManifest returns nil if there is none yet.
-func readManifest(ctx context.Context, store storage.Store, id string) (*Manifest, error) {
+// readManifest returns nil if there is none yet. The blocks that it closes have their objects in folder.
+func readManifest(ctx context.Context, store storage.Store, id, folder string) (*Manifest, error) {
 	var m Manifest
-	switch _, err := get(ctx, store, manifestName, manifest, &m); {
+	switch _, err := get(ctx, store, manifestName, format.Manifest, maxSmallRecord, &m); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
 		return nil, err
 	case m.ID != id || m.Blocks < 0 || m.Blocks > MaxBlocks || m.Rows < m.Blocks:
 		return nil, misplaced(store, manifestName)
+	}
+	blocks, err := listBlocks(ctx, store, folder)
+	if err != nil {
+		return nil, err
+	}
+	if len(blocks) > 0 && slices.Max(blocks) >= m.Blocks {
+		return nil, Damaged(path(store, manifestName), fmt.Sprintf("names %d blocks, but there are %d", m.Blocks, slices.Max(blocks)+1))
 	}
 	return &m, nil
 }

@@ -4,41 +4,14 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
-	"slices"
-	"strings"
 	"testing"
 
+	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 	"hedgerow/storage"
 )
-
-func TestEveryDamageToARecordIsCaught(t *testing.T) {
-	want := Manifest{"id", 2, 3}
-	record := encode(manifest, want, []byte("first"), nil)
-	var got Manifest
-	if sections, err := decode(manifest, "it", record, &got); err != nil || got != want || len(sections) != 2 || string(sections[0]) != "first" {
-		t.Fatalf("decoded %v, %q, %v", got, sections, err)
-	}
-	for i := range record {
-		flipped := slices.Clone(record)
-		flipped[i] ^= 1
-		for _, damaged := range [][]byte{record[:i], flipped} {
-			if _, err := decode(manifest, "it", damaged, &got); problem.KindOf(err) == "" {
-				t.Errorf("damage at byte %d gave %v", i, err)
-			}
-		}
-	}
-}
-
-func TestNewerVersionIsNamed(t *testing.T) {
-	_, err := decode(datasetHeader, "it", []byte("hedgerow dataset 2\nanything at all"), &Origin{})
-	if !errors.Is(err, problem.Unsupported) || !strings.Contains(err.Error(), "format version 2") {
-		t.Errorf("got %v", err)
-	}
-}
 
 // oneObject answers every Get with the same bytes.
 type oneObject struct {
@@ -50,6 +23,8 @@ func (o *oneObject) Location() string { return "fuzz" }
 
 func (o *oneObject) Get(context.Context, string, int64) ([]byte, error) { return o.data, nil }
 
+func (o *oneObject) List(context.Context, string) ([]storage.Object, error) { return nil, nil }
+
 // FuzzRecords mends each checksum, so that the parsers behind it are reached.
 func FuzzRecords(f *testing.F) {
 	s := &schema.Schema{Mode: schema.Exact, Profile: schema.Profile{Depth: schema.MinDepth}, Features: []schema.Feature{{Feature: model.Feature{Name: "x"}}}}
@@ -59,15 +34,15 @@ func FuzzRecords(f *testing.F) {
 		f.Fatal(err)
 	}
 	origin := Origin{ID: "d", Keys: []string{"k"}, Layout: layout}
-	result := Result{ID: "r", Origin: origin, Outputs: []Output{{1, 1}}}
+	result := Result{ID: "r", Origin: origin, Outputs: []Output{{Scale: 1, Step: 1}}}
 	for _, record := range [][]byte{
-		encode(datasetHeader, origin, layout.Encode(), nil, nil),
-		encode(resultHeader, result, layout.Encode(), nil),
-		encode(commitRecord, Commit{Dataset: "d", Rows: 1}),
-		encode(idsRecord, idsFields{}, []byte("ids")),
-		encode(scoresRecord, Scores{Result: "r", Rows: 1}, nil, nil),
-		encode(manifest, Manifest{"r", 1, 1}),
-		EncodeSums([][]byte{nil}),
+		format.Encode(format.Dataset, origin, layout.Encode(), nil, nil),
+		format.Encode(format.Result, result, layout.Encode(), nil),
+		format.Encode(format.Commit, Commit{Dataset: "d", Rows: 1}),
+		format.Encode(format.IDs, idsFields{}, []byte("ids")),
+		format.Encode(format.Scores, Scores{Result: "r", Rows: 1}, nil, nil),
+		format.Encode(format.Manifest, Manifest{ID: "r", Blocks: 1, Rows: 1}),
+		EncodeSums("", &Commit{}, [][]byte{nil}),
 	} {
 		f.Add(record[:len(record)-sha256.Size])
 	}
@@ -78,7 +53,7 @@ func FuzzRecords(f *testing.F) {
 		r.Store = store
 		for _, err := range []error{
 			errOf(Open(ctx, store)), errOf(OpenResult(ctx, store)), errOf(d.Commit(ctx, 0)), errOf(d.IDs(ctx, &Commit{})),
-			errOf(r.Scores(ctx, 0)), errOf(r.Check(ctx)), errOf(DecodeSums(store.data, 1)),
+			errOf(r.Scores(ctx, 0)), errOf(r.Check(ctx)), errOf(DecodeSums("", &Commit{}, store.data, 1)),
 		} {
 			if err != nil && problem.HintOf(err) == "" {
 				t.Errorf("no remedy for %v", err)

@@ -1,12 +1,14 @@
 package dataset
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 
+	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/storage"
@@ -15,7 +17,9 @@ import (
 // A Result holds a dataset's encrypted scores. Its methods may run concurrently.
 type Result struct {
 	// ID differs for each model, dataset and label.
-	ID      string     `json:"id"`
+	ID string `json:"id"`
+	// Plan differs for each way of computing the scores that must not be mixed with another. Version 1 has none.
+	Plan    string     `json:"plan,omitempty"`
 	Origin  Origin     `json:"origin"`
 	Label   string     `json:"label,omitempty"`
 	Link    model.Link `json:"link"`
@@ -24,6 +28,8 @@ type Result struct {
 	Approximate bool `json:"approximate,omitempty"`
 
 	Store storage.Store `json:"-"`
+	// finished marks the complete result of another plan, to which nothing may be added.
+	finished bool
 }
 
 // An Output says how to read one raw score.
@@ -31,57 +37,101 @@ type Output struct {
 	Scale float64 `json:"scale"`
 	// Step is what a decrypted score is rounded to, above the noise.
 	Step float64 `json:"step"`
+	// Centre is added after rounding. Version 1 has none.
+	Centre float64 `json:"centre,omitempty"`
 }
 
 // OpenResult reads a result's header. If there is none, the error matches [fs.ErrNotExist].
 func OpenResult(ctx context.Context, store storage.Store) (*Result, error) {
 	r, where := &Result{Store: store}, path(store, headerName)
-	sections, err := get(ctx, store, headerName, resultHeader, r)
+	sections, err := getLong(ctx, store, headerName, format.Result, r, r.Origin.scan)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, noHeader(store, "result", "score")
 	case err != nil:
 		return nil, err
-	case len(sections) != 2 || len(r.Outputs) >= maxSections,
+	case len(sections) != 2 || len(r.Outputs) >= format.MaxSections || !format.IsID(r.ID),
 		slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.Scale <= 0 || o.Step <= 0 }):
-		return nil, Damaged(where, "is malformed")
+		return nil, format.Malformed(where)
 	}
 	if err := r.Link.Validate(len(r.Outputs)); err != nil {
 		return nil, fmt.Errorf("%s: %w", where, err)
 	}
-	return r, r.Origin.parse(where, sections[0], sections[1])
+	if err := r.Origin.parse(where, sections[0], sections[1]); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
-// Started reports whether the store holds this result's header, and refuses one that holds anything else.
-func (r *Result) Started(ctx context.Context) (bool, error) {
-	var found Result
-	_, err := get(ctx, r.Store, headerName, resultHeader, &found)
+// Resume returns the result to write: r, or the stored header if this is its job's own. It refuses
+// a location that holds anything else, and an unfinished result that another plan began.
+func (r *Result) Resume(ctx context.Context) (*Result, error) {
+	found, err := r.found(ctx)
+	if found == nil {
+		return r, err
+	}
+	if r.continues(found) {
+		return found, nil
+	}
+	if _, err := found.Check(ctx); errors.Is(err, problem.Damaged) {
+		return nil, otherPlan(r.Store)
+	} else if err != nil {
+		return nil, err
+	}
+	found.finished = true
+	return found, nil
+}
+
+// continues reports whether r's blocks may join those of a stored result. Without a plan to
+// compare, it is enough that they are read in the same way, since no sum passes between blocks.
+func (r *Result) continues(found *Result) bool {
+	return (found.Plan == r.Plan || found.Plan == "") && slices.Equal(found.Outputs, r.Outputs)
+}
+
+func otherPlan(store storage.Store) error {
+	return problem.New(problem.Exists, "%s holds an unfinished result that another release of Hedgerow began, with another plan for this model", store.Location()).
+		Hint("finish it with that release, or give a new or empty location as --out")
+}
+
+// found returns the header of r's model and dataset, or nil if the store is empty. It refuses one that holds anything else.
+func (r *Result) found(ctx context.Context) (*Result, error) {
+	found, err := OpenResult(ctx, r.Store)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = checkEmpty(ctx, r.Store); err == nil {
-			return false, nil
+			return nil, nil
 		}
 		// Another merge may have written the header between the two looks.
-		if _, again := get(ctx, r.Store, headerName, resultHeader, &found); again != nil {
-			return false, err
+		if found, _ = OpenResult(ctx, r.Store); found == nil {
+			return nil, err
 		}
 	} else if err != nil {
-		return false, notOurs(r.Store, err)
+		return nil, notOurs(r.Store, err)
 	}
 	switch {
 	case found.Origin.ID != r.Origin.ID:
-		return false, Occupied(r.Store, "the result of another dataset")
+		return nil, Occupied(r.Store, "the result of another dataset")
 	case found.ID != r.ID:
-		return false, Occupied(r.Store, "the result of another model or label")
+		return nil, Occupied(r.Store, "the result of another model or label")
 	}
-	return true, nil
+	return found, nil
 }
 
 // start writes the header at the last moment, so that a refused job leaves nothing.
 func (r *Result) start(ctx context.Context) error {
-	if started, err := r.Started(ctx); started || err != nil {
-		return err
+	for {
+		switch found, err := r.found(ctx); {
+		case err != nil:
+			return err
+		case r.finished || found != nil && !r.continues(found):
+			return otherPlan(r.Store)
+		case found != nil:
+			return nil
+		}
+		header := format.Encode(format.Result, r, r.Origin.Layout.Encode(), r.Origin.Secret)
+		if err := r.Store.Create(ctx, headerName, header); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
 	}
-	return r.Store.Put(ctx, headerName, encode(resultHeader, r, r.Origin.Layout.Encode(), r.Origin.Secret))
 }
 
 // Scores is one block of a result.
@@ -89,10 +139,17 @@ type Scores struct {
 	Result string `json:"result_id"`
 	Block  int    `json:"block"`
 	Rows   int    `json:"rows"`
+	// Digest is copied from the commit. Version 1 has none.
+	Digest []byte `json:"digest,omitempty"`
 	// IDs is sealed, and copied from the dataset.
 	IDs []byte `json:"-"`
 	// Ciphertexts has one for each output.
 	Ciphertexts [][]byte `json:"-"`
+}
+
+// Of reports whether these are the scores of a commit's rows.
+func (s *Scores) Of(c *Commit) bool {
+	return s.Rows == c.Rows && (s.Digest == nil || bytes.Equal(s.Digest, c.Digest))
 }
 
 // PutScores stores a block.
@@ -100,19 +157,25 @@ func (r *Result) PutScores(ctx context.Context, c *Commit, ids []byte, ciphertex
 	if err := r.start(ctx); err != nil {
 		return err
 	}
-	record := encode(scoresRecord, Scores{Result: r.ID, Block: c.Block, Rows: c.Rows}, append([][]byte{ids}, ciphertexts...)...)
+	record := format.Encode(format.Scores, Scores{Result: r.ID, Block: c.Block, Rows: c.Rows, Digest: c.Digest}, append([][]byte{ids}, ciphertexts...)...)
 	return r.Store.Put(ctx, blockName(scoresFolder, c.Block), record)
 }
 
 // Scores reads a block.
 func (r *Result) Scores(ctx context.Context, block int) (*Scores, error) {
 	s, name := &Scores{}, blockName(scoresFolder, block)
-	sections, err := get(ctx, r.Store, name, scoresRecord, s)
+	sections, err := getLong(ctx, r.Store, name, format.Scores, s, func(scanner *format.Scanner) error {
+		err := skipIDs(scanner)
+		scanner.Offset += int64(len(r.Outputs)) * int64(format.LengthSize+r.Origin.Layout.Params.SumSize())
+		return err
+	})
 	switch {
 	case err != nil:
 		return nil, required(r.Store, name, err)
 	case len(sections) != 1+len(r.Outputs) || s.Result != r.ID || s.Block != block || s.Rows < 1 || s.Rows > r.Origin.Layout.Params.Slots():
 		return nil, misplaced(r.Store, name)
+	case slices.ContainsFunc(sections[1:], func(sum []byte) bool { return len(sum) != r.Origin.Layout.Params.SumSize() }):
+		return nil, format.Malformed(r.ScoresPath(block))
 	}
 	s.IDs, s.Ciphertexts = sections[0], sections[1:]
 	return s, nil
@@ -128,7 +191,7 @@ func (r *Result) Blocks(ctx context.Context) ([]int, error) {
 
 // Manifest returns nil until the result is complete.
 func (r *Result) Manifest(ctx context.Context) (*Manifest, error) {
-	return readManifest(ctx, r.Store, r.ID)
+	return readManifest(ctx, r.Store, r.ID, scoresFolder)
 }
 
 // Check reads every block, and refuses a result that is incomplete or damaged.
@@ -157,21 +220,11 @@ func (r *Result) Check(ctx context.Context) (*Manifest, error) {
 
 // Close marks the result complete.
 func (r *Result) Close(ctx context.Context, blocks, rows int) error {
+	if m, _ := r.Manifest(ctx); m != nil && m.Blocks == blocks && m.Rows == rows {
+		return nil
+	}
 	if err := r.start(ctx); err != nil {
 		return err
 	}
-	return r.Store.Put(ctx, manifestName, encode(manifest, Manifest{r.ID, blocks, rows}))
-}
-
-// EncodeSums packs a task's partial sums, one for each of its outputs.
-func EncodeSums(sums [][]byte) []byte { return encode(sumsRecord, struct{}{}, sums...) }
-
-// DecodeSums undoes [EncodeSums].
-func DecodeSums(record []byte, outputs int) ([][]byte, error) {
-	const where = "a partial sum"
-	sums, err := decode(sumsRecord, where, record, &struct{}{})
-	if err == nil && len(sums) != outputs {
-		return nil, Damaged(where, "is malformed")
-	}
-	return sums, err
+	return r.Store.Put(ctx, manifestName, format.Encode(format.Manifest, Manifest{ID: r.ID, Blocks: blocks, Rows: rows}))
 }

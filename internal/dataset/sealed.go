@@ -1,15 +1,16 @@
 package dataset
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
 
+	"hedgerow/internal/format"
 	"hedgerow/storage"
 )
 
-var sealedHeader = kind{"sealed", 512 << 20}
+// maxSealedHeader holds a sealed schema and the shapes of the largest sealing.
+const maxSealedHeader = 64 << 20
 
 // A SealedHeader opens a sealed model, and is written last. With a Location, it is a job's model.
 type SealedHeader struct {
@@ -29,7 +30,7 @@ type SealedOutput struct {
 }
 
 // Encode returns the header's record.
-func (h *SealedHeader) Encode() []byte { return encode(sealedHeader, h, h.Schema, h.Shapes) }
+func (h *SealedHeader) Encode() []byte { return format.Encode(format.Sealed, h, h.Schema, h.Shapes) }
 
 // Put completes a sealed model, whose ciphertexts must be stored already.
 func (h *SealedHeader) Put(ctx context.Context, store storage.Store) error {
@@ -37,17 +38,20 @@ func (h *SealedHeader) Put(ctx context.Context, store storage.Store) error {
 }
 
 // IsSealed reports whether data starts as a sealed model's header does.
-func IsSealed(data []byte) bool { return bytes.HasPrefix(data, []byte(magic+sealedHeader.name+" ")) }
+func IsSealed(data []byte) bool { return format.Sealed.Opens(data) }
 
 // ParseSealedHeader undoes [SealedHeader.Encode].
 func ParseSealedHeader(where string, record []byte) (*SealedHeader, error) {
+	if err := format.Within(where, "bytes", len(record), maxSealedHeader); err != nil {
+		return nil, err
+	}
 	h := &SealedHeader{}
-	sections, err := decode(sealedHeader, where, record, h)
+	sections, err := format.Decode(format.Sealed, where, record, h)
 	if err != nil {
 		return nil, err
 	}
 	if len(sections) != 2 {
-		return nil, Damaged(where, "is malformed")
+		return nil, format.Malformed(where)
 	}
 	h.Schema, h.Shapes = sections[0], sections[1]
 	return h, nil
@@ -55,7 +59,7 @@ func ParseSealedHeader(where string, record []byte) (*SealedHeader, error) {
 
 // OpenSealed reads a sealed model's header. If there is none, the error matches [fs.ErrNotExist].
 func OpenSealed(ctx context.Context, store storage.Store) (*SealedHeader, error) {
-	record, err := store.Get(ctx, headerName, sealedHeader.limit)
+	record, err := store.Get(ctx, headerName, maxSealedHeader)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, noHeader(store, "sealed model", "seal")
 	} else if err != nil {

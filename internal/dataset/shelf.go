@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hedgerow/internal/format"
 	"hedgerow/storage"
 )
 
@@ -25,7 +26,7 @@ type Shelf struct {
 // perObject keeps the largest objects, which hold answers, to some tens of megabytes.
 const perObject = 32
 
-var shelfPrefix = firstLine("ciphertexts")
+var shelfPrefix = format.Ciphertexts.FirstLine()
 
 // ShelfObjects is the number of objects that hold so many ciphertexts.
 func ShelfObjects(count int) int { return (count + perObject - 1) / perObject }
@@ -35,7 +36,7 @@ func (s Shelf) Name(object int) string { return blockName(s.Folder, object) }
 
 // Tag is what a ciphertext's checksums are bound to, so that none can stand in for another.
 func (s Shelf) Tag(index int) []byte {
-	return fmt.Appendf(nil, "hedgerow/%d/%s/%s/%d", Version, s.Owner, s.Folder, index)
+	return fmt.Appendf(nil, "hedgerow/%d/%s/%s/%d", format.Ciphertexts.Version, s.Owner, s.Folder, index)
 }
 
 // A Filler writes the ciphertext with an index.

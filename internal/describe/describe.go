@@ -51,9 +51,11 @@ type Schema struct {
 	Mode        string `json:"mode"`
 	Approximate bool   `json:"approximate"`
 	// Depth and Precision are the coarse size of circuit that its datasets can carry.
-	Depth            int      `json:"depth"`
-	Precision        int      `json:"precision_bits"`
-	Columns          []Column `json:"columns"`
+	Depth     int      `json:"depth"`
+	Precision int      `json:"precision_bits"`
+	Columns   []Column `json:"columns"`
+	// Offsets counts a table's offset columns.
+	Offsets          int      `json:"offsets,omitempty"`
 	DataOwnerLearns  []string `json:"data_owner_learns"`
 	ModelOwnerLearns []string `json:"model_owner_learns"`
 	// CloudLearns is set for a sealed model.
@@ -105,6 +107,13 @@ func OfSchema(s *schema.Schema) Schema {
 // OfLayout describes a schema with its columns' classes.
 func OfLayout(l *schema.Layout) Schema {
 	info := OfSchema(l.Schema)
+	if info.Offsets = l.Offsets; l.Offsets > 0 {
+		learns := &info.ModelOwnerLearns
+		if l.Schema.Mode == schema.Sealed {
+			learns = &info.CloudLearns
+		}
+		*learns = append(*learns, "that the rows have offsets, but not their values or their columns' names")
+	}
 	for i, column := range l.Columns {
 		info.Columns[i].Class, info.Columns[i].Ciphertexts = column.Class.String(), len(column.Planes)
 	}

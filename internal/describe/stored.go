@@ -95,6 +95,7 @@ func open(ctx context.Context, store storage.Store) (info Stored, check func() e
 }
 
 func checkBlocks(ctx context.Context, d *dataset.Dataset, blocks int) error {
+	var commits []*dataset.Commit
 	for block := range blocks {
 		commit, err := d.Commit(ctx, block)
 		if err == nil {
@@ -106,8 +107,13 @@ func checkBlocks(ctx context.Context, d *dataset.Dataset, blocks int) error {
 		if err != nil {
 			return err
 		}
+		commits = append(commits, commit)
 	}
-	return nil
+	manifest, err := d.Manifest(ctx)
+	if err != nil {
+		return err
+	}
+	return d.CheckChain(commits, manifest)
 }
 
 func (info Stored) count(ctx context.Context, store storage.Store, origin dataset.Origin, stored blockStore) (Stored, error) {

@@ -15,6 +15,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
 	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 )
@@ -42,7 +43,10 @@ func (Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 }
 
 func newScorer(ctx context.Context, m *Model, in jobs.Inputs) (*scorer, error) {
-	d, err := dataset.Open(ctx, in.Dataset)
+	d, err := dataset.OpenIf(ctx, in.Dataset, func(l *schema.Layout) error {
+		_, err := m.bindAt(in.Dataset.Location(), l)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -50,61 +54,85 @@ func newScorer(ctx context.Context, m *Model, in jobs.Inputs) (*scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &scorer{Evaluator: evaluator, known: map[int]jobs.Block{}}
+	s := &scorer{Evaluator: evaluator, plan: evaluator.Plan.Fingerprint(), known: map[int]knownBlock{}}
 	if in.Result == nil {
 		return s, nil
 	}
-	s.result = &dataset.Result{
-		// The dataset's id salts the model's digest, so results do not show whether the model has changed.
-		ID:     fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s %x %s", d.ID, sha256.Sum256(in.Model), in.Label))),
-		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: s.Plan.Approximate, Store: in.Result,
-	}
-	for _, output := range s.Plan.Outputs {
-		s.result.Outputs = append(s.result.Outputs, dataset.Output{Scale: output.Scale, Step: output.Step})
-	}
-	if _, err := s.result.Started(ctx); err != nil {
+	if s.result, err = s.newResult(m, in).Resume(ctx); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
+// newResult returns the header that this job would write.
+func (s *scorer) newResult(m *Model, in jobs.Inputs) *dataset.Result {
+	d, plan := s.dataset, s.Evaluator.Plan
+	// The dataset's id salts each digest, so results do not show whether the model has changed.
+	salted := func(data []byte) string {
+		return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s %x %s", d.ID, sha256.Sum256(data), in.Label)))
+	}
+	r := &dataset.Result{
+		ID: salted(in.Model), Plan: salted([]byte(s.plan)),
+		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: plan.Approximate, Store: in.Result,
+	}
+	for i, output := range plan.Outputs {
+		if d.Layout.Offsets > 0 && m.Intercept != nil {
+			output.Centre -= m.Intercept[i]
+		}
+		r.Outputs = append(r.Outputs, dataset.Output{Scale: output.Scale, Step: output.Step, Centre: output.Centre})
+	}
+	return r
+}
+
 type scorer struct {
 	*Evaluator
+	plan string
 	// result is nil on a worker.
 	result *dataset.Result
 
 	mu sync.Mutex
 	// known spares each survey from reading every record again.
-	known map[int]jobs.Block
+	known map[int]knownBlock
 }
 
-func (s *scorer) Whole() jobs.Part { return s.Plan.Whole() }
+// Plan is equal for two scorers of one job only if their partial sums can be added together.
+func (s *scorer) Plan() string { return s.plan }
 
-func (s *scorer) Split(want int) []jobs.Part { return s.Plan.Split(want) }
+func (s *scorer) Whole() jobs.Part { return s.Evaluator.Plan.Whole() }
+
+func (s *scorer) Split(want int) []jobs.Part { return s.Evaluator.Plan.Split(want) }
 
 func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
 	program, err := s.Compile(part, use.Memory)
 	if err != nil {
 		return nil, err
 	}
-	sums, err := s.Run(ctx, program, block, circuit.RunOptions{Threads: use.Threads, Progress: use.Progress})
+	commit, err := s.dataset.Commit(ctx, block)
 	if err != nil {
 		return nil, err
 	}
-	return dataset.EncodeSums(sums), nil
+	sums, err := s.run(ctx, program, commit, circuit.RunOptions{Threads: use.Threads, Progress: use.Progress})
+	if err != nil {
+		return nil, err
+	}
+	return dataset.EncodeSums(s.plan, commit, sums), nil
 }
 
 // Merge leaves a stored block as it is: its columns may be gone, and fresh noise could be averaged away.
 func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, records [][]byte) error {
-	if stored, err := s.stored(ctx, block); stored || err != nil {
+	commit, err := s.dataset.Commit(ctx, block)
+	if err != nil {
+		return err
+	}
+	if stored, err := s.stored(ctx, commit); stored || err != nil {
 		return err
 	}
 	if len(parts) != len(records) || !s.Whole().TiledBy(parts) {
 		return dataset.Damaged(fmt.Sprintf("the split of block %d", block), "does not cover the model exactly once")
 	}
-	byOutput := make([][][]byte, len(s.Plan.Outputs))
+	byOutput := make([][][]byte, len(s.Evaluator.Plan.Outputs))
 	for i, part := range parts {
-		sums, err := dataset.DecodeSums(records[i], part.Outputs.Len())
+		sums, err := dataset.DecodeSums(s.plan, commit, records[i], part.Outputs.Len())
 		if err != nil {
 			return err
 		}
@@ -112,17 +140,13 @@ func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, record
 			byOutput[part.Outputs.From+j] = append(byOutput[part.Outputs.From+j], sum)
 		}
 	}
-	commit, err := s.dataset.Commit(ctx, block)
-	if err != nil {
-		return err
-	}
 	ids, err := s.dataset.IDs(ctx, commit)
 	if err != nil {
 		return err
 	}
 	ciphertexts := make([][]byte, len(byOutput))
-	for i, output := range s.Plan.Outputs {
-		if ciphertexts[i], err = s.keys.Finish(byOutput[i], output.Noise*output.Scale); err != nil {
+	for i, output := range s.Evaluator.Plan.Outputs {
+		if ciphertexts[i], err = s.keys.FinishRows(byOutput[i], output.Noise*output.Scale, commit.Rows); err != nil {
 			return err
 		}
 	}
@@ -130,12 +154,12 @@ func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, record
 }
 
 // stored reports whether the result has a sound copy of a block. A damaged one is scored again.
-func (s *scorer) stored(ctx context.Context, block int) (bool, error) {
-	_, err := s.result.Scores(ctx, block)
+func (s *scorer) stored(ctx context.Context, commit *dataset.Commit) (bool, error) {
+	scores, err := s.result.Scores(ctx, commit.Block)
 	if errors.Is(err, problem.Damaged) {
 		return false, nil
 	}
-	return err == nil, err
+	return err == nil && scores.Of(commit), err
 }
 
 func (s *scorer) Finish(ctx context.Context) error {

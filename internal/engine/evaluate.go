@@ -37,8 +37,8 @@ func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, e
 		return nil, err
 	}
 	e = &Evaluator{dataset: d, backend: backend}
-	if e.Plan, err = m.Bind(d.Layout); err != nil {
-		return nil, fmt.Errorf("%s does not fit the model: %w", d.Store.Location(), err)
+	if e.Plan, err = m.bindAt(d.Store.Location(), d.Layout); err != nil {
+		return nil, err
 	}
 	if e.keys, err = he.ParseKeys(d.Layout.Params, d.PublicKeys); err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Store.Location(), err)
@@ -62,7 +62,16 @@ func (e *Evaluator) Compile(part circuit.Part, memory int64) (*circuit.Program, 
 
 // Run evaluates a program on a block, and supplies the options' Fetch.
 func (e *Evaluator) Run(ctx context.Context, program *circuit.Program, block int, options circuit.RunOptions) ([][]byte, error) {
-	return e.onBlock(ctx, block, func(commit *dataset.Commit, backend he.Backend) ([][]byte, error) {
+	commit, err := e.dataset.Commit(ctx, block)
+	if err != nil {
+		return nil, err
+	}
+	return e.run(ctx, program, commit, options)
+}
+
+func (e *Evaluator) run(ctx context.Context, program *circuit.Program, commit *dataset.Commit, options circuit.RunOptions) ([][]byte, error) {
+	block := commit.Block
+	return e.onBlock(ctx, block, func(backend he.Backend) ([][]byte, error) {
 		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
 			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, block, column, plane, into)
 		}
@@ -75,11 +84,7 @@ func (e *Evaluator) Run(ctx context.Context, program *circuit.Program, block int
 }
 
 // onBlock checks that a block is whole, and lends run a back end.
-func (e *Evaluator) onBlock(ctx context.Context, block int, run func(*dataset.Commit, he.Backend) ([][]byte, error)) ([][]byte, error) {
-	commit, err := e.dataset.Commit(ctx, block)
-	if err != nil {
-		return nil, err
-	}
+func (e *Evaluator) onBlock(ctx context.Context, block int, run func(he.Backend) ([][]byte, error)) ([][]byte, error) {
 	if err := e.dataset.CheckColumns(ctx, block); err != nil {
 		return nil, err
 	}
@@ -90,5 +95,5 @@ func (e *Evaluator) onBlock(ctx context.Context, block int, run func(*dataset.Co
 	// Collecting after each block keeps the thousandth at the memory of the first.
 	defer runtime.GC()
 	defer backend.Close()
-	return run(commit, backend)
+	return run(backend)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -60,10 +61,22 @@ func (m *Model) Fits(s *schema.Schema) error { return circuit.Fits(m.Model, s) }
 
 // Bind refuses a layout that does not fit the model.
 func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) {
+	if err := l.CheckOffsets(m.Outputs()); err != nil {
+		return nil, err
+	}
 	if m.sealed != nil {
 		return m.sealed.Bind(l)
 	}
 	return circuit.Bind(m.Model, l)
+}
+
+// bindAt is Bind for the dataset at a location.
+func (m *Model) bindAt(location string, l *schema.Layout) (*circuit.Plan, error) {
+	plan, err := m.Bind(l)
+	if err != nil {
+		return nil, fmt.Errorf("%s does not fit the model: %w", location, err)
+	}
+	return plan, nil
 }
 
 // Assess measures what an approximate schema costs on some rows.

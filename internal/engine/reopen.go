@@ -20,7 +20,8 @@ func (s *scorer) DatasetID() string { return s.dataset.ID }
 func (s *scorer) Recall(blocks []jobs.Block) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, block := range blocks {
-		s.known[block.Index] = block
+	// The last block is read again, since the chain of the next ones goes on from its commit.
+	for _, block := range blocks[:max(len(blocks)-1, 0)] {
+		s.known[block.Index] = knownBlock{Block: block}
 	}
 }

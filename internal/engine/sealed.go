@@ -62,7 +62,11 @@ func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, 
 	if err != nil {
 		return nil, err
 	}
-	sums, err := s.onBlock(ctx, block, func(commit *dataset.Commit, backend he.Backend) ([][]byte, error) {
+	commit, err := s.dataset.Commit(ctx, block)
+	if err != nil {
+		return nil, err
+	}
+	sums, err := s.onBlock(ctx, block, func(backend he.Backend) ([][]byte, error) {
 		task := s.task
 		task.Commit, task.Backend, task.Use = commit, backend, use
 		return task.Run(ctx, part.Terms, program)
@@ -70,7 +74,7 @@ func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, 
 	if err != nil {
 		return nil, err
 	}
-	return dataset.EncodeSums(sums), nil
+	return dataset.EncodeSums(s.plan, commit, sums), nil
 }
 
 func (s *sealedScorer) Merge(ctx context.Context, block int, parts []jobs.Part, records [][]byte) error {

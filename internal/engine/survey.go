@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,6 +12,13 @@ import (
 )
 
 const parallelReads = 8
+
+// A knownBlock is one that a survey has looked at.
+type knownBlock struct {
+	jobs.Block
+	// commit is nil if the survey was an earlier scorer's.
+	commit *dataset.Commit
+}
 
 // Survey gives a worker only the dataset's id, which is all that it asks for.
 func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
@@ -30,23 +38,26 @@ func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 		return found, err
 	}
 	found.Closed, found.Blocks = manifest != nil, make([]jobs.Block, landed)
+	commits := make([]*dataset.Commit, landed)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
-	for index := range landed {
+	for index := 0; index < landed && ctx.Err() == nil; index++ {
 		_, listed := slices.BinarySearch(scored, index)
 		s.mu.Lock()
 		block, known := s.known[index]
 		s.mu.Unlock()
 		if known && block.Merged == listed {
-			found.Blocks[index] = block
+			found.Blocks[index], commits[index] = block.Block, block.commit
 			continue
 		}
-		group.Go(func() (err error) {
-			found.Blocks[index], err = s.look(ctx, index, listed)
+		group.Go(func() error {
+			block, err := s.look(ctx, index, listed)
+			found.Blocks[index], commits[index] = block.Block, block.commit
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil {
+	stopped := ctx.Err()
+	if err := cmp.Or(group.Wait(), stopped); err != nil {
 		return found, err
 	}
 	rows := 0
@@ -56,7 +67,7 @@ func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 	if manifest != nil && rows != manifest.Rows {
 		return found, dataset.Damaged(s.dataset.Store.Location(), "has blocks that do not add up to its manifest's rows")
 	}
-	return found, nil
+	return found, s.dataset.CheckChain(commits, manifest)
 }
 
 // landed counts the dataset's blocks. Commits come in order, but a copy may bring them in any.
@@ -84,15 +95,15 @@ func (s *scorer) landed(ctx context.Context) (*dataset.Manifest, int, error) {
 	return manifest, count, nil
 }
 
-func (s *scorer) look(ctx context.Context, index int, scored bool) (jobs.Block, error) {
+func (s *scorer) look(ctx context.Context, index int, scored bool) (knownBlock, error) {
 	commit, err := s.dataset.Commit(ctx, index)
 	if err != nil {
-		return jobs.Block{}, err
+		return knownBlock{}, err
 	}
-	block := jobs.Block{Index: index, Rows: commit.Rows}
+	block := knownBlock{jobs.Block{Index: index, Rows: commit.Rows}, commit}
 	if scored {
-		if block.Merged, err = s.stored(ctx, index); err != nil {
-			return jobs.Block{}, err
+		if block.Merged, err = s.stored(ctx, commit); err != nil {
+			return knownBlock{}, err
 		}
 	}
 	s.mu.Lock()

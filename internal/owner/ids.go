@@ -3,6 +3,7 @@ package owner
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 )
 
 // MaxIDSize is the longest row id, in bytes.
@@ -15,42 +16,72 @@ const leastIDWidth = 40
 type Entry struct {
 	ID       string
 	Rejected bool
+	// Offsets are added to the row's raw scores. They are sealed with its id, and are zero if it was rejected.
+	Offsets []float64
 }
 
 // appendEntry writes an id after two bytes: its length, doubled, plus one if the row was rejected.
+// Its offsets follow.
 func appendEntry(packed []byte, e Entry) []byte {
 	prefix := uint16(len(e.ID)) << 1
 	if e.Rejected {
 		prefix |= 1
 	}
-	return append(binary.BigEndian.AppendUint16(packed, prefix), e.ID...)
+	return appendFloats(append(binary.BigEndian.AppendUint16(packed, prefix), e.ID...), e.Offsets)
 }
 
+const floatSize = 8
+
+func appendFloats(packed []byte, values []float64) []byte {
+	for _, x := range values {
+		packed = binary.BigEndian.AppendUint64(packed, math.Float64bits(x))
+	}
+	return packed
+}
+
+// packIDs takes one or more entries with equally many offsets.
 func packIDs(entries []Entry) []byte {
 	var packed []byte
 	for _, e := range entries {
 		packed = appendEntry(packed, e)
 	}
-	size := leastIDWidth * len(entries)
-	for size < len(packed) {
-		size *= 2
+	size := 0
+	for width := leastIDWidth; size < len(packed); width *= 2 {
+		size = (width + floatSize*len(entries[0].Offsets)) * len(entries)
 	}
 	return append(packed, make([]byte, size-len(packed))...)
 }
 
-func unpackIDs(packed []byte, rows int) (entries []Entry, ok bool) {
+func unpackIDs(packed []byte, rows, offsets int) (entries []Entry, ok bool) {
 	for range rows {
 		if len(packed) < 2 {
 			return nil, false
 		}
 		prefix := binary.BigEndian.Uint16(packed)
 		end := 2 + int(prefix>>1)
-		if end > len(packed) {
+		if end+floatSize*offsets > len(packed) {
 			return nil, false
 		}
-		entries, packed = append(entries, Entry{string(packed[2:end]), prefix&1 == 1}), packed[end:]
+		e := Entry{ID: string(packed[2:end]), Rejected: prefix&1 == 1}
+		for packed = packed[end:]; len(e.Offsets) < offsets; packed = packed[floatSize:] {
+			e.Offsets = append(e.Offsets, math.Float64frombits(binary.BigEndian.Uint64(packed)))
+		}
+		entries = append(entries, e)
 	}
 	return entries, true
+}
+
+// rowsOfIDs returns how many rows a block's sealed ids are for, or zero if they do not open.
+// Their size leaves a few counts to try, and only the right one authenticates.
+func (s *secret) rowsOfIDs(sealed []byte, block, offsets int) int {
+	size := len(sealed) - s.ids.Overhead()
+	for width := leastIDWidth; width < 2*(2+MaxIDSize); width *= 2 {
+		rows := size / (width + floatSize*offsets)
+		if _, err := s.ids.Open(nil, nil, sealed, idsContext(block, rows)); err == nil {
+			return rows
+		}
+	}
+	return 0
 }
 
 // idsContext ties sealed ids to their place, so that no block can be passed off as another.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"hash"
 	"io"
@@ -53,6 +52,9 @@ func Prepare(ctx context.Context, s *schema.Schema, source Source) (_ *Input, er
 			in.Close()
 		}
 	}()
+	if len(source.Options.Offsets) > schema.MaxOffsets {
+		return nil, problem.New(problem.TooLarge, "there are more than %d offset columns", schema.MaxOffsets).Hint("give one for each of the model's outputs")
+	}
 	survey, pinned := schema.NewSurvey(s, source.Types, source.Float32), source.Types.Complete(s)
 	if source.FlushAfter > 0 && !pinned {
 		return nil, problem.New(problem.Usage, "--flush-after needs every column's class before the first row comes").
@@ -85,6 +87,7 @@ func Prepare(ctx context.Context, s *schema.Schema, source Source) (_ *Input, er
 	if in.Layout, err = survey.Layout(); err != nil {
 		return nil, err
 	}
+	in.Layout = in.Layout.WithOffsets(len(source.Options.Offsets))
 	if in.reader, err = table.NewReader(in.source.Data, in.source.Options); err != nil {
 		return nil, err
 	}
@@ -150,9 +153,16 @@ func (in *Input) survey(ctx context.Context, survey *schema.Survey) error {
 		case in.source.Reject == nil:
 			return flaw
 		}
-		seen.row(Entry{row.ID, flaw != nil}, values)
+		seen.row(in.entry(row, flaw), values)
 	}
 	return ctx.Err()
+}
+
+func (in *Input) entry(at table.Row, flaw *table.CellError) Entry {
+	if flaw != nil {
+		at.Offsets = make([]float64, len(in.source.Options.Offsets))
+	}
+	return Entry{at.ID, flaw != nil, at.Offsets}
 }
 
 // Next reads a row. One with a flaw keeps its id, and all its values are missing.
@@ -173,6 +183,9 @@ func blank(values []float64) {
 
 // IDName is the id column's name, or "" if there is none.
 func (in *Input) IDName() string { return in.reader.IDName() }
+
+// Unseen counts, by feature, the cells whose label the model does not know. It is valid once the input has been written.
+func (in *Input) Unseen() map[string]int { return in.reader.Unseen() }
 
 // Count sets Rows, by using up a stream that has had no first pass.
 func (in *Input) Count(ctx context.Context) error {
@@ -211,7 +224,7 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 			return problem.New(problem.TooLarge, "%s: the id of row %d has more than %d bytes", in.source.Options.Name, at.Number, MaxIDSize).
 				Hint("choose a shorter column as --id")
 		}
-		seen.row(Entry{at.ID, flaw != nil}, values)
+		seen.row(in.entry(at, flaw), values)
 		if flaw == nil {
 			flaw = in.check(in.reader, at, values)
 		}
@@ -226,7 +239,7 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 		default:
 			return flaw
 		}
-		if take(row{Entry{at.ID, flaw != nil}, values}); ctx.Err() != nil {
+		if take(row{in.entry(at, flaw), values}); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
@@ -260,9 +273,6 @@ type digester struct {
 func newDigester(h hash.Hash) *digester { return &digester{Hash: h} }
 
 func (d *digester) row(e Entry, values []float64) {
-	d.buffer = appendEntry(d.buffer[:0], e)
-	for _, x := range values {
-		d.buffer = binary.BigEndian.AppendUint64(d.buffer, math.Float64bits(x))
-	}
+	d.buffer = appendFloats(appendEntry(d.buffer[:0], e), values)
 	d.Write(d.buffer)
 }

@@ -14,6 +14,7 @@ import (
 	"filippo.io/age"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 )
@@ -24,7 +25,8 @@ type Key struct{ identity *age.HybridIdentity }
 // MaxKeySize is the largest key file, in bytes.
 const MaxKeySize = 64 << 10
 
-const keyHeading = "# hedgerow key %d"
+// comment opens each line of a key's file that age is to pass over, the envelope included.
+const comment = "# "
 
 // GenerateKey returns a new key.
 func GenerateKey() (*Key, error) {
@@ -34,16 +36,15 @@ func GenerateKey() (*Key, error) {
 
 // Encode returns the key's file, which age itself can read too.
 func (k *Key) Encode() []byte {
-	return fmt.Appendf(nil, keyHeading+"\n# fingerprint: %s\n# public key: %s\n%s\n",
-		dataset.Version, k.Fingerprint(), k.Recipient(), k.identity)
+	return fmt.Appendf(nil, comment+"%s# fingerprint: %s\n# public key: %s\n%s\n",
+		format.Key.FirstLine(), k.Fingerprint(), k.Recipient(), k.identity)
 }
 
 // ParseKey reads a key's file. Its errors quote none of it.
 func ParseKey(file []byte) (*Key, error) {
 	text := string(schema.PlainText(file))
-	var version int
-	if _, err := fmt.Sscanf(text, keyHeading, &version); err == nil {
-		if err := dataset.CheckVersion("the key", version); err != nil {
+	if heading, _ := format.ParseFirstLine([]byte(strings.TrimPrefix(text, comment))); heading.Kind == format.Key.Name {
+		if err := format.Key.Check("the key", heading.Version); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +84,7 @@ func fingerprint(r *age.HybridRecipient) string {
 	return hex.EncodeToString(sum[:4])
 }
 
-const maxRecipients = 64
+const maxRecipients = dataset.MaxKeys - 1
 
 // recipients returns the key's own recipient and the others, with their fingerprints.
 func (k *Key) recipients(others []string) (all []age.Recipient, fingerprints []string, err error) {

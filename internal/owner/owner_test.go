@@ -3,6 +3,7 @@ package owner
 import (
 	"bytes"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -44,21 +45,21 @@ func TestKeyFile(t *testing.T) {
 }
 
 func TestPackedIDsHideUsualLengths(t *testing.T) {
-	none, uuids := make([]Entry, 3), slices.Repeat([]Entry{{strings.Repeat("u", 36), true}}, 3)
+	none, uuids := make([]Entry, 3), slices.Repeat([]Entry{{strings.Repeat("u", 36), true, nil}}, 3)
 	if len(packIDs(none)) != len(packIDs(uuids)) {
 		t.Error("UUIDs can be told from no ids at all")
 	}
-	for _, want := range [][]Entry{none, uuids, {{strings.Repeat("é", MaxIDSize/2), false}, {"\x00", true}}} {
-		if got, ok := unpackIDs(packIDs(want), len(want)); !ok || !slices.Equal(got, want) {
+	for _, want := range [][]Entry{none, uuids, {{strings.Repeat("é", MaxIDSize/2), false, nil}, {"\x00", true, nil}}, {{"a", false, []float64{1, -2.5}}, {"", true, []float64{0, 0}}}} {
+		if got, ok := unpackIDs(packIDs(want), len(want), len(want[0].Offsets)); !ok || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 }
 
 func FuzzIDs(f *testing.F) {
-	f.Add(packIDs([]Entry{{"a", false}, {"", true}}), uint8(2))
-	f.Fuzz(func(t *testing.T, packed []byte, rows uint8) {
-		entries, _ := unpackIDs(packed, int(rows))
+	f.Add(packIDs([]Entry{{ID: "a"}, {Rejected: true}}), uint8(2), uint8(0))
+	f.Fuzz(func(t *testing.T, packed []byte, rows, offsets uint8) {
+		entries, _ := unpackIDs(packed, int(rows), int(offsets))
 		var again []byte
 		for _, e := range entries {
 			again = appendEntry(again, e)

@@ -27,10 +27,18 @@ func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, err
 		return nil, err
 	}
 	if r := secret.Reading; r != nil {
-		if len(r.Outputs) != len(result.Outputs) || r.Link.Validate(len(r.Outputs)) != nil {
+		if len(r.Outputs) != len(result.Outputs) || r.Link.Validate(len(r.Outputs)) != nil || r.Intercept != nil && len(r.Intercept) != len(r.Outputs) {
 			return nil, dataset.Damaged(store.Location(), "does not have the sealed model's outputs")
 		}
 		result.Link, result.Outputs = r.Link, r.Outputs
+		if result.Origin.Layout.Offsets > 0 {
+			for i, intercept := range r.Intercept {
+				result.Outputs[i].Centre -= intercept
+			}
+		}
+	}
+	if result.Origin.Layout.CheckOffsets(len(result.Outputs)) != nil {
+		return nil, dataset.Damaged(store.Location(), "does not have an output for each offset")
 	}
 	return &Reader{result, secret.IDName, secret}, nil
 }
@@ -42,7 +50,7 @@ type Scores struct {
 	outputs int
 }
 
-// Row returns a row's raw scores.
+// Row returns a row's raw scores, with its offsets added.
 func (s *Scores) Row(i int) []float64 { return s.raw[i*s.outputs:][:s.outputs] }
 
 // Block decrypts one block.
@@ -52,7 +60,7 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 		return nil, err
 	}
 	packed, err := r.secret.ids.Open(nil, nil, stored.IDs, idsContext(block, stored.Rows))
-	entries, ok := unpackIDs(packed, stored.Rows)
+	entries, ok := unpackIDs(packed, stored.Rows, r.Result.Origin.Layout.Offsets)
 	if err != nil || !ok {
 		return nil, dataset.Damaged(r.Result.ScoresPath(block), "holds the ids of another block or dataset")
 	}
@@ -64,7 +72,12 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 			return nil, fmt.Errorf("%s: %w", r.Result.ScoresPath(block), err)
 		}
 		for row, x := range slots[:stored.Rows] {
-			scores.Row(row)[i] = x
+			scores.Row(row)[i] = x + output.Centre
+		}
+	}
+	for row, entry := range entries {
+		for i, offset := range entry.Offsets {
+			scores.Row(row)[i] += offset
 		}
 	}
 	return scores, nil

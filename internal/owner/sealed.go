@@ -15,6 +15,7 @@ import (
 	"filippo.io/age"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/he"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
@@ -25,7 +26,7 @@ import (
 // A seal is what the two owners know of a sealed model and the cloud does not. Stored, it is sealed with age.
 type seal struct {
 	ID string `json:"id"`
-	// Layout is a digest of the public one.
+	// Layout is the digest of the public schema.
 	Layout  []byte `json:"layout"`
 	Lattice []byte `json:"lattice"`
 	// Features, Named, Float32 and Types say how to read a table, and Columns what to upload of it.
@@ -44,6 +45,8 @@ type seal struct {
 type reading struct {
 	Link    model.Link       `json:"link"`
 	Outputs []dataset.Output `json:"outputs"`
+	// Intercept is the model's, which a row's offsets replace.
+	Intercept []float64 `json:"intercept,omitempty"`
 }
 
 // hasher returns the keyed hash that names a sealing's columns.
@@ -79,6 +82,9 @@ func (s *seal) lock(key *Key) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := format.CheckJSON("the sealed model's secret", text); err != nil {
+		return nil, err
+	}
 	return lock(append(text, bytes.Repeat([]byte(" "), 1<<bits.Len(uint(len(text)))-len(text))...), key.identity.Recipient())
 }
 
@@ -100,7 +106,7 @@ func unlock[T secret | seal](locked []byte, key *Key, value *T) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(text, value)
+	return format.Unmarshal("the sealed secret", text, value)
 }
 
 func openSeal(public *sealed.Schema, key *Key) (*seal, error) {
@@ -111,7 +117,7 @@ func openSeal(public *sealed.Schema, key *Key) (*seal, error) {
 			Hint("pass the key that the two owners share with --key")
 	}
 	damaged := dataset.Damaged("the sealed schema", "is damaged, or pieced together from two sealings")
-	if err != nil || s.ID != public.ID || !bytes.Equal(s.Layout, layoutDigest(public.Layout)) || len(s.Columns) != len(public.Layout.Columns) {
+	if err != nil || s.ID != public.ID || !bytes.Equal(s.Layout, public.Digest()) || len(s.Columns) != len(public.Layout.Columns) {
 		return nil, damaged
 	}
 	if _, err := he.ParseSecret(public.Layout.Params, s.Lattice); err != nil {
@@ -134,6 +140,15 @@ func PrepareSealed(ctx context.Context, public *sealed.Schema, key *Key, source 
 	s, err := openSeal(public, key)
 	if err != nil {
 		return nil, err
+	}
+	if offsets := len(source.Options.Offsets); offsets > 0 {
+		if !public.TakesOffsets() {
+			return nil, problem.New(problem.Unsupported, "the model was sealed by a release that had no offsets").Hint("have it sealed again, or drop --offset")
+		}
+		s.layout = s.layout.WithOffsets(offsets)
+		if err := s.layout.CheckOffsets(len(s.Reading.Outputs)); err != nil {
+			return nil, err
+		}
 	}
 	source.Types = s.Types
 	in, err := Prepare(ctx, s.table(), source)

@@ -26,7 +26,7 @@ type Sealer struct {
 
 // NewSealer draws the sealing's id, disguise and lattice secret. The sample and the types may be nil.
 func NewSealer(m *model.Model, sample [][]float64, types []byte, key *Key) (*Sealer, error) {
-	s := &seal{ID: randomID(), Features: m.Features, Named: m.Named, Float32: m.Float32, Reading: reading{Link: m.Link}}
+	s := &seal{ID: randomID(), Features: m.Features, Named: m.Named, Float32: m.Float32, Reading: reading{Link: m.Link, Intercept: m.Intercept}}
 	if err := s.pin(types); err != nil {
 		return nil, err
 	}
@@ -43,14 +43,18 @@ func NewSealer(m *model.Model, sample [][]float64, types []byte, key *Key) (*Sea
 		return nil, err
 	}
 	lattice := he.NewSecret(sealing.Layout.Params)
-	public.Layout, s.Layout, s.Lattice, s.Columns = sealing.Layout, layoutDigest(sealing.Layout), lattice.Bytes(), disguise.Columns
+	public.Layout, s.Layout, s.Lattice, s.Columns = sealing.Layout, public.Digest(), lattice.Bytes(), disguise.Columns
 	for _, o := range sealing.Outputs {
-		s.Reading.Outputs = append(s.Reading.Outputs, dataset.Output{Scale: o.Scale, Step: o.Step})
+		s.Reading.Outputs = append(s.Reading.Outputs, dataset.Output{Scale: o.Scale, Step: o.Step, Centre: o.Centre})
 	}
 	if public.Secret, err = s.lock(key); err != nil {
 		return nil, err
 	}
-	return &Sealer{sealed.NewModel(public, disguise, sealing.Public), lattice, disguise.Thresholds(), sealing.Leaves}, nil
+	disguised := sealed.NewModel(public, disguise, sealing.Public)
+	if _, err := sealed.Parse(disguised.Header.Encode()); err != nil { // it is over a limit that its readers keep
+		return nil, err
+	}
+	return &Sealer{disguised, lattice, disguise.Thresholds(), sealing.Leaves}, nil
 }
 
 // Write stores the model in a location that is empty, or holds only what a killed sealing left.

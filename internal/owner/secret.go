@@ -18,7 +18,6 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/he"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
 )
 
 // A secret belongs to one dataset. Stored, it is sealed with age.
@@ -44,7 +43,7 @@ const (
 )
 
 func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
-	s := &secret{Dataset: origin.ID, Layout: layoutDigest(origin.Layout), IDsKey: make([]byte, keySize), IDName: in.IDName()}
+	s := &secret{Dataset: origin.ID, Layout: origin.Layout.Digest(), IDsKey: make([]byte, keySize), IDName: in.IDName()}
 	if in.seal != nil {
 		s.Lattice, s.Reading = in.seal.Lattice, &in.seal.Reading
 	} else {
@@ -58,11 +57,6 @@ func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
 // digestKey also proves who drew the secret, for anyone with the key's public half can seal one of their own.
 func (s *secret) digestKey(key *Key) []byte {
 	return key.mac(fmt.Appendf(nil, "hedgerow digest %q %x %x", s.Dataset, s.IDsKey, s.Lattice))
-}
-
-func layoutDigest(layout *schema.Layout) []byte {
-	sum := sha256.Sum256(layout.Encode())
-	return sum[:]
 }
 
 func (s *secret) expand(origin *dataset.Origin) error {
@@ -98,7 +92,7 @@ func openSecret(location string, origin *dataset.Origin, key *Key) (*secret, err
 			location, strings.Join(origin.Keys, " or "), key.Fingerprint()).
 			Hint("pass the matching key with --key, or encrypt the rows again with a new --out")
 	}
-	if err != nil || s.Dataset != origin.ID || !bytes.Equal(s.Layout, layoutDigest(origin.Layout)) || s.expand(origin) != nil {
+	if err != nil || s.Dataset != origin.ID || !bytes.Equal(s.Layout, origin.Layout.Digest()) || s.expand(origin) != nil {
 		return nil, dataset.Damaged(location, "has a header that is damaged, or pieced together from two datasets")
 	}
 	return s, nil

@@ -6,7 +6,6 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
 	"runtime"
 	"slices"
 	"time"
@@ -28,8 +27,13 @@ type Writer struct {
 	// found counts the blocks of an earlier attempt, and closed is its manifest if it got so far.
 	found  int
 	closed *dataset.Manifest
-	// inHand is true while a block that has no commit may have columns.
-	inHand bool
+	// inHand is the block that may have a claim and columns, and no commit.
+	inHand *dataset.Commit
+	// unconfirmed holds the commits of repaired blocks, until what follows shows that their rows were the right ones.
+	unconfirmed []*dataset.Commit
+
+	columns *columnWriter
+	checker *columnChecker
 }
 
 // NewWriter starts a dataset in an empty store, or takes up the one that the same input began there.
@@ -76,11 +80,11 @@ func (w *Writer) resume(ctx context.Context, key *Key, fingerprints []string) (e
 	if !hmac.Equal(w.secret.DigestKey, w.secret.digestKey(key)) {
 		return dataset.Occupied(d.Store, "a dataset that this key did not begin")
 	}
-	if !slices.Equal(d.Layout.Encode(), w.in.stored().Encode()) || w.secret.IDName != w.in.IDName() {
+	if !d.Layout.Equal(w.in.stored()) || w.secret.IDName != w.in.IDName() {
 		return dataset.Occupied(d.Store, "a dataset of another table or schema, or with other options")
 	}
-	d.Layout = w.in.stored() // only this copy can rank cells for a sealed model
-	if w.closed, err = d.Manifest(ctx); err != nil {
+	d.Layout = w.in.stored()                                                   // only this copy can rank cells for a sealed model
+	if w.closed, err = d.Manifest(ctx); err != nil && !dataset.IsDamage(err) { // closing replaces a damaged one
 		return err
 	}
 	blocks, err := d.Blocks(ctx)
@@ -104,13 +108,15 @@ type Hooks struct {
 }
 
 // Write encrypts every block that is not there yet, and closes the dataset.
-func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) error {
+func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) (err error) {
 	batches := w.in.batches(ctx, w.secret.digest())
 	defer batches.stop()
-	columns, err := newColumnWriter(w.Dataset, w.secret.lattice, cmp.Or(threads, runtime.GOMAXPROCS(0)))
-	if err != nil {
+	threads = cmp.Or(threads, runtime.GOMAXPROCS(0))
+	if w.columns, err = newColumnWriter(w.Dataset, w.secret.lattice, threads); err != nil {
 		return err
 	}
+	w.checker = &columnChecker{dataset: w.Dataset, threads: threads}
+	defer w.checker.close()
 	resumedRows := 0
 	progress := func(share float64) {
 		if hooks.Progress != nil {
@@ -118,16 +124,14 @@ func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) error {
 		}
 	}
 	for {
-		done, err := w.gather(ctx, batches)
+		commit, state, err := w.gather(ctx, batches)
 		rows := len(batches.Entries)
 		switch {
 		case err != nil:
 			return err
-		case rows == 0 && w.closed != nil:
-			return nil
 		case rows == 0:
-			return w.Dataset.Close(ctx, w.Blocks, w.Rows)
-		case done:
+			return w.close(ctx)
+		case state == whole:
 			w.Resumed, resumedRows = w.Resumed+1, resumedRows+rows
 			progress(1)
 		default:
@@ -136,10 +140,11 @@ func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) error {
 					return err
 				}
 			}
-			if err := w.put(ctx, &batches.Batch, columns, progress); err != nil {
+			if err := w.put(ctx, &batches.Batch, commit, state, progress); err != nil {
 				return err
 			}
 		}
+		w.Dataset.Chain = commit.Chain
 		w.Blocks, w.Rows, w.Rejected = w.Blocks+1, w.Rows+rows, w.Rejected+Rejected(batches.Entries)
 		if hooks.After != nil {
 			hooks.After()
@@ -147,70 +152,62 @@ func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) error {
 	}
 }
 
-// gather reads the next block's rows, and reports whether an earlier attempt stored just these.
-func (w *Writer) gather(ctx context.Context, b *batcher) (done bool, err error) {
-	another := dataset.Occupied(w.Dataset.Store, "a dataset of another table")
-	if w.Blocks >= w.found {
-		switch err := b.next(w.Dataset.Layout.Params.Slots(), false); {
-		case err != nil || len(b.Entries) == 0:
-			return false, err
-		case w.closed != nil:
-			return false, another
-		case w.Blocks == dataset.MaxBlocks:
-			return false, problem.New(problem.TooLarge, "a dataset holds at most %d blocks", dataset.MaxBlocks).Hint("start another")
-		}
-		return false, nil
-	}
-	commit, err := w.Dataset.Commit(ctx, w.Blocks)
-	if err != nil {
-		return false, err
-	}
-	if err := b.next(commit.Rows, true); err != nil {
-		return false, err
-	}
-	if !hmac.Equal(b.sum(), commit.Digest) {
-		return false, another
-	}
-	if commit.Released {
-		return true, nil
-	}
-	if err = w.Dataset.CheckColumns(ctx, w.Blocks); err == nil {
-		_, err = w.Dataset.IDs(ctx, commit)
-	}
-	if errors.Is(err, problem.Damaged) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// put stores a block. Each attempt has its own seeds, noise and tags, so two never mix.
-func (w *Writer) put(ctx context.Context, b *Batch, columns *columnWriter, progress func(share float64)) error {
-	commit := &dataset.Commit{Dataset: w.Dataset.ID, Block: b.Block, Rows: len(b.Entries), Attempt: randomID(), Digest: b.sum()}
-	if !w.created { // a crash may have left half-written files here
-		if err := w.Dataset.DeleteColumns(ctx, b.Block); err != nil {
+// put stores a block, with fresh seeds and noise.
+func (w *Writer) put(ctx context.Context, b *Batch, commit *dataset.Commit, state blockState, progress func(share float64)) error {
+	d := w.Dataset
+	if state == unwritten {
+		w.inHand = commit
+		if committed, err := d.Claim(ctx, commit); committed || err != nil {
 			return err
 		}
 	}
-	w.inHand = true
-	if err := columns.write(ctx, commit, w.in.cells(b), progress); err != nil {
+	if !w.created { // a crash may have left half-written files here
+		if err := d.DeleteColumns(ctx, b.Block); err != nil {
+			return err
+		}
+	}
+	if err := w.columns.write(ctx, commit, w.in.cells(b), progress); err != nil {
 		return err
 	}
-	if err := w.Dataset.PutIDs(ctx, commit, w.secret.ids.Seal(nil, nil, packIDs(b.Entries), idsContext(b.Block, commit.Rows))); err != nil {
+	if err := d.PutIDs(ctx, commit, w.secret.ids.Seal(nil, nil, packIDs(b.Entries), idsContext(b.Block, commit.Rows))); err != nil {
 		return err
 	}
-	w.inHand = false // a commit that seems to fail may land all the same
-	return w.Dataset.PutCommit(ctx, commit)
+	switch state {
+	case unwritten:
+		w.inHand = nil // a commit that seems to fail may land all the same
+		return d.PutCommit(ctx, commit)
+	case lostCommit:
+		w.unconfirmed = append(w.unconfirmed, commit)
+	}
+	return nil
+}
+
+// close follows the table's last row.
+func (w *Writer) close(ctx context.Context) error {
+	if m := w.closed; m != nil && (m.Rows != w.Rows || m.Chain != nil && !hmac.Equal(m.Chain, w.Dataset.Chain)) {
+		return w.Dataset.Another()
+	}
+	if err := w.confirm(ctx); err != nil {
+		return err
+	}
+	if w.closed != nil {
+		return w.Dataset.DropClaims(ctx)
+	}
+	return w.Dataset.Close(ctx, w.Blocks, w.Rows)
 }
 
 // Abandon tidies up, as far as it can, after Write has failed. Finished blocks stay for
 // resuming, unless the table was refused and can be read again once it is put right.
+// What another writer has stored always stays.
 func (w *Writer) Abandon(ctx context.Context, cause error) {
+	if w.Dataset.CheckPresent(ctx) != nil {
+		return
+	}
+	if w.inHand != nil {
+		_ = w.Dataset.Withdraw(ctx, w.inHand)
+	}
 	refused := problem.KindOf(cause) != "" && w.in.source.FlushAfter <= 0
-	switch {
-	case w.Dataset.CheckPresent(ctx) != nil:
-	case w.created && (refused || w.Blocks == 0):
-		_ = w.Dataset.Discard(ctx)
-	case w.inHand:
-		_ = w.Dataset.DeleteColumns(ctx, w.Blocks)
+	if w.created && (refused || w.Blocks == 0) {
+		_ = w.Dataset.Discard(ctx, w.Blocks)
 	}
 }

@@ -42,9 +42,9 @@ func equalRows(t *testing.T, rows int) *Input {
 	return in
 }
 
-// A randomness holds each ciphertext's seed and noise, by its tag.
+// A randomness holds each ciphertext's noise, by its tag and seed, and the set of seeds.
 type randomness struct {
-	seeds  map[string]string
+	seeds  map[string]bool
 	noises map[string][]float64
 }
 
@@ -61,7 +61,8 @@ func (r randomness) collect(t *testing.T, w *Writer) {
 				for i, x := range noise {
 					noise[i] = x - math.Round(x)
 				}
-				r.seeds[string(tag)], r.noises[string(tag)] = string(data[:32]), noise
+				r.seeds[string(data[:32])] = true
+				r.noises[fmt.Sprintf("%s, seed %.8x", tag, data)] = noise
 			}
 		}
 	}
@@ -69,21 +70,21 @@ func (r randomness) collect(t *testing.T, w *Writer) {
 
 func TestNoSeedOrNoiseIsUsedTwice(t *testing.T) {
 	ctx, key, store := t.Context(), must(GenerateKey()), must(storage.Open(t.TempDir()))
-	rows, seen := 2*equalRows(t, 1).Layout.Params.Slots(), randomness{map[string]string{}, map[string][]float64{}}
+	rows, seen := 2*equalRows(t, 1).Layout.Params.Slots(), randomness{map[string]bool{}, map[string][]float64{}}
 	for attempt := range 3 {
 		w := must(NewWriter(ctx, store, equalRows(t, rows), key, nil))
 		check(w.Write(ctx, 2, Hooks{}))
 		seen.collect(t, w)
 		if perBlock := 2 * len(w.Dataset.Layout.Columns[0].Planes); len(seen.seeds) != (2+attempt)*perBlock {
-			t.Fatalf("attempt %d leaves %d ciphertexts seen, at %d a block", attempt, len(seen.seeds), perBlock)
+			t.Fatalf("attempt %d leaves %d distinct seeds, at %d a block", attempt, len(seen.seeds), perBlock)
 		}
 		check(w.Dataset.DeleteColumns(ctx, attempt%2)) // the next attempt redoes this block
 	}
-	for a := range seen.seeds {
-		for b := range seen.seeds {
+	for a := range seen.noises {
+		for b := range seen.noises {
 			// Independent noises correlate by about 0.01, and absent ones give NaN.
-			if a < b && (seen.seeds[a] == seen.seeds[b] || !(math.Abs(stat.Correlation(seen.noises[a], seen.noises[b], nil)) < 0.1)) {
-				t.Errorf("%s and %s share a seed or their noise", a, b)
+			if a < b && !(math.Abs(stat.Correlation(seen.noises[a], seen.noises[b], nil)) < 0.1) {
+				t.Errorf("%s and %s share their noise", a, b)
 			}
 		}
 	}

@@ -50,7 +50,7 @@ func (c Class) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 func (c *Class) UnmarshalText(text []byte) error {
 	match := classSyntax.FindStringSubmatch(string(text))
 	if match == nil {
-		return fmt.Errorf("%q is not a column class", text)
+		return fmt.Errorf("%.80q is not a column class", text)
 	}
 	// Of the three widths at most one matched, and a part that did not reads as zero.
 	c.bits, _ = strconv.Atoi(match[2] + match[3] + match[5])

@@ -17,7 +17,7 @@ type Column struct {
 	// Digits run from the most significant.
 	Digits []Digit
 	// Planes lists the column's ciphertexts: the flag for a missing cell, then each
-	// digit's. A column that the schema shows to be unread has none.
+	// digit's. A column that the schema shows to be unread has none. Like columns share Digits and Planes.
 	Planes []Plane
 	// Real is set, in place of Grid and Digits, for a column that is one plane of real
 	// numbers. It returns a cell's slot, from -1 to 1, or why the cell cannot have one.
@@ -45,7 +45,6 @@ func (d Digit) Below(bound uint64) int { return d.firstPlane + int(bound) - 1 }
 // cut lays out the digits' planes, high enough for a balanced comparison to end at conditionLevel.
 func (c *Column) cut(radices []uint64, conditionLevel int) {
 	depth := Halvings(len(radices))
-	c.MissingIndex = c.Grid.Last()
 	// The flag joins in a comparison's last step.
 	c.Planes = []Plane{{Level: conditionLevel + min(depth, 1)}}
 	for i, radix := range radices {

@@ -1,10 +1,12 @@
 package schema
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
 	"hedgerow/internal/he"
+	"hedgerow/internal/problem"
 )
 
 // A Layout is a schema with a class for each column. It fixes a dataset's shape.
@@ -14,39 +16,31 @@ type Layout struct {
 	Columns []Column
 	// Scale is that of every upload. The primes that rescale lie close to it.
 	Scale float64
+	// Offsets counts the table's offset columns. Their values are sealed with the ids.
+	Offsets int
 	// rounded records that the data owner chose to round values to float32.
 	rounded bool
+	// stored holds the bytes that the layout was parsed from, if it was.
+	stored []byte
 }
 
-type layoutFile struct {
-	envelope
-	Schema  *Schema `json:"schema"`
-	Classes []Class `json:"classes"`
-	Rounded bool    `json:"rounded_to_float32"`
+// Equal reports whether two layouts mean the same, in whichever version each was stored.
+func (l *Layout) Equal(other *Layout) bool { return bytes.Equal(l.encode(), other.encode()) }
+
+// WithOffsets returns the layout of a table that has so many offset columns.
+func (l *Layout) WithOffsets(count int) *Layout {
+	changed := *l
+	changed.Offsets, changed.stored = count, nil
+	return &changed
 }
 
-// Encode returns the layout as JSON.
-func (l *Layout) Encode() []byte {
-	file := layoutFile{envelope: envelope{"layout", formatVersion}, Schema: l.Schema, Rounded: l.rounded}
-	for _, c := range l.Columns {
-		file.Classes = append(file.Classes, c.Class)
+// CheckOffsets refuses offsets that are not one for each of a model's outputs.
+func (l *Layout) CheckOffsets(outputs int) error {
+	if l.Offsets != 0 && l.Offsets != outputs {
+		return problem.New(problem.Mismatch, "the number of offset columns is %d, and that of the model's outputs %d", l.Offsets, outputs).
+			Hint("encrypt the table with one --offset column for each output, in the outputs' order")
 	}
-	return encode(file)
-}
-
-// ParseLayout reads and checks what [Layout.Encode] wrote.
-func ParseLayout(data []byte) (*Layout, error) {
-	var file layoutFile
-	if err := decode(data, "layout", &file); err != nil {
-		return nil, err
-	}
-	if file.Schema == nil || len(file.Classes) != len(file.Schema.Features) {
-		return nil, invalid("its classes do not match its features")
-	}
-	if err := file.Schema.Validate(); err != nil {
-		return nil, err
-	}
-	return newLayout(file.Schema, file.Classes, file.Rounded)
+	return nil
 }
 
 // WidestLayout returns the layout with the most digits, and so the most noise, that a table could need.
@@ -63,11 +57,12 @@ func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 	case Sealed:
 		top = s.Profile.AnswerLevel()
 	}
+	shared := newSharedParts(s)
 	for i, class := range classes {
 		if (class.kind == fromSchema) != s.fixesGrid(i) {
-			return nil, invalid("%q may not have the class %s", s.Features[i].Name, class)
+			return nil, invalid("%.80q may not have the class %s", s.Features[i].Name, class)
 		}
-		l.Columns[i] = s.column(i, class, rounded)
+		l.Columns[i] = s.column(i, class, rounded, shared)
 		for _, plane := range l.Columns[i].Planes {
 			top = max(top, plane.Level)
 		}
@@ -93,7 +88,36 @@ func (s *Schema) fixesGrid(feature int) bool {
 	return s.Mode != Exact || len(s.Features[feature].Labels) > 0
 }
 
-func (s *Schema) column(feature int, class Class, rounded bool) Column {
+// sharedParts holds what like columns have in common, so that a column costs a few words however many planes it has.
+type sharedParts struct {
+	// cuts holds a column for each list of radices.
+	cuts  map[[MaxDigits]uint64]Column
+	nodes []float64
+}
+
+func newSharedParts(s *Schema) sharedParts {
+	shared := sharedParts{cuts: map[[MaxDigits]uint64]Column{}}
+	if s.Approximate() {
+		for i := range s.Step.Degree + 1 {
+			shared.nodes = append(shared.nodes, s.Step.Node(i))
+		}
+	}
+	return shared
+}
+
+// cut gives a column that has a grid its digits and planes.
+func (p sharedParts) cut(c *Column, radices []uint64, conditionLevel int) {
+	var key [MaxDigits]uint64
+	copy(key[:], radices)
+	like, found := p.cuts[key]
+	if !found {
+		like.cut(radices, conditionLevel)
+		p.cuts[key] = like
+	}
+	c.MissingIndex, c.Digits, c.Planes = c.Grid.Last(), like.Digits, like.Planes
+}
+
+func (s *Schema) column(feature int, class Class, rounded bool, shared sharedParts) Column {
 	f, level := s.Features[feature], s.Profile.ConditionLevel()
 	c := Column{Name: f.Name, Class: class}
 	switch {
@@ -102,18 +126,18 @@ func (s *Schema) column(feature int, class Class, rounded bool) Column {
 	case s.Mode == Sealed:
 		return sealedColumn(f.Name)
 	case s.Mode == Approximate:
-		c.Planes, c.Real = []Plane{{Level: level + s.Step.Depth()}}, s.Step.encoding(f)
+		c.Planes, c.Real = []Plane{{Level: level + s.Step.Depth()}}, s.Step.encoding(f, shared.nodes)
 	case len(f.Labels) > 0:
 		c.Grid = positions(len(f.Labels))
-		c.cut(listRadices(c.Grid.Last()+1), level)
+		shared.cut(&c, listRadices(c.Grid.Last()+1), level)
 	case s.Mode == Disclosed:
 		c.Grid = intervals(f.Cuts)
 		if len(f.Cuts) > 0 {
-			c.cut(listRadices(c.Grid.Last()+1), level)
+			shared.cut(&c, listRadices(c.Grid.Last()+1), level)
 		}
 	default:
 		c.Grid = class.grid(s.Float32 || rounded)
-		c.cut(class.radices(), level)
+		shared.cut(&c, class.radices(), level)
 		if !s.Float32 {
 			// LightGBM mostly sends a missing cell where zero goes, and such splits then need no flag.
 			c.MissingIndex, _ = c.Grid.Index(0)

@@ -6,18 +6,19 @@
 package schema
 
 import (
-	"encoding/json"
 	"slices"
 
+	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/table"
 )
 
-const formatVersion = 1
-
 // MaxFeatures is the most columns that a schema may have.
 const MaxFeatures = 1 << 16
+
+// maxNameBytes keeps a name fit for a message.
+const maxNameBytes = 64 << 10
 
 // A Mode says how a split's indicator is computed.
 type Mode string
@@ -87,19 +88,19 @@ func (s *Schema) Finder() func(name string) int {
 func (s *Schema) Approximate() bool { return s.Mode == Approximate }
 
 type schemaFile struct {
-	envelope
+	format.Envelope
 	*Schema
 }
 
 // Encode returns the schema's file. Equal schemas give equal bytes.
 func (s *Schema) Encode() []byte {
-	return encode(schemaFile{envelope{"schema", formatVersion}, s})
+	return format.Indent(schemaFile{format.Schema.Envelope(), s})
 }
 
 // Parse reads and checks a schema's file.
 func Parse(data []byte) (*Schema, error) {
 	file := schemaFile{Schema: new(Schema)}
-	if err := decode(data, "schema", &file); err != nil {
+	if err := decode(PlainText(data), format.Schema, &file); err != nil {
 		return nil, err
 	}
 	return file.Schema, file.Validate()
@@ -108,7 +109,7 @@ func Parse(data []byte) (*Schema, error) {
 // Validate refuses a schema that no model could have produced.
 func (s *Schema) Validate() error {
 	if !slices.Contains([]Mode{Exact, Disclosed, Approximate, Network, Sealed}, s.Mode) {
-		return invalid("its mode is %q", s.Mode)
+		return invalid("its mode is %.80q", s.Mode)
 	}
 	if s.Step.valid() != (s.Mode == Approximate) || !s.Step.valid() && s.Step != (Step{}) {
 		return invalid("its step does not suit its mode")
@@ -122,14 +123,16 @@ func (s *Schema) Validate() error {
 	names := make(map[string]bool, len(s.Features))
 	for _, f := range s.Features {
 		switch {
+		case len(f.Name) > maxNameBytes:
+			return invalid("the name %.80q has more than %d bytes", f.Name, maxNameBytes)
 		case names[f.Name]:
-			return invalid("it lists %q twice", f.Name)
+			return invalid("it lists %.80q twice", f.Name)
 		case !ascends(f.Labels) || !ascends(f.Cuts):
-			return invalid("the labels or cuts of %q are out of order", f.Name)
+			return invalid("the labels or cuts of %.80q are out of order", f.Name)
 		case len(f.Cuts) > 0 && (s.Mode != Disclosed || len(f.Labels) > 0):
-			return invalid("%q may not have cuts", f.Name)
+			return invalid("%.80q may not have cuts", f.Name)
 		case !s.suitsRanges(f):
-			return invalid("the ranges or labels of %q do not suit its mode", f.Name)
+			return invalid("the ranges or labels of %.80q do not suit its mode", f.Name)
 		}
 		names[f.Name] = true
 	}
@@ -137,40 +140,33 @@ func (s *Schema) Validate() error {
 }
 
 func ascends[T string | Number](list []T) bool {
-	return slices.IsSorted(list) && len(slices.Compact(slices.Clone(list))) == len(list)
+	for i := 1; i < len(list); i++ {
+		if list[i] <= list[i-1] {
+			return false
+		}
+	}
+	return true
 }
 
-func invalid(format string, args ...any) error {
-	return problem.New(problem.BadInput, "the schema is invalid: "+format, args...).
+func invalid(cause string, args ...any) error {
+	return problem.New(problem.BadInput, "the schema is invalid: "+cause, args...).
 		Hint("use the file that `hedgerow schema` wrote, unedited")
 }
 
-// An envelope opens each file with its kind and format version.
-type envelope struct {
-	Kind    string `json:"hedgerow"`
-	Version int    `json:"version"`
-}
-
-func encode[File schemaFile | layoutFile](file File) []byte {
-	data, err := json.MarshalIndent(file, "", "  ")
+func decode[File schemaFile | layoutFile](data []byte, kind format.Kind, file *File) error {
+	where := "the " + kind.Name
+	head, err := format.ReadEnvelope(where, data)
 	if err != nil {
-		panic(err) // every field is a string, a Number or an integer
+		return err
 	}
-	return append(data, '\n')
-}
-
-func decode[File schemaFile | layoutFile](data []byte, kind string, file *File) error {
-	data = PlainText(data)
-	var head envelope
-	if err := json.Unmarshal(data, &head); err != nil || head.Kind != kind {
-		return problem.New(problem.BadInput, "this is not a whole Hedgerow %s", kind).
+	if head.Kind != kind.Name {
+		return problem.New(problem.BadInput, "this is not a whole Hedgerow %s", kind.Name).
 			Hint("use the file that `hedgerow schema` wrote, unedited")
 	}
-	if head.Version != formatVersion {
-		return problem.New(problem.Unsupported, "the %s has format version %d, and this Hedgerow reads version %d", kind, head.Version, formatVersion).
-			Hint("upgrade Hedgerow")
+	if err := kind.Check(where, head.Version); err != nil {
+		return err
 	}
-	if err := json.Unmarshal(data, file); err != nil {
+	if err := format.Unmarshal(where, data, file); err != nil {
 		return invalid("%v", err)
 	}
 	return nil

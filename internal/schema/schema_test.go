@@ -208,8 +208,8 @@ func TestProfilesOfFormatOne(t *testing.T) {
 }
 
 func TestNewerVersionsAreNamed(t *testing.T) {
-	_, err := Parse(bytes.Replace(numeric("x").Encode(), []byte(`"version": 1`), []byte(`"version": 2`), 1))
-	if !errors.Is(err, problem.Unsupported) || !strings.Contains(err.Error(), "version 2") {
+	_, err := Parse(bytes.Replace(numeric("x").Encode(), []byte(`"version": 2`), []byte(`"version": 3`), 1))
+	if !errors.Is(err, problem.Unsupported) || !strings.Contains(err.Error(), "version 3") {
 		t.Errorf("Parse = %v", err)
 	}
 }

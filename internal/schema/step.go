@@ -75,7 +75,8 @@ func (s *Schema) suitsRanges(f Feature) bool {
 	return len(f.Ranges) == 1 && len(f.Labels) == 0
 }
 
-func (s Step) encoding(f Feature) func(x float64) (float64, error) {
+// encoding takes all of the step's nodes, in order.
+func (s Step) encoding(f Feature, nodes []float64) func(x float64) (float64, error) {
 	if !s.Snaps() {
 		return func(x float64) (float64, error) {
 			if math.IsNaN(x) {
@@ -84,10 +85,6 @@ func (s Step) encoding(f Feature) func(x float64) (float64, error) {
 			}
 			return min(max(f.Ranges[0].Slot(x), -1), 1), nil
 		}
-	}
-	nodes := make([]float64, s.Degree+1)
-	for i := range nodes {
-		nodes[i] = s.Node(i)
 	}
 	// A value between two ranges joins the nearer.
 	var borders []float64

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,6 +28,9 @@ func (n *Number) UnmarshalText(text []byte) error {
 
 // PlainText undoes an editor's byte-order mark or UTF-16. What cannot be decoded fails to parse.
 func PlainText(data []byte) []byte {
+	if len(data) == 0 || data[0] < utf8.RuneSelf { // no mark, so spare the copy
+		return data
+	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text
 }

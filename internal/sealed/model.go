@@ -13,6 +13,7 @@ import (
 
 	"hedgerow/internal/circuit"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
@@ -60,6 +61,9 @@ func fromHeader(header *dataset.SealedHeader) (m *Model, err error) {
 	if m.Schema, err = ParseSchema(header.Schema); err != nil {
 		return nil, err
 	}
+	if err := checkShapes(header.Shapes); err != nil {
+		return nil, err
+	}
 	if m.Shapes, err = model.Read(header.Shapes, model.Options{}); err != nil {
 		return nil, err
 	}
@@ -69,6 +73,45 @@ func fromHeader(header *dataset.SealedHeader) (m *Model, err error) {
 		return nil, dataset.Damaged("the sealed model at "+header.Location, "has a malformed header")
 	}
 	return m, nil
+}
+
+// The limits on a header's shapes hold about maxLeafValues nodes: two lines and seven words for each.
+const (
+	maxShapesBytes = 32 << 20
+	maxShapesLines = 2*maxLeafValues + maxLeafValues/4
+	maxShapesWords = 8 * maxLeafValues
+	// maxTreeLines bounds one tree and maxLineBytes one leaf, so that no single list grows long.
+	maxTreeLines = 2*maxTreeSize + 3
+	maxLineBytes = 64 << 10
+)
+
+// checkShapes refuses, before it is parsed, a model file that is larger than any sealing's.
+func checkShapes(shapes []byte) error {
+	const where = "the sealed model's list of trees"
+	first, rest, _ := bytes.Cut(shapes, []byte("\n"))
+	if !bytes.HasPrefix(first, []byte("hedgerow-model ")) {
+		return format.Malformed(where)
+	}
+	fields, trees, _ := bytes.Cut(rest, []byte("\n"))
+	err := cmp.Or(
+		format.Within(where, "bytes", len(shapes), maxShapesBytes),
+		format.CheckJSON(where, fields),
+		format.Within(where, "lines", bytes.Count(trees, []byte("\n")), maxShapesLines),
+		format.Within(where, "words", bytes.Count(trees, []byte(" ")), maxShapesWords),
+	)
+	if err != nil {
+		return err
+	}
+	lines := 0
+	for line := range bytes.Lines(trees) {
+		if lines++; bytes.HasPrefix(line, []byte("tree ")) {
+			lines = 0
+		}
+		if lines > maxTreeLines || len(line) > maxLineBytes {
+			return format.Malformed(where)
+		}
+	}
+	return nil
 }
 
 // TreeSize is the number of nodes in every tree.
@@ -117,7 +160,7 @@ func (m *Model) Check(ctx context.Context, store storage.Store) error {
 
 // Bind refuses a dataset that was not encrypted for this sealing. Another's columns have other names.
 func (m *Model) Bind(layout *schema.Layout) (*circuit.Plan, error) {
-	if !bytes.Equal(layout.Encode(), m.Schema.Layout.Encode()) {
+	if !layout.WithOffsets(0).Equal(m.Schema.Layout) {
 		return nil, problem.New(problem.Mismatch, "it was not encrypted for this sealed model").
 			Hint("run `hedgerow schema` on the sealed model, and have the table encrypted again with that schema")
 	}

@@ -1,0 +1,82 @@
+package owner
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/he"
+)
+
+// A columnChecker reads stored blocks as a worker would, and so finds any damage that scoring could.
+type columnChecker struct {
+	dataset *dataset.Dataset
+	threads int
+	// backend is made for the first block, since a new dataset has none to check.
+	backend    he.Backend
+	evaluators chan he.Evaluator
+}
+
+func (c *columnChecker) start() error {
+	keys, err := he.ParseKeys(c.dataset.Layout.Params, c.dataset.PublicKeys)
+	if err != nil {
+		return dataset.Occupied(c.dataset.Store, "a dataset whose keys are damaged")
+	}
+	if c.backend, err = keys.NewBackend(""); err != nil {
+		return err
+	}
+	c.evaluators = make(chan he.Evaluator, c.threads)
+	for range c.threads {
+		c.evaluators <- c.backend.NewEvaluator()
+	}
+	return nil
+}
+
+func (c *columnChecker) close() {
+	if c.backend != nil {
+		c.backend.Close()
+	}
+}
+
+// parallelChecks is the reads in flight for each thread, which hides a remote store's latency.
+const parallelChecks = 4
+
+func (c *columnChecker) check(ctx context.Context, commit *dataset.Commit) error {
+	if err := c.dataset.CheckColumns(ctx, commit.Block); err != nil {
+		return err
+	}
+	if _, err := c.dataset.IDs(ctx, commit); err != nil {
+		return err
+	}
+	if c.backend == nil {
+		if err := c.start(); err != nil {
+			return err
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelChecks * c.threads)
+	for column := range c.dataset.Layout.Columns {
+		group.Go(func() error { return c.checkColumn(ctx, commit, column) })
+	}
+	return group.Wait()
+}
+
+func (c *columnChecker) checkColumn(ctx context.Context, commit *dataset.Commit, column int) error {
+	layout := c.dataset.Layout
+	var data []byte
+	for i, plane := range layout.Columns[column].Planes {
+		data = append(data[:0], make([]byte, layout.Params.FreshSize(plane.Level))...)
+		if err := c.dataset.ReadPlane(ctx, commit.Block, column, i, data); err != nil {
+			return err
+		}
+		evaluator := <-c.evaluators
+		ciphertext, err := evaluator.Load(data, plane.Level, commit.Tag(column, i))
+		c.evaluators <- evaluator
+		if err != nil {
+			return err
+		}
+		c.backend.Free(ciphertext)
+	}
+	return nil
+}
