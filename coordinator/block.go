@@ -25,7 +25,7 @@ func (j *job) recallSplits() (earlierSplits, error) {
 	}
 	splits, err := j.work.Splits(j.ctx, j.ID)
 	return func(block int) []jobs.Part {
-		if id := (jobs.TaskID{Job: j.ID, Block: block, Part: j.whole}); hasSum(id) || queueErr == nil && isQueued(id) {
+		if id := j.taskID(block, j.whole); hasSum(id) || queueErr == nil && isQueued(id) {
 			return []jobs.Part{j.whole}
 		}
 		return splits[block]
@@ -66,7 +66,7 @@ func (j *job) adopt(survey jobs.Survey, splits earlierSplits) {
 
 func (j *job) addTasks(b *block, parts []jobs.Part) {
 	for _, part := range parts {
-		added := &task{id: jobs.TaskID{Job: j.ID, Block: b.Index, Part: part}, job: j, block: b}
+		added := &task{id: j.taskID(b.Index, part), job: j, block: b}
 		b.tasks, j.pending, j.tasks[added.id] = append(b.tasks, added), append(j.pending, added), added
 		j.count[pending]++
 	}
@@ -176,7 +176,9 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	j.metrics.rows.Add(float64(b.Rows))
 	j.mu.Lock()
 	j.merging--
-	for _, task := range tasks {
+	ids := make([]jobs.TaskID, len(tasks))
+	for i, task := range tasks {
+		ids[i] = task.id
 		task.move(dropped)
 	}
 	b.tasks = nil
@@ -185,7 +187,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	j.mu.Unlock()
 	jobs.Signal(j.merged)
 	j.announce()
-	_ = j.work.DeleteBlock(j.ctx, j.ID, b.Index, parts) // whatever stays goes when the job ends
+	_ = j.work.DeleteBlock(j.ctx, ids) // whatever stays goes when the job ends
 	return nil
 }
 

@@ -45,7 +45,7 @@ type Config struct {
 	OutageLimit time.Duration
 	// MaxJobs is how many jobs may be unfinished at once.
 	MaxJobs int
-	// Replicas is how many NATS servers keep the queue.
+	// Replicas is how many NATS servers keep the queue. Zero is three where NATS has them, and otherwise one.
 	Replicas int
 	// Monitor, if set, serves the status page, metrics and health.
 	Monitor *monitor.Server
@@ -63,7 +63,8 @@ type coordinator struct {
 	metrics *metrics
 	// current is nil on a standby.
 	current atomic.Pointer[term]
-	ready   atomic.Bool
+	// unready is why it neither leads nor stands by, and queueFault why the last task could not be queued.
+	unready, queueFault atomic.Pointer[error]
 }
 
 // Run coordinates until ctx ends, and then returns nil. Unfinished jobs wait for the next leader.
@@ -72,11 +73,13 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	ready := func() bool { return c.ready.Load() && c.Conn.IsConnected() }
-	c.Monitor.Attach(c.metrics.registry, ready, c.servePage)
+	c.unready.Store(new(errors.New("it is starting")))
+	c.Monitor.Attach(c.metrics.registry, c.readiness, c.servePage)
 	for said := ""; ctx.Err() == nil; jobs.Sleep(ctx, min(c.Lease/10, time.Second)) {
 		err := c.campaign(ctx)
-		c.ready.Store(errors.Is(err, errHeld))
+		if c.unready.Store(&err); errors.Is(err, errHeld) {
+			c.unready.Store(nil)
+		}
 		switch {
 		case ctx.Err() != nil:
 		case c.Conn.IsClosed():
@@ -90,6 +93,17 @@ func Run(ctx context.Context, config Config) error {
 			c.Log.Warn("not leading", "error", err)
 		}
 		said = err.Error()
+	}
+	return nil
+}
+
+// readiness says why the coordinator cannot do its work, or returns nil.
+func (c *coordinator) readiness() error {
+	if !c.Conn.IsConnected() {
+		return nats.ErrDisconnected
+	}
+	if cause := cmp.Or(c.unready.Load(), c.queueFault.Load()); cause != nil {
+		return *cause
 	}
 	return nil
 }

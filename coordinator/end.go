@@ -44,7 +44,7 @@ func (j *job) supervise(state jobs.State) {
 		j.record.Trouble = "cannot tidy up: " + jobs.FailureOf(err).Message
 	}
 	// An ended job stays in memory until it is pruned, and needs only its record.
-	j.found, j.blocks, j.unsplit, j.byIndex, j.tasks, j.pending = nil, nil, nil, nil, nil, nil
+	j.found, j.blocks, j.unsplit, j.byIndex, j.tasks, j.pending, j.unfit = nil, nil, nil, nil, nil, nil, nil
 	close(j.settled)
 	j.mu.Unlock()
 	j.announce()

@@ -58,18 +58,6 @@ func TestFailingTaskFailsOnlyItsJob(t *testing.T) {
 	}
 }
 
-func TestProblemNamesTheWorkerThatMetIt(t *testing.T) {
-	c := steady(t)
-	c.Worker(worker.Config{})
-	c.Worker(worker.Config{Engine: &clustertest.Engine{Before: func(context.Context, clustertest.Attempt) error {
-		return problem.New(problem.TooLarge, "one tree needs more memory").Hint("raise --memory")
-	}}})
-	newGate(c.Engine, nil)
-	awaitWorkers(c, 2)
-	_, err := c.NewJob("job", 2).Submit().Wait()
-	wantProblem(t, err, problem.TooLarge, "on worker ")
-}
-
 func TestTaskThatKillsWorkersFailsItsJob(t *testing.T) {
 	c := start(t)
 	c.Coordinator(coordinator.Config{Attempts: 2})
@@ -138,7 +126,8 @@ func TestDamagedSumIsRedone(t *testing.T) {
 	awaitWorkers(c, 2)
 	job := c.NewJob("job", 1).Submit()
 	job.Until("the first sum", func(s jobs.Status) bool { return s.TasksDone == 1 })
-	path := filepath.Join(c.Work, "sums", job.ID, "0_o0-2_t0-6")
+	sums := filepath.Join(c.Work, "sums", job.ID)
+	path := filepath.Join(sums, c.Files(sums))
 	sum, err := os.ReadFile(path)
 	must(t, err)
 	sum[len(sum)-1] ^= 1

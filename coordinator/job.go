@@ -33,7 +33,9 @@ type job struct {
 	// whole covers the model, and oneWorker is how a block is split for a single worker.
 	whole     jobs.Part
 	oneWorker []jobs.Part
-	merges    *semaphore.Weighted
+	// fingerprint is that of the plan.
+	fingerprint string
+	merges      *semaphore.Weighted
 	// resultPath is the result's location as [storage.Canonical] spells it.
 	resultPath func() string
 
@@ -56,6 +58,9 @@ type job struct {
 	// The speed is measured from began, and leaves out the rows that were scored earlier.
 	began      time.Time
 	rowsBefore float64
+	// unfit says, by worker, why it cannot do this job's tasks.
+	unfit   map[string]error
+	answers answers
 }
 
 // launch takes up a stored record, with its scorer if that is open already. The caller holds mu.
@@ -81,6 +86,10 @@ func (t *term) launch(record jobs.Record, scorer jobs.Scorer) *job {
 	state := record.State
 	t.spawn(func() { j.supervise(state) })
 	return j
+}
+
+func (j *job) taskID(block int, part jobs.Part) jobs.TaskID {
+	return jobs.TaskID{Job: j.ID, Block: block, Part: part, Plan: j.fingerprint}
 }
 
 // help runs part of the job in the background; its error fails the job. The caller holds mu.

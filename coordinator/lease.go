@@ -54,7 +54,10 @@ func (l *lease) claim(ctx context.Context, renewing bool) error {
 	case err == nil:
 		l.revision = revision
 		l.expiry.Store(&expiry)
-	case errors.Is(err, jetstream.ErrKeyExists):
+	case errors.Is(err, jetstream.ErrKeyExists), errors.Is(err, jetstream.ErrKeyRevisionMismatch):
+		if renewing {
+			return err // a replica may have lagged; if another leads, the next read says so
+		}
 		return errHeld
 	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled):
 		err = fmt.Errorf("JetStream does not answer; is it turned on? %w", err)
@@ -77,22 +80,30 @@ func (l *lease) write(ctx context.Context, renewing bool) (revision uint64, err 
 	case free && renewing:
 		return 0, errLapsed
 	case free:
-		return l.bucket.Create(ctx, leaseKey, []byte(l.holder))
+		revision, err = l.bucket.Create(ctx, leaseKey, []byte(l.holder))
+		return revision, jobs.ExplainWrite(err)
 	case err != nil:
 		return 0, err
 	case string(entry.Value()) != l.holder:
 		return 0, errHeld
 	}
-	return l.bucket.Update(ctx, leaseKey, []byte(l.holder), entry.Revision())
+	if renewing {
+		revision = l.revision // the read may come from a replica that has yet to see our last write
+	}
+	revision, err = l.bucket.Update(ctx, leaseKey, []byte(l.holder), max(revision, entry.Revision()))
+	return revision, jobs.ExplainWrite(err)
 }
 
 // keep renews the lease until it is lost or ctx ends, and says why it stopped.
 func (l *lease) keep(ctx context.Context) error {
+	var err error
 	for jobs.Sleep(ctx, l.length/5) {
-		if !l.valid() {
+		if !l.valid() && err != nil {
+			return fmt.Errorf("%w: %w", errLapsed, err)
+		} else if !l.valid() {
 			return errLapsed
 		}
-		if err := l.claim(ctx, true); errors.Is(err, errHeld) || errors.Is(err, errLapsed) {
+		if err = l.claim(ctx, true); errors.Is(err, errHeld) || errors.Is(err, errLapsed) {
 			return err
 		}
 	}

@@ -55,6 +55,6 @@ func newMetrics(c *coordinator) *metrics {
 		rows:     add.NewCounter(prometheus.CounterOpts{Name: "hedgerow_rows_scored_total", Help: "Rows merged into results."}),
 		tasks:    add.NewCounter(prometheus.CounterOpts{Name: "hedgerow_tasks_done_total", Help: "Partial sums that workers reported."}),
 		ended:    counters("hedgerow_jobs_ended_total", "Jobs that ended.", "state", string(jobs.Done), string(jobs.Failed), string(jobs.Cancelled)),
-		setbacks: counters("hedgerow_task_setbacks_total", "Attempts that came to nothing.", "reason", "failed", "lost", "storage", "damaged"),
+		setbacks: counters("hedgerow_task_setbacks_total", "Attempts that came to nothing.", "reason", "failed", "lost", "storage", "damaged", "unfit"),
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,8 +31,13 @@ func (t *term) onReport(message *nats.Msg) {
 	}
 	t.mu.Lock()
 	w := t.greet(report)
-	verdict := jobs.Verdict{Drop: report.Event != jobs.Idle && !t.hear(w, report)}
-	verdict.Yield = !verdict.Drop && t.wantsBack(w)
+	var verdict jobs.Verdict
+	if report.Event != jobs.Idle {
+		verdict = t.hear(w, report)
+	}
+	if report.Event == jobs.Started && verdict != (jobs.Verdict{}) {
+		w.task = jobs.TaskID{} // it gives the task up without another word
+	}
 	t.dispatch()
 	t.mu.Unlock()
 	_ = message.Respond(jobs.Encode(verdict)) // without a verdict, a worker carries on
@@ -65,76 +69,88 @@ func (t *term) greet(report jobs.Report) *worker {
 	return w
 }
 
-// hear applies what a worker says of a task, and reports whether the task is still wanted.
-func (t *term) hear(w *worker, report jobs.Report) bool {
+// hear applies what a worker says of a task, and decides what it should do with it.
+func (t *term) hear(w *worker, report jobs.Report) jobs.Verdict {
 	j := t.jobs[report.Task.Job]
 	if j != nil && !j.retired && !j.surveyed {
-		return true // the job will look in storage
+		return jobs.Verdict{} // the job will look in storage
 	}
 	if j == nil || j.retired || j.tasks[report.Task] == nil {
 		if report.Event == jobs.Stored || report.Event == jobs.Stopped {
 			t.spawn(func() { _ = t.work.DeleteSum(t.ctx, report.Task) }) // a late worker's; pruning gets what this misses
 		}
-		return false
+		return jobs.Verdict{Drop: true}
 	}
 	task := j.tasks[report.Task]
 	if task.state == stored {
-		return false
+		return jobs.Verdict{Drop: true}
+	}
+	verdict := j.track(task, w, report)
+	verdict.Drop = j.ctx.Err() != nil
+	return verdict
+}
+
+// track moves a task along with a worker's report on it.
+func (j *job) track(task *task, w *worker, report jobs.Report) jobs.Verdict {
+	if report.Answered || report.Event == jobs.Stored {
+		j.answers = answers{last: time.Now()}
 	}
 	if j.began.IsZero() {
 		j.began, j.rowsBefore = time.Now(), j.rowsScored()+j.rowsIn(task)*report.Share
 	}
 	switch report.Event {
-	case jobs.Started, jobs.Working:
-		if report.Event == jobs.Started && task.holder != nil && (task.holder.task != task.id || time.Since(task.holder.seen) > t.Lease/2) {
-			j.strike(task, "lost", fmt.Errorf("worker %s died or fell silent while running it; it may have run out of memory", task.holder.ID))
-		}
+	case jobs.Started:
+		return j.admitAttempt(task, w)
+	case jobs.Working:
 		task.move(running)
 		task.holder, task.share = w, report.Share
+		return jobs.Verdict{Yield: j.mustYield(w)}
 	case jobs.Stored:
 		task.holder, j.record.Trouble = nil, ""
-		t.metrics.tasks.Inc()
+		j.metrics.tasks.Inc()
 		j.markStored(task)
 	case jobs.Stopped:
 		if task.holder == nil || task.holder.ID == w.ID {
 			task.move(retrying)
 			task.holder, task.share = nil, 0
 		}
-		if report.Failure != nil {
+		if report.OtherPlan {
+			j.exclude(task, w, errOtherPlan)
+		} else if report.Failure != nil {
 			j.fault(task, w, report.Failure)
 		}
-	}
-	return j.ctx.Err() == nil
-}
-
-// wantsBack reports whether a worker has waited a lease on something outside the cluster while another job has no worker to go to.
-func (t *term) wantsBack(w *worker) bool {
-	if w.seen.Sub(w.active) < t.Lease {
-		return false
-	}
-	for _, other := range t.workers {
-		if other.task.Job == "" {
-			return false
+		if j.unfit[w.ID] != nil {
+			return j.passOn(task, w)
 		}
 	}
-	wanted := slices.ContainsFunc(t.active, func(j *job) bool {
-		return j.ID != w.task.Job && len(j.unsplit)+j.count[pending]+j.count[queued]+j.count[retrying] > 0
-	})
-	if wanted {
-		t.jobs[w.task.Job].record.Trouble = w.waiting
+	return jobs.Verdict{}
+}
+
+// admitAttempt decides whether a worker should go ahead with a task that it has just been given.
+func (j *job) admitAttempt(task *task, w *worker) jobs.Verdict {
+	if holder := task.holder; holder != nil && (holder.task != task.id || time.Since(holder.seen) > j.Lease/2) {
+		j.strike(task, "lost", fmt.Errorf("worker %s died or fell silent while running it; it may have run out of memory", holder.ID))
 	}
-	return wanted
+	task.move(retrying)
+	task.holder, task.share = nil, 0
+	switch {
+	case j.unfit[w.ID] != nil:
+		return j.passOn(task, w)
+	case j.mustStandAside():
+		return jobs.Verdict{Yield: true}
+	}
+	task.move(running)
+	task.holder = w
+	return jobs.Verdict{}
 }
 
 // fault decides what a failed attempt means for its job.
 func (j *job) fault(task *task, w *worker, failure *jobs.Failure) {
 	switch {
-	case failure.Kind != "" && len(j.workers) > 1: // the remedy may be for this worker alone
-		j.stop(fmt.Errorf("on worker %s: %w", w.ID, failure.Err()))
-	case failure.Kind != "":
-		j.stop(failure.Err())
+	case failure.Kind != "": // the remedy may be for this worker alone
+		j.exclude(task, w, failure.Err())
 	case !failure.Outage:
-		j.strike(task, "failed", fmt.Errorf("on worker %s: %w", w.ID, failure.Err()))
+		j.blame(task, w, failure.Err())
 	case !task.outageSince.IsZero() && time.Since(task.outageSince) > j.OutageLimit:
 		j.stop(j.outlasted(failure.Err()))
 	default:

@@ -75,13 +75,16 @@ func (j *job) enqueue() {
 	task.move(queued)
 	task.added = time.Now()
 	message := jobs.Task{
-		Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part,
+		Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part, Plan: task.id.Plan,
 		Work: j.work.Location(), Allow: j.Allow, Lease: j.Lease,
 	}
 	j.help(func() error {
 		ctx, cancel := j.within(j.ctx)
 		defer cancel()
-		if err := j.queue.Add(ctx, message); err != nil && j.ctx.Err() == nil {
+		if err := j.queue.Add(ctx, message); err == nil {
+			j.queueFault.Store(nil)
+		} else if j.ctx.Err() == nil {
+			j.queueFault.Store(&err)
 			j.log.Warn("cannot queue a task yet", "task", task.id.String(), "error", err) // reconcile will miss it
 		}
 		return nil

@@ -104,7 +104,7 @@ func (j *job) findScorer() (jobs.Scorer, error) {
 // keep puts a scorer in the pool. From the job's first, it notes what scheduling needs. The caller holds mu.
 func (j *job) keep(scorer jobs.Scorer) {
 	if j.oneWorker == nil {
-		j.whole, j.oneWorker = scorer.Whole(), scorer.Split(1)
+		j.whole, j.oneWorker, j.fingerprint = scorer.Whole(), scorer.Split(1), scorer.Plan()
 	}
 	j.scorers.open.Add(j, scorer)
 }

@@ -40,6 +40,9 @@ func (j *job) status() jobs.Status {
 	if elapsed := time.Since(j.began).Seconds(); !j.began.IsZero() && elapsed > 0 {
 		status.RowsPerSecond = max(scored-j.rowsBefore, 0) / elapsed
 	}
+	if fault := j.queueFault.Load(); fault != nil && status.Trouble == "" {
+		status.Trouble = "cannot queue tasks: " + (*fault).Error()
+	}
 	// A worker that was started along with the job needs a moment to report.
 	if status.Workers == 0 && status.Trouble == "" && status.TasksDone < status.Tasks && time.Since(status.Submitted) > time.Second {
 		status.Trouble = "the cluster has no workers"

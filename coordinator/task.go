@@ -39,6 +39,8 @@ type task struct {
 	holder      *worker
 	share       float64
 	outageSince time.Time
+	// failures counts, by worker, the attempts that failed for no known reason.
+	failures map[string]int
 }
 
 func (t *task) inQueue() bool { return t.state == queued || t.state == running || t.state == retrying }

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -76,16 +77,35 @@ func (t *term) serve() error {
 		return err
 	}
 	t.current.Store(t)
-	t.ready.Store(true)
+	t.unready.Store(nil)
 	t.Log.Info("leading", "store", t.work.Location(), "allow", t.Allow, "jobs", len(records))
 	if t.Leading != nil {
 		t.Leading()
 	}
-	for jobs.Sleep(t.ctx, t.Lease/4) {
+	for round := 1; jobs.Sleep(t.ctx, t.Lease/4); round++ {
 		t.expireWorkers()
 		t.reconcile()
+		if round%roundsPerSpread == 0 {
+			t.spread()
+		}
 	}
 	return t.ctx.Err()
+}
+
+// roundsPerSpread makes a leader look for new NATS servers every other lease.
+const roundsPerSpread = 8
+
+// spread copies the queue and the lease to NATS servers that came up after they were made.
+func (t *term) spread() {
+	if t.Replicas > 0 || t.Conn.ConnectedClusterName() == "" {
+		return
+	}
+	ctx, cancel := t.within(t.ctx)
+	defer cancel()
+	_, err := t.queue.LeaseBucket(ctx, t.Lease, 0)
+	if err := errors.Join(err, t.createQueue()); err != nil && t.ctx.Err() == nil {
+		t.Log.Warn("cannot check the queue's replicas", "error", err)
+	}
 }
 
 func (t *term) createQueue() error {
@@ -97,6 +117,7 @@ func (t *term) createQueue() error {
 // close waits for the term's work to stop, once its context has ended.
 func (t *term) close() {
 	t.current.Store(nil)
+	defer t.queueFault.Store(nil)
 	t.mu.Lock()
 	t.closed = true
 	t.mu.Unlock()
@@ -128,6 +149,7 @@ func (t *term) reconcile() {
 	}
 	t.mu.Unlock()
 	if len(expected) == 0 {
+		t.queueFault.Store(nil) // nothing is left that could find out whether it has passed
 		return
 	}
 	ctx, cancel := t.within(t.ctx)

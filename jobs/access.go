@@ -74,14 +74,21 @@ type Opener func(location string) (storage.Store, error)
 
 // Open returns a store whose failures [FailureOf] knows for outages.
 func (open Opener) Open(location string) (storage.Store, error) {
+	return open.Watch(func(error) {})(location)
+}
+
+// Watch returns an opener whose stores also tell failed of each write that fails.
+func (open Opener) Watch(failed func(error)) Opener {
 	if open == nil {
 		open = storage.Open
 	}
-	store, err := open(location)
-	if err != nil {
-		return nil, err
+	return func(location string) (storage.Store, error) {
+		store, err := open(location)
+		if err != nil {
+			return nil, err
+		}
+		return watched{store, failed}, nil
 	}
-	return watched{store}, nil
 }
 
 // An outage is a failure of storage itself: a server that is down, or a full disk.
@@ -90,16 +97,30 @@ type outage struct{ error }
 func (o outage) Unwrap() error { return o.error }
 
 func markOutage(err error) error {
-	if err == nil || problem.KindOf(err) != "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if err == nil || problem.KindOf(err) != "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}
 	return outage{err}
 }
 
-type watched struct{ storage.Store }
+type watched struct {
+	storage.Store
+	failed func(error)
+}
+
+func (w watched) wrote(err error) error {
+	if err != nil {
+		w.failed(err)
+	}
+	return markOutage(err)
+}
 
 func (w watched) Put(ctx context.Context, name string, data []byte) error {
-	return markOutage(w.Store.Put(ctx, name, data))
+	return w.wrote(w.Store.Put(ctx, name, data))
+}
+
+func (w watched) Create(ctx context.Context, name string, data []byte) error {
+	return w.wrote(w.Store.Create(ctx, name, data))
 }
 
 func (w watched) Get(ctx context.Context, name string, limit int64) ([]byte, error) {
@@ -122,7 +143,7 @@ func (w watched) Delete(ctx context.Context, name string) error {
 
 // RemoveAll is [storage.RemoveAll] for a store from [Opener.Open].
 func RemoveAll(ctx context.Context, store storage.Store, folder string) error {
-	if w, ok := store.(watched); ok {
+	for w, ok := store.(watched); ok; w, ok = store.(watched) {
 		store = w.Store // only the bare store can sweep up after killed writers
 	}
 	return markOutage(storage.RemoveAll(ctx, store, folder))

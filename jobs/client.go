@@ -65,7 +65,8 @@ func (c *Client) upload(ctx context.Context, location string, request Request, m
 	}
 	for warned := false; ; warned = true {
 		err := work.PutUpload(ctx, request, model)
-		if err == nil || ctx.Err() != nil || !FailureOf(err).Outage {
+		// An embedded cluster's work folder is on this machine's disk, which nobody is about to mend.
+		if err == nil || ctx.Err() != nil || !FailureOf(err).Outage || c.conn.endpoint.embedded != nil {
 			return err
 		}
 		if !warned {
@@ -90,8 +91,10 @@ func (c *Client) Wait(ctx context.Context, id string, progress func(Status)) (St
 		switch {
 		case ctx.Err() != nil:
 			return status, context.Cause(ctx)
-		case problem.KindOf(err) != "" || c.conn.IsClosed():
+		case problem.KindOf(err) != "":
 			return status, err
+		case err != nil && c.conn.IsClosed():
+			return status, c.conn.Lost()
 		case err != nil:
 			status.Trouble = err.Error()
 		case len(reply.Jobs) == 1:
@@ -113,7 +116,7 @@ func (c *Client) Wait(ctx context.Context, id string, progress func(Status)) (St
 
 // Nudge says that a followed dataset has changed. If it is lost, the coordinator notices a little later.
 func (c *Client) Nudge(id string) {
-	_ = c.conn.Publish(APIPrefix+string(OpNudge), Encode(Request{Version: Version, Token: rand.Text(), ID: id}))
+	_ = c.conn.Publish(APIPrefix+string(OpNudge), Encode(Request{Version: requestVersion, Token: rand.Text(), ID: id}))
 }
 
 // List returns every job, newest first.
@@ -188,8 +191,10 @@ func (c *Client) call(ctx context.Context, op Op, request Request) (Reply, error
 			return Reply{}, context.Cause(ctx)
 		case reply.Pending:
 			continue
-		case err == nil, problem.KindOf(err) != "", refusals == maxRefusals, c.conn.IsClosed():
+		case err == nil, problem.KindOf(err) != "", refusals == maxRefusals:
 			return reply, err
+		case c.conn.IsClosed():
+			return reply, c.conn.Lost()
 		case silent && patience > 0 && time.Since(heard) > patience:
 			return reply, fmt.Errorf("%w after %s; is `hedgerow coordinator` running?", err, patience)
 		case !warned:
@@ -204,7 +209,7 @@ func (c *Client) call(ctx context.Context, op Op, request Request) (Reply, error
 func (c *Client) ask(ctx context.Context, op Op, request Request) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request.Version = Version
+	request.Version = requestVersion
 	message, err := c.conn.RequestWithContext(ctx, APIPrefix+string(op), Encode(request))
 	switch last := c.conn.LastError(); {
 	case err != nil && errors.Is(last, nats.ErrPermissionViolation):

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -47,8 +48,9 @@ type Endpoint struct {
 // A Conn is a connection to NATS that reconnects for as long as it is open.
 type Conn struct {
 	*nats.Conn
-	endpoint Endpoint
-	log      *slog.Logger
+	endpoint  Endpoint
+	log       *slog.Logger
+	abandoned atomic.Pointer[error]
 }
 
 // Connect waits for a server to answer. Refused credentials and certificates fail at once.
@@ -80,15 +82,24 @@ func (e Endpoint) Connect(ctx context.Context, role Role, log *slog.Logger) (*Co
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(e.Patience))
 	switch {
 	case err == nil:
-		return &Conn{conn, e, log}, nil
+		return &Conn{Conn: conn, endpoint: e, log: log}, nil
 	case ctx.Err() != nil || problem.KindOf(err) != "":
 		return nil, err
 	}
 	return nil, fmt.Errorf("%w: no NATS at %s after %s: %w", ErrUnreachable, servers, e.Patience, err)
 }
 
+// Abandon closes the connection, and ends its client's calls with the first cause given.
+func (c *Conn) Abandon(cause error) {
+	c.abandoned.CompareAndSwap(nil, &cause)
+	c.Close()
+}
+
 // Lost explains a closed connection. NATS's client closes one for good on any error of the server's that it does not know.
 func (c *Conn) Lost() error {
+	if cause := c.abandoned.Load(); cause != nil {
+		return *cause
+	}
 	return fmt.Errorf("%w: the connection was closed: %w", ErrUnreachable, cmp.Or(c.LastError(), nats.ErrConnectionClosed))
 }
 
@@ -193,9 +204,12 @@ func explainRefusal(servers string, err error) error {
 	return nil
 }
 
+// embeddedBytes is room for the queue and the lease, however little of the disk is free.
+const embeddedBytes = queueBytes + leaseBytes
+
 // Embed starts a NATS server in this process, with no listening port. It keeps its queue in memory, and needs dir only to start.
 func Embed(dir string) (endpoint Endpoint, stop func(), err error) {
-	embedded, err := server.NewServer(&server.Options{DontListen: true, NoSigs: true, NoLog: true, JetStream: true, StoreDir: dir})
+	embedded, err := server.NewServer(&server.Options{DontListen: true, NoSigs: true, NoLog: true})
 	if err != nil {
 		return Endpoint{}, nil, err
 	}
@@ -204,9 +218,9 @@ func Embed(dir string) (endpoint Endpoint, stop func(), err error) {
 		embedded.Shutdown()
 		embedded.WaitForShutdown()
 	}
-	if !embedded.JetStreamEnabled() {
+	if err := embedded.EnableJetStream(&server.JetStreamConfig{StoreDir: dir, MaxMemory: embeddedBytes, MaxStore: embeddedBytes}); err != nil {
 		stop()
-		return Endpoint{}, nil, fmt.Errorf("cannot start NATS in %s", dir)
+		return Endpoint{}, nil, fmt.Errorf("cannot start NATS in %s: %w", dir, err)
 	}
 	return Endpoint{embedded: embedded}, stop, nil
 }

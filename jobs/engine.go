@@ -39,6 +39,8 @@ type Inputs struct {
 type Scorer interface {
 	// DatasetID is that of the dataset which was opened.
 	DatasetID() string
+	// Plan is a fingerprint of the arithmetic. Partial sums may be added only if their plans are equal.
+	Plan() string
 	// Recall takes the blocks that an earlier Scorer of the job surveyed, to spare reading them again.
 	Recall(blocks []Block)
 	// Survey reports which blocks have landed and which are in the result.
@@ -82,4 +84,6 @@ type Resources struct {
 	Progress func(share float64)
 	// Waiting, if set, is told what outside the cluster holds the task up, and "" when nothing does.
 	Waiting func(what string)
+	// Answered, if set, is called whenever some of what the task waits for arrives.
+	Answered func()
 }

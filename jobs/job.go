@@ -16,7 +16,7 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// Version is that of the stored records and of the messages.
+// Version is that of the work files and of tasks.
 const Version = 1
 
 // Limits on what a submitter may send.
@@ -206,8 +206,12 @@ func (f *Failure) Err() error {
 // CheckVersion refuses a record or message from another release.
 func CheckVersion(what string, version int) error {
 	if version != Version {
-		return problem.New(problem.Unsupported, "%s has format version %d, and this hedgerow knows version %d", what, version, Version).
-			Hint("use the same release of hedgerow throughout the cluster")
+		return otherRelease(what, version, Version)
 	}
 	return nil
+}
+
+func otherRelease(what string, version, known int) error {
+	return problem.New(problem.Unsupported, "%s has format version %d, and this hedgerow knows version %d", what, version, known).
+		Hint("use the same release of hedgerow throughout the cluster")
 }

@@ -29,6 +29,9 @@ const (
 	OpNudge  Op = "nudge"
 )
 
+// requestVersion 2 has [Spec.MaxRows], which a coordinator that knows only 1 must refuse and not ignore.
+const requestVersion = 2
+
 // A Request carries the arguments of an [Op].
 type Request struct {
 	Version int `json:"version"`
@@ -43,8 +46,8 @@ type Request struct {
 
 // Check refuses a request that no client of this release would send.
 func (r Request) Check(op Op) error {
-	if err := CheckVersion("the request", r.Version); err != nil {
-		return err
+	if r.Version < 1 || r.Version > requestVersion {
+		return otherRelease("the request", r.Version, requestVersion)
 	}
 	if r.Token == "" || len(r.Token) > digestLength || op == OpSubmit && !isDigest(r.Model, digestLength) {
 		return problem.New(problem.BadInput, "the request is malformed").Hint("send it with the hedgerow command")
@@ -69,24 +72,31 @@ type TaskID struct {
 	Job   string `json:"job"`
 	Block int    `json:"block"`
 	Part  Part   `json:"part"`
+	// Plan is as in [Task].
+	Plan string `json:"plan,omitempty"`
 }
+
+// key is the task's name in the queue and in storage, where those of different plans must never meet.
+func (id TaskID) key() string { return id.String() + "_" + Digest([]byte(id.Plan))[:idLength] }
 
 func (id TaskID) String() string { return fmt.Sprintf("%s/%d_%s", id.Job, id.Block, id.Part) }
 
 // A Task is a message in the queue: one part of one block of a job.
 type Task struct {
-	Version int       `json:"version"`
-	Job     Job       `json:"job"`
-	Block   int       `json:"block"`
-	Part    Part      `json:"part"`
-	Work    string    `json:"work"`
-	Allow   AllowList `json:"allow"`
+	Version int  `json:"version"`
+	Job     Job  `json:"job"`
+	Block   int  `json:"block"`
+	Part    Part `json:"part"`
+	// Plan is the coordinator's [Scorer.Plan]. Only a worker with the same one may do the task.
+	Plan  string    `json:"plan"`
+	Work  string    `json:"work"`
+	Allow AllowList `json:"allow"`
 	// Lease tells a worker that is never idle of a change.
 	Lease time.Duration `json:"lease"`
 }
 
 // ID names the task.
-func (t Task) ID() TaskID { return TaskID{t.Job.ID, t.Block, t.Part} }
+func (t Task) ID() TaskID { return TaskID{t.Job.ID, t.Block, t.Part, t.Plan} }
 
 // An Event is what a worker has to say about its task.
 type Event string
@@ -119,8 +129,11 @@ type Report struct {
 	Task    TaskID   `json:"task,omitzero"`
 	Share   float64  `json:"share,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
-	// Waiting is as in [Resources].
-	Waiting string `json:"waiting,omitempty"`
+	// OtherPlan means that the worker stopped because its plan is not the task's.
+	OtherPlan bool `json:"other_plan,omitempty"`
+	// Waiting is as in [Resources], and Answered is true if its namesake there was called since the last report.
+	Waiting  string `json:"waiting,omitempty"`
+	Answered bool   `json:"answered,omitempty"`
 }
 
 // A Verdict answers a [Report].
@@ -129,6 +142,8 @@ type Verdict struct {
 	Drop bool `json:"drop,omitempty"`
 	// Yield means that the task, which only waits, should make way for other jobs and come back later.
 	Yield bool `json:"yield,omitempty"`
+	// Pass means that this worker cannot do the job's tasks, and should hand this one to a worker that can.
+	Pass bool `json:"pass,omitempty"`
 }
 
 // Encode serialises a message. None holds a value that JSON cannot.

@@ -192,7 +192,7 @@ func (w Work) Splits(ctx context.Context, job string) (map[int][]Part, error) {
 	return splits, err
 }
 
-func sumName(task TaskID) string { return sumsFolder + "/" + task.String() }
+func sumName(task TaskID) string { return sumsFolder + "/" + task.key() }
 
 // PutSum stores a task's partial sum.
 func (w Work) PutSum(ctx context.Context, task TaskID, sum []byte) error {
@@ -219,17 +219,17 @@ func (w Work) DeleteSum(ctx context.Context, task TaskID) error {
 	return w.store.Delete(ctx, sumName(task))
 }
 
-// DeleteBlock removes a block's split and partial sums.
-func (w Work) DeleteBlock(ctx context.Context, job string, block int, parts []Part) error {
-	for _, part := range parts {
-		if err := w.DeleteSum(ctx, TaskID{job, block, part}); err != nil {
+// DeleteBlock removes the split and the partial sums of a block, given all of its tasks.
+func (w Work) DeleteBlock(ctx context.Context, tasks []TaskID) error {
+	for _, task := range tasks {
+		if err := w.DeleteSum(ctx, task); err != nil {
 			return err
 		}
 	}
-	if len(parts) == 1 {
+	if len(tasks) <= 1 {
 		return nil
 	}
-	return w.store.Delete(ctx, splitName(job, block))
+	return w.store.Delete(ctx, splitName(tasks[0].Job, tasks[0].Block))
 }
 
 // DeleteBlocks removes all of a job's splits and partial sums.

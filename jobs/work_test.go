@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"hedgerow/internal/problem"
+	"hedgerow/storage"
 )
 
 func TestSealNoticesEveryChange(t *testing.T) {
@@ -70,5 +72,25 @@ func TestSweepTakesOnlyStrays(t *testing.T) {
 		if _, err := work.get(t.Context(), name); (err == nil) != want {
 			t.Errorf("%s: %v, want it kept: %t", name, err, want)
 		}
+	}
+}
+
+func TestRecordOfTheFirstReleaseStillOpens(t *testing.T) {
+	const id, model = "0123456789abcdef0123", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08"
+	const record = `{"id":"` + id + `","model":"` + model + `","dataset_id":"d","dataset":"/data","result":"/result","follow":true,` +
+		`"state":"running","submitted":"2027-01-04T12:00:00Z","closed":false,"rows":100,"rows_done":0,"blocks":1,"blocks_done":0,` +
+		`"tasks":0,"tasks_done":0,"workers":0,"share":0,"rows_per_second":0,"token":"t"}`
+	sum := sha256.Sum256([]byte("jobs/" + id + "\x00" + record))
+	dir := t.TempDir()
+	store, err := storage.Open(dir)
+	if err == nil {
+		err = store.Put(t.Context(), "jobs/"+id, []byte("hedgerow-work\n\x00\x01"+string(sum[:])+record))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	records, unreadable, err := Work{store}.Records(t.Context())
+	if got := records[id]; err != nil || len(unreadable) > 0 || got.State != Running || got.Rows != 100 || !got.Follow || got.MaxRows != 0 {
+		t.Errorf("got %+v, %v, %v", got, unreadable, err)
 	}
 }

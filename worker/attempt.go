@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -17,8 +18,9 @@ const reportPause = 500 * time.Millisecond
 
 // These end an attempt that has not failed.
 var (
-	errStopped = errors.New("told to stop")
-	errYielded = errors.New("other jobs need the worker while this one waits")
+	errStopped   = errors.New("told to stop")
+	errYielded   = errors.New("other jobs need the worker while this one waits")
+	errOtherPlan = errors.New("this worker would compute it otherwise than the coordinator expects; run the same release on both")
 )
 
 // attempt evaluates a task while keeping its lease, until it ends, stalls or is no longer wanted.
@@ -29,7 +31,7 @@ func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var latest news
-	use := jobs.Resources{Threads: w.self.Threads, Memory: w.self.Memory, Progress: latest.progress, Waiting: latest.wait}
+	use := jobs.Resources{Threads: w.self.Threads, Memory: w.self.Memory, Progress: latest.progress, Waiting: latest.wait, Answered: latest.answer}
 	done := make(chan error, 1)
 	go func() { done <- jobs.Contain(func() error { return w.evaluate(ctx, task, use) }) }()
 
@@ -48,7 +50,8 @@ func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.
 			_ = message.InProgress()
 		}
 		share, waiting, still := latest.read(pause)
-		switch verdict := w.report(jobs.Report{Event: jobs.Working, Task: task.ID(), Share: share, Waiting: waiting}); {
+		report := jobs.Report{Event: jobs.Working, Task: task.ID(), Share: share, Waiting: waiting, Answered: latest.answered.Swap(false)}
+		switch verdict := w.report(report); {
 		case ctx.Err() != nil:
 			overdue += pause
 		case verdict.Drop:
@@ -66,11 +69,14 @@ func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.
 
 // news is what a running evaluation last said of itself.
 type news struct {
-	mu      sync.Mutex
-	share   float64
-	waiting string
-	still   time.Duration
+	mu       sync.Mutex
+	share    float64
+	waiting  string
+	still    time.Duration
+	answered atomic.Bool
 }
+
+func (n *news) answer() { n.answered.Store(true) }
 
 func (n *news) progress(share float64) {
 	n.mu.Lock()

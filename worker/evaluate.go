@@ -22,6 +22,9 @@ func (w *worker) evaluate(ctx context.Context, task jobs.Task, use jobs.Resource
 	if err != nil {
 		return err
 	}
+	if job.scorer.Plan() != task.Plan {
+		return errOtherPlan
+	}
 	sum, err := job.scorer.Evaluate(ctx, task.Block, task.Part, use)
 	if err != nil {
 		return err

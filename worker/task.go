@@ -12,8 +12,9 @@ import (
 	"hedgerow/jobs"
 )
 
-// restLeases is how many leases a task that gave way to other jobs stays out of theirs.
-const restLeases = 4
+// passPause is how long a task that this worker cannot do stays out of the queue. Without
+// it the worker, which is always free, would take the task again before those behind it.
+const passPause = 250 * time.Millisecond
 
 // handle runs one delivery: the sum is stored, then reported, then acknowledged.
 // If any answer to JetStream is lost, the task is merely done twice.
@@ -27,8 +28,7 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 	w.lease = cmp.Or(task.Lease, w.lease)
 	id, began := task.ID(), time.Now()
 	log := w.Log.With("task", id.String())
-	if w.report(jobs.Report{Event: jobs.Started, Task: id}).Drop {
-		_ = message.Ack()
+	if w.obey(w.report(jobs.Report{Event: jobs.Started, Task: id}), message) {
 		return
 	}
 	log.Debug("task started")
@@ -43,6 +43,10 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 	case errors.Is(err, errStopped), errors.Is(err, errYielded):
 		w.metrics.attempts.WithLabelValues("stopped").Inc()
 		log.Info("task stopped", "reason", err)
+	case errors.Is(err, errOtherPlan):
+		report.OtherPlan = true
+		w.metrics.attempts.WithLabelValues("stopped").Inc()
+		log.Warn("task handed back", "reason", err)
 	default:
 		report.Failure = jobs.FailureOf(err)
 		w.metrics.attempts.WithLabelValues("failed").Inc()
@@ -51,16 +55,31 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 			w.opened.Remove(task.Job) // what it loaded or cached may be the cause
 		}
 	}
-	switch verdict := w.report(report); {
-	case err == nil || verdict.Drop:
-		_ = message.Ack()
+	verdict := w.report(report)
+	verdict.Drop = verdict.Drop || err == nil
+	verdict.Yield = verdict.Yield || errors.Is(err, errYielded)
+	switch {
+	case w.obey(verdict, message):
 	case errors.Is(err, errStopped):
 		_ = message.Nak()
-	case errors.Is(err, errYielded):
-		_ = message.NakWithDelay(restLeases * w.lease)
 	default:
 		_ = message.NakWithDelay(jobs.RetryDelay(w.lease, deliveries(message)))
 	}
+}
+
+// obey gives up a task if the verdict says to, and reports whether it did.
+func (w *worker) obey(verdict jobs.Verdict, message jetstream.Msg) bool {
+	switch {
+	case verdict.Drop:
+		_ = message.Ack()
+	case verdict.Pass:
+		_ = message.NakWithDelay(passPause)
+	case verdict.Yield:
+		_ = message.NakWithDelay(w.lease / 3)
+	default:
+		return false
+	}
+	return true
 }
 
 func deliveries(message jetstream.Msg) int {

@@ -93,8 +93,7 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	ready := func() bool { return w.ready.Load() && ctx.Err() == nil && w.Conn.IsConnected() }
-	w.Monitor.Attach(w.metrics.registry, ready, nil)
+	w.Monitor.Attach(w.metrics.registry, func() error { return w.readiness(ctx) }, nil)
 	subscription, err := w.Conn.Subscribe(jobs.RollCallSubject, func(*nats.Msg) { jobs.Signal(w.rollCall) })
 	if err != nil {
 		return err
@@ -130,6 +129,19 @@ func Run(ctx context.Context, config Config) error {
 	}
 	w.report(jobs.Report{Event: jobs.Idle})
 	w.Log.Info("worker stopped")
+	return nil
+}
+
+// readiness says why the worker takes no tasks, or returns nil.
+func (w *worker) readiness(ctx context.Context) error {
+	switch {
+	case ctx.Err() != nil:
+		return errStopped
+	case !w.Conn.IsConnected():
+		return nats.ErrDisconnected
+	case !w.ready.Load():
+		return errors.New("waiting for the queue")
+	}
 	return nil
 }
 

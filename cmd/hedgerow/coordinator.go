@@ -22,7 +22,7 @@ may be restarted at any time, and a second one stands by until it is needed.
 With --listen it also serves a read-only status page.`,
 		Example: "  hedgerow coordinator --nats nats://127.0.0.1:4222 --store s3://scoring/work --listen 8080",
 	}
-	config := coordinator.Config{Engine: engine, Attempts: coordinator.DefaultAttempts, Replicas: 1}
+	config := coordinator.Config{Engine: engine, Attempts: coordinator.DefaultAttempts}
 	flags := cmd.Flags()
 	flags.StringVar(&config.Work, "store", "", "private folder or s3://bucket/prefix for models and partial sums (`WORK`)")
 	flags.StringArrayVar((*[]string)(&config.Allow), "allow", nil,
@@ -30,7 +30,7 @@ With --listen it also serves a read-only status page.`,
 	flags.DurationVar(&config.Lease, "lease", coordinator.DefaultLease, "how long a worker or coordinator may be silent before it is replaced")
 	flags.Var((*positive)(&config.Attempts), "attempts", "fail a job when one task has failed or lost its worker `N` times")
 	flags.DurationVar(&config.OutageLimit, "outage-limit", coordinator.DefaultOutageLimit, "fail a job when storage has been down or full for this long")
-	flags.Var((*positive)(&config.Replicas), "replicas", "keep the queue on `N` servers of a NATS cluster")
+	flags.Var((*positive)(&config.Replicas), "replicas", "keep the queue on `N` servers of a NATS cluster (default: 3 if it has that many, else 1)")
 	_ = cmd.MarkFlagRequired("store")
 	s := serviceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -54,6 +54,14 @@ func Start(t testing.TB) *Cluster {
 	return c
 }
 
+// StartOn is [Start] with the NATS servers at url, which the test runs.
+func StartOn(t testing.TB, url string) *Cluster {
+	c := newCluster(t, t.TempDir())
+	c.url = url
+	c.Client = jobs.NewClient(c.Connect(jobs.Submitter))
+	return c
+}
+
 func newCluster(t testing.TB, dir string) *Cluster {
 	c := &Cluster{Engine: &Engine{}, Dir: dir, Work: filepath.Join(dir, "work"), t: t}
 	var text bytes.Buffer
@@ -145,7 +153,7 @@ func (c *Cluster) run(conn *jobs.Conn, run func(context.Context) error) *Role {
 
 // Coordinator starts one, completing its configuration.
 func (c *Cluster) Coordinator(config coordinator.Config) *Role {
-	config.Conn, config.Engine, config.Work, config.Log = c.Connect(jobs.CoordinatorRole), c.Engine, c.Work, c.log
+	config.Conn, config.Engine, config.Work, config.Log = c.Connect(jobs.CoordinatorRole), cmp.Or[jobs.Engine](config.Engine, c.Engine), c.Work, c.log
 	config.Lease = cmp.Or(config.Lease, Lease)
 	return c.run(config.Conn, func(ctx context.Context) error { return coordinator.Run(ctx, config) })
 }

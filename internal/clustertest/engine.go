@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"hash/fnv"
 	"path"
 	"runtime"
@@ -34,6 +35,8 @@ const (
 type Engine struct {
 	// Before, if set, runs at the start of each evaluation. Its error fails the attempt.
 	Before func(context.Context, Attempt) error
+	// Plan stands for the release. Each plan encodes its sums differently, so adding those of two is wrong.
+	Plan string
 	// Opens, Polls and Attempts count the calls of Open, Grown and Evaluate.
 	Opens, Polls, Attempts atomic.Int64
 	// Scorers counts those that the garbage collector has not freed.
@@ -88,6 +91,8 @@ func blockName(block int) string { return fmt.Sprintf("blocks/%06d", block) }
 
 func (s *scorer) DatasetID() string { return s.datasetID }
 
+func (s *scorer) Plan() string { return s.engine.Plan }
+
 func (s *scorer) Recall([]jobs.Block) {}
 
 func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
@@ -131,8 +136,10 @@ func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jo
 			return nil, err
 		}
 	}
-	return binary.BigEndian.AppendUint64(nil, sumOf(s.Model, s.datasetID, block, part)), nil
+	return binary.BigEndian.AppendUint64(nil, sumOf(s.Model, s.datasetID, block, part)^s.planMask()), nil
 }
+
+func (s *scorer) planMask() uint64 { return uint64(crc32.ChecksumIEEE([]byte(s.engine.Plan))) }
 
 func sumOf(model []byte, datasetID string, block int, part jobs.Part) (sum uint64) {
 	for output := part.Outputs.From; output < part.Outputs.To; output++ {
@@ -148,7 +155,7 @@ func sumOf(model []byte, datasetID string, block int, part jobs.Part) (sum uint6
 func (s *scorer) Merge(ctx context.Context, block int, _ []jobs.Part, sums [][]byte) error {
 	var total uint64
 	for _, sum := range sums {
-		total += binary.BigEndian.Uint64(sum)
+		total += binary.BigEndian.Uint64(sum) ^ s.planMask()
 	}
 	return s.Result.Put(ctx, blockName(block), fmt.Append(nil, total))
 }

@@ -172,7 +172,7 @@ func (r *trial) downloadsCut() {
 func (r *trial) diskFull() {
 	capFiles := func(size uint64, processes ...*testserver.Process) {
 		for _, process := range processes {
-			must(r.t, unix.Prlimit(r.pids[process], unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
+			must(r.t, unix.Prlimit(process.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 		}
 	}
 	r.inMidJob(func() { capFiles(4096, r.coordinator, r.workers[0], r.workers[1]) })

@@ -30,14 +30,12 @@ type fixture struct {
 	env                 []string
 	model, key, dataset string
 	want                []float64
-	pids                map[*testserver.Process]int
 }
 
 // newFixture makes complete trees of the given depth over a few small-integer columns, which are quick to score.
 func newFixture(t testing.TB, env []string, dataset string, trees, depth, rows int) *fixture {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, uint64(rows)))
 	f := &fixture{env: env, model: filepath.Join(dir, "model.txt"), key: filepath.Join(dir, "key"), dataset: dataset}
-	f.pids = map[*testserver.Process]int{}
 	table, schema := filepath.Join(dir, "rows.csv"), filepath.Join(dir, "schema.json")
 	text := []byte("a,b\n")
 	for range rows {
@@ -94,9 +92,7 @@ func must(t testing.TB, err error) {
 
 func (f *fixture) start(t testing.TB, args ...string) *testserver.Process {
 	cmd := testserver.Command(f.env, testserver.Hedgerow(t), args...)
-	process := testserver.Start(t, cmd)
-	f.pids[process] = cmd.Process.Pid
-	return process
+	return testserver.Start(t, cmd)
 }
 
 // exits runs a command that must end with a code, and returns its standard output.

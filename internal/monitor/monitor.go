@@ -2,6 +2,7 @@
 package monitor
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -22,7 +23,7 @@ type Server struct {
 
 	server *http.Server
 	mux    *http.ServeMux
-	ready  atomic.Pointer[func() bool]
+	ready  atomic.Pointer[func() error]
 }
 
 // Listen serves /healthz and /readyz. An address without a host, such as 9090 or :9090, is on loopback.
@@ -35,10 +36,11 @@ func Listen(address string) (*Server, error) {
 		return nil, problem.New(problem.Usage, "%w", err).Hint("give --listen a free PORT, or HOST:PORT")
 	}
 	s := &Server{URL: "http://" + listener.Addr().String(), mux: http.NewServeMux()}
+	s.ready.Store(new(func() error { return errors.New("waiting for NATS") }))
 	s.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	s.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if ready := s.ready.Load(); ready == nil || !(*ready)() {
-			http.Error(w, "not ready", http.StatusServiceUnavailable)
+		if err := (*s.ready.Load())(); err != nil {
+			http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ready")
@@ -48,8 +50,9 @@ func Listen(address string) (*Server, error) {
 	return s, nil
 }
 
-// Attach adds a role's readiness and /metrics, and / too if page is not nil. A nil server serves nothing.
-func (s *Server) Attach(registry *prometheus.Registry, ready func() bool, page http.HandlerFunc) {
+// Attach adds a role's /metrics, and / too if page is not nil. While ready returns an error, /readyz
+// fails with it. A nil server serves nothing.
+func (s *Server) Attach(registry *prometheus.Registry, ready func() error, page http.HandlerFunc) {
 	if s == nil {
 		return
 	}

@@ -184,6 +184,9 @@ func (r *round) await(ctx context.Context) error {
 		case answered > seen:
 			seen, moved = answered, time.Now()
 			waiting("")
+			if r.Use.Answered != nil {
+				r.Use.Answered()
+			}
 			r.progress(askedShare, answeredShare)(float64(answered) / float64(objects))
 		case time.Since(moved) > patience:
 			waiting(r.Awaited)

@@ -5,10 +5,12 @@ package solo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"hedgerow/coordinator"
 	"hedgerow/jobs"
@@ -30,7 +32,9 @@ type Config struct {
 	Memory  int64
 	// Dir holds the work folder. By default it is the temporary folder.
 	Dir string
-	Log *slog.Logger
+	// Open opens the stores of the coordinator and the worker. It may be nil.
+	Open jobs.Opener
+	Log  *slog.Logger
 }
 
 // A Cluster takes jobs from its client until it is closed.
@@ -69,11 +73,17 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 	}
 	c.Client = jobs.NewClient(conns[jobs.Submitter])
 
+	// A cluster waits for its operator to make room, but here the only one who could is waiting for the command.
+	open := config.Open.Watch(func(err error) {
+		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
+			conns[jobs.Submitter].Abandon(err)
+		}
+	})
 	engine, leading := &sharedEngine{Engine: config.Engine}, make(chan struct{}, 1)
 	failed := c.run(func(ctx context.Context) error {
 		return coordinator.Run(ctx, coordinator.Config{
 			Conn: conns[jobs.CoordinatorRole], Engine: engine, Work: filepath.Join(dir, "work"), Allow: config.Allow,
-			Leading: func() { jobs.Signal(leading) }, Log: config.Log,
+			Leading: func() { jobs.Signal(leading) }, Open: open, Log: config.Log,
 		})
 	})
 	select {
@@ -87,7 +97,7 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 	c.run(func(ctx context.Context) error {
 		return worker.Run(ctx, worker.Config{
 			Conn: conns[jobs.WorkerRole], Engine: engine, Threads: config.Threads, Log: config.Log,
-			Memory: Memory(config.Memory),
+			Memory: Memory(config.Memory), Open: open,
 		})
 	})
 	return nil

@@ -2,11 +2,15 @@ package solo_test
 
 import (
 	"context"
+	"errors"
 	"os"
+	"strings"
+	"syscall"
 	"testing"
 
 	"hedgerow/internal/clustertest"
 	"hedgerow/internal/solo"
+	"hedgerow/storage"
 )
 
 func TestScoresAndLeavesNothingBehind(t *testing.T) {
@@ -57,5 +61,43 @@ func BenchmarkOverhead(b *testing.B) {
 		job.Submit().Succeeds()
 		cluster.Close()
 		os.RemoveAll(job.Result)
+	}
+}
+
+// fullAt refuses the writes whose path holds some text, as a full disk does.
+type fullAt struct {
+	storage.Store
+	path string
+}
+
+func (f fullAt) Put(ctx context.Context, name string, data []byte) error {
+	if strings.Contains(f.Location()+"/"+name, f.path) {
+		return syscall.ENOSPC
+	}
+	return f.Store.Put(ctx, name, data)
+}
+
+func TestFullDiskEndsTheJobWithItsCause(t *testing.T) {
+	for _, path := range []string{"/models/", "/jobs/", "/sums/", "/result/blocks/", "/result/manifest"} {
+		t.Run(path, func(t *testing.T) {
+			fixtures := clustertest.Start(t)
+			job, ctx := fixtures.NewJob("job", 2), fixtures.Context()
+			open := func(location string) (storage.Store, error) {
+				store, err := storage.Open(location)
+				return fullAt{store, path}, err
+			}
+			cluster, err := solo.Start(ctx, solo.Config{Engine: fixtures.Engine, Allow: []string{fixtures.Dir}, Dir: t.TempDir(), Open: open})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer cluster.Close()
+			status, err := cluster.Client.Submit(ctx, job.Model, job.Spec)
+			if err == nil {
+				_, err = cluster.Client.Wait(ctx, status.ID, nil)
+			}
+			if !errors.Is(err, syscall.ENOSPC) {
+				t.Errorf("got %v, want the full disk", err)
+			}
+		})
 	}
 }
