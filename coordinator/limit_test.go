@@ -72,7 +72,7 @@ func TestWaitingJobsHoldNoScorer(t *testing.T) {
 		}
 		c.Eventually("scorers to be freed", func() bool {
 			runtime.GC()
-			return c.Engine.Scorers.Load() <= 8
+			return c.Engine.Scorers.Load() <= 6
 		})
 	}
 	fewScorers()

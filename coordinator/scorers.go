@@ -11,7 +11,7 @@ import (
 )
 
 // openScorers is how many jobs have their model and keys in memory, at some tens of megabytes each.
-const openScorers = 8
+const openScorers = 6
 
 // A scorerPool keeps the scorers of the jobs that last used one. Any other job opens its own again when it must.
 type scorerPool struct {

@@ -167,21 +167,21 @@ func (c *Cluster) Worker(config worker.Config) *Role {
 // A Job is a fake dataset with a model to score it.
 type Job struct {
 	jobs.Spec
-	Model []byte
+	Model     []byte
+	DatasetID string
 	// ID is set by Submit.
 	ID string
 
-	c         *Cluster
-	datasetID string
-	blocks    int
+	c      *Cluster
+	blocks int
 }
 
 // OpenJob writes a dataset's header. The name is also the job's label.
 func (c *Cluster) OpenJob(name string) *Job {
 	spec := jobs.Spec{Dataset: filepath.Join(c.Dir, name, "dataset"), Result: filepath.Join(c.Dir, name, "result"), Label: name}
-	j := &Job{Spec: spec, Model: []byte("model of " + name), c: c, datasetID: rand.Text()}
+	j := &Job{Spec: spec, Model: []byte("model of " + name), c: c, DatasetID: rand.Text()}
 	c.must(os.MkdirAll(filepath.Join(j.Dataset, "blocks"), 0o777))
-	j.Write("header", j.datasetID)
+	j.Write("header", j.DatasetID)
 	return j
 }
 
@@ -245,7 +245,7 @@ func (j *Job) Check() {
 	j.c.t.Helper()
 	result, err := storage.Open(j.Result)
 	j.c.must(err)
-	j.c.must(checkResult(j.c.Context(), result, j.Model, j.datasetID, j.blocks))
+	j.c.must(checkResult(j.c.Context(), result, j.Model, j.DatasetID, j.blocks))
 }
 
 // Eventually polls until ready.
