@@ -15,6 +15,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"hedgerow/internal/problem"
 	"hedgerow/internal/testserver"
@@ -194,6 +195,17 @@ func (s *stack) checkNATSUsers(t *testing.T) {
 			conn.Close()
 		}
 	}
+}
+
+// jetStream connects with the coordinator's rights.
+func (s *stack) jetStream(t *testing.T) jetstream.JetStream {
+	conn, err := nats.Connect("tls://"+s.nats, nats.Secure(s.trust(t)), nats.UserInfo(coordinator, s.natsPassword(t, coordinator)),
+		nats.CustomInboxPrefix("_INBOX_coordinator"), nats.Timeout(time.Minute), nats.NoReconnect())
+	must(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(10*time.Second))
+	must(t, err)
+	return js
 }
 
 func (s *stack) natsPassword(t *testing.T, role string) string {

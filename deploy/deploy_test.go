@@ -63,7 +63,7 @@ func (s *stack) checkJobs(t *testing.T) {
 	s.up(t, worker)
 	succeed(t, nightly)
 	succeed(t, s.hedgerow(t, dataOwner, "decrypt", "--key", key, "--result", result, "--out", scores))
-	compareScores(t, scores, example+"/expected.csv")
+	checkScores(t, scores)
 	if left := list(t, s.open(t, dataOwner, dataset), ""); len(left) > 0 {
 		t.Errorf("the nightly job left its dataset: %v", left)
 	}
@@ -72,7 +72,7 @@ func (s *stack) checkJobs(t *testing.T) {
 		const staging = "s3://hedgerow-staging/runs"
 		scores := filepath.Join(t.TempDir(), "scores.csv")
 		succeed(t, s.hedgerow(t, runner, "run", "--model", model, "--data", example+"/rows.csv", "--id", "id", "--staging", staging, "--out", scores))
-		compareScores(t, scores, example+"/expected.csv")
+		checkScores(t, scores)
 		if left := list(t, s.open(t, runner, staging), ""); len(left) > 0 {
 			t.Errorf("the run left %v", left)
 		}
@@ -99,7 +99,7 @@ func (s *stack) checkSealedJob(t *testing.T) {
 	succeed(t, s.hedgerow(t, submitter, "score", "--model", sealed, "--dataset", dataset, "--out", result))
 	succeed(t, assist)
 	succeed(t, s.hedgerow(t, dataOwner, "decrypt", "--key", key, "--result", result, "--out", scores))
-	compareScores(t, scores, example+"/expected.csv")
+	checkScores(t, scores)
 	for location, outsider := range map[string]string{sealed: dataOwner, dataset: submitter, result: submitter} {
 		if _, err := s.open(t, outsider, location).Get(t.Context(), "header", 1<<30); !errors.Is(err, problem.Denied) {
 			t.Errorf("the %s reading %s: got %v, want a refusal", outsider, location, err)
@@ -155,10 +155,10 @@ func (s *stack) startNightly(t *testing.T, day string) *testserver.Process {
 	return testserver.Start(t, testserver.Command(env, job.Command[0], append(job.Command[1:], args...)...))
 }
 
-func compareScores(t *testing.T, gotFile, wantFile string) {
+func checkScores(t *testing.T, gotFile string) {
 	got, err := csv.NewReader(strings.NewReader(read(t, gotFile))).ReadAll()
 	must(t, err)
-	want, err := csv.NewReader(strings.NewReader(read(t, wantFile))).ReadAll()
+	want, err := csv.NewReader(strings.NewReader(read(t, example+"/expected.csv"))).ReadAll()
 	must(t, err)
 	if len(got) != len(want) {
 		t.Fatalf("%d lines, want %d", len(got), len(want))

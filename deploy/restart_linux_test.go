@@ -3,9 +3,7 @@ package deploy
 import (
 	"strconv"
 	"testing"
-	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sys/unix"
 
@@ -20,13 +18,7 @@ func TestComposeRestartsNATSAfterAWriteError(t *testing.T) {
 	start := func() (*testserver.Process, func() bool, jetstream.JetStream) {
 		server, healthy := s.launch(t, "nats", root)
 		server.WaitForLog(t, "Server is ready")
-		conn, err := nats.Connect("tls://"+s.nats, nats.Secure(s.trust(t)), nats.UserInfo(coordinator, s.natsPassword(t, coordinator)),
-			nats.CustomInboxPrefix("_INBOX_coordinator"), nats.Timeout(time.Minute), nats.NoReconnect())
-		must(t, err)
-		t.Cleanup(conn.Close)
-		js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(time.Minute))
-		must(t, err)
-		return server, healthy, js
+		return server, healthy, s.jetStream(t)
 	}
 	publish := func(js jetstream.JetStream) error {
 		_, err := js.Publish(t.Context(), "hedgerow.task.probe", make([]byte, 4096))
