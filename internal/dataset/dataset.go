@@ -38,6 +38,9 @@ func (o *Origin) parse(where string, layout, secret []byte) (err error) {
 		return format.Malformed(where)
 	}
 	o.Secret = secret
+	if o.Layout != nil && bytes.Equal(o.Layout.Encode(), layout) { // a scan has parsed it
+		return nil
+	}
 	if o.Layout, err = schema.ParseLayout(layout); err != nil {
 		return fmt.Errorf("%s: %w", where, err)
 	}
@@ -104,8 +107,7 @@ func OpenIf(ctx context.Context, store storage.Store, fits func(*schema.Layout) 
 	case len(sections) != 3:
 		return nil, format.Malformed(where)
 	}
-	// Copies let the keys, which are most of the record, be freed apart from the origin.
-	if err := d.parse(where, bytes.Clone(sections[0]), bytes.Clone(sections[1])); err != nil {
+	if err := d.parse(where, sections[0], sections[1]); err != nil {
 		return nil, err
 	}
 	if d.PublicKeys = sections[2]; len(d.PublicKeys) != d.Layout.Params.KeysSize() {

@@ -41,6 +41,9 @@ type Output struct {
 	Centre float64 `json:"centre,omitempty"`
 }
 
+// maxLinkName keeps the names of an unknown link and task fit for a message.
+const maxLinkName = 200
+
 // OpenResult reads a result's header. If there is none, the error matches [fs.ErrNotExist].
 func OpenResult(ctx context.Context, store storage.Store) (*Result, error) {
 	r, where := &Result{Store: store}, path(store, headerName)
@@ -50,7 +53,7 @@ func OpenResult(ctx context.Context, store storage.Store) (*Result, error) {
 		return nil, noHeader(store, "result", "score")
 	case err != nil:
 		return nil, err
-	case len(sections) != 2 || len(r.Outputs) >= format.MaxSections || !format.IsID(r.ID),
+	case len(sections) != 2 || len(r.Outputs) >= format.MaxSections || !format.IsID(r.ID), len(r.Link.Name)+len(r.Link.Task) > maxLinkName,
 		slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.Scale <= 0 || o.Step <= 0 }):
 		return nil, format.Malformed(where)
 	}
