@@ -24,6 +24,8 @@ type Assessment struct {
 	// FirstOrder is the largest, over rows, of the sum over splits of |dG/da| times the
 	// error of the indicator a, where G is the raw score. It is zero but for trees.
 	FirstOrder float64
+	// Scores holds the circuit's raw scores for each row, or nil for one that was skipped.
+	Scores [][]float64
 }
 
 // assessedRows is how many rows are simulated at once: few enough to stay in cache.
@@ -49,12 +51,13 @@ func Assess(ctx context.Context, m *model.Model, s *schema.Schema, rows [][]floa
 		return Assessment{}, err
 	}
 	a := assessor{model: m, plan: plan, program: program, columns: columns}
+	a.Scores = make([][]float64, len(rows))
 	group, _ := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for chunk := range slices.Chunk(rows, assessedRows) {
+	for from := 0; from < len(rows); from += assessedRows {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				a.add(chunk)
+				a.add(rows[from:min(from+assessedRows, len(rows))], a.Scores[from:])
 			}
 			return ctx.Err()
 		})
@@ -75,11 +78,12 @@ type assessor struct {
 	Assessment
 }
 
-func (a *assessor) add(rows [][]float64) {
-	var kept, slots [][]float64
-	for _, row := range rows {
+func (a *assessor) add(rows, scores [][]float64) {
+	var kept []int
+	var slots [][]float64
+	for i, row := range rows {
 		if encoded, ok := a.slotsOf(row); ok {
-			kept, slots = append(kept, row), append(slots, encoded)
+			kept, slots = append(kept, i), append(slots, encoded)
 		}
 	}
 	outputs := a.program.Simulate(func(column, _ int) []float64 {
@@ -89,11 +93,13 @@ func (a *assessor) add(rows [][]float64) {
 		}
 		return values
 	}, nil)
-	want, got := make([]float64, len(outputs)), make([]float64, len(outputs))
-	for i, row := range kept {
+	want := make([]float64, len(outputs))
+	for i, at := range kept {
+		row, got := rows[at], make([]float64, len(outputs))
+		scores[at] = got
 		a.model.Predict(row, want)
 		for o := range got {
-			got[o] = outputs[o][i]
+			got[o] = outputs[o][i] + a.plan.Outputs[o].Centre
 		}
 		firstOrder := 0.0
 		if e, isEnsemble := a.plan.source.(*ensemble); isEnsemble {

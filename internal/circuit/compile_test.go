@@ -169,7 +169,7 @@ func TestPrintedProgram(t *testing.T) {
 v1@2 = load "age" digit 1 < 1
 v2@2 = load "age" digit 0 < 1
 v3@1 = refresh +1*v0*v1 -1*v2*v1 +1*v2
-v4@1 = sum -1.5*v3 +3
+v4@1 = sum -1.5*v3 +1
 v5@0 = refresh +1*v4
 return v5
 `

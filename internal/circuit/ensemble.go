@@ -15,24 +15,25 @@ type ensemble struct {
 	layout     *schema.Layout
 	costs      costModel
 	conditions []condition
-	base       []float64
+	model      *model.Model
 	magnitudes []magnitude
 	outputs    []Output
 	// quiet trades speed for noise: no tree takes its monomial form, or another tree's products.
 	quiet bool
 }
 
-func newEnsemble(m *model.Model, layout *schema.Layout) (*ensemble, error) {
+// newEnsemble takes the model's [magnitudes], which are the same on every layout.
+func newEnsemble(m *model.Model, sizes []magnitude, layout *schema.Layout) (*ensemble, error) {
 	bindings, err := bindFeatures(m, layout.Schema)
 	if err != nil {
 		return nil, err
 	}
 	found := conditions{layout: layout, bindings: bindings, numbers: map[string]int{}}
-	e := &ensemble{forest: newForest(m, found.left), layout: layout, costs: newCostModel(layout.Params), base: m.Base}
-	e.conditions, e.magnitudes = found.list, magnitudes(m)
+	e := &ensemble{forest: newForest(m, found.left), layout: layout, costs: newCostModel(layout.Params), model: m, magnitudes: sizes}
+	e.conditions = found.list
 	overshoot := math.Pow(e.overshoot(), float64(e.depth()))
-	for o, reach := range scoreReach(m, overshoot) {
-		e.outputs = append(e.outputs, newOutput(e.magnitudes[o].common, reach, e.tolerance(), layout.Schema))
+	for o, scores := range scoreRanges(m, overshoot) {
+		e.outputs = append(e.outputs, newOutput(sizes[o], scores, e.tolerance(), layout.Schema))
 	}
 	e.boundErrors()
 	return e, nil
@@ -75,7 +76,7 @@ func (e *ensemble) compileTrees(part Part, trees []*tree, it *itinerary) (*Progr
 	out, agenda, totals := newEmitter(e.layout), newAgenda(planned), make(totals, len(e.outputs))
 	for o := part.Outputs.From; o < part.Outputs.To; o++ {
 		if totals[o] = newTotal(out, e.outputs[o].Scale); part.Terms.From == 0 {
-			totals[o].addConstant(e.base[o])
+			totals[o].addConstant(e.model.Base[o] - e.outputs[o].Centre)
 		}
 	}
 	for i := range planned {

@@ -41,7 +41,9 @@ func (m *multiplier) factorise(p path) (forms []form) {
 
 func (m *multiplier) cheapest(p path) factoring {
 	n, outputs, best := len(p.literals), float64(len(p.weights)), noFactoring
-	if level := m.profile.FlatLevel(2); p.joint > 0 {
+	if level := m.profile.FlatLevel(2); p.squared {
+		return factoring{runs: []factorRun{{0, n, level}, {0, n, level}}}
+	} else if p.joint > 0 {
 		return factoring{runs: []factorRun{{0, p.joint, level}, {p.joint, n, level}}}
 	}
 	if m.profile.Nests() {
@@ -75,7 +77,7 @@ func (m *multiplier) flat(from, runs, level int) factoring {
 func (m *multiplier) nested(outputs float64) factoring {
 	n := len(m.literals)
 	rests := slices.Repeat([]factoring{noFactoring}, n)
-	for level := m.top; level >= bottomLevel; level-- {
+	for level := m.top; level >= m.bottom; level-- {
 		for from := range rests {
 			best := m.flat(from, 1, level)
 			best.cost += outputs * m.costs.lastProduct(1, level)

@@ -32,6 +32,9 @@ func bindFeatures(m *model.Model, s *schema.Schema) ([]binding, error) {
 			return nil, misfit("the model reads %q, which the dataset does not have", f.Name)
 		}
 		column := s.Features[columns[i]]
+		if f.RefuseMissing && !column.RefuseMissing {
+			return nil, misfit("the dataset's %q may hold missing cells, for which the model's file has no rule", f.Name)
+		}
 		bindings[i] = bindLabels(columns[i], f.Labels, column.Labels)
 		if len(f.Labels) > 0 || len(column.Labels) > 0 {
 			err = checkLabels(f, column, splits[i])

@@ -14,6 +14,8 @@ type tree struct {
 	output int
 	root   *node
 	splits int
+	// outliers holds what was taken out of the leaves that dwarf an ordinary score.
+	outliers []outlier
 }
 
 // A node is a leaf, or goes to children[1] where its condition holds and children[0] where not.
@@ -21,6 +23,8 @@ type node struct {
 	split     *model.Split
 	condition int
 	children  [2]*node
+	// leftChild is the child that the split itself calls left.
+	leftChild int
 	leaf      []float64
 }
 
@@ -57,7 +61,7 @@ func newForest(m *model.Model, left func(*model.Split) literal) *forest {
 				return build(split.Right)
 			}
 			t.splits++
-			n := &node{split: split, condition: l.condition()}
+			n := &node{split: split, condition: l.condition(), leftChild: int(l & 1)}
 			n.children[l&1], n.children[l.not()&1] = build(split.Left), build(split.Right)
 			return n
 		}
@@ -97,6 +101,8 @@ type path struct {
 	weights  []float64
 	// joint, if positive, is where the last product must cut the literals.
 	joint int
+	// squared asks for the square of the product, which is as 0 or 1 but has far less noise where it is 0.
+	squared bool
 }
 
 // paths expands the tree, which equals its root's fallback plus the sum of its paths.
@@ -108,6 +114,9 @@ func (t *tree) paths(quiet bool) []path {
 		paths = monomials(levels, leaves)
 	} else {
 		paths = t.root.appendPaths(nil, nil)
+	}
+	for _, o := range t.outliers {
+		paths = append(paths, o.path)
 	}
 	slices.SortStableFunc(paths, func(a, b path) int { return cmp.Compare(len(b.literals), len(a.literals)) })
 	return paths

@@ -124,7 +124,7 @@ func (g *gains) addJoints(t *tree, j int, quiet bool) {
 		owner = t
 	}
 	// A path's last factors can be differences, which multiply out. Only the terms that are 1 on a row count.
-	g.weights += 4 * t.splits
+	g.weights += 4 * (t.splits + len(t.outliers))
 	if levels, leaves := t.root.oblivious(); levels != nil && !quiet {
 		for _, p := range monomials(levels, leaves) {
 			for i := 1; i < len(p.literals); i++ {

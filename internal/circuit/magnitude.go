@@ -8,10 +8,13 @@ import (
 	"hedgerow/internal/model"
 )
 
-// scoreReach bounds the size of each output's raw score. overshoot is the most that
-// the sizes of a tree's leaves' shares add up to, which is one if indicators stay within [0, 1].
-func scoreReach(m *model.Model, overshoot float64) []float64 {
-	low, high := slices.Clone(m.Base), slices.Clone(m.Base)
+// scoreRanges bounds each output's raw score. overshoot is the most that the sizes of
+// a tree's leaves' shares add up to, which is one if indicators stay within [0, 1].
+func scoreRanges(m *model.Model, overshoot float64) []extremes {
+	ranges := make([]extremes, m.Outputs())
+	for o, base := range m.Base {
+		ranges[o] = extremes{base, base}
+	}
 	for _, t := range m.Trees {
 		for j, first := range t.Leaves[0] {
 			least, most := first, first
@@ -19,14 +22,11 @@ func scoreReach(m *model.Model, overshoot float64) []float64 {
 				least, most = min(least, leaf[j]), max(most, leaf[j])
 			}
 			beyond := (overshoot - 1) * (most - least) / 2
-			low[t.Output+j] += least - beyond
-			high[t.Output+j] += most + beyond
+			ranges[t.Output+j].least += least - beyond
+			ranges[t.Output+j].most += most + beyond
 		}
 	}
-	for o := range high {
-		high[o] = max(high[o], -low[o])
-	}
-	return high
+	return ranges
 }
 
 // Made-up rows stand in for the table, which the model owner never sees.
@@ -40,21 +40,32 @@ const (
 type prober struct {
 	*model.Model
 	random *rand.Rand
-	values [][]float64
+	// values holds, for each feature, those beside each cut. distinct holds each once.
+	values, distinct [][]float64
 }
 
-// A magnitude holds two sizes of score that an output gives.
+// A magnitude describes the scores that an output gives.
 type magnitude struct {
 	// common is the largest among random rows, much as a table would have.
 	common float64
 	// largest is the largest that a search found, and so at most the output's largest.
 	largest float64
+	// middle is the score of an ordinary row, and spread is as [Spread] gives it.
+	middle, spread float64
+	ordinary       []float64
 }
 
 func magnitudes(m *model.Model) []magnitude {
 	p := prober{Model: m, random: rand.New(rand.NewPCG(1, 1)), values: make([][]float64, len(m.Features))}
 	for split := range splitsOf(m) {
 		p.values[split.Feature] = append(p.values[split.Feature], sidesOf(m, split)...)
+	}
+	// A cut that every tree repeats is no likelier to be near a row than any other, and often marks off rare rows.
+	for feature, values := range p.values {
+		p.distinct = append(p.distinct, slices.Compact(slices.Sorted(slices.Values(values))))
+		if len(values) == 0 {
+			p.distinct[feature] = []float64{0}
+		}
 	}
 	found, best := make([]magnitude, m.Outputs()), make([][]float64, m.Outputs())
 	row, raw := make([]float64, len(m.Features)), make([]float64, m.Outputs())
@@ -83,7 +94,28 @@ func magnitudes(m *model.Model) []magnitude {
 	for o := range found {
 		found[o].largest = max(found[o].common, p.climb(o, slices.Clone(best[o])))
 	}
+	p.findOrdinary(found)
 	return found
+}
+
+// findOrdinary sets each output's middle and spread.
+func (p *prober) findOrdinary(found []magnitude) {
+	rows, scores := make([][]float64, probeRows), make([][]float64, len(found))
+	raw := make([]float64, len(found))
+	for i := range rows {
+		for _, values := range p.distinct {
+			rows[i] = append(rows[i], values[p.random.IntN(len(values))])
+		}
+		p.Predict(rows[i], raw)
+		for o, score := range raw {
+			scores[o] = append(scores[o], score)
+		}
+	}
+	for o := range found {
+		f := &found[o]
+		f.middle, f.spread = middleOf(scores[o]), Spread(scores[o])
+		f.ordinary = rows[slices.Index(scores[o], f.middle)]
+	}
 }
 
 func (p *prober) draw(feature int) float64 {

@@ -74,7 +74,7 @@ func (f *fitted) scoresOf(rows [][]float64) [][]float64 {
 func largestOf(scores []float64) float64 { return cmp.Or(floats.Norm(scores, math.Inf(1)), 1) }
 
 func (f *fitted) stepOf(scores []float64) float64 {
-	return powerOfTwoBelow(largestOf(scores)) * powerOfTwoBelow(f.tolerance()/16)
+	return stepFor(largestOf(scores), Spread(scores), f.tolerance())
 }
 
 // stepPower is the step that will do for every output, rounded down to an even power of two.
@@ -144,7 +144,7 @@ func (n *network) boundErrors(rows, scores [][]float64) (precise bool, err error
 			largest = max(largest, math.Abs(score-scores[o][i%len(rows)]))
 		}
 		output.Bound = math.Hypot(trialTail*largest, gaussianTail*output.Noise) + roundingSteps*output.Step
-		precise = precise && output.Bound <= n.tolerance()*largestOf(scores[o])
+		precise = precise && magnitude{largest: largestOf(scores[o]), spread: Spread(scores[o])}.allows(*output, n.tolerance())
 	}
 	return precise, nil
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"math"
 	"slices"
 
 	"hedgerow/internal/model"
@@ -37,9 +38,13 @@ type Output struct {
 	Centre float64
 	// Noise is the standard deviation to add to a finished score, and Step what decryption rounds to.
 	Noise, Step float64
-	// Bound is the most that encryption moves a score. It tells of the trees, so it stays with their owner.
-	Bound float64
+	// Encryption moves a score by at most Bound, plus Relative times its distance from Middle.
+	// These tell of the trees, so they stay with their owner.
+	Bound, Relative, Middle float64
 }
+
+// BoundAt is the most that encryption moves this raw score.
+func (o Output) BoundAt(score float64) float64 { return o.Bound + o.Relative*math.Abs(score-o.Middle) }
 
 // The cluster hands out the parts that a plan is split into.
 type (
@@ -103,7 +108,7 @@ func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
 	if m.Network != nil {
 		return bindNetwork(m, layout)
 	}
-	e, err := newEnsemble(m, layout)
+	e, err := newEnsemble(m, magnitudes(m), layout)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +120,7 @@ func Bind(m *model.Model, layout *schema.Layout) (*Plan, error) {
 		e.quiet = true
 		e.boundErrors()
 	}
-	if !e.precise(1) {
+	if !e.precise(1) && !e.preciseWithoutOutliers(1) {
 		return nil, misfit("the model needs more than the dataset's %d bits of precision", layout.Schema.Profile.Precision)
 	}
 	return &Plan{Outputs: e.outputs, Approximate: layout.Schema.Approximate(), layout: layout, source: e}, nil

@@ -12,6 +12,10 @@ import (
 // Tolerance is the most that encryption moves a raw score, as a share of that output's largest.
 const Tolerance = 1e-4
 
+// SpreadTolerance is a second limit, as a share of the scores' ordinary [Spread].
+// Beyond it, a score may move only by [Tolerance] of its distance from the middle.
+const SpreadTolerance = 10 * Tolerance
+
 // approximateTolerance is the same where the mode's own error is larger still.
 const approximateTolerance = 2e-2
 
@@ -29,35 +33,60 @@ const (
 	schemaMargin = 1.05
 )
 
-// chooseProfile gives the schema the least depth and precision that carry the model on the widest grids.
+// chooseProfile gives the schema the least depth and precision that carry the model on the widest grids. It
+// prefers a profile that is precise for every row alike, since made-up rows can mistake which scores are ordinary.
 func chooseProfile(m *model.Model, s *schema.Schema) error {
-	s.Profile.Depth = schema.MinDepth
-	for class := 0; class < len(s.Precisions()); {
-		s.Profile.Precision = s.Precisions()[class]
-		if err := s.Validate(); err != nil {
-			return err
-		}
-		layout, err := s.WidestLayout()
-		if err != nil {
-			return err
-		}
-		e, err := newEnsemble(m, layout)
-		switch {
-		case err != nil:
-			return err
-		case e.depth() >= schema.MaxDepth:
-			return problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), schema.MaxDepth-1).
-				Hint("train with a maximum depth")
-		case e.depth() >= s.Profile.Depth:
-			s.Profile.Depth = 1 << schema.Halvings(e.depth()+1)
-		case e.precise(schemaMargin):
-			return nil
-		default:
-			class++
+	sizes := magnitudes(m)
+	for _, way := range []struct {
+		resultPrimes int
+		isolating    bool
+	}{{0, false}, {2, false}, {2, true}} {
+		for _, precision := range s.Precisions() {
+			s.Profile = schema.Profile{Depth: max(s.Profile.Depth, schema.MinDepth), Precision: precision, ResultPrimes: way.resultPrimes}
+			if precise, err := tryProfile(m, sizes, s, way.isolating); precise || err != nil {
+				return err
+			}
 		}
 	}
 	return problem.New(problem.Unsupported, "the model's leaves are so large beside its scores that no precision class keeps its scores within tolerance").
-		Hint("train with fewer trees, a lower learning rate or more regularisation")
+		Hint("train with fewer trees, a lower learning rate or more regularisation, or on the logarithm of the target")
+}
+
+// tryProfile deepens the schema's profile until it holds the model's paths, and reports whether it is precise enough.
+func tryProfile(m *model.Model, sizes []magnitude, s *schema.Schema, isolating bool) (precise bool, err error) {
+	if err := s.Validate(); err != nil {
+		return false, err
+	}
+	layout, err := s.WidestLayout()
+	if err != nil {
+		return false, err
+	}
+	e, err := newEnsemble(m, sizes, layout)
+	if err != nil {
+		return false, err
+	}
+	if e.depth() >= schema.MaxDepth {
+		return false, problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), schema.MaxDepth-1).
+			Hint("train with a maximum depth")
+	}
+	if precise = e.precise(schemaMargin); !precise && isolating {
+		precise = e.preciseWithoutOutliers(schemaMargin)
+	}
+	if depth := max(e.depth(), e.outlierDepth()); depth >= s.Profile.Depth && depth < schema.MaxDepth {
+		s.Profile.Depth = 1 << schema.Halvings(depth+1)
+		return tryProfile(m, sizes, s, isolating)
+	}
+	return precise, nil
+}
+
+// preciseWithoutOutliers gives each outlier a term of its own, and reports whether the layout then carries the model.
+func (e *ensemble) preciseWithoutOutliers(margin float64) bool {
+	if e.layout.Schema.Approximate() || !e.isolateOutliers() {
+		return false
+	}
+	e.quiet = true
+	e.boundErrors()
+	return e.outlierDepth() < e.layout.Schema.Profile.Depth && e.precise(margin)
 }
 
 func (e *ensemble) tolerance() float64 {
@@ -69,20 +98,44 @@ func (e *ensemble) tolerance() float64 {
 
 func (e *ensemble) precise(margin float64) bool {
 	for o, output := range e.outputs {
-		if largest := e.magnitudes[o].largest; largest > 0 && margin*output.Bound > e.tolerance()*largest {
+		if !e.magnitudes[o].allows(output, e.tolerance()/margin) {
 			return false
 		}
 	}
 	return true
 }
 
-// newOutput takes the size of a score that the output gives, and a bound on any.
-// It keeps only their powers of two, which the data owner learns.
-func newOutput(common, reach, tolerance float64, s *schema.Schema) Output {
-	reach = cmp.Or(reach, 1)
-	step := powerOfTwoBelow(cmp.Or(common, reach)) * powerOfTwoBelow(tolerance/16)
-	// The first prime is just under a power of two, and holds both signs.
-	return Output{Scale: math.Ldexp(1, s.BaseBits()[0]-2) / powerOfTwoBelow(1.01*reach), Step: step, Noise: step / 8}
+// allows reports whether an output's errors keep both promises, with this share of the largest score for [Tolerance].
+func (m magnitude) allows(o Output, tolerance float64) bool {
+	farthest := math.Copysign(m.largest, -m.middle)
+	return m.largest == 0 ||
+		o.BoundAt(farthest) <= tolerance*m.largest && o.Bound <= SpreadTolerance/Tolerance*tolerance*m.spread && o.Relative <= tolerance
+}
+
+// stepFor returns what decryption should round to: a power of two well within both tolerances.
+func stepFor(size, spread, tolerance float64) float64 {
+	return min(powerOfTwoBelow(size)*powerOfTwoBelow(tolerance/16), powerOfTwoBelow(min(spread, size)*SpreadTolerance/Tolerance*tolerance/8))
+}
+
+// newOutput takes what is known of an output's scores, and bounds on any. It keeps
+// only powers of two and a coarse centre, which the data owner learns.
+func newOutput(size magnitude, scores extremes, tolerance float64, s *schema.Schema) Output {
+	o := Output{Middle: size.middle}
+	if width := scores.most - scores.least; width > 0 {
+		// This is zero for the usual scores, whose range is wider than their offset.
+		unit := 2 * powerOfTwoBelow(width)
+		o.Centre = math.Trunc(size.middle/unit)*unit + 0 // adding zero drops the sign of −0
+	}
+	reach := cmp.Or(max(scores.most-o.Centre, o.Centre-scores.least), 1)
+	o.Step = stepFor(cmp.Or(size.common, reach), size.spread, tolerance)
+	o.Noise = o.Step / 8
+	// The result's primes are each just under a power of two, and hold both signs.
+	bits := 0
+	for _, prime := range s.BaseBits()[:s.Profile.BottomLevel()] {
+		bits += prime
+	}
+	o.Scale = min(math.Ldexp(1, bits-2)/powerOfTwoBelow(1.01*reach), largestStep/o.Step)
+	return o
 }
 
 func powerOfTwoBelow(x float64) float64 { return math.Ldexp(1, math.Ilogb(x)) }
@@ -94,38 +147,55 @@ func rescaleDeviation(slots int) float64 { return 1.1 * 2 * float64(slots) * mat
 
 func (e *ensemble) boundErrors() {
 	for o := range e.outputs {
-		e.outputs[o].Bound = e.errorBound(o)
+		fixed, relative := e.outlierError(o, rescaleDeviation(e.layout.Params.Slots())/e.layout.Scale)
+		e.outputs[o].Bound, e.outputs[o].Relative = e.errorBudget(o).bound()+fixed, relative
 	}
 }
 
-// errorBound bounds, to first order and for any row, how far encryption moves an output.
-func (e *ensemble) errorBound(o int) float64 {
+// An errorBudget holds what moves an output, to first order and for any row. All but step are standard deviations.
+type errorBudget struct {
+	// These come from rescaling: in comparisons, in the products along paths, and in the weighted sums.
+	comparisons, products, sums float64
+	// weights is from rounding them to integers, and flood is the noise added to a finished score.
+	weights, flood float64
+	step           float64
+}
+
+func (e *ensemble) errorBudget(o int) errorBudget {
 	output, layout := e.outputs[o], e.layout
-	gains := newGains(e, o)
-	rescale := rescaleDeviation(layout.Params.Slots())
-	noise := math.Hypot(rescale/layout.Scale*math.Sqrt(gains.ofColumns()+gains.ofProducts()),
-		rescale/output.Scale*math.Sqrt(e.weightedRefreshes(o, layout.Schema.Profile)))
-	rounding := math.Hypot(weightUnit(layout, output.Scale)*math.Sqrt(float64(gains.weights)/12), output.Noise)
-	return math.Hypot(productTail*noise, gaussianTail*rounding) + roundingSteps*output.Step
+	gains, rescale := newGains(e, o), rescaleDeviation(layout.Params.Slots())
+	return errorBudget{
+		comparisons: rescale / layout.Scale * math.Sqrt(gains.ofColumns()),
+		products:    rescale / layout.Scale * math.Sqrt(gains.ofProducts()),
+		sums:        rescale / output.Scale * math.Sqrt(e.weightedRefreshes(o, layout.Schema.Profile)),
+		weights:     weightUnit(layout, output.Scale) * math.Sqrt(float64(gains.weights)/12),
+		flood:       output.Noise,
+		step:        output.Step,
+	}
+}
+
+func (b errorBudget) bound() float64 {
+	rescaling := math.Hypot(math.Hypot(b.comparisons, b.products), b.sums)
+	return math.Hypot(productTail*rescaling, gaussianTail*math.Hypot(b.weights, b.flood)) + roundingSteps*b.step
 }
 
 // weightUnit is what one step of a product's integer weight adds to a score.
 func weightUnit(layout *schema.Layout, outputScale float64) float64 {
 	unit := layout.Scale * layout.Scale / outputScale
-	for level := 1; level <= layout.Schema.Profile.FlatLevel(2); level++ {
+	for level := layout.Schema.Profile.BottomLevel(); level <= layout.Schema.Profile.FlatLevel(2); level++ {
 		unit /= float64(layout.Params.Prime(level))
 	}
 	return unit
 }
 
 // weightedRefreshes bounds those at an output's scale whose noise reaches one row. Each part of a block
-// rescales its own sum, and there are at most as many parts as trees.
+// rescales its own sum, and there are at most as many parts as trees. The result's encryption of zero rounds once more.
 // Nested products add under two brackets for each split below a root.
 func (f *forest) weightedRefreshes(output int, profile schema.Profile) float64 {
-	count := max(len(f.trees), 1)
+	count := max(len(f.trees), 1) + 1
 	for _, t := range f.trees {
 		if profile.Nests() && t.outputs().Contains(output) {
-			count += 2 * max(t.splits-1, 0)
+			count += 2*max(t.splits-1, 0) + 2*len(t.outliers)
 		}
 	}
 	return float64(count)

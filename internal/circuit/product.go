@@ -12,7 +12,7 @@ import (
 type multiplier struct {
 	costs         costModel
 	profile       schema.Profile
-	top           int
+	bottom, top   int
 	conditionCost func(condition int) float64
 	conditions    map[int]*factor
 
@@ -25,9 +25,6 @@ type multiplier struct {
 	nodes    []int
 	choices  []choice
 }
-
-// bottomLevel is the lowest at which a value can be a factor.
-const bottomLevel = 1
 
 type edge struct {
 	from int
@@ -51,7 +48,7 @@ type choice struct {
 
 func newMultiplier(costs costModel, profile schema.Profile, conditionCost func(int) float64) *multiplier {
 	return &multiplier{
-		costs: costs, profile: profile, top: profile.ConditionLevel(), conditionCost: conditionCost,
+		costs: costs, profile: profile, bottom: profile.BottomLevel(), top: profile.ConditionLevel(), conditionCost: conditionCost,
 		conditions: map[int]*factor{}, segments: map[edge]int{}, products: []*factor{nil},
 	}
 }
@@ -63,12 +60,12 @@ func (m *multiplier) begin(literals []literal) {
 	n := len(literals)
 	m.literals = literals
 	m.nodes = slices.Grow(m.nodes[:0], n*n)[:n*n]
-	m.choices = slices.Grow(m.choices[:0], n*n*(m.top-bottomLevel+1))[:n*n*(m.top-bottomLevel+1)]
+	m.choices = slices.Grow(m.choices[:0], n*n*(m.top-m.bottom+1))[:n*n*(m.top-m.bottom+1)]
 	clear(m.nodes)
 	clear(m.choices)
 	for from, l := range literals {
 		if m.conditions[l.condition()] == nil {
-			m.conditions[l.condition()] = &factor{value: &value{level: bottomLevel}, refreshes: m.conditionCost(l.condition())}
+			m.conditions[l.condition()] = &factor{value: &value{level: m.bottom}, refreshes: m.conditionCost(l.condition())}
 		}
 		for to, at := from+1, 0; to <= n; to++ {
 			if at = m.segments[edge{at, literals[to-1]}]; at == 0 {
@@ -131,7 +128,7 @@ func (m *multiplier) choose(from, to, level int) choice {
 	if level > m.top || to-from > 1<<(m.top-level) {
 		return choice{cost: math.Inf(1)}
 	}
-	best := &m.choices[m.run(from, to)*(m.top-bottomLevel+1)+level-bottomLevel]
+	best := &m.choices[m.run(from, to)*(m.top-m.bottom+1)+level-m.bottom]
 	if best.known {
 		return *best
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"hedgerow/internal/he"
 )
 
@@ -43,6 +45,7 @@ func (e *encrypted) score(ctx context.Context, backendName string, parts int) []
 	scores := make([][]float64, len(sums))
 	for o, output := range e.plan.Outputs {
 		scores[o] = must(e.secret.Decrypt(must(e.keys.Finish(sums[o], output.Noise*output.Scale)), output.Scale, output.Step))
+		floats.AddConst(output.Centre, scores[o])
 	}
 	return scores
 }
@@ -56,7 +59,7 @@ func TestEncryptedScoresKeepTheirBound(t *testing.T) {
 		precision     int
 	}{
 		{"on Lattigo", he.LattigoBackend, newWorld(1, 2, "uint8").growBushy(3, 3), Options{}, 36},
-		{"every level", "", newWorld(2, 1, "float32", "labels").growChain(31), Options{}, 36},
+		{"every level", "", newWorld(3, 1, "float32", "labels").growChain(31), Options{}, 36},
 		{"every level, nested", "", newWorld(2, 1, "float32", "labels").growChain(31).atPrecision(38), Options{}, 38},
 		{"nested on Lattigo", he.LattigoBackend, newWorld(1, 1, "uint8").growChain(7).atPrecision(38), Options{}, 38},
 		{"disclosed", "", newWorld(3, 3, "float64", "labels").growBushy(6, 5).growOblivious(4), Options{DiscloseThresholds: true}, 36},

@@ -119,7 +119,7 @@ func (s *sealedForest) compileTree(t *tree, costs costModel, totals []*total) {
 	reaches := make([]form, len(paths))
 	for i, p := range paths {
 		m.begin(p.literals)
-		reaches[i] = m.form(0, len(p.literals), bottomLevel)
+		reaches[i] = m.form(0, len(p.literals), m.bottom)
 	}
 	for number, c := range m.conditions {
 		// The answer is ±½, so that its product with the sign is a half off the condition.

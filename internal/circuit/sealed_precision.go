@@ -27,8 +27,8 @@ type Sealing struct {
 // The disguised model scores as the original does, on the schema's columns.
 func Seal(original, disguised *model.Model, s *schema.Schema) (*Sealing, error) {
 	f, sealing, sizes := newSealedForest(disguised), &Sealing{}, magnitudes(original)
-	for o, reach := range scoreReach(original, 1) {
-		output := newOutput(sizes[o].common, reach, Tolerance, s)
+	for o, scores := range scoreRanges(original, 1) {
+		output := newOutput(sizes[o], scores, Tolerance, s)
 		unit := sealedScale / output.Scale
 		sealing.Outputs = append(sealing.Outputs, output)
 		sealing.Public = append(sealing.Public, Output{Scale: sealedScale, Noise: output.Noise / unit, Step: output.Step / unit})
@@ -48,7 +48,7 @@ func Seal(original, disguised *model.Model, s *schema.Schema) (*Sealing, error) 
 		precise := true
 		for o, size := range sizes {
 			f.outputs[o].Bound = f.errorBound(o)
-			precise = precise && (size.largest == 0 || f.outputs[o].Bound <= Tolerance*size.largest)
+			precise = precise && size.allows(f.outputs[o], Tolerance)
 		}
 		if sealing.Layout = f.layout; precise {
 			return sealing, nil
@@ -65,7 +65,9 @@ func (s *sealedForest) leaves(base []float64) []float64 {
 			leaves[plane+j] += v * s.outputs[output+j].Scale / sealedScale
 		}
 	}
-	add(s.baseOf(0), 0, base)
+	for o, output := range s.outputs {
+		add(s.baseOf(o), o, []float64{base[o] - output.Centre})
+	}
 	for _, t := range s.trees {
 		add(s.baseOf(t.output), t.output, t.root.fallback())
 		for _, p := range t.paths(true) {

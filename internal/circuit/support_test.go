@@ -181,7 +181,7 @@ func planes(m *model.Model, layout *schema.Layout, rows [][]float64) func(column
 func simulate(m *model.Model, plan *Plan, parts []Part, memory int64, rows [][]float64) [][]float64 {
 	scores := make([][]float64, m.Outputs())
 	for o := range scores {
-		scores[o] = make([]float64, len(rows))
+		scores[o] = slices.Repeat([]float64{plan.Outputs[o].Centre}, len(rows))
 	}
 	for _, part := range parts {
 		for j, sum := range must(plan.Compile(part, memory)).Simulate(planes(m, plan.layout, rows), nil) {

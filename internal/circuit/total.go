@@ -14,6 +14,8 @@ import (
 type total struct {
 	out   *emitter
 	scale float64
+	// bottom is the lowest level of a term, and one above the finished sum's.
+	bottom int
 	// stages holds the sums of each level.
 	stages []stage
 }
@@ -39,23 +41,23 @@ const (
 
 // newTotal takes the scale that the finished sum must have.
 func newTotal(out *emitter, scale float64) *total {
-	t := &total{out: out, scale: scale}
+	t := &total{out: out, scale: scale, bottom: out.layout.Schema.Profile.BottomLevel()}
 	for level := range out.layout.Schema.Profile.FlatLevel(he.MaxDegree) + 1 {
 		t.stages = append(t.stages, stage{open: t.at(sum, level)})
 	}
 	return t
 }
 
-// at returns an empty value whose scale comes to the total's once divided down to level 0.
+// at returns an empty value whose scale comes to the total's once divided down to the result's level.
 func (t *total) at(op opcode, level int) *value {
 	v := &value{op: op, level: level, scale: t.scale}
-	for l := 1; l <= level; l++ {
+	for l := t.bottom; l <= level; l++ {
 		v.scale *= float64(t.out.layout.Params.Prime(l))
 	}
 	return v
 }
 
-func (t *total) addConstant(constant float64) { t.stages[bottomLevel].open.constant += constant }
+func (t *total) addConstant(constant float64) { t.stages[t.bottom].open.constant += constant }
 
 // add multiplies the forms out.
 func (t *total) add(weight float64, forms ...form) {
@@ -82,7 +84,7 @@ func (t *total) add(weight float64, forms ...form) {
 func (t *total) place(m monomial, degree int) {
 	level := t.out.layout.Schema.Profile.FlatLevel(degree)
 	if degree > he.MaxDegree || slices.ContainsFunc(m.factors, func(v *value) bool { return v.level < level }) {
-		level = bottomLevel
+		level = t.bottom
 	}
 	t.stages[level].waiting = append(t.stages[level].waiting, m)
 }
@@ -90,7 +92,7 @@ func (t *total) place(m monomial, degree int) {
 // settle turns the waiting products into terms. Those that it sees together can share their first factors.
 func (t *total) settle() {
 	for level := range t.stages {
-		s, nested := &t.stages[level], level == bottomLevel && t.out.layout.Schema.Profile.Nests()
+		s, nested := &t.stages[level], level == t.bottom && t.out.layout.Schema.Profile.Nests()
 		for _, group := range byFirstFactor(s.waiting) {
 			if t.bracket(s.open, group, nested); len(s.open.terms) >= termsPerSum {
 				t.close(s)
@@ -171,14 +173,14 @@ func (t *total) fold(s *stage, into *value) *value {
 	return into
 }
 
-// finish emits the output, at level 0.
+// finish emits the output, at the result's level.
 func (t *total) finish() {
 	t.flush()
-	for level := len(t.stages) - 1; level > 0; level-- {
+	for level := len(t.stages) - 1; level >= t.bottom; level-- {
 		s, below, v := &t.stages[level], &t.stages[level-1], t.at(refresh, level-1)
-		if v.constant = s.open.constant; len(s.sums) > 0 || v.constant != 0 || level == bottomLevel {
+		if v.constant = s.open.constant; len(s.sums) > 0 || v.constant != 0 || level == t.bottom {
 			below.sums = append(below.sums, t.fold(s, v))
 		}
 	}
-	t.out.outputs = append(t.out.outputs, t.out.emit(t.stages[0].sums[0]))
+	t.out.outputs = append(t.out.outputs, t.out.emit(t.stages[t.bottom-1].sums[0]))
 }

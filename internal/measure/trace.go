@@ -26,7 +26,7 @@ const strayDrift = 0.01
 
 // Follow traces some rows, which are as the layout takes them.
 func Follow(ctx context.Context, j Job, layout *schema.Layout, rows [][]float64) (Trace, error) {
-	_, program, err := j.compile(layout)
+	plan, program, err := j.compile(layout)
 	if err != nil {
 		return Trace{}, err
 	}
@@ -35,7 +35,7 @@ func Follow(ctx context.Context, j Job, layout *schema.Layout, rows [][]float64)
 	for i, row := range rows {
 		j.Model.Predict(recoder.Row(row), plain)
 		for output, want := range plain {
-			t.CircuitError = max(t.CircuitError, math.Abs(outputs[output][i]-want))
+			t.CircuitError = max(t.CircuitError, math.Abs(outputs[output][i]+plan.Outputs[output].Centre-want))
 		}
 	}
 	err = t.run(ctx, j)

@@ -72,8 +72,9 @@ func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
 	if l.Params, err = he.Derive(append(base, slices.Repeat([]int{s.Profile.Precision}, top+1-len(base))...)); err != nil {
 		return nil, err
 	}
+	l.Params = l.Params.WithSumLevel(s.Profile.ResultLevel())
 	if l.Scale = float64(l.Params.Prime(top)); s.Mode == Network {
-		l.Scale, l.Params = s.Profile.ValueScale(), l.Params.WithSumLevel(s.Profile.ResultLevel())
+		l.Scale = s.Profile.ValueScale()
 	}
 	for _, c := range l.Columns {
 		for i := range c.Planes {

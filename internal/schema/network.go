@@ -24,9 +24,6 @@ func (p Profile) suitsNetwork() bool {
 		p.ResultPrimes >= 1 && p.ResultPrimes <= MaxResultPrimes && max(p.StepPower, -p.StepPower) <= maxStepPower
 }
 
-// ResultLevel is the level of a network's scores.
-func (p Profile) ResultLevel() int { return p.ResultPrimes - 1 }
-
 // ValueScale is that of a network's inputs, and of what its activations give. It leaves
 // the weights enough bits that their rounding is no larger than a rescale's noise.
 func (p Profile) ValueScale() float64 { return math.Ldexp(1, p.Precision-4) }

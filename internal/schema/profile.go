@@ -13,7 +13,8 @@ type Profile struct {
 	Depth int `json:"depth"`
 	// Precision is the size of the CKKS scale in bits: one of [Schema.Precisions].
 	Precision int `json:"precision"`
-	// ResultPrimes is the room that a network's scores need, and 2^StepPower how finely they are given.
+	// ResultPrimes is the room that scores need. Trees leave it zero, for one, unless their scores span so wide
+	// a range that they need two. 2^StepPower is how finely a network's scores are given.
 	ResultPrimes int `json:"result_primes,omitempty"`
 	StepPower    int `json:"step_power,omitempty"`
 }
@@ -39,40 +40,46 @@ func (s *Schema) Precisions() []int {
 
 func (p Profile) suitsTrees(precisions []int) bool {
 	return p.Depth >= MinDepth && p.Depth <= MaxDepth && bits.OnesCount(uint(p.Depth)) == 1 &&
-		slices.Contains(precisions, p.Precision) && p.ResultPrimes == 0 && p.StepPower == 0
+		slices.Contains(precisions, p.Precision) && (p.ResultPrimes == 0 || p.ResultPrimes == 2) && p.StepPower == 0
 }
 
-// Nests reports whether level 1 lacks the room for a product of two conditions and a leaf's value.
+// Nests reports whether the bottom level lacks the room for a product of two conditions and a leaf's value.
 // Such a product then takes a level more, or a refresh between its factors.
 func (p Profile) Nests() bool { return p.Precision > 36 }
 
 // BaseBits returns the sizes of the lowest primes, which differ from the precision.
-// The first holds the result. A network's result takes them all.
+// The first hold the result. A network's result takes them all.
 func (s *Schema) BaseBits() []int {
 	// The lowest classes are sized to keep the usual depths on the ring of 2¹⁴.
+	result := slices.Repeat([]int{ResultBits}, s.Profile.ResultLevel()+1)
 	switch p := s.Profile; {
 	case s.Mode == Network:
-		return slices.Repeat([]int{ResultBits}, p.ResultPrimes)
 	case p.Precision == 33:
-		return []int{ResultBits, 43}
+		return append(result, 43)
 	case p.Precision == 36:
-		return []int{ResultBits, 50}
+		return append(result, 50)
 	case p.Precision == 38 && s.Mode != Sealed: // whose blinding needs a full prime
-		return []int{45}
+		result[0] = 45
 	}
-	return []int{ResultBits}
+	return result
 }
+
+// ResultLevel is the level of the scores.
+func (p Profile) ResultLevel() int { return max(p.ResultPrimes, 1) - 1 }
+
+// BottomLevel is the lowest at which a value can be a factor of a score's term.
+func (p Profile) BottomLevel() int { return p.ResultLevel() + 1 }
 
 // FlatLevel is the lowest level that holds the product of so many conditions and a leaf's value.
 func (p Profile) FlatLevel(factors int) int {
 	if p.Nests() {
-		return max(factors, 1)
+		return p.ResultLevel() + max(factors, 1)
 	}
-	return max(factors-1, 1)
+	return p.ResultLevel() + max(factors-1, 1)
 }
 
 // ConditionLevel is the highest level at which a path can need a condition.
-func (p Profile) ConditionLevel() int { return Halvings(p.Depth) }
+func (p Profile) ConditionLevel() int { return p.ResultLevel() + Halvings(p.Depth) }
 
 // Halvings returns the depth of a balanced product of n factors.
 func Halvings(n int) int { return bits.Len(uint(max(n, 1) - 1)) }
