@@ -56,7 +56,7 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 		w.Abandon(cleanup, err)
 		return Summary{}, err
 	}
-	return written(w), in.endRejects()
+	return in.written(w), in.endRejects()
 }
 
 // An input is a table that is ready to be encrypted.
@@ -105,10 +105,10 @@ func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions
 	return in, err
 }
 
-func written(w *owner.Writer) Summary {
+func (in input) written(w *owner.Writer) Summary {
 	d := w.Dataset
 	return Summary{
-		Rows: w.Rows, Rejected: w.Rejected, Blocks: w.Blocks, Resumed: w.Resumed,
+		Rows: w.Rows, Rejected: w.Rejected, Unseen: in.Unseen(), Blocks: w.Blocks, Resumed: w.Resumed,
 		Bytes:     int64(w.Blocks)*dataset.BlockSize(d.Layout) + int64(d.Layout.Params.KeysSize()),
 		DatasetID: d.ID, DatasetCreated: d.Created, Approximate: d.Layout.Schema.Approximate(),
 	}

@@ -47,6 +47,8 @@ type Summary struct {
 	// Rejected counts the rows that keep their place without a score.
 	Rejected int `json:"rejected"`
 	Blocks   int `json:"blocks"`
+	// Unseen counts, by feature, the cells whose label the model does not know, which were taken as missing.
+	Unseen map[string]int `json:"unseen_labels,omitempty"`
 	// Resumed counts the blocks that an earlier attempt had finished.
 	Resumed int `json:"resumed_blocks"`
 	// Bytes is the size of the encrypted columns and their evaluation keys.

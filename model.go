@@ -57,6 +57,15 @@ func ReadModel(r io.Reader, o ModelOptions) (*Model, error) {
 	return &Model{model: m}, nil
 }
 
+// BestIteration returns how many boosting rounds are used and how many the file
+// holds, if reading stopped at its best iteration. Otherwise both are zero.
+func (m *Model) BestIteration() (used, stored int) {
+	if m.sealed != nil || m.model.EarlyStop == nil {
+		return 0, 0
+	}
+	return m.model.EarlyStop.Rounds, m.model.EarlyStop.Stored
+}
+
 // WriteTo writes the model as Hedgerow's own library-neutral file.
 func (m *Model) WriteTo(w io.Writer) (int64, error) {
 	if err := m.unsealed(); err != nil {

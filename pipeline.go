@@ -82,7 +82,7 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 	if p.delivered.Load() < p.committed.Load() {
 		return Summary{}, dataset.Damaged(p.stage.Result.Location(), "has lost a block")
 	}
-	done := written(p.writer)
+	done := p.input.written(p.writer)
 	done.Resumed, done.Approximate = resumed, p.reader != nil && p.reader.Result.Approximate
 	return done, cmp.Or(p.input.endRejects(), p.sink.Close())
 }

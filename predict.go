@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"hedgerow/internal/owner"
+	"hedgerow/internal/schema"
 	"hedgerow/internal/scores"
 )
 
@@ -17,6 +18,9 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 		return Summary{}, err
 	}
 	defer release()
+	if err := (&schema.Layout{Offsets: len(t.Offsets)}).CheckOffsets(m.model.Outputs()); err != nil {
+		return Summary{}, err
+	}
 	reject, endRejects, err := t.rejects()
 	if err != nil {
 		return Summary{}, err
@@ -34,10 +38,12 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 		}
 		switch {
 		case errors.Is(err, io.EOF):
+			done.Unseen = reader.Unseen()
 			return done, cmp.Or(endRejects(), w.Close())
 		case err != nil:
 		case flaw == nil:
 			m.model.Predict(values, raw)
+			m.model.ApplyOffsets(raw, row.Offsets)
 		case reject == nil:
 			err = flaw
 		default:

@@ -46,7 +46,9 @@ type ScoreOptions struct {
 	Detach bool
 	// DeleteDataset removes the dataset once the result is complete.
 	DeleteDataset bool
-	Progress      func(Progress)
+	// MaxRows, if set, refuses a dataset of more rows.
+	MaxRows  int
+	Progress func(Progress)
 }
 
 // Score applies a model to the dataset at one location and writes the encrypted result to another.
@@ -76,7 +78,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	defer disconnect()
 	status, err := client.Submit(ctx, m.forJob(), jobs.Spec{
 		Dataset: data.Location(), Result: result.Location(),
-		Label: o.Label, Backend: o.Backend, Follow: o.Follow, DeleteDataset: o.DeleteDataset,
+		Label: o.Label, Backend: o.Backend, Follow: o.Follow, DeleteDataset: o.DeleteDataset, MaxRows: o.MaxRows,
 	})
 	if errors.Is(err, ErrBadInput) && o.DeleteDataset {
 		// This is no success: the result may be an earlier dataset's, and today's upload the thing that failed.

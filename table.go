@@ -18,6 +18,9 @@ type Table struct {
 	Name string
 	// ID names a column to pass through to the scores.
 	ID string
+	// Offsets names a column for each of the model's outputs, which is added to the raw score and
+	// never leaves the data owner in the clear. It replaces XGBoost's base_score, as base_margin does.
+	Offsets []string
 	// Ignore names columns that are not features.
 	Ignore []string
 	// Missing lists more spellings of a missing cell.
@@ -37,7 +40,7 @@ type Output struct {
 }
 
 func (t Table) options() table.Options {
-	return table.Options{Name: cmp.Or(t.Name, "the table"), ID: t.ID, Ignore: t.Ignore, Missing: t.Missing}
+	return table.Options{Name: cmp.Or(t.Name, "the table"), ID: t.ID, Offsets: t.Offsets, Ignore: t.Ignore, Missing: t.Missing}
 }
 
 // openFor reads the table as a model takes it in plaintext.

@@ -3,15 +3,8 @@ package hedgerow
 import (
 	"cmp"
 	"context"
-	"math"
-	"slices"
-	"sync"
 
-	"hedgerow/internal/circuit"
-	"hedgerow/internal/engine"
 	"hedgerow/internal/measure"
-	"hedgerow/internal/owner"
-	"hedgerow/internal/schema"
 	"hedgerow/internal/scores"
 )
 
@@ -37,8 +30,11 @@ type Verdict struct {
 	LargestScore  float64 `json:"largest_score"`
 	WorstRow      int     `json:"worst_row"`
 	ChangedLabels int     `json:"changed_labels"`
-	// Under an approximate schema the bound covers only encryption's noise, and
-	// passing does not depend on it. FirstOrder is then as in an [Assessment].
+	// EncryptionError is what Bound limits. It is LargestError unless the scores are Approximate: then it is
+	// measured against the same circuit on plain numbers, and FirstOrder is as in an [Assessment].
+	EncryptionError float64 `json:"encryption_error"`
+	// CoarseRows counts those whose error is large beside the spread of this table's own scores.
+	CoarseRows  int     `json:"coarse_rows"`
 	Approximate bool    `json:"approximate"`
 	FirstOrder  float64 `json:"first_order_bound,omitempty"`
 	// Expected compares with the user's own predictions, if there were any.
@@ -72,8 +68,7 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 	if err := m.unsealed(); err != nil {
 		return nil, err
 	}
-	outputs := m.model.Outputs()
-	v := &verifier{ctx: ctx, model: m.model, batches: map[int][][]float64{}, outputs: make([]outputError, outputs), plain: make([]float64, outputs)}
+	v := &verifier{ctx: ctx, model: m.model, batches: map[int][][]float64{}}
 	if e := o.Expected; e != nil {
 		var err error
 		if v.expected, err = scores.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, m.model.Model, o.Raw); err != nil {
@@ -97,114 +92,6 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 	}
 	to := &v.Trace
 	to.Rows, to.Instructions, to.CircuitError, to.Drift, to.Stray = trace.Rows, trace.Instructions, trace.CircuitError, trace.Drift, trace.Stray
-	v.Passed = v.Passed && trace.Stray == ""
+	v.Passed = v.Passed && trace.Stray == "" && (v.Approximate || trace.CircuitError <= v.largestBound)
 	return &v.Verdict, nil
-}
-
-// A verifier is the sink that compares.
-type verifier struct {
-	Verdict
-	ctx      context.Context // of the one call that it serves
-	model    *engine.Model
-	layout   *schema.Layout
-	outputs  []outputError
-	expected *scores.Expectation
-	plain    []float64
-	recoder  measure.Recoder
-	// traced holds rows as the layout takes them.
-	traced [][]float64
-	block  int
-
-	mu      sync.Mutex
-	batches map[int][][]float64
-}
-
-type outputError struct {
-	bound, largestError, largestScore float64
-	worstRow                          int
-	worst                             []float64
-}
-
-// keep holds on to a block's rows until its scores come.
-func (v *verifier) keep(batch *owner.Batch) {
-	rows := batch.Rows()
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.batches[batch.Block] = rows
-}
-
-func (v *verifier) open(r *owner.Reader) (sink, error) {
-	v.layout, v.Approximate = r.Result.Origin.Layout, r.Result.Approximate
-	plan, err := v.model.Bind(v.layout)
-	if err != nil {
-		return nil, err
-	}
-	for i, output := range plan.Outputs {
-		v.outputs[i].bound = output.Bound
-	}
-	v.recoder = measure.NewRecoder(v.model, v.layout)
-	return v, nil
-}
-
-func (v *verifier) Take(block *owner.Scores) error {
-	v.mu.Lock()
-	rows := v.batches[v.block]
-	delete(v.batches, v.block)
-	v.mu.Unlock()
-	v.block++
-	var scored [][]float64
-	for i, entry := range block.Entries {
-		if v.Rows++; entry.Rejected {
-			v.Rejected++
-			continue
-		}
-		scored = append(scored, v.recoder.Row(rows[i]))
-		v.model.Predict(scored[len(scored)-1], v.plain)
-		v.compare(rows[i], block.Row(i))
-		if v.expected != nil {
-			if err := v.expected.Compare(v.Rows, entry.ID, v.plain, block.Row(i)); err != nil {
-				return err
-			}
-		}
-	}
-	if !v.layout.Schema.Approximate() {
-		return nil
-	}
-	assessment, err := v.model.Assess(v.ctx, v.layout.Schema, scored)
-	v.FirstOrder = max(v.FirstOrder, assessment.FirstOrder)
-	return err
-}
-
-func (v *verifier) compare(row, got []float64) {
-	if m := v.model.Model; circuit.LabelOf(m, got) != circuit.LabelOf(m, v.plain) {
-		v.ChangedLabels++
-	}
-	for i, want := range v.plain {
-		o := &v.outputs[i]
-		o.largestScore = max(o.largestScore, math.Abs(want))
-		if miss := math.Abs(got[i] - want); miss > o.largestError || o.worst == nil {
-			o.largestError, o.worstRow, o.worst = miss, v.Rows, row
-		}
-	}
-	if len(v.traced) < tracedRows {
-		v.traced = append(v.traced, row)
-	}
-}
-
-// Close reaches the verdict.
-func (v *verifier) Close() (err error) {
-	worst := slices.MaxFunc(v.outputs, func(a, b outputError) int {
-		return cmp.Compare(a.largestError/a.bound, b.largestError/b.bound)
-	})
-	v.LargestError, v.Bound, v.LargestScore, v.WorstRow = worst.largestError, worst.bound, worst.largestScore, worst.worstRow
-	v.Passed = v.Approximate || v.LargestError <= v.Bound
-	if worst.worst != nil {
-		v.traced[0] = worst.worst
-	}
-	if e, to := v.expected, &v.Expected; e != nil {
-		to.Columns, to.Plaintext, to.Encrypted, to.WorstRow = e.Columns, e.Plaintext, e.Encrypted, e.WorstRow
-		to.Passed, err = e.Met(v.Rows, circuit.Tolerance)
-		v.Passed = v.Passed && to.Passed
-	}
-	return err
 }

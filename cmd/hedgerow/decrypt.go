@@ -15,7 +15,7 @@ func decryptCommand() *cobra.Command {
 		Use:   "decrypt --key FILE --result RESULT --out FILE",
 		Short: "Decrypt a result into a table of scores",
 		Long: `Write one row of scores for each row that was encrypted, in order: the id if there was one,
-then score, or score_0, score_1, ... and class.`,
+then score, or score_0, score_1, ..., and a classifier's class.`,
 		Example: "  hedgerow decrypt --key owner.key --result monday-result --out scores.csv",
 	})
 	keyFile := s.keyFlag("")

@@ -56,6 +56,9 @@ func (f *modelFlags) load() (*hedgerow.Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if used, stored := m.BestIteration(); used < stored {
+		f.say("Using %d of the model's %d rounds, up to its best_iteration. For every round, add --trees all.", used, stored)
+	}
 	return f.calibrate(m)
 }
 

@@ -18,6 +18,7 @@ func (s *session) tableFlags() *tableFlags {
 	f, flags := &tableFlags{session: s}, s.cmd.Flags()
 	flags.StringVar(&f.path, "data", "", "the table's `FILE`, or - for standard input: CSV, TSV or Parquet, perhaps compressed")
 	s.columnFlags()
+	flags.StringArrayVar(&s.columns.Offsets, "offset", nil, "add this `COLUMN` to the raw score, as the library adds a base margin (one for each output)")
 	return f
 }
 

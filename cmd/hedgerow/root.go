@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -95,6 +96,7 @@ func usageError(cmd *cobra.Command, err error) error {
 
 // prepare completes the flags from the environment, and checks that none that is required is absent.
 func prepare(cmd *cobra.Command, _ []string) (err error) {
+	err = refuseRepeats(cmd, os.Args[1:])
 	var absent []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		err = cmp.Or(err, setFromEnvironment(cmd.Flags(), flag))
@@ -106,6 +108,24 @@ func prepare(cmd *cobra.Command, _ []string) (err error) {
 		err = fmt.Errorf("%s %s required", english.WordSeries(absent, "and"), english.PluralWord(len(absent), "is", "are"))
 	}
 	return usageError(cmd, err)
+}
+
+// refuseRepeats refuses a second value for a flag that is no list. Otherwise the
+// last would win, and --data a --data b would score half the rows.
+func refuseRepeats(cmd *cobra.Command, args []string) error {
+	if cmd.DisableFlagParsing { // as when the shell asks for completions
+		return nil
+	}
+	flags, seen := pflag.NewFlagSet("", pflag.ContinueOnError), map[string]bool{}
+	flags.SetOutput(io.Discard)
+	flags.AddFlagSet(cmd.Flags())
+	return flags.ParseAll(args, func(flag *pflag.Flag, _ string) error {
+		if _, list := flag.Value.(pflag.SliceValue); seen[flag.Name] && !list {
+			return problem.New(problem.Usage, "--%s is given twice", flag.Name).Hint("give it once: it takes only one value")
+		}
+		seen[flag.Name] = true
+		return nil
+	})
 }
 
 // setFromEnvironment reads --some-flag from HEDGEROW_SOME_FLAG, with commas between a repeated flag's values.

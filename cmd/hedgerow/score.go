@@ -29,6 +29,7 @@ If it is interrupted, the same command continues from the finished blocks.`,
 	flags.BoolVar(&options.Follow, "follow", false, "score blocks as encrypt lands them")
 	flags.BoolVar(&options.Detach, "detach", false, "print the job's id once the cluster has it, and do not wait")
 	flags.BoolVar(&options.DeleteDataset, "delete-dataset", false, "remove the dataset once the result is complete")
+	flags.Var((*positive)(&options.MaxRows), "max-rows", "refuse a dataset of more than `N` rows, since every score tells about the model")
 	model.withSample()
 	compute := s.computeFlags(true)
 	s.require("model", "dataset", "out")

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"hedgerow"
@@ -23,6 +25,13 @@ func (s *session) summarize(done hedgerow.Summary, out, format string, args ...a
 	}
 	if done.Rejected > 0 {
 		text += fmt.Sprintf(" Rejected, and so without a score: %s.", plural(done.Rejected, "row"))
+	}
+	if len(done.Unseen) > 0 {
+		var columns []string
+		for _, name := range slices.Sorted(maps.Keys(done.Unseen)) {
+			columns = append(columns, fmt.Sprintf("%s of %q", plural(done.Unseen[name], "cell"), name))
+		}
+		text += fmt.Sprintf(" Taken as missing, since the model does not know their labels: %s.", few(columns))
 	}
 	if done.Approximate {
 		text += " The scores are approximate."

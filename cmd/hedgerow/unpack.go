@@ -72,7 +72,7 @@ func (f jobFlags) measured(ctx context.Context) (job measure.Job, _ *owner.Input
 		return job, nil, err
 	}
 	s, err := unpackSchema(published)
-	source := owner.Source{Data: t.Data, Options: table.Options{Name: t.Name, ID: t.ID, Ignore: t.Ignore, Missing: t.Missing}, Float32: o.Encrypt.Float32}
+	source := owner.Source{Data: t.Data, Options: table.Options{Name: t.Name, ID: t.ID, Offsets: t.Offsets, Ignore: t.Ignore, Missing: t.Missing}, Float32: o.Encrypt.Float32}
 	if err == nil && o.Encrypt.Types != nil {
 		source.Types, err = schema.ParseTypes(o.Encrypt.Types, s)
 	}

@@ -65,9 +65,12 @@ func (s sheet) verdict(v *hedgerow.Verdict) {
 	s.fact("rows", "%s compared, %d rejected", plural(v.Rows-v.Rejected, "row"), v.Rejected)
 	s.fact("largest error", "%.2g, in row %d, among raw scores of up to %.3g", v.LargestError, v.WorstRow, v.LargestScore)
 	if v.Approximate {
-		s.fact("bound", "%.2g from encryption alone; the scores are approximate", v.Bound)
+		s.fact("bound", "%.2g from encryption alone, which moved a score by %.2g; the scores are approximate", v.Bound, v.EncryptionError)
 	} else {
 		s.fact("bound", "%.2g", v.Bound)
+	}
+	if v.CoarseRows > 0 {
+		s.fact("too coarse", "%s, beside the spread of this table's scores", plural(v.CoarseRows, "row"))
 	}
 	if v.FirstOrder > 0 {
 		s.fact("first-order bound", "%.2g", v.FirstOrder)

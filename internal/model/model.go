@@ -99,6 +99,15 @@ func (m *Model) Predict(row, raw []float64) {
 	}
 }
 
+// ApplyOffsets adds a row's offsets to its raw scores, in place of any intercept. With none it does nothing.
+func (m *Model) ApplyOffsets(raw, offsets []float64) {
+	for o, offset := range offsets {
+		if raw[o] += offset; m.Intercept != nil {
+			raw[o] -= m.Intercept[o]
+		}
+	}
+}
+
 // Leaf returns the index of the leaf that a row reaches.
 func (t *Tree) Leaf(row []float64) int {
 	if len(t.Splits) == 0 {

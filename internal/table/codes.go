@@ -52,5 +52,5 @@ func (t *Reader) checkCodes() error {
 	return nil
 }
 
-const codesHint = "give the column as its cat.codes, or have the model saved with its labels: " +
-	"booster.set_attr(pandas_categorical=json.dumps(" + model.LabelsByName + "))"
+const codesHint = "give the column as its cat.codes, or have the model saved with labels = " + model.LabelsByName +
+	": for XGBoost, booster.set_attr(pandas_categorical=json.dumps(labels)); for LightGBM, booster.pandas_categorical = labels"

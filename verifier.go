@@ -1,0 +1,163 @@
+package hedgerow
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"hedgerow/internal/circuit"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/measure"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/schema"
+	"hedgerow/internal/scores"
+)
+
+// A verifier is the sink that compares.
+type verifier struct {
+	Verdict
+	ctx      context.Context // of the one call that it serves
+	model    *engine.Model
+	layout   *schema.Layout
+	outputs  []outputError
+	expected *scores.Expectation
+	recoder  measure.Recoder
+	// traced holds rows as the layout takes them.
+	traced       [][]float64
+	block        int
+	largestBound float64
+
+	mu      sync.Mutex
+	batches map[int][][]float64
+}
+
+// An outputError follows one raw score through the table.
+type outputError struct {
+	circuit.Output
+	largestError, largestScore float64
+	worstRow                   int
+	worst                      []float64
+	// noise and bound are those of the row where encryption came nearest to its bound.
+	noise, bound float64
+}
+
+// keep holds on to a block's rows until its scores come.
+func (v *verifier) keep(batch *owner.Batch) {
+	rows := batch.Rows()
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.batches[batch.Block] = rows
+}
+
+func (v *verifier) open(r *owner.Reader) (sink, error) {
+	v.layout, v.Approximate = r.Result.Origin.Layout, r.Result.Approximate
+	plan, err := v.model.Bind(v.layout)
+	if err != nil {
+		return nil, err
+	}
+	for _, output := range plan.Outputs {
+		v.outputs = append(v.outputs, outputError{Output: output, bound: output.Bound})
+	}
+	v.recoder = measure.NewRecoder(v.model, v.layout)
+	return v, nil
+}
+
+func (v *verifier) Take(block *owner.Scores) error {
+	v.mu.Lock()
+	rows := v.batches[v.block]
+	delete(v.batches, v.block)
+	v.mu.Unlock()
+	v.block++
+	var recoded, plain, encrypted [][]float64
+	for i, entry := range block.Entries {
+		if v.Rows++; entry.Rejected {
+			v.Rejected++
+			continue
+		}
+		row, want, got := v.recoder.Row(rows[i]), make([]float64, len(v.outputs)), slices.Clone(block.Row(i))
+		v.model.Predict(row, want)
+		offsetWant := slices.Clone(want)
+		if v.model.ApplyOffsets(offsetWant, entry.Offsets); v.expected != nil {
+			if err := v.expected.Compare(v.Rows, entry.ID, offsetWant, got); err != nil {
+				return err
+			}
+		}
+		if circuit.LabelOf(v.model.Model, got) != circuit.LabelOf(v.model.Model, offsetWant) {
+			v.ChangedLabels++
+		}
+		for o := range got { // the bounds are on the model's own scores
+			got[o] -= offsetWant[o] - want[o]
+		}
+		v.compare(rows[i], got, want)
+		recoded, plain, encrypted = append(recoded, row), append(plain, want), append(encrypted, got)
+	}
+	if v.Approximate {
+		assessment, err := v.model.Assess(v.ctx, v.layout.Schema, recoded)
+		if err != nil {
+			return err
+		}
+		v.FirstOrder, plain = max(v.FirstOrder, assessment.FirstOrder), assessment.Scores
+	}
+	v.checkNoise(encrypted, plain)
+	return nil
+}
+
+func (v *verifier) compare(row, got, want []float64) {
+	for i := range want {
+		o := &v.outputs[i]
+		o.largestScore = max(o.largestScore, math.Abs(want[i]))
+		if miss := math.Abs(got[i] - want[i]); miss > o.largestError || o.worst == nil {
+			o.largestError, o.worstRow, o.worst = miss, v.Rows, row
+		}
+	}
+	if len(v.traced) < tracedRows {
+		v.traced = append(v.traced, row)
+	}
+}
+
+// leastDistinctScores is how many a block needs before its spread says anything of the model's.
+const leastDistinctScores = 100
+
+// checkNoise holds a block's scores to the compiler's bound and, since that rests
+// on made-up rows, also to the promise as this table's own scores spell it out.
+func (v *verifier) checkNoise(encrypted, plain [][]float64) {
+	coarse := map[int]bool{}
+	for i := range v.outputs {
+		o, column := &v.outputs[i], make([]float64, len(plain))
+		for row, want := range plain {
+			column[row] = want[i]
+		}
+		sorted := slices.Sorted(slices.Values(column))
+		distinct := slices.Compact(slices.Clone(sorted))
+		for row, want := range column {
+			miss, bound := math.Abs(encrypted[row][i]-want), o.BoundAt(want)
+			if v.largestBound = max(v.largestBound, bound); !(miss/bound <= o.noise/o.bound) {
+				o.noise, o.bound = miss, bound
+			}
+			if n := len(distinct); n >= leastDistinctScores && !v.Approximate &&
+				miss > circuit.SpreadTolerance*(distinct[n*3/4]-distinct[n/4])+circuit.Tolerance*math.Abs(want-sorted[len(sorted)/2]) {
+				coarse[row] = true
+			}
+		}
+	}
+	v.CoarseRows += len(coarse)
+}
+
+// Close reaches the verdict.
+func (v *verifier) Close() (err error) {
+	worst := slices.MaxFunc(v.outputs, func(a, b outputError) int { return cmp.Compare(a.noise/a.bound, b.noise/b.bound) })
+	v.LargestError, v.LargestScore, v.WorstRow = worst.largestError, worst.largestScore, worst.worstRow
+	v.EncryptionError, v.Bound = worst.noise, worst.bound
+	v.Passed = v.EncryptionError <= v.Bound && v.CoarseRows == 0
+	if worst.worst != nil {
+		v.traced[0] = worst.worst
+	}
+	if e, to := v.expected, &v.Expected; e != nil {
+		to.Columns, to.Plaintext, to.Encrypted, to.WorstRow = e.Columns, e.Plaintext, e.Encrypted, e.WorstRow
+		to.Passed, err = e.Met(v.Rows, circuit.Tolerance)
+		v.Passed = v.Passed && to.Passed
+	}
+	return err
+}
