@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"hedgerow/internal/circuit"
+	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 	"hedgerow/internal/sealed"
@@ -48,7 +49,7 @@ func (m *Model) Schema(o SchemaOptions) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Schema{schema: s}, nil
+	return &Schema{schema: s}, format.CheckJSON("the schema", s.Encode())
 }
 
 // Check returns nil if the model can score every dataset that was encrypted for a schema.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 )
 
 // version is set by a release's linker flags.
@@ -17,6 +17,7 @@ var version string
 
 type versionFacts struct {
 	Version  string `json:"version"`
+	// Format is the version of the datasets that this release writes.
 	Format   int    `json:"format"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
@@ -27,7 +28,7 @@ func currentVersion() versionFacts {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		built = info.Main.Version
 	}
-	return versionFacts{cmp.Or(version, built), dataset.Version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return versionFacts{cmp.Or(version, built), format.Layout.Version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 }
 
 func (v versionFacts) String() string {

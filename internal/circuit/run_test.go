@@ -42,9 +42,9 @@ func (e *encrypted) score(ctx context.Context, backendName string, parts int) []
 			sums[part.Outputs.From+j] = append(sums[part.Outputs.From+j], sum)
 		}
 	}
-	scores := make([][]float64, len(sums))
+	scores, slots := make([][]float64, len(sums)), e.plan.layout.Params.Slots()
 	for o, output := range e.plan.Outputs {
-		scores[o] = must(e.secret.Decrypt(must(e.keys.Finish(sums[o], output.Noise*output.Scale)), output.Scale, output.Step))
+		scores[o] = must(e.secret.Decrypt(must(e.keys.Finish(sums[o], output.Noise*output.Scale, slots)), slots, output.Scale, output.Step))
 		floats.AddConst(output.Centre, scores[o])
 	}
 	return scores

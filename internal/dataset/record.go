@@ -16,9 +16,6 @@ import (
 	"hedgerow/storage"
 )
 
-// Version is that of a dataset's header. Package format has those of all kinds of file.
-var Version = format.Dataset.Version
-
 // The limits on records, in bytes.
 const (
 	// maxSmallRecord bounds a commit, a claim and a manifest, and the fields of ids and scores.

@@ -146,7 +146,7 @@ func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, record
 	}
 	ciphertexts := make([][]byte, len(byOutput))
 	for i, output := range s.Evaluator.Plan.Outputs {
-		if ciphertexts[i], err = s.keys.FinishRows(byOutput[i], output.Noise*output.Scale, commit.Rows); err != nil {
+		if ciphertexts[i], err = s.keys.Finish(byOutput[i], output.Noise*output.Scale, commit.Rows); err != nil {
 			return err
 		}
 	}

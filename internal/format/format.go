@@ -29,6 +29,9 @@ var (
 	Layout       = Kind{"layout", 2}
 	SealedSchema = Kind{"sealed schema", 2}
 
+	// Checkpoint is JSON too. Only the run that wrote one reads it, and starts afresh on another version.
+	Checkpoint = Kind{"checkpoint", 2}
+
 	// These are records: see [Encode].
 	Dataset  = Kind{"dataset", 1}
 	IDs      = Kind{"ids", 1}

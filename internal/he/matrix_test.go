@@ -83,7 +83,7 @@ func TestWideSumsHoldAnOutlierOrAreRefused(t *testing.T) {
 	}{{0, false}, {0x1p16, false}, {0x1p20, true}, {0x1p40, true}, {0x1p200, true}} {
 		square := e.Apply(Op{Level: 1, Terms: []Term{{tt.weight, spike, spike}}, Relinearize: true})
 		c := e.Apply(Op{Level: 1, Terms: []Term{{0x1p24, rest, nil}, {1, square, nil}}})
-		got, err := secret.DecryptRows(must(f.keys.Finish([][]byte{e.Store(c)}, 0x1p40)), f.keys.params.Slots(), 0x1p64, step)
+		got, err := secret.Decrypt(must(f.keys.Finish([][]byte{e.Store(c)}, 0x1p40, f.Slots())), f.Slots(), 0x1p64, step)
 		if errors.Is(err, problem.Damaged) != tt.refused {
 			t.Fatalf("weight %g: %v", tt.weight, err)
 		}

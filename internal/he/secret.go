@@ -67,18 +67,10 @@ func (s *Secret) NewEncryptor(backend string) (Encryptor, error) {
 
 const floatBits, guardBits = 53, 8
 
-// Decrypt is DecryptRows for every slot.
-func (s *Secret) Decrypt(sum []byte, scale, step float64) ([]float64, error) {
-	return s.decrypt(sum, 1, s.params.Slots(), scale, step)
-}
 
-// DecryptRows returns a sum's first slots over scale, rounded to multiples of step. A
+// Decrypt returns a sum's first slots over scale, rounded to multiples of step. A
 // step above the noise keeps shared scores from revealing the secret.
-func (s *Secret) DecryptRows(sum []byte, rows int, scale, step float64) ([]float64, error) {
-	return s.decrypt(sum, rows, rows, scale, step)
-}
-
-func (s *Secret) decrypt(sum []byte, rows, kept int, scale, step float64) ([]float64, error) {
+func (s *Secret) Decrypt(sum []byte, rows int, scale, step float64) ([]float64, error) {
 	c, err := s.params.parseSum(sum)
 	if err != nil {
 		return nil, err
@@ -99,10 +91,10 @@ func (s *Secret) decrypt(sum []byte, rows, kept int, scale, step float64) ([]flo
 		return nil, problem.New(problem.Damaged, "the scores are spoiled: a value overflowed while they were computed").
 			Hint("encrypt the table again from the model owner's schema, unedited, and have it scored again")
 	}
-	for i, v := range values[:kept] {
+	for i, v := range values[:rows] {
 		values[i] = math.Round(v/step)*step + 0 // adding zero drops the sign of −0, which is noise too
 	}
-	return values[:kept], nil
+	return values[:rows], nil
 }
 
 // Peek decrypts an intermediate value without rounding, to locate a fault.

@@ -11,15 +11,11 @@ import (
 
 var sumTag = []byte("sum")
 
-// Finish is FinishRows for a full block.
-func (k *Keys) Finish(sums [][]byte, noise float64) ([]byte, error) {
-	return k.FinishRows(sums, noise, k.params.Slots())
-}
 
-// FinishRows adds stored sums, a fresh encryption of zero, and Gaussian noise with the given standard
+// Finish adds stored sums, a fresh encryption of zero, and Gaussian noise with the given standard
 // deviation per slot, so that the result's randomness says little of the circuit. It also masks the
 // slots past the rows, where a data owner could hide further ones. It returns another stored sum.
-func (k *Keys) FinishRows(sums [][]byte, noise float64, rows int) ([]byte, error) {
+func (k *Keys) Finish(sums [][]byte, noise float64, rows int) ([]byte, error) {
 	r, total := k.params.lattigo().RingQ().AtLevel(k.params.sumLevel), k.encryptZero()
 	for _, sum := range sums {
 		c, err := k.params.parseSum(sum)

@@ -67,11 +67,11 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 	outputs := r.Result.Outputs
 	scores := &Scores{entries, make([]float64, stored.Rows*len(outputs)), len(outputs)}
 	for i, output := range outputs {
-		slots, err := r.secret.lattice.Decrypt(stored.Ciphertexts[i], output.Scale, output.Step)
+		slots, err := r.secret.lattice.Decrypt(stored.Ciphertexts[i], stored.Rows, output.Scale, output.Step)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.Result.ScoresPath(block), err)
 		}
-		for row, x := range slots[:stored.Rows] {
+		for row, x := range slots {
 			scores.Row(row)[i] = x + output.Centre
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/scratch"
 	"hedgerow/storage"
@@ -93,14 +93,14 @@ func (s *Stage) open(ctx context.Context, o Config, inputs []byte) error {
 	}
 	var file stageFile
 	text, err := os.ReadFile(filepath.Join(s.folder, stageName))
-	if err != nil || json.Unmarshal(text, &file) != nil || file.Version != dataset.Version {
+	if err != nil || json.Unmarshal(text, &file) != nil || file.Version != format.Checkpoint.Version {
 		file = stageFile{}
 	}
 	if s.Resumed = bytes.Equal(file.Inputs, inputs) && file.Staging == staging.Location(); !s.Resumed {
 		if old, err := storage.Open(file.Staging); err == nil && file.Name != "" {
 			_ = storage.RemoveAll(ctx, old, file.Name) // that place may be out of reach by now
 		}
-		file = stageFile{Version: dataset.Version, Inputs: inputs, Staging: staging.Location(), Name: "run-" + rand.Text()}
+		file = stageFile{Version: format.Checkpoint.Version, Inputs: inputs, Staging: staging.Location(), Name: "run-" + rand.Text()}
 		if err := s.begin(&file, o.Key == nil); err != nil {
 			return err
 		}
