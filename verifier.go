@@ -7,7 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/compile/nets"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/measure"
 	"hedgerow/internal/owner"
@@ -84,7 +85,7 @@ func (v *verifier) Take(block *owner.Scores) error {
 				return err
 			}
 		}
-		if circuit.LabelOf(v.model.Model, got) != circuit.LabelOf(v.model.Model, offsetWant) {
+		if nets.LabelOf(v.model.Model, got) != nets.LabelOf(v.model.Model, offsetWant) {
 			v.ChangedLabels++
 		}
 		for o := range got { // the bounds are on the model's own scores

@@ -3,7 +3,7 @@ package hedgerow
 import (
 	"testing"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
 )
 
 func TestAVerdictCanFail(t *testing.T) {

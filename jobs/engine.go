@@ -3,7 +3,7 @@ package jobs
 import (
 	"context"
 
-	"hedgerow/internal/tile"
+	"hedgerow/internal/partition"
 	"hedgerow/storage"
 )
 
@@ -74,7 +74,7 @@ type Block struct {
 }
 
 // A Part is the share of a block that one task computes.
-type Part = tile.Part
+type Part = partition.Part
 
 // Resources is what one task may use.
 type Resources struct {

@@ -18,7 +18,8 @@ import (
 	"sync/atomic"
 
 	"hedgerow/internal/problem"
-	"hedgerow/internal/tile"
+
+	"hedgerow/internal/partition"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -117,14 +118,14 @@ func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 	return survey, err
 }
 
-var whole = jobs.Part{Outputs: tile.Span{To: 2}, Terms: tile.Span{To: terms}}
+var whole = jobs.Part{Outputs: partition.Span{To: 2}, Terms: partition.Span{To: terms}}
 
 func (s *scorer) Whole() jobs.Part { return whole }
 
 func (s *scorer) Split(want int) []jobs.Part {
 	parts := make([]jobs.Part, min(want, terms))
 	for i := range parts {
-		parts[i] = jobs.Part{Outputs: whole.Outputs, Terms: tile.Span{From: i * terms / len(parts), To: (i + 1) * terms / len(parts)}}
+		parts[i] = jobs.Part{Outputs: whole.Outputs, Terms: partition.Span{From: i * terms / len(parts), To: (i + 1) * terms / len(parts)}}
 	}
 	return parts
 }

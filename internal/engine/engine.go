@@ -11,8 +11,8 @@ import (
 	"fmt"
 	"sync"
 
-	"hedgerow/internal/circuit"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/exec"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
@@ -111,7 +111,7 @@ func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jo
 	if err != nil {
 		return nil, err
 	}
-	sums, err := s.run(ctx, program, commit, circuit.RunOptions{Threads: use.Threads, Progress: use.Progress})
+	sums, err := s.run(ctx, program, commit, exec.RunOptions{Threads: use.Threads, Progress: use.Progress})
 	if err != nil {
 		return nil, err
 	}

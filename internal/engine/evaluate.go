@@ -8,9 +8,11 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/exec"
 	"hedgerow/internal/he"
+	"hedgerow/internal/ir"
 	"hedgerow/internal/problem"
 )
 
@@ -20,7 +22,7 @@ type Evaluator struct {
 	dataset  *dataset.Dataset
 	keys     *he.Keys
 	backend  string
-	programs *lru.Cache[programKey, *circuit.Program]
+	programs *lru.Cache[programKey, *ir.Program]
 }
 
 type programKey struct {
@@ -43,12 +45,12 @@ func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, e
 	if e.keys, err = he.ParseKeys(d.Layout.Params, d.PublicKeys); err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Store.Location(), err)
 	}
-	e.programs, err = lru.New[programKey, *circuit.Program](cachedPrograms)
+	e.programs, err = lru.New[programKey, *ir.Program](cachedPrograms)
 	return e, err
 }
 
 // Compile is [circuit.Plan.Compile], remembered.
-func (e *Evaluator) Compile(part circuit.Part, memory int64) (*circuit.Program, error) {
+func (e *Evaluator) Compile(part circuit.Part, memory int64) (*ir.Program, error) {
 	key := programKey{part, memory}
 	if program, ok := e.programs.Get(key); ok {
 		return program, nil
@@ -61,7 +63,7 @@ func (e *Evaluator) Compile(part circuit.Part, memory int64) (*circuit.Program, 
 }
 
 // Run evaluates a program on a block, and supplies the options' Fetch.
-func (e *Evaluator) Run(ctx context.Context, program *circuit.Program, block int, options circuit.RunOptions) ([][]byte, error) {
+func (e *Evaluator) Run(ctx context.Context, program *ir.Program, block int, options exec.RunOptions) ([][]byte, error) {
 	commit, err := e.dataset.Commit(ctx, block)
 	if err != nil {
 		return nil, err
@@ -69,13 +71,13 @@ func (e *Evaluator) Run(ctx context.Context, program *circuit.Program, block int
 	return e.run(ctx, program, commit, options)
 }
 
-func (e *Evaluator) run(ctx context.Context, program *circuit.Program, commit *dataset.Commit, options circuit.RunOptions) ([][]byte, error) {
+func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *dataset.Commit, options exec.RunOptions) ([][]byte, error) {
 	block := commit.Block
 	return e.onBlock(ctx, block, func(backend he.Backend) ([][]byte, error) {
 		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
 			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, block, column, plane, into)
 		}
-		sums, err := program.Run(ctx, backend, options)
+		sums, err := exec.Run(ctx, program, backend, options)
 		if errors.Is(err, problem.Damaged) {
 			err = fmt.Errorf("%s, block %d, %w", e.dataset.Store.Location(), block, err)
 		}

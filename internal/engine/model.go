@@ -6,7 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
 	"hedgerow/internal/schema"
 	"hedgerow/internal/sealed"
@@ -33,7 +34,7 @@ func Load(data []byte, options model.Options) (*Model, error) {
 
 // WithSample returns the model as calibrated on a sample.
 func (m *Model) WithSample(rows [][]float64) (*Model, error) {
-	calibrated, err := circuit.Calibrate(m.Model, rows)
+	calibrated, err := compile.Calibrate(m.Model, rows)
 	return &Model{Model: calibrated, Sample: rows}, err
 }
 
@@ -53,11 +54,11 @@ func (m *Model) Unscorable(row []float64) int {
 // Schema returns what the model's owner publishes.
 func (m *Model) Schema(options circuit.Options) (*schema.Schema, error) {
 	options.Sample = m.Sample
-	return circuit.SchemaFor(m.Model, options)
+	return compile.SchemaFor(m.Model, options)
 }
 
 // Fits refuses a schema whose datasets the model might not be able to score.
-func (m *Model) Fits(s *schema.Schema) error { return circuit.Fits(m.Model, s) }
+func (m *Model) Fits(s *schema.Schema) error { return compile.Fits(m.Model, s) }
 
 // Bind refuses a layout that does not fit the model.
 func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) {
@@ -67,7 +68,7 @@ func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) {
 	if m.sealed != nil {
 		return m.sealed.Bind(l)
 	}
-	return circuit.Bind(m.Model, l)
+	return compile.Bind(m.Model, l)
 }
 
 // bindAt is Bind for the dataset at a location.
@@ -80,6 +81,6 @@ func (m *Model) bindAt(location string, l *schema.Layout) (*circuit.Plan, error)
 }
 
 // Assess measures what an approximate schema costs on some rows.
-func (m *Model) Assess(ctx context.Context, s *schema.Schema, rows [][]float64) (circuit.Assessment, error) {
-	return circuit.Assess(ctx, m.Model, s, rows)
+func (m *Model) Assess(ctx context.Context, s *schema.Schema, rows [][]float64) (compile.Assessment, error) {
+	return compile.Assess(ctx, m.Model, s, rows)
 }

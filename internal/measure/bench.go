@@ -10,9 +10,9 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"hedgerow/internal/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
+	"hedgerow/internal/exec"
 	"hedgerow/internal/he"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
@@ -184,7 +184,7 @@ func (b *bench) score(ctx context.Context, backend string) error {
 			b.Progress("timing "+backend, int(done*float64(len(b.rows))), len(b.rows))
 			return done >= enough && enough < 1
 		}, func(ctx context.Context, progress func(float64)) error {
-			_, err := e.Run(ctx, program, 0, circuit.RunOptions{Threads: threads, Progress: progress})
+			_, err := e.Run(ctx, program, 0, exec.RunOptions{Threads: threads, Progress: progress})
 			return err
 		})
 		return share * done, whole.Fetched, err

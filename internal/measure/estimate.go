@@ -4,9 +4,10 @@ import (
 	"context"
 	"time"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
+	"hedgerow/internal/ir"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/schema"
 )
@@ -28,7 +29,7 @@ type Forecast struct {
 	ErrorBound float64         `json:"error_bound"`
 	Schema     describe.Schema `json:"schema"`
 
-	program *circuit.Program
+	program *ir.Program
 }
 
 // Circuit lists the instructions that score a block.
@@ -67,7 +68,7 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 	f := &Forecast{
 		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
-		Instructions: cost.Instructions, Refreshes: cost.Refreshes, Schema: describe.OfLayout(layout), program: program,
+		Instructions: cost.Instructions, Refreshes: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
 	}
 	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
 	uploading := float64(f.UploadBytes)*(encrypting+touching+storingPerByte) + float64(f.Blocks*len(layout.Columns))*storingPerObject
@@ -90,7 +91,7 @@ const (
 // processMemory is what scoring takes besides its ciphertexts and keys.
 const processMemory = 60 << 20
 
-func (j Job) compile(layout *schema.Layout) (*circuit.Plan, *circuit.Program, error) {
+func (j Job) compile(layout *schema.Layout) (*circuit.Plan, *ir.Program, error) {
 	plan, err := j.Model.Bind(layout)
 	if err != nil {
 		return nil, nil, err

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/exec"
 	"hedgerow/internal/he"
+	"hedgerow/internal/ir"
 	"hedgerow/internal/schema"
 )
 
@@ -67,10 +68,10 @@ const rehearsal = time.Second
 
 // rehearse returns a block's seconds. It runs the start of the program on one upload for every plane,
 // and scales that by the cost model. A first run takes the memory and prepares the keys.
-func (l lab) rehearse(ctx context.Context, program *circuit.Program, fresh []byte, threads int) (seconds float64, err error) {
+func (l lab) rehearse(ctx context.Context, program *ir.Program, fresh []byte, threads int) (seconds float64, err error) {
 	run := func(enough func(share float64) bool) (float64, error) {
 		return runUntil(ctx, enough, func(ctx context.Context, progress func(float64)) error {
-			_, err := program.Run(ctx, l.backend, circuit.RunOptions{
+			_, err := exec.Run(ctx, program, l.backend, exec.RunOptions{
 				Threads: threads, Progress: progress,
 				Fetch: func(_ context.Context, _, _ int, into []byte) ([]byte, error) {
 					copy(into, fresh)

@@ -8,8 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/exec"
 	"hedgerow/internal/he"
+	"hedgerow/internal/ir"
 	"hedgerow/internal/schema"
 )
 
@@ -45,13 +46,13 @@ func Follow(ctx context.Context, j Job, layout *schema.Layout, rows [][]float64)
 type tracer struct {
 	Trace
 	layout  *schema.Layout
-	program *circuit.Program
+	program *ir.Program
 	columns []schema.Encoded
 	// want holds each instruction's values on plain numbers.
 	want [][]float64
 }
 
-func newTracer(layout *schema.Layout, program *circuit.Program, rows [][]float64) *tracer {
+func newTracer(layout *schema.Layout, program *ir.Program, rows [][]float64) *tracer {
 	t := &tracer{Trace: Trace{Rows: len(rows)}, layout: layout, program: program}
 	for i := range layout.Columns {
 		values := make([]float64, len(rows))
@@ -91,7 +92,7 @@ func (t *tracer) run(ctx context.Context, j Job) error {
 	}
 	var encrypting sync.Mutex
 	fresh, drifts := make([]byte, params.FreshSize(params.MaxLevel())), make([]float64, len(t.want))
-	_, err = t.program.Run(ctx, l.backend, circuit.RunOptions{
+	_, err = exec.Run(ctx, t.program, l.backend, exec.RunOptions{
 		Threads: j.Threads,
 		Fetch: func(_ context.Context, column, plane int, into []byte) ([]byte, error) {
 			encrypting.Lock()

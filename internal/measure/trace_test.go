@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/model"
 	"hedgerow/internal/schema"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/he"
 	"hedgerow/internal/model"
@@ -38,7 +38,7 @@ func NewSealer(m *model.Model, sample [][]float64, types []byte, key *Key) (*Sea
 	for _, f := range disguise.Model.Features {
 		public.Public.Features = append(public.Public.Features, schema.Feature{Feature: f})
 	}
-	sealing, err := circuit.Seal(m, disguise.Model, public.Public)
+	sealing, err := trees.Seal(m, disguise.Model, public.Public)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,8 @@ import (
 	"filippo.io/age"
 	"gonum.org/v1/gonum/stat"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/he"
 	"hedgerow/internal/model"
@@ -36,7 +37,7 @@ func equalRows(t *testing.T, rows int) *Input {
 		stump := model.Split{Feature: feature, Cuts: []float64{0}, Left: ^0, Right: ^1}
 		m.Trees = append(m.Trees, model.Tree{Splits: []model.Split{stump}, Leaves: [][]float64{{0}, {1}}})
 	}
-	s := must(circuit.SchemaFor(m, circuit.Options{DiscloseThresholds: true}))
+	s := must(compile.SchemaFor(m, circuit.Options{DiscloseThresholds: true}))
 	in := must(Prepare(t.Context(), s, Source{Data: strings.NewReader("x,y\n" + strings.Repeat("1,1\n", rows))}))
 	t.Cleanup(in.Close)
 	return in

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/he"
 	"hedgerow/internal/model"

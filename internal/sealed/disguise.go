@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
@@ -95,8 +95,8 @@ func checkLimits(size, depth, values int) error {
 	switch {
 	case size > maxTreeSize:
 		return tooLarge("leaves in a tree", maxTreeSize)
-	case depth > circuit.MaxSealedDepth:
-		return tooLarge("conditions on one path", circuit.MaxSealedDepth)
+	case depth > trees.MaxSealedDepth:
+		return tooLarge("conditions on one path", trees.MaxSealedDepth)
 	case values > maxLeafValues:
 		return tooLarge("leaf values, once every tree is as large as the largest", maxLeafValues)
 	}

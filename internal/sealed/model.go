@@ -11,7 +11,8 @@ import (
 	"regexp"
 	"slices"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/format"
 	"hedgerow/internal/model"
@@ -168,5 +169,5 @@ func (m *Model) Bind(layout *schema.Layout) (*circuit.Plan, error) {
 	for _, o := range m.Header.Outputs {
 		outputs = append(outputs, circuit.Output{Scale: o.Scale, Step: o.Step, Noise: o.Noise})
 	}
-	return circuit.BindSealed(m.Shapes, layout, outputs)
+	return trees.BindSealed(m.Shapes, layout, outputs)
 }

@@ -11,9 +11,12 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/exec"
 	"hedgerow/internal/he"
+	"hedgerow/internal/ir"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -73,7 +76,7 @@ func (t *Task) newRound(trees circuit.Span) *round {
 }
 
 // Run asks about every node of some trees, waits for the answers, and evaluates the trees' program on them.
-func (t *Task) Run(ctx context.Context, trees circuit.Span, program *circuit.Program) (_ [][]byte, err error) {
+func (t *Task) Run(ctx context.Context, trees circuit.Span, program *ir.Program) (_ [][]byte, err error) {
 	r := t.newRound(trees)
 	if r.bell, err = jobs.NewBell(t.Conn, jobs.QuestionsPrefix+t.Exchange.Name, jobs.AnswersPrefix+t.Exchange.Name); err != nil {
 		return nil, err
@@ -90,7 +93,7 @@ func (t *Task) Run(ctx context.Context, trees circuit.Span, program *circuit.Pro
 	if err := r.await(ctx); err != nil {
 		return nil, err
 	}
-	return program.Run(ctx, unblindingBackend{t.Backend, r}, circuit.RunOptions{
+	return exec.Run(ctx, program, unblindingBackend{t.Backend, r}, exec.RunOptions{
 		Threads: t.Use.Threads, Fetch: r.fetch, Progress: r.progress(answeredShare, 1),
 	})
 }
@@ -203,10 +206,10 @@ const signsTag = "signs"
 // fetch undoes the order.
 func (r *round) fetch(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
 	switch column {
-	case circuit.SignColumn:
+	case trees.SignColumn:
 		copy(into, r.blindings[plane-r.first][:])
 		return []byte(signsTag), nil
-	case circuit.LeafColumn:
+	case trees.LeafColumn:
 		return r.Model.Leaves(r.Store).Read(ctx, plane, into)
 	}
 	tag, err := r.Answers.Read(ctx, r.places[plane-r.first], into)

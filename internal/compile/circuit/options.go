@@ -1,0 +1,16 @@
+package circuit
+
+import (
+	"hedgerow/internal/schema"
+)
+
+// Options chooses the kind of schema.
+type Options struct {
+	// DiscloseThresholds shows the data owner the model's cuts, in return for speed.
+	DiscloseThresholds bool
+	// Approximate uploads one ciphertext a column, and replaces each split by Step.
+	Approximate bool
+	Step        schema.Step
+	// Sample holds the model owner's own rows, as [model.Model.Predict] takes them.
+	Sample [][]float64
+}

@@ -1,0 +1,54 @@
+package conditions
+
+import (
+	"math"
+
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/ir"
+	"hedgerow/internal/model"
+	"hedgerow/internal/schema"
+)
+
+// comparisons is the exact encoding: a split is a comparison of the digits of a cell's index on its column's grid.
+type comparisons struct {
+	layout *schema.Layout
+	costs  ir.CostModel
+}
+
+// condition asks the split's own rule about the grid's values on each side of every cut, and does no arithmetic on cuts.
+func (e comparisons) condition(split *model.Split, b binding) (*Condition, bool) {
+	column := &e.layout.Columns[b.column]
+	goesLeft := func(index uint64) bool { return split.GoesLeft(b.value(column.Grid, index)) }
+	lastLeft, c := goesLeft(column.Grid.Last()), &Condition{Column: b.column}
+	if split.MissingLeft != goesLeft(column.MissingIndex) {
+		if c.missing = 1; split.MissingLeft == lastLeft {
+			c.missing = -1
+		}
+	}
+	for _, index := range b.edges(column.Grid, split.Cuts) {
+		if index > 0 && goesLeft(index-1) != goesLeft(index) {
+			c.bounds = append(c.bounds, index)
+		}
+	}
+	if len(c.bounds) == 0 && c.missing == 0 {
+		return nil, lastLeft
+	}
+	return c, !lastLeft
+}
+
+func (e comparisons) build(column int, demands []Demand) {
+	newComparer(e.layout, e.costs, column).build(demands)
+}
+
+func (e comparisons) cost(c Condition) float64 {
+	return float64(min(schema.Halvings(len(e.layout.Columns[c.Column].Digits)), 3))
+}
+
+// deviation counts one plane for each digit and one rescale for each product
+// that joins two runs of digits, since a row's digits select one value from each high part.
+func (e comparisons) deviation(c Condition) float64 {
+	digits := float64(len(e.layout.Columns[c.Column].Digits))
+	return math.Sqrt(float64(max(len(c.bounds), 1))*(digits-1+circuit.FreshVariance*digits) + circuit.FreshVariance)
+}
+
+func (comparisons) overshoot(Condition) float64 { return 1 }

@@ -1,0 +1,133 @@
+// Package conditions turns a tree's splits into values that are 1 or 0 for each row. It is the server's half of each encoding.
+//
+// Start with [NewSet]. [Set.Left] numbers a split's condition, and [Set.Emit] makes the instructions for one column's.
+package conditions
+
+import (
+	"fmt"
+	"slices"
+
+	"hedgerow/internal/compile/poly"
+	"hedgerow/internal/ir"
+	"hedgerow/internal/model"
+	"hedgerow/internal/schema"
+)
+
+// A Condition is a split as its column's encoding sees it. Splits that agree on every value of the column are one condition.
+type Condition struct {
+	Column int
+	// bounds are on the column's grid. The condition holds for an index below an odd number of them.
+	bounds []uint64
+	// missing is the multiple of the column's flag that sends a missing cell the right way.
+	missing float64
+	// series stands in for those two in the approximate mode: the indicator, as a Chebyshev series in the column's slot.
+	series []float64
+}
+
+// Monotone reports whether the condition is a single threshold, all of whose noise has one sign.
+func (c Condition) Monotone() bool { return len(c.bounds) == 1 }
+
+// At evaluates an approximate condition on a row's slots, one for each column.
+func (c Condition) At(slots []float64) float64 { return poly.SumSeries(c.series, slots[c.Column]) }
+
+// A Demand asks for a condition at the level that its placeholder has reached.
+type Demand struct {
+	Condition   Condition
+	Placeholder *ir.Value
+}
+
+// An encoding is the server's half of a way to upload columns: it turns splits into arithmetic on what was uploaded.
+// To add one, implement this and name it in encodingOf. The data owner's half is in the layout.
+type encoding interface {
+	// condition returns what decides a split, and whether rows go left where it holds or where it does not.
+	// For a split that sends every row one way it returns nil, and whether that is left.
+	condition(split *model.Split, b binding) (c *Condition, left bool)
+	// build fills the placeholders of one column's demands.
+	build(column int, demands []Demand)
+	// cost is about how many multiplications a condition has to itself.
+	cost(c Condition) float64
+	// deviation is that of a condition's noise, in rescales.
+	deviation(c Condition) float64
+	// overshoot is the most that the sizes of a condition and its complement add up to: 1 if it stays within [0, 1].
+	overshoot(c Condition) float64
+}
+
+func encodingOf(layout *schema.Layout) encoding {
+	if layout.Schema.Approximate() {
+		return polynomials{layout, ir.NewCostModel(layout.Params)}
+	}
+	return comparisons{layout, ir.NewCostModel(layout.Params)}
+}
+
+// Set numbers the distinct conditions of a model on a layout.
+type Set struct {
+	List []Condition
+
+	encoding encoding
+	bindings []binding
+	numbers  map[string]int
+}
+
+// NewSet refuses a dataset that has lost something which the model's splits could tell.
+func NewSet(m *model.Model, layout *schema.Layout) (*Set, error) {
+	bindings, err := bindFeatures(m, layout.Schema)
+	return &Set{encoding: encodingOf(layout), bindings: bindings, numbers: map[string]int{}}, err
+}
+
+// Left returns the literal under which a split goes left, and adds its condition to the list if that is new.
+func (s *Set) Left(split *model.Split) Literal {
+	c, left := s.encoding.condition(split, s.bindings[split.Feature])
+	l := Always
+	if c != nil {
+		key := fmt.Sprint(*c)
+		if _, seen := s.numbers[key]; !seen {
+			s.numbers[key], s.List = len(s.List), append(s.List, *c)
+		}
+		l = Holds(s.numbers[key])
+	}
+	if !left {
+		return l.Not()
+	}
+	return l
+}
+
+// Cost is about how many multiplications a condition has to itself.
+func (s *Set) Cost(number int) float64 { return s.encoding.cost(s.List[number]) }
+
+// Deviation is that of a condition's noise, in rescales.
+func (s *Set) Deviation(number int) float64 { return s.encoding.deviation(s.List[number]) }
+
+// Overshoot is the most that the sizes of a condition and its complement add up to.
+func (s *Set) Overshoot() float64 {
+	most := 1.0
+	for _, c := range s.List {
+		most = max(most, s.encoding.overshoot(c))
+	}
+	return most
+}
+
+// Emit fills one column's placeholders. If the conditions have few operands between
+// them, only those are emitted, and each condition waits for its first reader.
+func (s *Set) Emit(out *ir.Builder, column int, demands []Demand) {
+	// Neighbours share their high digits, which can then be freed early.
+	slices.SortStableFunc(demands, func(a, b Demand) int { return slices.Compare(a.Condition.bounds, b.Condition.bounds) })
+	s.encoding.build(column, demands)
+	var made, operands []*ir.Value
+	seen := map[*ir.Value]bool{nil: true}
+	for _, d := range demands {
+		made = append(made, d.Placeholder.Resolved())
+		for _, t := range d.Placeholder.Resolved().Terms {
+			for _, operand := range []*ir.Value{t.A, t.B} {
+				if !seen[operand] {
+					seen[operand], operands = true, append(operands, operand)
+				}
+			}
+		}
+	}
+	if 2*len(operands) < len(made) {
+		made = operands
+	}
+	for _, v := range made {
+		out.Emit(v)
+	}
+}

@@ -1,0 +1,131 @@
+package conditions
+
+import (
+	"math"
+	"slices"
+
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/model"
+	"hedgerow/internal/schema"
+)
+
+// numericChecks refuse, in the modes whose schemas say something of a model's cuts, a numeric column that was made for other cuts.
+var numericChecks = map[schema.Mode]func(schema.Feature, []*model.Split) error{schema.Disclosed: checkCuts, schema.Approximate: checkRange}
+
+// bindFeatures finds the column of each feature that the model reads, and refuses
+// a dataset that has lost something of it that the model could tell.
+func bindFeatures(m *model.Model, s *schema.Schema) ([]binding, error) {
+	if s.Float32 && !m.Float32 {
+		return nil, circuit.Misfit("the dataset holds values rounded to float32, and the model compares in float64")
+	}
+	splits := make([][]*model.Split, len(m.Features))
+	for split := range circuit.SplitsOf(m) {
+		splits[split.Feature] = append(splits[split.Feature], split)
+	}
+	columns, err := circuit.MatchColumns(m, s)
+	if err != nil {
+		return nil, err
+	}
+	bindings := make([]binding, len(m.Features))
+	for i, f := range m.Features {
+		if len(splits[i]) == 0 {
+			continue
+		}
+		if columns[i] < 0 {
+			return nil, circuit.Misfit("the model reads %q, which the dataset does not have", f.Name)
+		}
+		column := s.Features[columns[i]]
+		if f.RefuseMissing && !column.RefuseMissing {
+			return nil, circuit.Misfit("the dataset's %q may hold missing cells, for which the model's file has no rule", f.Name)
+		}
+		bindings[i] = bindLabels(columns[i], f.Labels, column.Labels)
+		if len(f.Labels) > 0 || len(column.Labels) > 0 {
+			err = checkLabels(f, column, splits[i])
+		} else if check := numericChecks[s.Mode]; check != nil {
+			err = check(column, splits[i])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return bindings, nil
+}
+
+func checkLabels(f model.Feature, column schema.Feature, splits []*model.Split) error {
+	if len(f.Labels) == 0 || len(column.Labels) == 0 {
+		return circuit.Misfit("of the model and the dataset, one has categories in %q and the other numbers", f.Name)
+	}
+	shared := 0
+	for code, label := range f.Labels {
+		_, listed := slices.BinarySearch(column.Labels, label)
+		if listed {
+			shared++
+		}
+		// A label that the dataset does not list was encrypted as missing, unless it was refused.
+		matters := func(s *model.Split) bool { return s.GoesLeft(float64(code)) != s.MissingLeft }
+		if !listed && !column.RefuseUnseen && slices.ContainsFunc(splits, matters) {
+			return circuit.Misfit("the model knows the category %q of %q, and the dataset does not", label, f.Name)
+		}
+	}
+	if f.RefuseUnseen && (!column.RefuseUnseen || shared < len(column.Labels)) {
+		return circuit.Misfit("the dataset's %q may hold categories that the model refuses", f.Name)
+	}
+	return nil
+}
+
+func checkCuts(column schema.Feature, splits []*model.Split) error {
+	for _, split := range splits {
+		for _, cut := range split.Cuts {
+			// Every grid ends at infinity, but a column with no cuts was not uploaded at all.
+			_, listed := slices.BinarySearch(column.Cuts, schema.Number(cut))
+			if !listed && (!math.IsInf(cut, 1) || len(column.Cuts) == 0) {
+				return circuit.Misfit("the dataset was made for another model's thresholds, and lacks one of %q", column.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// A binding ties a model's feature to a dataset's column.
+type binding struct {
+	column int
+	// codes gives the model's value for each of the dataset's labels, and is nil for a numeric column.
+	codes []float64
+}
+
+func bindLabels(column int, modelLabels, datasetLabels []string) binding {
+	b := binding{column: column}
+	if len(datasetLabels) > 0 {
+		b.codes = slices.Repeat([]float64{math.NaN()}, len(datasetLabels))
+	}
+	for code, label := range modelLabels {
+		if at, found := slices.BinarySearch(datasetLabels, label); found {
+			b.codes[at] = float64(code)
+		}
+	}
+	return b
+}
+
+func (b binding) value(grid schema.Grid, index uint64) float64 {
+	if b.codes != nil {
+		return b.codes[index]
+	}
+	return grid.Value(index)
+}
+
+// edges lists, in order, the indexes at which a split with these cuts may change side.
+func (b binding) edges(grid schema.Grid, cuts []float64) []uint64 {
+	var edges []uint64
+	if b.codes != nil {
+		for index := range b.codes {
+			edges = append(edges, uint64(index))
+		}
+		return edges
+	}
+	for _, cut := range cuts {
+		if index, ok := schema.FirstAbove(grid, cut); ok {
+			edges = append(edges, index)
+		}
+	}
+	return slices.Compact(edges)
+}

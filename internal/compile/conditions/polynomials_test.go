@@ -1,0 +1,18 @@
+package conditions
+
+import (
+	"slices"
+	"testing"
+
+	"hedgerow/internal/compile/poly"
+	"hedgerow/internal/schema"
+)
+
+func TestEveryDegreeFitsItsLevels(t *testing.T) {
+	for degree := schema.MinDegree; degree <= schema.MaxDegree; degree++ {
+		fits := func(stride int) bool { return poly.SeriesDepth(degree, stride) <= schema.Step{Degree: degree}.Depth() }
+		if !slices.ContainsFunc([]int{2, 4, 8, 16, 32, 64}, fits) {
+			t.Errorf("no stride evaluates degree %d", degree)
+		}
+	}
+}

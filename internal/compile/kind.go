@@ -1,0 +1,70 @@
+// Package compile turns a model into arithmetic on ciphertexts. It is the one place that knows the kinds of model.
+//
+// Start with [SchemaFor], then [Bind] the model to a dataset's layout and compile a part of the plan.
+// Compiling needs no keys, and equal inputs give equal programs.
+package compile
+
+import (
+	"slices"
+
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/compile/nets"
+	"hedgerow/internal/compile/trees"
+	"hedgerow/internal/model"
+	"hedgerow/internal/schema"
+)
+
+// A kind is one sort of model. To add one, implement this and name it in kindOf.
+type kind struct {
+	// name is for messages, and modes are those of the schemas that it makes.
+	name   string
+	modes  []schema.Mode
+	schema func(*model.Model, circuit.Options) (*schema.Schema, error)
+	bind   func(*model.Model, *schema.Layout) (*circuit.Plan, error)
+	// calibrate returns the model with what a sample shows of it.
+	calibrate func(m *model.Model, sample [][]float64) (*model.Model, error)
+}
+
+var (
+	treeKind = kind{
+		name: "trees", modes: []schema.Mode{schema.Exact, schema.Disclosed, schema.Approximate}, schema: trees.SchemaFor, bind: trees.Bind,
+		calibrate: func(m *model.Model, _ [][]float64) (*model.Model, error) { return m, nil },
+	}
+	networkKind = kind{name: "a network", modes: []schema.Mode{schema.Network}, schema: nets.SchemaFor, bind: nets.Bind, calibrate: nets.Calibrate}
+)
+
+func kindOf(m *model.Model) kind {
+	if m.Network != nil {
+		return networkKind
+	}
+	return treeKind
+}
+
+// SchemaFor returns the schema with the smallest profile that carries the model on any table.
+func SchemaFor(m *model.Model, options circuit.Options) (*schema.Schema, error) {
+	return kindOf(m).schema(m, options)
+}
+
+// Calibrate returns the model with what a sample of its owner's rows shows of it.
+func Calibrate(m *model.Model, sample [][]float64) (*model.Model, error) {
+	return kindOf(m).calibrate(m, sample)
+}
+
+// Bind refuses a dataset that cannot serve the model.
+func Bind(m *model.Model, layout *schema.Layout) (*circuit.Plan, error) {
+	k := kindOf(m)
+	if !slices.Contains(k.modes, layout.Schema.Mode) {
+		return nil, circuit.Misfit("the dataset is for a model in the mode %q, and this model is %s", layout.Schema.Mode, k.name)
+	}
+	return k.bind(m, layout)
+}
+
+// Fits refuses a model that some dataset made with the schema could not serve.
+func Fits(m *model.Model, s *schema.Schema) error {
+	layout, err := s.WidestLayout()
+	if err != nil {
+		return err
+	}
+	_, err = Bind(m, layout)
+	return err
+}

@@ -1,0 +1,166 @@
+package trees
+
+import (
+	"cmp"
+	"math"
+
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/schema"
+)
+
+// approximateTolerance is the same where the mode's own error is larger still.
+const approximateTolerance = 2e-2
+
+// schemaMargin covers what differs from one table's parameters to another's.
+const schemaMargin = 1.05
+
+// chooseProfile gives the schema the least depth and precision that carry the model on the widest grids. It
+// prefers a profile that is precise for every row alike, since made-up rows can mistake which scores are ordinary.
+func chooseProfile(m *model.Model, s *schema.Schema) error {
+	sizes := magnitudes(m)
+	for _, way := range []struct {
+		resultPrimes int
+		isolating    bool
+	}{{0, false}, {2, false}, {2, true}} {
+		for _, precision := range s.Precisions() {
+			s.Profile = schema.Profile{Depth: max(s.Profile.Depth, schema.MinDepth), Precision: precision, ResultPrimes: way.resultPrimes}
+			if precise, err := tryProfile(m, sizes, s, way.isolating); precise || err != nil {
+				return err
+			}
+		}
+	}
+	return problem.New(problem.Unsupported, "the model's leaves are so large beside its scores that no precision class keeps its scores within tolerance").
+		Hint("train with fewer trees, a lower learning rate or more regularisation, or on the logarithm of the target")
+}
+
+// tryProfile deepens the schema's profile until it holds the model's paths, and reports whether it is precise enough.
+func tryProfile(m *model.Model, sizes []magnitude, s *schema.Schema, isolating bool) (precise bool, err error) {
+	if err := s.Validate(); err != nil {
+		return false, err
+	}
+	layout, err := s.WidestLayout()
+	if err != nil {
+		return false, err
+	}
+	e, err := newEnsemble(m, sizes, layout)
+	if err != nil {
+		return false, err
+	}
+	if e.depth() >= schema.MaxDepth {
+		return false, problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), schema.MaxDepth-1).
+			Hint("train with a maximum depth")
+	}
+	if precise = e.precise(schemaMargin); !precise && isolating {
+		precise = e.preciseWithoutOutliers(schemaMargin)
+	}
+	if depth := max(e.depth(), e.outlierDepth()); depth >= s.Profile.Depth && depth < schema.MaxDepth {
+		s.Profile.Depth = 1 << schema.Halvings(depth+1)
+		return tryProfile(m, sizes, s, isolating)
+	}
+	return precise, nil
+}
+
+// preciseWithoutOutliers gives each outlier a term of its own, and reports whether the layout then carries the model.
+func (e *ensemble) preciseWithoutOutliers(margin float64) bool {
+	if e.layout.Schema.Approximate() || !e.isolateOutliers() {
+		return false
+	}
+	e.quiet = true
+	e.boundErrors()
+	return e.outlierDepth() < e.layout.Schema.Profile.Depth && e.precise(margin)
+}
+
+func (e *ensemble) tolerance() float64 {
+	if e.layout.Schema.Approximate() {
+		return approximateTolerance
+	}
+	return circuit.Tolerance
+}
+
+func (e *ensemble) precise(margin float64) bool {
+	for o, output := range e.outputs {
+		if !e.magnitudes[o].Allow(output, e.tolerance()/margin) {
+			return false
+		}
+	}
+	return true
+}
+
+// newOutput takes what is known of an output's scores, and bounds on any. It keeps
+// only powers of two and a coarse centre, which the data owner learns.
+func newOutput(size magnitude, scores extremes, tolerance float64, s *schema.Schema) circuit.Output {
+	o := circuit.Output{Middle: size.Middle}
+	if width := scores.most - scores.least; width > 0 {
+		// This is zero for the usual scores, whose range is wider than their offset.
+		unit := 2 * circuit.PowerOfTwoBelow(width)
+		o.Centre = math.Trunc(size.Middle/unit)*unit + 0 // adding zero drops the sign of −0
+	}
+	reach := cmp.Or(max(scores.most-o.Centre, o.Centre-scores.least), 1)
+	o.Step = circuit.StepFor(cmp.Or(size.common, reach), size.Spread, tolerance)
+	o.Noise = o.Step / 8
+	// The result's primes are each just under a power of two, and hold both signs.
+	bits := 0
+	for _, prime := range s.BaseBits()[:s.Profile.BottomLevel()] {
+		bits += prime
+	}
+	o.Scale = min(math.Ldexp(1, bits-2)/circuit.PowerOfTwoBelow(1.01*reach), circuit.LargestStep/o.Step)
+	return o
+}
+
+func (e *ensemble) boundErrors() {
+	for o := range e.outputs {
+		fixed, relative := e.outlierError(o, circuit.RescaleDeviation(e.layout.Params.Slots())/e.layout.Scale)
+		e.outputs[o].Bound, e.outputs[o].Relative = e.errorBudget(o).bound()+fixed, relative
+	}
+}
+
+// An errorBudget holds what moves an output, to first order and for any row. All but step are standard deviations.
+type errorBudget struct {
+	// These come from rescaling: in comparisons, in the products along paths, and in the weighted sums.
+	comparisons, products, sums float64
+	// weights is from rounding them to integers, and flood is the noise added to a finished score.
+	weights, flood float64
+	step           float64
+}
+
+func (e *ensemble) errorBudget(o int) errorBudget {
+	output, layout := e.outputs[o], e.layout
+	sensitivity, rescale := newSensitivity(e, o), circuit.RescaleDeviation(layout.Params.Slots())
+	return errorBudget{
+		comparisons: rescale / layout.Scale * math.Sqrt(sensitivity.ofColumns()),
+		products:    rescale / layout.Scale * math.Sqrt(sensitivity.ofProducts()),
+		sums:        rescale / output.Scale * math.Sqrt(e.weightedRescales(o, layout.Schema.Profile)),
+		weights:     weightUnit(layout, output.Scale) * math.Sqrt(float64(sensitivity.weights)/12),
+		flood:       output.Noise,
+		step:        output.Step,
+	}
+}
+
+func (b errorBudget) bound() float64 {
+	rescaling := math.Hypot(math.Hypot(b.comparisons, b.products), b.sums)
+	return math.Hypot(circuit.ProductTail*rescaling, circuit.GaussianTail*math.Hypot(b.weights, b.flood)) + circuit.RoundingSteps*b.step
+}
+
+// weightUnit is what one step of a product's integer weight adds to a score.
+func weightUnit(layout *schema.Layout, outputScale float64) float64 {
+	unit := layout.Scale * layout.Scale / outputScale
+	for level := layout.Schema.Profile.BottomLevel(); level <= layout.Schema.Profile.FlatLevel(2); level++ {
+		unit /= float64(layout.Params.Prime(level))
+	}
+	return unit
+}
+
+// weightedRescales bounds those at an output's scale whose noise reaches one row. Each part of a block
+// rescales its own sum, and there are at most as many parts as trees. The result's encryption of zero rounds once more.
+// Nested products add under two Horner groups for each split below a root.
+func (f *forest) weightedRescales(output int, profile schema.Profile) float64 {
+	count := max(len(f.trees), 1) + 1
+	for _, t := range f.trees {
+		if profile.Nests() && t.outputs().Contains(output) {
+			count += 2*max(t.splits-1, 0) + 2*len(t.outliers)
+		}
+	}
+	return float64(count)
+}

@@ -1,0 +1,130 @@
+// Package exec runs a program on ciphertexts, on several threads, and fetches its inputs ahead of need.
+//
+// Start with [Run]. It keeps to the program's order closely enough that memory stays near what was planned.
+package exec
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"hedgerow/internal/he"
+
+	"hedgerow/internal/ir"
+	"hedgerow/internal/partition"
+)
+
+// RunOptions connects a program to one block.
+type RunOptions struct {
+	Threads int
+	// Fetch fills into with the start of a plane's ciphertext, and returns the tag that
+	// it was encrypted with. It is called concurrently, and ahead of need.
+	Fetch func(ctx context.Context, column, plane int, into []byte) (tag []byte, err error)
+	// Progress, if set, is told the finished share of the work.
+	Progress func(share float64)
+	// Watch, if set, sees each value as it is made. With one thread it sees them in order.
+	Watch func(instruction int, c he.Ciphertext, scale float64) error
+}
+
+// Run evaluates a program on one block, and returns each output's stored sum.
+func Run(ctx context.Context, p *ir.Program, backend he.Backend, options RunOptions) ([][]byte, error) {
+	threads := max(options.Threads, 1)
+	group, ctx := errgroup.WithContext(ctx)
+	r := &run{
+		program:  p,
+		options:  options,
+		values:   make([]he.Ciphertext, len(p.Instructions)),
+		schedule: newScheduler(p, threads, options.Progress),
+		fetcher:  startFetcher(ctx, group, p, threads, options),
+	}
+	defer context.AfterFunc(ctx, r.schedule.stop)()
+	for range threads {
+		group.Go(func() error { return r.work(ctx, backend) })
+	}
+	err := group.Wait()
+	defer func() {
+		for _, c := range r.values {
+			if c != nil {
+				backend.Free(c)
+			}
+		}
+	}()
+	if err != nil {
+		return nil, err
+	}
+	evaluator, sums := backend.NewEvaluator(), make([][]byte, len(p.Outputs))
+	for i, output := range p.Outputs {
+		sums[i] = evaluator.Store(r.values[output])
+	}
+	return sums, nil
+}
+
+type run struct {
+	program  *ir.Program
+	options  RunOptions
+	values   []he.Ciphertext
+	schedule *scheduler
+	fetcher  *fetcher
+}
+
+// work runs instructions until none is left.
+func (r *run) work(ctx context.Context, backend he.Backend) error {
+	evaluator := backend.NewEvaluator()
+	var terms []he.Term
+	var dead []int
+	for {
+		batch, ok := r.schedule.next()
+		if !ok {
+			return ctx.Err()
+		}
+		switch index, in := batch.From, &r.program.Instructions[batch.From]; {
+		case in.Op == ir.Load:
+			var err error
+			if r.values[index], err = r.fetcher.load(ctx, evaluator, index); err != nil {
+				return err
+			}
+		case in.Matrix != 0:
+			r.multiply(evaluator, batch)
+		default:
+			op := r.bind(terms[:0], in)
+			terms, r.values[index] = op.Terms, evaluator.Apply(op)
+		}
+		for index := batch.From; index < batch.To && r.options.Watch != nil; index++ {
+			if err := r.options.Watch(index, r.values[index], r.program.Instructions[index].Scale); err != nil {
+				return err
+			}
+		}
+		dead = r.schedule.finish(batch, dead[:0])
+		for _, operand := range dead {
+			if r.values[operand] != nil {
+				backend.Free(r.values[operand])
+			}
+			r.values[operand] = nil
+		}
+	}
+}
+
+func (r *run) multiply(evaluator he.Evaluator, batch partition.Span) {
+	var ops []he.Op
+	for index := batch.From; index < batch.To; index++ {
+		in := &r.program.Instructions[index]
+		ops = append(ops, r.bind(make([]he.Term, 0, len(in.Terms)), in))
+	}
+	for i, result := range evaluator.ApplyAll(ops, r.program.Instructions[batch.From].Onto) {
+		if in := &r.program.Instructions[batch.From+i]; in.Onto && r.values[in.Terms[0].A] == result {
+			r.values[in.Terms[0].A] = nil
+		}
+		r.values[batch.From+i] = result
+	}
+}
+
+func (r *run) bind(terms []he.Term, in *ir.Instruction) he.Op {
+	for _, t := range in.Terms {
+		term := he.Term{Weight: t.Weight, A: r.values[t.A]}
+		if t.B != ir.Alone {
+			term.B = r.values[t.B]
+		}
+		terms = append(terms, term)
+	}
+	return he.Op{Level: in.WorkLevel(), Terms: terms, Constant: in.Constant, Relinearize: in.Op == ir.Rescale, Rescale: in.Op == ir.Rescale}
+}

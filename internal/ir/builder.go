@@ -1,0 +1,144 @@
+package ir
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"hedgerow/internal/schema"
+)
+
+// An Builder appends values to a program, each right after the operands that it
+// is the first to need. So the order of emit calls decides how long values live.
+type Builder struct{ Program }
+
+func NewBuilder(layout *schema.Layout) *Builder { return &Builder{Program{Layout: layout}} }
+
+// Emit returns the index of the value's instruction.
+func (e *Builder) Emit(v *Value) int {
+	v = v.Resolved()
+	if v.Emitted > 0 {
+		return v.Emitted - 1
+	}
+	in := Instruction{Op: v.Op, Level: v.Level, Scale: v.Scale, Column: v.Column, Plane: v.Plane}
+	if v.Op == Load {
+		in.Level = 0
+	}
+	in.Terms = e.gather(v.Terms)
+	if in.Scale == 0 {
+		in.Scale = e.naturalScale(&in)
+	}
+	// Coefficients become integers, which is where scales that differ are made equal.
+	scale := e.termScale(&in)
+	for i, t := range in.Terms {
+		in.Terms[i].Weight = math.Round(t.Weight * scale / e.factorScale(t))
+	}
+	in.Constant = math.Round(v.Constant * scale)
+	for operand := range in.Operands() {
+		if read := &e.Instructions[operand]; read.Op == Load {
+			read.Level = max(read.Level, in.WorkLevel())
+		}
+	}
+	e.Instructions = append(e.Instructions, in)
+	v.Emitted, v.polynomial = len(e.Instructions), polynomial{}
+	return v.Emitted - 1
+}
+
+// ScaleOf emits the value, since that settles its scale.
+func (e *Builder) ScaleOf(v *Value) float64 {
+	index := e.Emit(v)
+	return e.Instructions[index].Scale
+}
+
+// gather emits the terms' factors and merges like terms. Weights are still real.
+func (e *Builder) gather(terms []term) []Operands {
+	products := make([]Operands, 0, len(terms))
+	place := make(map[[2]int]int, len(terms))
+	for _, t := range terms {
+		factors := [2]int{e.Emit(t.A), Alone}
+		if t.B != nil {
+			factors[1] = e.Emit(t.B)
+		}
+		at, seen := place[factors]
+		if !seen {
+			at, place[factors] = len(products), len(products)
+			products = append(products, Operands{A: factors[0], B: factors[1]})
+		}
+		products[at].Weight += t.Coefficient
+	}
+	return slices.DeleteFunc(products, func(t Operands) bool { return t.Weight == 0 })
+}
+
+func (e *Builder) naturalScale(in *Instruction) float64 {
+	first := slices.IndexFunc(in.Terms, func(t Operands) bool { return t.B != Alone })
+	switch {
+	case in.Op == Rescale && first >= 0:
+		return e.factorScale(in.Terms[first]) / float64(e.Layout.Params.Prime(in.Level+1))
+	case in.Op == Sum && len(in.Terms) > 0:
+		return e.factorScale(in.Terms[max(first, 0)])
+	}
+	return e.Layout.Scale
+}
+
+// Finish drops unread values, checks the program and returns it.
+func (e *Builder) Finish() (*Program, error) {
+	e.dropUnread()
+	for i := range e.Instructions {
+		if fault := e.fault(&e.Instructions[i]); fault != "" {
+			return nil, fmt.Errorf("compiler fault: instruction %d %s", i, fault)
+		}
+	}
+	return &e.Program, nil
+}
+
+// dropUnread removes values whose only terms cancelled.
+func (p *Program) dropUnread() {
+	needed := make([]bool, len(p.Instructions))
+	for _, output := range p.Outputs {
+		needed[output] = true
+	}
+	for i := len(needed) - 1; i >= 0; i-- {
+		if needed[i] {
+			for operand := range p.Instructions[i].Operands() {
+				needed[operand] = true
+			}
+		}
+	}
+	var order []int
+	for i := range needed {
+		if needed[i] {
+			order = append(order, i)
+		}
+	}
+	p.reorder(order)
+}
+
+// reorder keeps the listed instructions, in that order.
+func (p *Program) reorder(order []int) {
+	moved, kept := make([]int, len(p.Instructions)), make([]Instruction, len(order))
+	for to, from := range order {
+		moved[from], kept[to] = to, p.Instructions[from]
+		for j, t := range kept[to].Terms {
+			if kept[to].Terms[j].A = moved[t.A]; t.B != Alone {
+				kept[to].Terms[j].B = moved[t.B]
+			}
+		}
+	}
+	p.Instructions = kept
+	for i, output := range p.Outputs {
+		p.Outputs[i] = moved[output]
+	}
+}
+
+// fault says why a back end could not run the instruction, or returns "".
+func (p *Program) fault(in *Instruction) string {
+	if in.Op == Load && in.Level > p.Layout.Columns[in.Column].Planes[in.Plane].Level {
+		return "needs more levels than were uploaded"
+	}
+	for operand := range in.Operands() {
+		if p.Instructions[operand].Level < in.WorkLevel() {
+			return "reads a value of too low a level"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,157 @@
+package ir
+
+import (
+	"slices"
+
+	"hedgerow/internal/he"
+)
+
+// A CostModel prices instructions in the time of one NTT of one limb. The same prices
+// choose the order of products and the shape of comparisons, and make the estimates.
+type CostModel struct {
+	// multiplications holds, by the level of the result, the price of one multiplication.
+	multiplications []float64
+}
+
+// The prices of one limb of a ciphertext, fitted to the kernel.
+const (
+	LoadPrice    = 3.0
+	ReadPrice    = 1.0
+	ProductPrice = 0.4
+	LinearPrice  = 0.15
+	RescalePrice = 2.5
+	MatrixPrice  = 0.08
+)
+
+func NewCostModel(params *he.Params) CostModel {
+	var c CostModel
+	for level := range params.MaxLevel() {
+		c.multiplications = append(c.multiplications, params.RefreshCost(level+1))
+	}
+	return c
+}
+
+// Multiplication prices a typical value at a level: two or three operands, multiplied, relinearised and rescaled.
+func (c CostModel) Multiplication(level int) float64 {
+	return c.multiplications[min(level, len(c.multiplications)-1)] + 2.5*ReadPrice*float64(level+2)
+}
+
+// LastProduct prices one of a path's last products, with its share of the inner sums.
+func (c CostModel) LastProduct(degree, level int) float64 {
+	return (ReadPrice + ProductPrice + ReadPrice*float64(max(degree-2, 0))) * float64(level+1)
+}
+
+// HornerGroup prices the rescale of a nested product's Horner group of so many factors. One alone needs no key.
+// More are priced high, since a group serves fewer paths than a product does.
+func (c CostModel) HornerGroup(factors, level int) float64 {
+	if factors == 1 {
+		return RescalePrice * float64(level+2)
+	}
+	return 1.5 * c.Multiplication(level)
+}
+
+// instruction takes the degrees of all the program's values, and that of its own terms.
+func (c CostModel) instruction(in *Instruction, degrees []int, degree int) float64 {
+	limbs := float64(in.WorkLevel() + 1)
+	if in.Op == Load {
+		return LoadPrice * limbs
+	}
+	if in.Matrix != 0 {
+		return (MatrixPrice*float64(len(in.Terms)) + ReadPrice) * limbs
+	}
+	perLimb := ReadPrice * float64(len(slices.Compact(slices.Sorted(in.Operands()))))
+	for _, t := range in.Terms {
+		size := float64(degrees[t.A]+1) / 2
+		if t.B == Alone {
+			perLimb += LinearPrice * size
+		} else {
+			perLimb += ProductPrice * size
+		}
+	}
+	switch {
+	case in.Op == Sum:
+		return (perLimb + ReadPrice) * limbs
+	case degree > 1:
+		return perLimb*limbs + float64(degree-1)*c.multiplications[in.Level]
+	}
+	return (perLimb + RescalePrice) * limbs
+}
+
+// An Estimate is what running a program on one block takes.
+type Estimate struct {
+	Instructions, Multiplications int
+	// Work is in NTTs of one limb.
+	Work float64
+	// Memory is the most bytes of ciphertext alive at once, and Fetched the bytes read.
+	Memory, Fetched int64
+}
+
+// Estimate prices the program without running it.
+func (p *Program) Estimate() Estimate {
+	estimate := Estimate{Instructions: len(p.Instructions), Memory: p.PeakMemory()}
+	for _, work := range p.Prices() {
+		estimate.Work += work
+	}
+	degrees := p.degrees()
+	for i := range p.Instructions {
+		switch in := &p.Instructions[i]; in.Op {
+		case Load:
+			estimate.Fetched += int64(p.Layout.Params.FreshSize(in.Level))
+		case Rescale:
+			estimate.Multiplications += in.termDegree(degrees) - 1
+		case Sum:
+		}
+	}
+	return estimate
+}
+
+func (p *Program) PeakMemory() (peak int64) {
+	degrees, readers := p.degrees(), p.Readers()
+	size := func(i int) int64 {
+		return int64((degrees[i] + 1) * (p.Instructions[i].Level + 1) * p.Layout.Params.Slots() * 8)
+	}
+	var alive int64
+	for i := range p.Instructions {
+		alive += size(i)
+		peak = max(peak, alive)
+		for operand := range p.Instructions[i].Operands() {
+			if readers[operand]--; readers[operand] == 0 {
+				alive -= size(operand)
+			}
+		}
+	}
+	return peak
+}
+
+func (p *Program) Prices() []float64 {
+	costs, degrees, prices := NewCostModel(p.Layout.Params), p.degrees(), make([]float64, len(p.Instructions))
+	for i := range p.Instructions {
+		in := &p.Instructions[i]
+		prices[i] = costs.instruction(in, degrees, in.termDegree(degrees))
+	}
+	return prices
+}
+
+// degrees gives each value's degree in the secret. Only a sum's can pass 1.
+func (p *Program) degrees() []int {
+	degrees := make([]int, len(p.Instructions))
+	for i := range p.Instructions {
+		if degrees[i] = 1; p.Instructions[i].Op == Sum {
+			degrees[i] = p.Instructions[i].termDegree(degrees)
+		}
+	}
+	return degrees
+}
+
+// termDegree is the degree of the instruction's terms, before they are relinearised.
+func (in *Instruction) termDegree(degrees []int) int {
+	degree := 1
+	for _, t := range in.Terms {
+		if t.B == Alone {
+			degree = max(degree, degrees[t.A])
+		} else {
+			degree = max(degree, degrees[t.A]+1)
+		}
+	}
+	return degree
+}
