@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"io"
 
-	"hedgerow/internal/format"
 	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/schema"
 	"hedgerow/internal/sealed"

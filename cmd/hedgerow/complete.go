@@ -9,7 +9,7 @@ import (
 
 // choices lists the values of the flags that have few.
 var choices = map[string][]string{
-	"backend":    {he.KernelBackend, he.LattigoBackend},
+	"backend":    he.Backends(),
 	"trees":      {"all"},
 	"log-format": {"text", "json"},
 	"log-level":  {"debug", "info", "warn", "error"},

@@ -16,7 +16,7 @@ import (
 var version string
 
 type versionFacts struct {
-	Version  string `json:"version"`
+	Version string `json:"version"`
 	// Format is the version of the datasets that this release writes.
 	Format   int    `json:"format"`
 	Go       string `json:"go"`

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"runtime"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -54,6 +53,12 @@ func Assess(ctx context.Context, m *model.Model, s *schema.Schema, rows [][]floa
 		return Assessment{}, err
 	}
 	a := assessor{model: m, plan: plan, program: program, columns: columns}
+	a.recodings = make([]schema.Recoding, len(columns))
+	for feature, column := range columns {
+		if column >= 0 {
+			a.recodings[feature] = schema.NewRecoding(m.Features[feature].Labels, s.Features[column].Labels)
+		}
+	}
 	a.Scores = make([][]float64, len(rows))
 	group, _ := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -77,10 +82,11 @@ type firstOrderBounder interface {
 }
 
 type assessor struct {
-	model   *model.Model
-	plan    *circuit.Plan
-	program *ir.Program
-	columns []int
+	model     *model.Model
+	plan      *circuit.Plan
+	program   *ir.Program
+	columns   []int
+	recodings []schema.Recoding
 
 	mutex sync.Mutex
 	Assessment
@@ -124,15 +130,8 @@ func (a *assessor) slotsOf(row []float64) (slots []float64, ok bool) {
 		if column < 0 {
 			continue
 		}
-		x := row[feature]
-		if labels := a.model.Features[feature].Labels; len(labels) > 0 && !math.IsNaN(x) {
-			at, listed := slices.BinarySearch(layout.Schema.Features[column].Labels, labels[int(x)])
-			if x = float64(at); !listed {
-				x = math.NaN()
-			}
-		}
 		var err error
-		if slots[column], err = layout.Columns[column].Real(x); err != nil {
+		if slots[column], err = layout.Columns[column].Encoding.(schema.Real)(a.recodings[feature].Apply(row[feature])); err != nil {
 			return nil, false
 		}
 	}

@@ -5,6 +5,7 @@
 package compile
 
 import (
+	"math"
 	"slices"
 
 	"hedgerow/internal/compile/circuit"
@@ -14,7 +15,7 @@ import (
 	"hedgerow/internal/schema"
 )
 
-// A kind is one sort of model. To add one, implement this and name it in kindOf.
+// A kind is one sort of model. To add one, fill in one of these and name it in kindOf.
 type kind struct {
 	// name is for messages, and modes are those of the schemas that it makes.
 	name   string
@@ -23,14 +24,24 @@ type kind struct {
 	bind   func(*model.Model, *schema.Layout) (*circuit.Plan, error)
 	// calibrate returns the model with what a sample shows of it.
 	calibrate func(m *model.Model, sample [][]float64) (*model.Model, error)
+	// approximates reports whether scores under a schema may differ from the library's by more than rounding.
+	approximates func(*model.Model, *schema.Schema) bool
+	// takes reports whether the model has a rule for a cell.
+	takes func(cell float64) bool
 }
 
 var (
 	treeKind = kind{
 		name: "trees", modes: []schema.Mode{schema.Exact, schema.Disclosed, schema.Approximate}, schema: trees.SchemaFor, bind: trees.Bind,
-		calibrate: func(m *model.Model, _ [][]float64) (*model.Model, error) { return m, nil },
+		calibrate:    func(m *model.Model, _ [][]float64) (*model.Model, error) { return m, nil },
+		approximates: func(_ *model.Model, s *schema.Schema) bool { return s.Approximate() },
+		takes:        func(float64) bool { return true },
 	}
-	networkKind = kind{name: "a network", modes: []schema.Mode{schema.Network}, schema: nets.SchemaFor, bind: nets.Bind, calibrate: nets.Calibrate}
+	networkKind = kind{
+		name: "a network", modes: []schema.Mode{schema.Network}, schema: nets.SchemaFor, bind: nets.Bind, calibrate: nets.Calibrate,
+		approximates: func(m *model.Model, _ *schema.Schema) bool { return !m.Network.Polynomial() },
+		takes:        func(cell float64) bool { return !math.IsNaN(cell) && !math.IsInf(cell, 0) },
+	}
 )
 
 func kindOf(m *model.Model) kind {
@@ -67,4 +78,13 @@ func Fits(m *model.Model, s *schema.Schema) error {
 	}
 	_, err = Bind(m, layout)
 	return err
+}
+
+// Approximates reports whether a model's scores under a schema may differ from its library's by more than rounding.
+func Approximates(m *model.Model, s *schema.Schema) bool { return kindOf(m).approximates(m, s) }
+
+// Unscorable returns the first of a row's cells that the model has no rule for, or -1.
+func Unscorable(m *model.Model, row []float64) int {
+	takes := kindOf(m).takes
+	return slices.IndexFunc(row, func(cell float64) bool { return !takes(cell) })
 }

@@ -55,7 +55,7 @@ func (d *Dataset) readCommit(ctx context.Context, folder string, block int) (*Co
 	switch _, err := get(ctx, d.Store, name, format.Commit, maxSmallRecord, c); {
 	case err != nil:
 		return nil, err
-	case c.Dataset != d.ID || c.Block != block || c.Rows < 0 || c.Rows == 0 && folder == commitsFolder || c.Rows > d.Layout.Params.Slots(),
+	case c.Dataset != d.ID || c.Block != block || c.Rows < 0 || c.Rows == 0 && folder == commitsFolder || c.Rows > d.Layout.BlockRows(),
 		len(c.Digest) > sha256.Size || len(c.Chain) > sha256.Size:
 		return nil, misplaced(d.Store, name)
 	}

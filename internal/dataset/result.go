@@ -175,7 +175,7 @@ func (r *Result) Scores(ctx context.Context, block int) (*Scores, error) {
 	switch {
 	case err != nil:
 		return nil, required(r.Store, name, err)
-	case len(sections) != 1+len(r.Outputs) || s.Result != r.ID || s.Block != block || s.Rows < 1 || s.Rows > r.Origin.Layout.Params.Slots():
+	case len(sections) != 1+len(r.Outputs) || s.Result != r.ID || s.Block != block || s.Rows < 1 || s.Rows > r.Origin.Layout.BlockRows():
 		return nil, misplaced(r.Store, name)
 	case slices.ContainsFunc(sections[1:], func(sum []byte) bool { return len(sum) != r.Origin.Layout.Params.SumSize() }):
 		return nil, format.Malformed(r.ScoresPath(block))

@@ -74,7 +74,7 @@ type Column struct {
 // OfSchema describes a schema.
 func OfSchema(s *schema.Schema) Schema {
 	info := Schema{
-		Kind: "schema", Mode: string(s.Mode), Approximate: s.Approximate(), Depth: s.Profile.Depth, Precision: s.Profile.Precision,
+		Kind: "schema", Mode: string(s.Mode), Approximate: s.Approximate(), Depth: max(s.Profile.Depth, s.Profile.Levels), Precision: s.Profile.Precision,
 		DataOwnerLearns: []string{
 			"the features' names and categories, and the classes of depth and precision",
 			"the link function, class labels and power-of-two range of the scores",

@@ -118,7 +118,7 @@ func checkBlocks(ctx context.Context, d *dataset.Dataset, blocks int) error {
 
 func (info Stored) count(ctx context.Context, store storage.Store, origin dataset.Origin, stored blockStore) (Stored, error) {
 	info.DatasetID, info.DatasetCreated, info.Keys = origin.ID, origin.Created, origin.Keys
-	info.BlockRows, info.Schema = origin.Layout.Params.Slots(), OfLayout(origin.Layout)
+	info.BlockRows, info.Schema = origin.Layout.BlockRows(), OfLayout(origin.Layout)
 	manifest, err := stored.Manifest(ctx)
 	if err != nil {
 		return info, err
@@ -140,7 +140,7 @@ func (info Stored) count(ctx context.Context, store storage.Store, origin datase
 func ofSealed(m *sealed.Model) Stored {
 	s := m.Schema
 	return Stored{
-		Kind: SealedKind, Keys: []string{s.Key}, Complete: true, Bytes: m.Bytes(), BlockRows: s.Layout.Params.Slots(),
+		Kind: SealedKind, Keys: []string{s.Key}, Complete: true, Bytes: m.Bytes(), BlockRows: s.Layout.BlockRows(),
 		Schema: OfLayout(s.Layout), Outputs: len(m.Header.Outputs), Trees: len(m.Shapes.Trees), TreeSize: m.TreeSize(),
 	}
 }

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
 
 	"hedgerow/internal/compile"
 	"hedgerow/internal/compile/circuit"
@@ -13,8 +11,7 @@ import (
 	"hedgerow/internal/sealed"
 )
 
-// A Model is what a job scores with. This file is the one place that knows the
-// kinds of model: everything else sees a schema, a plan, and the bytes of Encode.
+// A Model is what a job scores with. The cluster sees only the bytes of Encode.
 type Model struct {
 	*model.Model
 	// Sample holds some of the model owner's own rows, as Predict takes them, or none.
@@ -40,16 +37,11 @@ func (m *Model) WithSample(rows [][]float64) (*Model, error) {
 
 // Approximates reports whether scores under a schema may differ from the library's by more than rounding.
 func (m *Model) Approximates(s *schema.Schema) bool {
-	return s.Approximate() || m.Network != nil && !m.Network.Polynomial()
+	return compile.Approximates(m.Model, s)
 }
 
 // Unscorable returns the first of a row's cells that the model has no rule for, or -1.
-func (m *Model) Unscorable(row []float64) int {
-	if m.Network == nil {
-		return -1
-	}
-	return slices.IndexFunc(row, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
-}
+func (m *Model) Unscorable(row []float64) int { return compile.Unscorable(m.Model, row) }
 
 // Schema returns what the model's owner publishes.
 func (m *Model) Schema(options circuit.Options) (*schema.Schema, error) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/format"

@@ -14,6 +14,7 @@ import (
 // Loads wait on nothing else, so threads take them in that order too.
 type fetcher struct {
 	program *ir.Program
+	damaged func(column int) error
 	arrived map[int]chan fetched
 	buffers chan []byte
 }
@@ -24,7 +25,7 @@ type fetched struct{ data, tag []byte }
 const spareFetches = 8
 
 func startFetcher(ctx context.Context, group *errgroup.Group, p *ir.Program, threads int, options RunOptions) *fetcher {
-	f := &fetcher{program: p, arrived: map[int]chan fetched{}, buffers: make(chan []byte, threads+spareFetches)}
+	f := &fetcher{program: p, damaged: options.Damaged, arrived: map[int]chan fetched{}, buffers: make(chan []byte, threads+spareFetches)}
 	var loads []int
 	largest := 0
 	for i := range p.Instructions {
@@ -66,7 +67,9 @@ func (f *fetcher) load(ctx context.Context, evaluator he.Evaluator, index int) (
 		in := &f.program.Instructions[index]
 		c, err := evaluator.Load(plane.data, in.Level, plane.tag)
 		f.buffers <- plane.data
-		if err != nil {
+		if err != nil && f.damaged != nil {
+			return nil, f.damaged(in.Column)
+		} else if err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.program.Layout.Columns[in.Column].Name, err)
 		}
 		return c, nil

@@ -20,6 +20,10 @@ type RunOptions struct {
 	// Fetch fills into with the start of a plane's ciphertext, and returns the tag that
 	// it was encrypted with. It is called concurrently, and ahead of need.
 	Fetch func(ctx context.Context, column, plane int, into []byte) (tag []byte, err error)
+	// Damaged, if set, gives the error for a column whose fetched ciphertext does not load.
+	Damaged func(column int) error
+	// Vector returns the slots of a plaintext that the program encodes. It is called concurrently.
+	Vector func(column, plane int) []float64
 	// Progress, if set, is told the finished share of the work.
 	Progress func(share float64)
 	// Watch, if set, sees each value as it is made. With one thread it sees them in order.
@@ -83,6 +87,8 @@ func (r *run) work(ctx context.Context, backend he.Backend) error {
 			if r.values[index], err = r.fetcher.load(ctx, evaluator, index); err != nil {
 				return err
 			}
+		case in.Op == ir.Encode:
+			r.values[index] = evaluator.Encode(r.options.Vector(in.Column, in.Plane), in.Level, in.Scale)
 		case in.Matrix != 0:
 			r.multiply(evaluator, batch)
 		default:

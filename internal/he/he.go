@@ -11,12 +11,6 @@ package he
 
 import "hedgerow/internal/kernel"
 
-// The names of the back ends. The empty name picks the fastest that can run.
-const (
-	KernelBackend  = "kernel"
-	LattigoBackend = "lattigo"
-)
-
 // An Encryptor encrypts under a secret. It serves one goroutine.
 type Encryptor interface {
 	// Encrypt fills dst, of FreshSize(level) bytes, with values times scale;
@@ -61,6 +55,8 @@ type Op struct {
 type Evaluator interface {
 	// Load reads the FreshSize(level) bytes of an uploaded ciphertext.
 	Load(data []byte, level int, tag []byte) (Ciphertext, error)
+	// Encode turns values that the evaluator knows into an operand, for use as a term's B. The remaining slots hold zero.
+	Encode(values []float64, level int, scale float64) Ciphertext
 	Apply(op Op) Ciphertext
 	// ApplyAll is Apply for each op. It is fastest for linear sums of one level
 	// that have small weights, when neighbours read the same values.

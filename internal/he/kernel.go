@@ -11,31 +11,7 @@ import (
 	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
 
 	"hedgerow/internal/kernel"
-	"hedgerow/internal/problem"
 )
-
-// CheckBackend refuses a name that is no back end's.
-func CheckBackend(name string) error {
-	if name != "" && name != KernelBackend && name != LattigoBackend {
-		return problem.New(problem.Usage, "there is no back end called %q", name).Hint("use %s or %s", KernelBackend, LattigoBackend)
-	}
-	return nil
-}
-
-// chooseTier returns the kernel's fastest tier, or nil for Lattigo.
-func chooseTier(backend string) (*kernel.Tier, error) {
-	tiers := kernel.Tiers()
-	switch err := CheckBackend(backend); {
-	case err != nil:
-		return nil, err
-	case backend == KernelBackend && len(tiers) == 0:
-		return nil, problem.New(problem.Unsupported, "the kernel needs a processor with AVX2 and FMA, and a build without the purego tag").
-			Hint("use --backend %s", LattigoBackend)
-	case backend == LattigoBackend || len(tiers) == 0:
-		return nil, nil
-	}
-	return tiers[0], nil
-}
 
 // lazyRings returns, for each tier, a function that builds its tables once.
 func (p *Params) lazyRings() map[*kernel.Tier]func() *kernel.Ring {
@@ -76,6 +52,9 @@ type kernelEvaluator struct {
 	evaluator *kernel.Evaluator
 	expander  expander
 	terms     []kernel.Term
+	// These are made for the first Encode.
+	encoder *kernel.Encryptor
+	noNoise []uint64
 }
 
 func (e *kernelEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext, error) {
@@ -188,4 +167,21 @@ func (e *kernelEncryptor) Encrypt(dst []byte, values []float64, level int, scale
 		e.expand(e.uniform, seed, prime)
 		f.write(prime, func(packed []byte) { e.encryptor.Encrypt(packed, e.uniform, prime) })
 	}
+}
+
+// Encode encrypts under the zero secret, with no noise and no uniform half.
+func (e *kernelEvaluator) Encode(values []float64, level int, scale float64) Ciphertext {
+	if e.encoder == nil {
+		zero := rlwe.NewSecretKey(e.backend.params.lattigo()).Value.Q.Coeffs
+		e.encoder, e.noNoise = kernel.NewEncryptor(e.backend.Ring, zero), zero[0]
+	}
+	e.encoder.SetMessage(values, scale, e.noNoise)
+	v := e.backend.NewValue(level, 1)
+	v.Plain = true
+	for prime := range level + 1 {
+		clear(v.Limb(1, prime))
+		e.encoder.Encrypt(e.expander.packed, v.Limb(1, prime), prime)
+		e.backend.Unpack(v.Limb(0, prime), e.expander.packed, prime, 0)
+	}
+	return v
 }

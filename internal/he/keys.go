@@ -91,17 +91,6 @@ func ParseKeys(p *Params, data []byte) (*Keys, error) {
 	return keys, nil
 }
 
-// NewBackend returns the named back end.
-func (k *Keys) NewBackend(name string) (Backend, error) {
-	switch tier, err := chooseTier(name); {
-	case err != nil:
-		return nil, err
-	case tier != nil:
-		return newKernelBackend(k, tier), nil
-	}
-	return newLattigoBackend(k), nil
-}
-
 func (p *Params) subring(prime int) *ring.SubRing {
 	if prime == p.special() {
 		return p.lattigo().RingP().SubRings[0]

@@ -10,56 +10,6 @@ import (
 	"hedgerow/internal/kernel"
 )
 
-// An Encoder turns values that the evaluator knows into operands: ciphertexts
-// whose second polynomial is zero. It serves one goroutine.
-type Encoder interface {
-	Encode(values []float64, level int, scale float64) Ciphertext
-}
-
-// NewEncoder returns an encoder for one of the keys' back ends.
-func (k *Keys) NewEncoder(backend Backend) Encoder {
-	p := k.params
-	b, ok := backend.(kernelBackend)
-	if !ok {
-		return lattigoEncoder{p, ckks.NewEncoder(p.lattigo())}
-	}
-	zero := rlwe.NewSecretKey(p.lattigo()).Value.Q.Coeffs
-	return kernelEncoder{b, kernel.NewEncryptor(b.Ring, zero), zero[0], make([]byte, p.Slots()/8*maxPrimeBits)}
-}
-
-type lattigoEncoder struct {
-	params *Params
-	stock  *ckks.Encoder
-}
-
-func (e lattigoEncoder) Encode(values []float64, level int, scale float64) Ciphertext {
-	plain, c := ckks.NewPlaintext(e.params.lattigo(), level), ckks.NewCiphertext(e.params.lattigo(), 1, level)
-	plain.Scale = rlwe.NewScale(scale)
-	check(e.stock.Encode(values, plain))
-	c.Value[0] = plain.Value
-	return c
-}
-
-// A kernelEncoder encrypts under the zero secret, with no noise.
-type kernelEncoder struct {
-	backend   kernelBackend
-	encryptor *kernel.Encryptor
-	noise     []uint64
-	packed    []byte
-}
-
-func (e kernelEncoder) Encode(values []float64, level int, scale float64) Ciphertext {
-	e.encryptor.SetMessage(values, scale, e.noise)
-	v := e.backend.NewValue(level, 1)
-	v.Plain = true
-	for prime := range level + 1 {
-		clear(v.Limb(1, prime))
-		e.encryptor.Encrypt(e.packed, v.Limb(1, prime), prime)
-		e.backend.Unpack(v.Limb(0, prime), e.packed, prime, 0)
-	}
-	return v
-}
-
 // A Rerandomiser stores ciphertexts so that not even the secret's holder
 // can tell what they were made from. It serves one goroutine.
 type Rerandomiser struct {
@@ -75,7 +25,7 @@ func (k *Keys) NewRerandomiser() *Rerandomiser {
 }
 
 // Store fills dst, of SumSize() bytes, with c plus a fresh encryption of zero. c is at level 0.
-// It may be a product with an [Encoder]'s operand, whose part of degree 2 is zero.
+// It may be a product with an encoded operand, whose part of degree 2 is zero.
 //
 // The zero is mask·key + noise. It does without the special prime, at a third of the
 // cost, and so its noise in a slot has a deviation of about 2¹⁷ on the ring of 2¹⁴.

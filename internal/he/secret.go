@@ -54,19 +54,7 @@ func ParseSecret(p *Params, data []byte) (*Secret, error) {
 	return secretOf(p, data[:n]), nil
 }
 
-// NewEncryptor returns an encryptor on the named back end.
-func (s *Secret) NewEncryptor(backend string) (Encryptor, error) {
-	switch tier, err := chooseTier(backend); {
-	case err != nil:
-		return nil, err
-	case tier != nil:
-		return newKernelEncryptor(s, tier), nil
-	}
-	return newLattigoEncryptor(s), nil
-}
-
 const floatBits, guardBits = 53, 8
-
 
 // Decrypt returns a sum's first slots over scale, rounded to multiples of step. A
 // step above the noise keeps shared scores from revealing the secret.

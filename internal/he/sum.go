@@ -11,7 +11,6 @@ import (
 
 var sumTag = []byte("sum")
 
-
 // Finish adds stored sums, a fresh encryption of zero, and Gaussian noise with the given standard
 // deviation per slot, so that the result's randomness says little of the circuit. It also masks the
 // slots past the rows, where a data owner could hide further ones. It returns another stored sum.

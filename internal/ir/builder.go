@@ -21,7 +21,7 @@ func (e *Builder) Emit(v *Value) int {
 		return v.Emitted - 1
 	}
 	in := Instruction{Op: v.Op, Level: v.Level, Scale: v.Scale, Column: v.Column, Plane: v.Plane}
-	if v.Op == Load {
+	if in.isInput() {
 		in.Level = 0
 	}
 	in.Terms = e.gather(v.Terms)
@@ -35,7 +35,7 @@ func (e *Builder) Emit(v *Value) int {
 	}
 	in.Constant = math.Round(v.Constant * scale)
 	for operand := range in.Operands() {
-		if read := &e.Instructions[operand]; read.Op == Load {
+		if read := &e.Instructions[operand]; read.isInput() {
 			read.Level = max(read.Level, in.WorkLevel())
 		}
 	}

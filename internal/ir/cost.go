@@ -53,7 +53,7 @@ func (c CostModel) HornerGroup(factors, level int) float64 {
 // instruction takes the degrees of all the program's values, and that of its own terms.
 func (c CostModel) instruction(in *Instruction, degrees []int, degree int) float64 {
 	limbs := float64(in.WorkLevel() + 1)
-	if in.Op == Load {
+	if in.isInput() {
 		return LoadPrice * limbs
 	}
 	if in.Matrix != 0 {
@@ -99,7 +99,7 @@ func (p *Program) Estimate() Estimate {
 			estimate.Fetched += int64(p.Layout.Params.FreshSize(in.Level))
 		case Rescale:
 			estimate.Multiplications += in.termDegree(degrees) - 1
-		case Sum:
+		case Encode, Sum:
 		}
 	}
 	return estimate
@@ -132,12 +132,14 @@ func (p *Program) Prices() []float64 {
 	return prices
 }
 
-// degrees gives each value's degree in the secret. Only a sum's can pass 1.
+// degrees gives each value's degree in the secret. A plaintext's is 0, and only a sum's can pass 1.
 func (p *Program) degrees() []int {
 	degrees := make([]int, len(p.Instructions))
 	for i := range p.Instructions {
 		if degrees[i] = 1; p.Instructions[i].Op == Sum {
 			degrees[i] = p.Instructions[i].termDegree(degrees)
+		} else if p.Instructions[i].Op == Encode {
+			degrees[i] = 0
 		}
 	}
 	return degrees
@@ -150,7 +152,7 @@ func (in *Instruction) termDegree(degrees []int) int {
 		if t.B == Alone {
 			degree = max(degree, degrees[t.A])
 		} else {
-			degree = max(degree, degrees[t.A]+1)
+			degree = max(degree, degrees[t.A]+degrees[t.B])
 		}
 	}
 	return degree

@@ -27,6 +27,9 @@ type Opcode int
 const (
 	// Load reads one plane of a column.
 	Load Opcode = iota
+	// Encode makes a plaintext of a vector that the worker supplies, named as a load's plane is.
+	// It can only be a term's second factor, and a product with it needs no key.
+	Encode
 	// Sum adds up terms. It is not relinearised, so with any product among them it can be
 	// multiplied only as a term's first factor, and up to [he.MaxDegree].
 	Sum
@@ -60,6 +63,8 @@ type Operands struct {
 
 // Alone is the second factor of a linear term.
 const Alone = -1
+
+func (in *Instruction) isInput() bool { return in.Op == Load || in.Op == Encode }
 
 // WorkLevel is the level at which the instruction reads its operands.
 func (in *Instruction) WorkLevel() int {
@@ -114,10 +119,10 @@ func (p *Program) coefficient(in *Instruction, t Operands) float64 {
 func (p *Program) Describe(index int) string {
 	in := &p.Instructions[index]
 	var text strings.Builder
-	fmt.Fprintf(&text, "v%d@%d = %s", index, in.Level, [...]string{"load", "sum", "rescale"}[in.Op])
-	if in.Op == Load {
+	fmt.Fprintf(&text, "v%d@%d = %s", index, in.Level, [...]string{"load", "encode", "sum", "rescale"}[in.Op])
+	if in.isInput() {
 		column := &p.Layout.Columns[in.Column]
-		fmt.Fprintf(&text, " %q %s", column.Name, column.Describe(in.Plane))
+		fmt.Fprintf(&text, " %q %s", column.Name, column.Encoding.Describe(in.Plane))
 	}
 	for _, t := range in.Terms {
 		fmt.Fprintf(&text, " %+.4g*v%d", p.coefficient(in, t), t.A)

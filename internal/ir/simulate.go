@@ -10,7 +10,7 @@ func (p *Program) Simulate(input func(column, plane int) []float64, watch func(i
 	slots := p.simulatedSlots(input)
 	for i := range p.Instructions {
 		in := &p.Instructions[i]
-		if in.Op == Load {
+		if in.isInput() {
 			values[i] = input(in.Column, in.Plane)
 		} else {
 			values[i] = p.simulateSum(in, values, slots)

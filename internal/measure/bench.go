@@ -48,8 +48,8 @@ func Bench(ctx context.Context, j Job, in *owner.Input) ([]Timing, error) {
 		return nil, err
 	}
 	b.plaintext()
-	for _, backend := range []string{he.KernelBackend, he.LattigoBackend} {
-		if err := b.score(ctx, backend); err != nil && (backend != he.KernelBackend || !errors.Is(err, problem.Unsupported)) {
+	for _, backend := range he.Backends() {
+		if err := b.score(ctx, backend); err != nil && !errors.Is(err, problem.Unsupported) {
 			return nil, err
 		}
 	}

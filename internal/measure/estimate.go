@@ -64,7 +64,7 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	cost, slots := program.Estimate(), layout.Params.Slots()
+	cost, slots := program.Estimate(), layout.BlockRows()
 	f := &Forecast{
 		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,

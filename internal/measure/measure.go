@@ -4,9 +4,6 @@
 package measure
 
 import (
-	"math"
-	"slices"
-
 	"hedgerow/internal/engine"
 	"hedgerow/internal/schema"
 	"hedgerow/internal/solo"
@@ -28,29 +25,21 @@ type Job struct {
 func (j Job) circuitMemory() int64 { return worker.TaskMemory(solo.Memory(j.Memory)) }
 
 // A Recoder turns rows as a model's own schema takes them into rows as the model does.
-// For each column of categories, it holds the model's code for each of the schema's.
-type Recoder [][]float64
+type Recoder []schema.Recoding
 
 // NewRecoder takes a layout of the model's own schema.
 func NewRecoder(m *engine.Model, layout *schema.Layout) (r Recoder) {
 	for i, f := range layout.Schema.Features {
-		codes := make([]float64, len(f.Labels))
-		for code, label := range m.Features[i].Labels {
-			at, _ := slices.BinarySearch(f.Labels, label)
-			codes[at] = float64(code)
-		}
-		r = append(r, codes)
+		r = append(r, schema.NewRecoding(f.Labels, m.Features[i].Labels))
 	}
 	return r
 }
 
 // Row returns a recoded copy.
 func (r Recoder) Row(row []float64) []float64 {
-	row = slices.Clone(row)
-	for i, codes := range r {
-		if len(codes) > 0 && !math.IsNaN(row[i]) {
-			row[i] = codes[int(row[i])]
-		}
+	recoded := make([]float64, len(row))
+	for i, x := range row {
+		recoded[i] = r[i].Apply(x)
 	}
-	return row
+	return recoded
 }

@@ -59,14 +59,14 @@ func newTracer(layout *schema.Layout, program *ir.Program, rows [][]float64) *tr
 		for j, row := range rows {
 			values[j] = row[i]
 		}
-		t.columns = append(t.columns, layout.Columns[i].Encode(values))
+		t.columns = append(t.columns, layout.Columns[i].Encoding.Encode(values))
 	}
 	return t
 }
 
 func (t *tracer) plane(column, plane, slots int) []float64 {
 	values := make([]float64, slots)
-	t.columns[column].Fill(plane, values)
+	t.columns[column](plane, values)
 	return values
 }
 

@@ -83,7 +83,7 @@ func (w *columnWriter) writeColumn(ctx context.Context, commit *dataset.Commit, 
 		copy(object, dataset.ColumnPrefix)
 	}
 	layout := w.dataset.Layout
-	encoded, end := layout.Columns[index].Encode(values), len(dataset.ColumnPrefix)
+	encoded, end := layout.Columns[index].Encoding.Encode(values), len(dataset.ColumnPrefix)
 	var busy sync.WaitGroup
 	for i, plane := range layout.Columns[index].Planes {
 		if ctx.Err() != nil {
@@ -92,7 +92,7 @@ func (w *columnWriter) writeColumn(ctx context.Context, commit *dataset.Commit, 
 		t, into := <-w.threads, object[end:][:layout.Params.FreshSize(plane.Level)]
 		end += len(into)
 		busy.Go(func() {
-			encoded.Fill(i, t.slots)
+			encoded(i, t.slots)
 			t.encryptor.Encrypt(into, t.slots, plane.Level, plane.Scale, commit.Tag(index, i))
 			w.threads <- t
 		})

@@ -251,7 +251,7 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 
 func (in *Input) check(reader *table.Reader, at table.Row, values []float64) *table.CellError {
 	for i, x := range values {
-		if err := in.Layout.Columns[i].Check(x); err != nil {
+		if err := in.Layout.Columns[i].Encoding.Check(x); err != nil {
 			blank(values)
 			return reader.Reject(at, i, err.Error(), problem.HintOf(err))
 		}

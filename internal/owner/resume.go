@@ -66,7 +66,7 @@ func (w *Writer) commitOf(b *batcher, attempt string) *dataset.Commit {
 
 // gatherNew reads the rows of a block that has never had a commit.
 func (w *Writer) gatherNew(ctx context.Context, b *batcher) (*dataset.Commit, error) {
-	size, exact := w.Dataset.Layout.Params.Slots(), false
+	size, exact := w.Dataset.Layout.BlockRows(), false
 	if !w.created && w.closed == nil && w.Blocks == w.found {
 		// A live stream must end this block where the attempt that claimed it did.
 		claim, err := w.Dataset.Claimed(ctx, w.Blocks)
@@ -95,7 +95,7 @@ func (w *Writer) gatherLost(ctx context.Context, b *batcher) (*dataset.Commit, e
 	if err != nil && !dataset.IsDamage(err) {
 		return nil, err
 	}
-	if err := b.next(cmp.Or(w.secret.rowsOfIDs(ids, w.Blocks, layout.Offsets), layout.Params.Slots()), true); err != nil {
+	if err := b.next(cmp.Or(w.secret.rowsOfIDs(ids, w.Blocks, layout.Offsets), layout.BlockRows()), true); err != nil {
 		return nil, err
 	}
 	if len(b.Entries) == 0 {

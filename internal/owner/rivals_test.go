@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"hedgerow/internal/circuit"
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/format"

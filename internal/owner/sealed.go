@@ -130,7 +130,7 @@ func openSeal(public *sealed.Schema, key *Key) (*seal, error) {
 		if c.Feature < 0 || c.Feature >= len(s.Features) || hash(c) != layout.Columns[i].Name {
 			return nil, damaged
 		}
-		layout.Columns[i].Real = func(x float64) (float64, error) { return c.Rank(x), nil }
+		layout.Columns[i].Encoding = schema.Real(func(x float64) (float64, error) { return c.Rank(x), nil })
 	}
 	return s, nil
 }

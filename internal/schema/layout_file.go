@@ -66,6 +66,7 @@ func ParseLayout(data []byte) (*Layout, error) {
 	if file.Offsets < 0 || file.Offsets > MaxOffsets {
 		return nil, invalid("it has %d offset columns, and may have up to %d", file.Offsets, MaxOffsets)
 	}
+	file.Schema.migrate()
 	if err := file.Schema.Validate(); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package schema
 
 import (
 	"math"
-	"slices"
 
 	"hedgerow/internal/problem"
 )
@@ -17,11 +16,21 @@ const (
 	maxStepPower    = 200
 )
 
-var networkPrecisions = []int{36, 40, 44, 48}
-
-func (p Profile) suitsNetwork() bool {
-	return p.Depth >= 0 && p.Depth <= MaxLevels && slices.Contains(networkPrecisions, p.Precision) &&
+func suitsNetwork(s *Schema) bool {
+	p := s.Profile
+	return s.Step == Step{} && p.Depth == 0 && p.Levels >= 0 && p.Levels <= MaxLevels &&
 		p.ResultPrimes >= 1 && p.ResultPrimes <= MaxResultPrimes && max(p.StepPower, -p.StepPower) <= maxStepPower
+}
+
+func listsOneRange(_ *Schema, f Feature) bool {
+	return len(f.Ranges) == 1 && f.Ranges[0][0] < f.Ranges[0][1] && len(f.Labels)+len(f.Cuts) == 0
+}
+
+func (p Profile) inputLevel() int { return p.ResultLevel() + p.Levels }
+
+func networkColumns(l *Layout) columnMaker {
+	planes := []Plane{{Level: l.Schema.Profile.inputLevel()}}
+	return func(f Feature, _ Class) (Encoding, []Plane) { return boundedEncoding(f.Ranges[0]), planes }
 }
 
 // ValueScale is that of a network's inputs, and of what its activations give. It leaves
@@ -32,7 +41,7 @@ func (p Profile) ValueScale() float64 { return math.Ldexp(1, p.Precision-4) }
 func (p Profile) SumScale() float64 { return math.Ldexp(1, 3*p.Precision/2-2) }
 
 // boundedEncoding refuses what is outside a range, since every neuron's bound rests on it.
-func boundedEncoding(r Range) func(x float64) (float64, error) {
+func boundedEncoding(r Range) Real {
 	return func(x float64) (float64, error) {
 		switch {
 		case math.IsNaN(x):

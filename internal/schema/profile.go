@@ -9,8 +9,9 @@ import (
 // Retrained models usually share one.
 type Profile struct {
 	// Depth is the most factors on a path, its conditions and its leaf: a power of two from MinDepth to MaxDepth.
-	// For a network it is the number of levels.
-	Depth int `json:"depth"`
+	Depth int `json:"depth,omitempty"`
+	// Levels, which a network has in place of Depth, is how many it may use.
+	Levels int `json:"levels,omitempty"`
 	// Precision is the size of the CKKS scale in bits: one of [Schema.Precisions].
 	Precision int `json:"precision"`
 	// ResultPrimes is the room that scores need. Trees leave it zero, for one, unless their scores span so wide
@@ -26,42 +27,34 @@ const (
 )
 
 // Precisions lists the precision classes of the schema's mode.
-func (s *Schema) Precisions() []int {
-	if s.Mode == Network {
-		return networkPrecisions
-	}
-	classes := []int{33, 36, 38, 42, 45, 48}
-	if s.Approximate() {
-		return classes
-	}
-	// Starting higher than the smallest models need lets most models share a class.
-	return classes[1:]
-}
+func (s *Schema) Precisions() []int { return modes[s.Mode].precisions }
 
-func (p Profile) suitsTrees(precisions []int) bool {
+func (p Profile) suitsTrees() bool {
 	return p.Depth >= MinDepth && p.Depth <= MaxDepth && bits.OnesCount(uint(p.Depth)) == 1 &&
-		slices.Contains(precisions, p.Precision) && (p.ResultPrimes == 0 || p.ResultPrimes == 2) && p.StepPower == 0
+		p.Levels == 0 && (p.ResultPrimes == 0 || p.ResultPrimes == 2) && p.StepPower == 0
 }
 
 // Nests reports whether the bottom level lacks the room for a product of two conditions and a leaf's value.
 // Such a product then takes a level more, or a refresh between its factors.
 func (p Profile) Nests() bool { return p.Precision > 36 }
 
-// BaseBits returns the sizes of the lowest primes, which differ from the precision.
-// The first hold the result. A network's result takes them all.
-func (s *Schema) BaseBits() []int {
-	// The lowest classes are sized to keep the usual depths on the ring of 2¹⁴.
-	result := slices.Repeat([]int{ResultBits}, s.Profile.ResultLevel()+1)
-	switch p := s.Profile; {
-	case s.Mode == Network:
-	case p.Precision == 33:
-		return append(result, 43)
-	case p.Precision == 36:
-		return append(result, 50)
-	case p.Precision == 38 && s.Mode != Sealed: // whose blinding needs a full prime
-		result[0] = 45
+// BaseBits returns the sizes of the lowest primes, which differ from the precision. The first hold the result.
+func (s *Schema) BaseBits() []int { return modes[s.Mode].baseBits(s.Profile) }
+
+func resultBits(p Profile) []int { return slices.Repeat([]int{ResultBits}, p.ResultLevel()+1) }
+
+// treeBaseBits sizes the lowest classes to keep the usual depths on the ring of 2¹⁴.
+func treeBaseBits(p Profile) []int {
+	bits := resultBits(p)
+	switch p.Precision {
+	case 33:
+		return append(bits, 43)
+	case 36:
+		return append(bits, 50)
+	case 38:
+		bits[0] = 45
 	}
-	return result
+	return bits
 }
 
 // ResultLevel is the level of the scores.

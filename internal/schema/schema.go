@@ -11,7 +11,6 @@ import (
 	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/table"
 )
 
 // MaxFeatures is the most columns that a schema may have.
@@ -19,20 +18,6 @@ const MaxFeatures = 1 << 16
 
 // maxNameBytes keeps a name fit for a message.
 const maxNameBytes = 64 << 10
-
-// A Mode says how a split's indicator is computed.
-type Mode string
-
-const (
-	// Exact compares digits on a grid that owes nothing to the model.
-	Exact Mode = "exact"
-	// Disclosed compares digits on a grid of the model's own cuts.
-	Disclosed Mode = "disclosed"
-	// Approximate uploads one real number a cell, and replaces each split by a polynomial.
-	Approximate Mode = "approximate"
-	// Network uploads one real number a cell, from a range that bounds every neuron.
-	Network Mode = "network"
-)
 
 // A Schema describes a model's inputs, and nothing of its trees or weights.
 type Schema struct {
@@ -70,13 +55,13 @@ func (s *Schema) ModelFeatures() []model.Feature {
 func (s *Schema) Finder() func(name string) int {
 	exact, loose := map[string]int{}, map[string][]int{}
 	for i, f := range s.Features {
-		exact[f.Name], loose[table.Fold(f.Name)] = i, append(loose[table.Fold(f.Name)], i)
+		exact[f.Name], loose[model.FoldName(f.Name)] = i, append(loose[model.FoldName(f.Name)], i)
 	}
 	return func(name string) int {
 		if i, found := exact[name]; found {
 			return i
 		}
-		if matches := loose[table.Fold(name)]; len(matches) == 1 {
+		if matches := loose[model.FoldName(name)]; len(matches) == 1 {
 			return matches[0]
 		}
 		return -1
@@ -103,19 +88,25 @@ func Parse(data []byte) (*Schema, error) {
 	if err := decode(PlainText(data), format.Schema, &file); err != nil {
 		return nil, err
 	}
+	file.migrate()
 	return file.Schema, file.Validate()
+}
+
+// migrate brings up to date a schema that was stored in version 1, where a network's levels were its depth.
+func (s *Schema) migrate() {
+	if p := &s.Profile; s.Mode == Network && p.Levels == 0 {
+		p.Levels, p.Depth = p.Depth, 0
+	}
 }
 
 // Validate refuses a schema that no model could have produced.
 func (s *Schema) Validate() error {
-	if !slices.Contains([]Mode{Exact, Disclosed, Approximate, Network, Sealed}, s.Mode) {
+	rules, known := modes[s.Mode]
+	if !known {
 		return invalid("its mode is %.80q", s.Mode)
 	}
-	if s.Step.valid() != (s.Mode == Approximate) || !s.Step.valid() && s.Step != (Step{}) {
-		return invalid("its step does not suit its mode")
-	}
-	if s.Mode == Network && !s.Profile.suitsNetwork() || s.Mode != Network && !s.Profile.suitsTrees(s.Precisions()) {
-		return invalid("depth %d with precision %d is not a profile", s.Profile.Depth, s.Profile.Precision)
+	if !slices.Contains(rules.precisions, s.Profile.Precision) || !rules.suits(s) {
+		return invalid("its profile or its step does not suit its mode")
 	}
 	if len(s.Features) == 0 || len(s.Features) > MaxFeatures {
 		return invalid("it has %d features, and may have 1 to %d", len(s.Features), MaxFeatures)
@@ -129,10 +120,8 @@ func (s *Schema) Validate() error {
 			return invalid("it lists %.80q twice", f.Name)
 		case !ascends(f.Labels) || !ascends(f.Cuts):
 			return invalid("the labels or cuts of %.80q are out of order", f.Name)
-		case len(f.Cuts) > 0 && (s.Mode != Disclosed || len(f.Labels) > 0):
-			return invalid("%.80q may not have cuts", f.Name)
-		case !s.suitsRanges(f):
-			return invalid("the ranges or labels of %.80q do not suit its mode", f.Name)
+		case !apart(f.Ranges) || !rules.suitsFeature(s, f):
+			return invalid("the cuts, ranges or labels of %.80q do not suit its mode", f.Name)
 		}
 		names[f.Name] = true
 	}

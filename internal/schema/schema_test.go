@@ -99,8 +99,9 @@ func TestSurveyedValuesLieOnTheirGrid(t *testing.T) {
 		}
 		column := survey(t, numeric("x"), nil, rounded, rows...).Columns[0]
 		for _, row := range rows {
-			index, ok := column.Grid.Index(row[0])
-			if !ok || !alike(column.Grid.Value(index), row[0], rounded) {
+			grid := column.Encoding.(*Digits).Grid
+			index, ok := grid.Index(row[0])
+			if !ok || !alike(grid.Value(index), row[0], rounded) {
 				t.Fatalf("%s loses %v of %v", column.Class, row[0], rows)
 			}
 		}
@@ -130,7 +131,7 @@ func TestPinnedClassesRefuseOtherValues(t *testing.T) {
 		x      float64
 		ok     bool
 	}{{0, 255, true}, {0, math.NaN(), true}, {0, 256, false}, {0, -1, false}, {0, 1.5, false}, {1, 655.35, true}, {1, 0.001, false}, {1, math.Inf(1), false}} {
-		if err := layout.Columns[tt.column].Check(tt.x); (err == nil) != tt.ok {
+		if err := layout.Columns[tt.column].Encoding.Check(tt.x); (err == nil) != tt.ok {
 			t.Errorf("Check(%v) in column %d = %v", tt.x, tt.column, err)
 		}
 	}
@@ -170,7 +171,7 @@ func TestLayoutsOfFormatOne(t *testing.T) {
 			layout := survey(t, s, pinned, false)
 			column, slots := layout.Columns[0], make([]float64, 5)
 			for i, plane := range column.Planes {
-				column.Encode([]float64{0, 37, 201, math.NaN()}).Fill(i, slots)
+				column.Encoding.Encode([]float64{0, 37, 201, math.NaN()})(i, slots)
 				fmt.Fprintln(digest, plane, layout.Params.Prime(plane.Level), slots)
 			}
 		}
@@ -190,6 +191,8 @@ func TestProfilesOfFormatOne(t *testing.T) {
 		}
 		s.Features = []Feature{{Cuts: []Number{1, 2}, Ranges: []Range{{0, 1}}}}
 		for _, s.Profile.Depth = range depths {
+			s.Profile.Levels = 0
+			s.migrate()
 			for _, s.Profile.Precision = range s.Precisions() {
 				layout, err := s.WidestLayout()
 				if err != nil {
@@ -241,7 +244,7 @@ func FuzzParseLayout(f *testing.F) {
 		}
 		for _, c := range layout.Columns {
 			for plane := range c.Planes {
-				c.Encode([]float64{0, math.NaN()}).Fill(plane, make([]float64, 3))
+				c.Encoding.Encode([]float64{0, math.NaN()})(plane, make([]float64, 3))
 			}
 		}
 	})

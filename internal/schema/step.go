@@ -58,25 +58,34 @@ func (s Step) valid() bool {
 	return s.Degree >= MinDegree && s.Degree <= MaxDegree && s.Steepness >= 0 && !math.IsInf(float64(s.Steepness), 0)
 }
 
-func (s *Schema) suitsRanges(f Feature) bool {
-	for i, r := range f.Ranges {
-		if r[0] > r[1] || math.IsInf(r.High()-r.Low(), 0) || math.IsNaN(r.High()-r.Low()) || i > 0 && f.Ranges[i-1][1] >= r[0] {
+// apart reports whether ranges are finite, in order and do not meet.
+func apart(ranges []Range) bool {
+	for i, r := range ranges {
+		if r[0] > r[1] || math.IsInf(r.High()-r.Low(), 0) || math.IsNaN(r.High()-r.Low()) || i > 0 && ranges[i-1][1] >= r[0] {
 			return false
 		}
 	}
-	switch {
-	case s.Mode == Network:
-		return len(f.Ranges) == 1 && f.Ranges[0][0] < f.Ranges[0][1] && len(f.Labels) == 0
-	case !s.Approximate():
-		return len(f.Ranges) == 0
-	case s.Step.Snaps():
-		return (len(f.Ranges) == 0) != (len(f.Labels) == 0) && len(f.Ranges)+len(f.Labels) <= s.Step.Degree
+	return true
+}
+
+func suitsStep(s *Schema, f Feature) bool {
+	if s.Step.Snaps() {
+		return len(f.Cuts) == 0 && (len(f.Ranges) == 0) != (len(f.Labels) == 0) && len(f.Ranges)+len(f.Labels) <= s.Step.Degree
 	}
-	return len(f.Ranges) == 1 && len(f.Labels) == 0
+	return len(f.Ranges) == 1 && len(f.Labels)+len(f.Cuts) == 0
+}
+
+func approximateColumns(l *Layout) columnMaker {
+	step := l.Schema.Step
+	nodes, planes := make([]float64, step.Degree+1), []Plane{{Level: l.Schema.Profile.ConditionLevel() + step.Depth()}}
+	for i := range nodes {
+		nodes[i] = step.Node(i)
+	}
+	return func(f Feature, _ Class) (Encoding, []Plane) { return step.encoding(f, nodes), planes }
 }
 
 // encoding takes all of the step's nodes, in order.
-func (s Step) encoding(f Feature, nodes []float64) func(x float64) (float64, error) {
+func (s Step) encoding(f Feature, nodes []float64) Real {
 	if !s.Snaps() {
 		return func(x float64) (float64, error) {
 			if math.IsNaN(x) {

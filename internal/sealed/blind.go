@@ -69,19 +69,18 @@ func (b blinding) draw(multipliers, jitter []float64, rows int) {
 type blinder struct {
 	backend             he.Backend
 	evaluator           he.Evaluator
-	encoder             he.Encoder
 	rerandomiser        *he.Rerandomiser
 	multipliers, jitter []float64
 }
 
 func newBlinder(keys *he.Keys, backend he.Backend, slots int) *blinder {
-	return &blinder{backend, backend.NewEvaluator(), keys.NewEncoder(backend), keys.NewRerandomiser(), make([]float64, slots), make([]float64, slots)}
+	return &blinder{backend, backend.NewEvaluator(), keys.NewRerandomiser(), make([]float64, slots), make([]float64, slots)}
 }
 
 // ask fills into with the question about a column's ranks and a threshold.
 func (b *blinder) ask(into, tag []byte, ranks, threshold he.Ciphertext, secret blinding, rows int) {
 	secret.draw(b.multipliers, b.jitter, rows)
-	multipliers, jitter := b.encoder.Encode(b.multipliers, 0, 1), b.encoder.Encode(b.jitter, 0, schema.RankScale)
+	multipliers, jitter := b.evaluator.Encode(b.multipliers, 0, 1), b.evaluator.Encode(b.jitter, 0, schema.RankScale)
 	question := b.evaluator.Apply(he.Op{Terms: []he.Term{
 		{Weight: 1, A: ranks, B: multipliers}, {Weight: -1, A: threshold, B: multipliers}, {Weight: 1, A: jitter, B: multipliers},
 	}})

@@ -1,7 +1,6 @@
 package sealed
 
 import (
-	"bytes"
 	"context"
 	secure "crypto/rand"
 	"errors"
@@ -93,8 +92,8 @@ func (t *Task) Run(ctx context.Context, trees circuit.Span, program *ir.Program)
 	if err := r.await(ctx); err != nil {
 		return nil, err
 	}
-	return exec.Run(ctx, program, unblindingBackend{t.Backend, r}, exec.RunOptions{
-		Threads: t.Use.Threads, Fetch: r.fetch, Progress: r.progress(answeredShare, 1),
+	return exec.Run(ctx, program, t.Backend, exec.RunOptions{
+		Threads: t.Use.Threads, Fetch: r.fetch, Vector: r.signs, Damaged: r.damaged, Progress: r.progress(answeredShare, 1),
 	})
 }
 
@@ -200,16 +199,9 @@ func (r *round) await(ctx context.Context) error {
 	}
 }
 
-// signsTag marks a load whose bytes start with a blinding, and are no ciphertext.
-const signsTag = "signs"
-
 // fetch undoes the order.
 func (r *round) fetch(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
-	switch column {
-	case trees.SignColumn:
-		copy(into, r.blindings[plane-r.first][:])
-		return []byte(signsTag), nil
-	case trees.LeafColumn:
+	if column == trees.LeafColumn {
 		return r.Model.Leaves(r.Store).Read(ctx, plane, into)
 	}
 	tag, err := r.Answers.Read(ctx, r.places[plane-r.first], into)
@@ -219,36 +211,18 @@ func (r *round) fetch(ctx context.Context, column, plane int, into []byte) ([]by
 	return tag, err
 }
 
-// An unblindingBackend can also load the signs with which a round blinded its questions.
-type unblindingBackend struct {
-	he.Backend
-	round *round
+// signs returns those with which a node's question was blinded. Slots that have
+// no row get none, or their scores would be those of random leaves.
+func (r *round) signs(_, node int) []float64 {
+	signs := make([]float64, r.Commit.Rows)
+	r.blindings[node-r.first].signs(signs)
+	return signs
 }
 
-func (b unblindingBackend) NewEvaluator() he.Evaluator {
-	r := b.round
-	return unblinder{b.Backend.NewEvaluator(), r, r.Keys.NewEncoder(b.Backend), make([]float64, r.Dataset.Layout.Params.Slots())}
-}
-
-type unblinder struct {
-	he.Evaluator
-	round   *round
-	encoder he.Encoder
-	signs   []float64
-}
-
-func (u unblinder) Load(data []byte, level int, tag []byte) (he.Ciphertext, error) {
-	if string(tag) == signsTag {
-		// Slots that have no row get no sign, or their scores would be those of random leaves.
-		blinding(data).signs(u.signs)
-		return u.encoder.Encode(u.signs[:u.round.Commit.Rows], level, u.round.Dataset.Layout.Scale), nil
+// damaged says whose fault a ciphertext is that does not load.
+func (r *round) damaged(column int) error {
+	if column == trees.AnswerColumn {
+		return errLost
 	}
-	c, err := u.Evaluator.Load(data, level, tag)
-	switch {
-	case err == nil:
-		return c, nil
-	case bytes.Contains(tag, []byte(u.round.Answers.Folder)):
-		return nil, errLost
-	}
-	return nil, u.round.damagedModel()
+	return r.damagedModel()
 }

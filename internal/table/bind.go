@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/unicode/norm"
-
+	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 )
 
@@ -56,19 +54,13 @@ func newHeader(table string, line int, names []string) *header {
 		h.place = fmt.Sprintf("%s: the header (line %d)", table, line)
 	}
 	for i, name := range names {
-		key := Fold(name)
+		key := model.FoldName(name)
 		h.folded[key] = append(h.folded[key], i)
-		if other := Fold(underscored(name)); other != key {
+		if other := model.FoldName(underscored(name)); other != key {
 			h.folded[other] = append(h.folded[other], i)
 		}
 	}
 	return h
-}
-
-// Fold drops what a person, a spreadsheet or LightGBM may change in a name.
-func Fold(name string) string {
-	words := strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
-	return strings.ToLower(norm.NFC.String(strings.Join(words, "_")))
 }
 
 // underscored is a column's name as LightGBM stores it, where even padding leaves a trace.
@@ -76,7 +68,7 @@ func underscored(name string) string { return strings.ReplaceAll(name, " ", "_")
 
 // find returns the columns that match name most closely, leaving out those in skip.
 func (h *header) find(name string, skip map[int]bool) (found []int, exact bool) {
-	found = slices.DeleteFunc(slices.Clone(h.folded[Fold(name)]), func(i int) bool { return skip[i] })
+	found = slices.DeleteFunc(slices.Clone(h.folded[model.FoldName(name)]), func(i int) bool { return skip[i] })
 	if same := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return h.names[i] != name }); len(same) > 0 {
 		return same, true
 	}
@@ -123,7 +115,7 @@ var indexName = regexp.MustCompile(`^(|unnamed:_0(\.\d+)?|__index_level_\d+__)$`
 func (h *header) remaining(id int, skip map[int]bool) []int {
 	var rest []int
 	for i, name := range h.names {
-		if i != id && !skip[i] && !indexName.MatchString(Fold(name)) {
+		if i != id && !skip[i] && !indexName.MatchString(model.FoldName(name)) {
 			rest = append(rest, i)
 		}
 	}
@@ -150,12 +142,12 @@ type featureBinder struct{ Options }
 func (f *featureBinder) byName() bool { return f.Named || f.ID != "" || len(f.Offsets) > 0 }
 
 func (f *featureBinder) known(h *header) int {
-	count := min(len(f.ID), len(h.folded[Fold(f.ID)]), 1)
+	count := min(len(f.ID), len(h.folded[model.FoldName(f.ID)]), 1)
 	for _, name := range f.Offsets {
-		count += min(len(name), len(h.folded[Fold(name)]), 1)
+		count += min(len(name), len(h.folded[model.FoldName(name)]), 1)
 	}
 	for _, feature := range f.Features {
-		count += min(len(feature.Name), len(h.folded[Fold(feature.Name)]), 1)
+		count += min(len(feature.Name), len(h.folded[model.FoldName(feature.Name)]), 1)
 	}
 	return count
 }

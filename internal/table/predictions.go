@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 )
 
@@ -69,7 +70,7 @@ func (predictionBinder) known(*header) int { return 0 }
 func (p predictionBinder) bind(h *header) (*binding, error) {
 	id := ""
 	for _, name := range []string{"id", string(p)} {
-		if name != "" && len(h.folded[Fold(name)]) > 0 {
+		if name != "" && len(h.folded[model.FoldName(name)]) > 0 {
 			id = name
 		}
 	}
@@ -84,7 +85,7 @@ func (p predictionBinder) bind(h *header) (*binding, error) {
 		if b.headless {
 			name = "column " + strconv.Itoa(i+1)
 		}
-		if Fold(name) != classColumn {
+		if model.FoldName(name) != classColumn {
 			b.columns = append(b.columns, column{index: i, name: name, missing: &missing{}, tally: new(int)})
 		}
 	}

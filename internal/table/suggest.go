@@ -9,6 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 )
 
@@ -46,13 +47,13 @@ func some(names []string, describe func(string) string) string {
 // withNearest quotes name, with the free column that it most resembles if one does.
 func (h *header) withNearest(name string, bound map[int]string) string {
 	const longest, searched = 64, 2000 // bound the time that a message can take
-	want := Fold(name)
+	want := model.FoldName(name)
 	nearest, least := "", len(want)/3+2
 	for i, other := range h.names[:min(len(h.names), searched)] {
 		if _, taken := bound[i]; taken || other == name || len(other) > longest {
 			continue
 		}
-		have := Fold(other)
+		have := model.FoldName(other)
 		d := levenshtein.ComputeDistance(want, have)
 		if min(len(want), len(have)) >= 3 && (strings.Contains(have, want) || strings.Contains(want, have)) {
 			d = min(d, 2)

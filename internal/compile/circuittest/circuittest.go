@@ -36,7 +36,7 @@ func Planes(m *model.Model, layout *schema.Layout, rows [][]float64) func(column
 				values[i] = float64(slices.Index(layout.Schema.Features[column].Labels, m.Features[column].Labels[int(row[column])]))
 			}
 		}
-		layout.Columns[column].Encode(values).Fill(plane, slots)
+		layout.Columns[column].Encoding.Encode(values)(plane, slots)
 		return slots
 	}
 }
@@ -98,9 +98,9 @@ func (e *Block) Score(ctx context.Context, backendName string, parts int) [][]fl
 			sums[part.Outputs.From+j] = append(sums[part.Outputs.From+j], sum)
 		}
 	}
-	scores := make([][]float64, len(sums))
+	scores, slots := make([][]float64, len(sums)), e.Plan.Layout.Params.Slots()
 	for o, output := range e.Plan.Outputs {
-		scores[o] = Must(e.secret.Decrypt(Must(e.Keys.Finish(sums[o], output.Noise*output.Scale)), output.Scale, output.Step))
+		scores[o] = Must(e.secret.Decrypt(Must(e.Keys.Finish(sums[o], output.Noise*output.Scale, slots)), slots, output.Scale, output.Step))
 		floats.AddConst(output.Centre, scores[o])
 	}
 	return scores

@@ -20,6 +20,7 @@ type comparer struct {
 	costs  ir.CostModel
 	index  int
 	column *schema.Column
+	list   []schema.Digit
 
 	planes      map[int]*ir.Value
 	made        map[comparison]*ir.Value
@@ -48,7 +49,7 @@ type scaleGroup struct {
 
 func newComparer(layout *schema.Layout, costs ir.CostModel, column int) *comparer {
 	return &comparer{
-		layout: layout, costs: costs, index: column, column: &layout.Columns[column],
+		layout: layout, costs: costs, index: column, column: &layout.Columns[column], list: layout.Columns[column].Encoding.(*schema.Digits).List,
 		planes: map[int]*ir.Value{}, made: map[comparison]*ir.Value{}, scaleGroups: map[digits][]*scaleGroup{},
 	}
 }
@@ -71,7 +72,7 @@ func (c *comparer) build(demands []Demand) {
 }
 
 func (c *comparer) condition(wanted Condition, level int) *ir.Value {
-	all := digits{0, len(c.column.Digits)}
+	all := digits{0, len(c.list)}
 	switch {
 	case len(wanted.bounds) == 0:
 		return c.plane(schema.MissingPlane, level)
@@ -100,7 +101,7 @@ func (c *comparer) below(run digits, bound uint64, level int) *ir.Value {
 	case bound == 0:
 		return ir.Zero
 	case run.to-run.from == 1:
-		return c.plane(c.column.Digits[run.from].Below(bound), level)
+		return c.plane(c.list[run.from].Below(bound), level)
 	case made != nil && made.Level >= level:
 		return made
 	}
@@ -158,7 +159,7 @@ func (c *comparer) member(f *scaleGroup, bound uint64) *ir.Value {
 	case bound == c.size(f.digits):
 		return ir.One
 	case f.high == nil:
-		return c.plane(c.column.Digits[f.from].Below(bound), f.level)
+		return c.plane(c.list[f.from].Below(bound), f.level)
 	case f.members[bound] != nil:
 		return f.members[bound]
 	}
@@ -181,6 +182,6 @@ func (c *comparer) plane(plane, level int) *ir.Value {
 
 // size counts the values of a run. It wraps to zero for all 64 bits of a float.
 func (c *comparer) size(run digits) uint64 {
-	first, last := c.column.Digits[run.from], c.column.Digits[run.to-1]
+	first, last := c.list[run.from], c.list[run.to-1]
 	return first.Place / last.Place * first.Radix
 }

@@ -15,9 +15,13 @@ type comparisons struct {
 	costs  ir.CostModel
 }
 
+func (e comparisons) digits(column int) *schema.Digits {
+	return e.layout.Columns[column].Encoding.(*schema.Digits)
+}
+
 // condition asks the split's own rule about the grid's values on each side of every cut, and does no arithmetic on cuts.
 func (e comparisons) condition(split *model.Split, b binding) (*Condition, bool) {
-	column := &e.layout.Columns[b.column]
+	column := e.digits(b.column)
 	goesLeft := func(index uint64) bool { return split.GoesLeft(b.value(column.Grid, index)) }
 	lastLeft, c := goesLeft(column.Grid.Last()), &Condition{Column: b.column}
 	if split.MissingLeft != goesLeft(column.MissingIndex) {
@@ -41,13 +45,13 @@ func (e comparisons) build(column int, demands []Demand) {
 }
 
 func (e comparisons) cost(c Condition) float64 {
-	return float64(min(schema.Halvings(len(e.layout.Columns[c.Column].Digits)), 3))
+	return float64(min(schema.Halvings(len(e.digits(c.Column).List)), 3))
 }
 
 // deviation counts one plane for each digit and one rescale for each product
 // that joins two runs of digits, since a row's digits select one value from each high part.
 func (e comparisons) deviation(c Condition) float64 {
-	digits := float64(len(e.layout.Columns[c.Column].Digits))
+	digits := float64(len(e.digits(c.Column).List))
 	return math.Sqrt(float64(max(len(c.bounds), 1))*(digits-1+circuit.FreshVariance*digits) + circuit.FreshVariance)
 }
 

@@ -38,7 +38,7 @@ func bindFeatures(m *model.Model, s *schema.Schema) ([]binding, error) {
 		if f.RefuseMissing && !column.RefuseMissing {
 			return nil, circuit.Misfit("the dataset's %q may hold missing cells, for which the model's file has no rule", f.Name)
 		}
-		bindings[i] = bindLabels(columns[i], f.Labels, column.Labels)
+		bindings[i] = binding{columns[i], schema.NewRecoding(column.Labels, f.Labels)}
 		if len(f.Labels) > 0 || len(column.Labels) > 0 {
 			err = checkLabels(f, column, splits[i])
 		} else if check := numericChecks[s.Mode]; check != nil {
@@ -90,20 +90,7 @@ func checkCuts(column schema.Feature, splits []*model.Split) error {
 type binding struct {
 	column int
 	// codes gives the model's value for each of the dataset's labels, and is nil for a numeric column.
-	codes []float64
-}
-
-func bindLabels(column int, modelLabels, datasetLabels []string) binding {
-	b := binding{column: column}
-	if len(datasetLabels) > 0 {
-		b.codes = slices.Repeat([]float64{math.NaN()}, len(datasetLabels))
-	}
-	for code, label := range modelLabels {
-		if at, found := slices.BinarySearch(datasetLabels, label); found {
-			b.codes[at] = float64(code)
-		}
-	}
-	return b
+	codes schema.Recoding
 }
 
 func (b binding) value(grid schema.Grid, index uint64) float64 {

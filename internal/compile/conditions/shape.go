@@ -104,7 +104,7 @@ func (s *shapes) ownCost(r request, exists func(bound uint64) bool) float64 {
 func (s *shapes) loadCost(r request) float64 {
 	limbs := 0
 	for _, bound := range s.partsOf(r.digits, r.aligned) {
-		if v := s.planes[s.column.Digits[r.from].Below(bound)]; v != nil {
+		if v := s.planes[s.list[r.from].Below(bound)]; v != nil {
 			limbs += max(r.level-v.Level, 0)
 		} else {
 			limbs += r.level + 1
@@ -122,7 +122,7 @@ func (s *shapes) partsOf(run digits, successors bool) []uint64 {
 	var parts []uint64
 	size := s.size(run)
 	for _, bound := range s.bounds {
-		part := bound / s.column.Digits[run.to-1].Place
+		part := bound / s.list[run.to-1].Place
 		if run.from > 0 {
 			part %= size
 		}

@@ -127,8 +127,8 @@ func Bind(m *model.Model, layout *schema.Layout) (*circuit.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.depth() > profile.Depth {
-		return nil, problem.New(problem.Mismatch, "the network needs %d levels, and the dataset has %d", p.depth(), profile.Depth).
+	if p.depth() > profile.Levels {
+		return nil, problem.New(problem.Mismatch, "the network needs %d levels, and the dataset has %d", p.depth(), profile.Levels).
 			Hint("use the --sample that its schema was made with; or run `hedgerow schema` on this model, and have the table encrypted again")
 	}
 	n, rows := newNetwork(p, columns, layout), p.fit.trialRows()

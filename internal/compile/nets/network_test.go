@@ -222,8 +222,8 @@ func TestNetworkRefusals(t *testing.T) {
 		{bind(dense("relu", 3, 4, 1)), "needs a sample"},
 		{bind(dense("square", 3, 4, 4, 1)), "needs 4 levels, and the dataset has 2"},
 		{bind(dense("square", 4, 4, 1)), "4 columns"},
-		{column.Check(100), "outside the schema's range"},
-		{column.Check(math.NaN()), "missing"},
+		{column.Encoding.Check(100), "outside the schema's range"},
+		{column.Encoding.Check(math.NaN()), "missing"},
 	} {
 		if tt.err == nil || !strings.Contains(tt.err.Error(), tt.text) || problem.HintOf(tt.err) == "" {
 			t.Errorf("got %v, want %q with a hint", tt.err, tt.text)

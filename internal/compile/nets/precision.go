@@ -127,12 +127,12 @@ func (n *network) boundErrors(rows, scores [][]float64) (precise bool, err error
 	noisy := program.Simulate(func(column, _ int) []float64 {
 		slots := make([]float64, max(noisyTrials, len(rows)))
 		for i := range slots {
-			slots[i], _ = n.layout.Columns[column].Real(rows[i%len(rows)][features[column]])
+			slots[i], _ = n.layout.Columns[column].Encoding.(schema.Real)(rows[i%len(rows)][features[column]])
 		}
 		return slots
 	}, func(index int, slots []float64) {
 		in := &program.Instructions[index]
-		deviation := rescale / in.Scale * [...]float64{ir.Load: math.Sqrt(circuit.FreshVariance), ir.Sum: 0, ir.Rescale: 1}[in.Op]
+		deviation := rescale / in.Scale * [...]float64{ir.Load: math.Sqrt(circuit.FreshVariance), ir.Encode: 0, ir.Sum: 0, ir.Rescale: 1}[in.Op]
 		for i := 0; i < len(slots) && deviation > 0; i++ {
 			slots[i] += deviation * random.NormFloat64()
 		}

@@ -66,7 +66,7 @@ const largestKeys = 480 << 20
 // has room, approximations get spare levels, so that a retrained network or another sample still fits.
 func deepen(s *schema.Schema, depth int, spare bool) *schema.Layout {
 	at := func(depth int) *schema.Layout {
-		if s.Profile.Depth = depth; s.Validate() != nil {
+		if s.Profile.Levels = depth; s.Validate() != nil {
 			return nil
 		}
 		if layout, err := s.WidestLayout(); err == nil && layout.Params.KeysSize() <= largestKeys {

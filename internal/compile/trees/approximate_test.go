@@ -36,7 +36,7 @@ func TestSteepnessGivesTheSigmoid(t *testing.T) {
 			t.Fatalf("score of %v = %v, want %v", rows[i], got, want)
 		}
 	}
-	if err := layout.Columns[0].Check(math.NaN()); !errors.Is(err, problem.Unsupported) {
+	if err := layout.Columns[0].Encoding.Check(math.NaN()); !errors.Is(err, problem.Unsupported) {
 		t.Errorf("a missing cell: %v", err)
 	}
 }

@@ -127,7 +127,7 @@ func (s *sealedForest) compileTree(t *tree, costs ir.CostModel, sums []*accumula
 	for number, c := range m.conditions {
 		// The answer is ±½, so that its product with the sign is a half off the condition.
 		c.Op, c.Constant = ir.Rescale, 0.5
-		c.AddProduct(1, s.loaded(AnswerColumn, number), s.loaded(SignColumn, number))
+		c.AddProduct(1, s.loaded(AnswerColumn, number), s.signs(number))
 	}
 	outputs := t.outputs()
 	for i, p := range paths {
@@ -142,4 +142,9 @@ func (s *sealedForest) compileTree(t *tree, costs ir.CostModel, sums []*accumula
 
 func (s *sealedForest) loaded(column, plane int) ir.Form {
 	return (&ir.Value{Op: ir.Load, Level: s.layout.Columns[column].Planes[plane].Level, Column: column, Plane: plane}).Form()
+}
+
+// signs are the worker's own, and so no ciphertext.
+func (s *sealedForest) signs(node int) ir.Form {
+	return (&ir.Value{Op: ir.Encode, Level: s.layout.Schema.Profile.AnswerLevel(), Column: SignColumn, Plane: node}).Form()
 }
