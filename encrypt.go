@@ -8,7 +8,8 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/storage"
 )
 
@@ -51,7 +52,7 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 		reporter(o.Progress).report(Progress{Stage: "encrypting", Done: done, Total: in.Rows, Left: timeFor(in.Rows-done, rate)})
 	}})
 	if err != nil {
-		cleanup, cancel := dataset.TidyContext(ctx)
+		cleanup, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
 		w.Abandon(cleanup, err)
 		return Summary{}, err
@@ -90,7 +91,7 @@ func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions
 		return in, problem.New(problem.Usage, "a sealed model's grids were fixed when it was sealed").Hint("drop --types and --float32")
 	}
 	if o.Types != nil {
-		if source.Types, err = schema.ParseTypes(o.Types, s.schema); err != nil {
+		if source.Types, err = layout.ParseTypes(o.Types, s.schema); err != nil {
 			return in, err
 		}
 	}

@@ -65,7 +65,7 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 			err = fmt.Errorf("%w (the finished blocks are kept in %s, and the same command continues from them)", cmp.Or(context.Cause(ctx), err), o.State)
 			return
 		}
-		cleanup, cancel := dataset.TidyContext(ctx)
+		cleanup, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
 		err = cmp.Or(err, p.stage.Remove(cleanup))
 	}()
@@ -128,7 +128,7 @@ func (p *pipeline) score(ctx context.Context, model []byte) (resumed int, err er
 		group.Go(func() error { return p.assist(assisting) })
 	}
 	if err = group.Wait(); err != nil && compute.Cluster.URL != "" {
-		cleanup, cancel := dataset.TidyContext(ctx)
+		cleanup, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
 		_, _ = client.Cancel(cleanup, job.ID) // the first error is the one to tell
 	}

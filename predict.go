@@ -7,7 +7,8 @@ import (
 	"io"
 
 	"hedgerow/internal/owner"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/scores"
 )
 
@@ -18,7 +19,7 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 		return Summary{}, err
 	}
 	defer release()
-	if err := (&schema.Layout{Offsets: len(t.Offsets)}).CheckOffsets(m.model.Outputs()); err != nil {
+	if err := (&layout.Layout{Offsets: len(t.Offsets)}).CheckOffsets(m.model.Outputs()); err != nil {
 		return Summary{}, err
 	}
 	reject, endRejects, err := t.rejects()

@@ -7,13 +7,14 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 )
 
 // A Schema is all that a model's owner publishes: what a data owner needs in order to encrypt.
 type Schema struct {
-	schema *schema.Schema
+	schema *layout.Schema
 	// sealed is set for a sealed model, and schema is then its public part.
 	sealed *sealed.Schema
 }
@@ -44,7 +45,7 @@ func (m *Model) Schema(o SchemaOptions) (*Schema, error) {
 	s, err := m.model.Schema(circuit.Options{
 		DiscloseThresholds: o.DiscloseThresholds,
 		Approximate:        o.Approximate,
-		Step:               schema.Step{Degree: o.Degree, Steepness: schema.Number(o.Steepness)},
+		Polynomial:         layout.Polynomial{Degree: o.Degree, Steepness: layout.Number(o.Steepness)},
 	})
 	if err != nil {
 		return nil, err
@@ -76,7 +77,7 @@ func ReadSchema(r io.Reader) (*Schema, error) {
 	} else if s != nil {
 		return &Schema{s.Public, s}, nil
 	}
-	s, err := schema.Parse(data)
+	s, err := layout.Parse(data)
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,8 @@ import (
 	"hedgerow/internal/engine"
 	"hedgerow/internal/measure"
 	"hedgerow/internal/owner"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/scores"
 )
 
@@ -21,7 +22,7 @@ type verifier struct {
 	Verdict
 	ctx      context.Context // of the one call that it serves
 	model    *engine.Model
-	layout   *schema.Layout
+	layout   *layout.Layout
 	outputs  []outputError
 	expected *scores.Expectation
 	recoder  measure.Recoder

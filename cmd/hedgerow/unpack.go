@@ -12,7 +12,8 @@ import (
 	"hedgerow/internal/measure"
 	"hedgerow/internal/model"
 	"hedgerow/internal/owner"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/internal/table"
 )
@@ -27,7 +28,7 @@ func unpackModel(m *hedgerow.Model) (*engine.Model, error) {
 	return engine.Load(file.Bytes(), model.Options{})
 }
 
-func unpackSchema(s *hedgerow.Schema) (*schema.Schema, error) {
+func unpackSchema(s *hedgerow.Schema) (*layout.Schema, error) {
 	var file bytes.Buffer
 	if _, err := s.WriteTo(&file); err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func unpackSchema(s *hedgerow.Schema) (*schema.Schema, error) {
 	if s, err := sealed.ParseSchema(file.Bytes()); s != nil {
 		return s.Public, err
 	}
-	return schema.Parse(file.Bytes())
+	return layout.Parse(file.Bytes())
 }
 
 func describeModel(m *hedgerow.Model) (describe.Model, error) {
@@ -74,7 +75,7 @@ func (f jobFlags) measured(ctx context.Context) (job measure.Job, _ *owner.Input
 	s, err := unpackSchema(published)
 	source := owner.Source{Data: t.Data, Options: table.Options{Name: t.Name, ID: t.ID, Offsets: t.Offsets, Ignore: t.Ignore, Missing: t.Missing}, Float32: o.Encrypt.Float32}
 	if err == nil && o.Encrypt.Types != nil {
-		source.Types, err = schema.ParseTypes(o.Encrypt.Types, s)
+		source.Types, err = layout.ParseTypes(o.Encrypt.Types, s)
 	}
 	if err != nil {
 		return job, nil, err

@@ -12,7 +12,8 @@ import (
 	"hedgerow/internal/compile/nets"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // An Assessment is what an approximate schema costs on some rows, encryption's noise aside.
@@ -35,12 +36,12 @@ const assessedRows = 128
 
 // Assess runs the circuit of an approximate schema on plain rows, which are as
 // [model.Model.Predict] takes them, and compares its scores with the model's.
-func Assess(ctx context.Context, m *model.Model, s *schema.Schema, rows [][]float64) (Assessment, error) {
-	layout, err := s.WidestLayout()
+func Assess(ctx context.Context, m *model.Model, s *layout.Schema, rows [][]float64) (Assessment, error) {
+	l, err := s.WidestLayout()
 	if err != nil {
 		return Assessment{}, err
 	}
-	plan, err := Bind(m, layout)
+	plan, err := Bind(m, l)
 	if err != nil {
 		return Assessment{}, err
 	}
@@ -53,10 +54,10 @@ func Assess(ctx context.Context, m *model.Model, s *schema.Schema, rows [][]floa
 		return Assessment{}, err
 	}
 	a := assessor{model: m, plan: plan, program: program, columns: columns}
-	a.recodings = make([]schema.Recoding, len(columns))
+	a.recodings = make([]layout.Recoding, len(columns))
 	for feature, column := range columns {
 		if column >= 0 {
-			a.recodings[feature] = schema.NewRecoding(m.Features[feature].Labels, s.Features[column].Labels)
+			a.recodings[feature] = layout.NewRecoding(m.Features[feature].Labels, s.Features[column].Labels)
 		}
 	}
 	a.Scores = make([][]float64, len(rows))
@@ -86,7 +87,7 @@ type assessor struct {
 	plan      *circuit.Plan
 	program   *ir.Program
 	columns   []int
-	recodings []schema.Recoding
+	recodings []layout.Recoding
 
 	mutex sync.Mutex
 	Assessment
@@ -124,14 +125,14 @@ func (a *assessor) add(rows, scores [][]float64) {
 }
 
 func (a *assessor) slotsOf(row []float64) (slots []float64, ok bool) {
-	layout := a.plan.Layout
-	slots = make([]float64, len(layout.Columns))
+	l := a.plan.Layout
+	slots = make([]float64, len(l.Columns))
 	for feature, column := range a.columns {
 		if column < 0 {
 			continue
 		}
 		var err error
-		if slots[column], err = layout.Columns[column].Encoding.(schema.Real)(a.recodings[feature].Apply(row[feature])); err != nil {
+		if slots[column], err = l.Columns[column].Encoding.(layout.Real)(a.recodings[feature].Apply(row[feature])); err != nil {
 			return nil, false
 		}
 	}

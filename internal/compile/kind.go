@@ -12,34 +12,35 @@ import (
 	"hedgerow/internal/compile/nets"
 	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A kind is one sort of model. To add one, fill in one of these and name it in kindOf.
 type kind struct {
 	// name is for messages, and modes are those of the schemas that it makes.
 	name   string
-	modes  []schema.Mode
-	schema func(*model.Model, circuit.Options) (*schema.Schema, error)
-	bind   func(*model.Model, *schema.Layout) (*circuit.Plan, error)
+	modes  []layout.Mode
+	schema func(*model.Model, circuit.Options) (*layout.Schema, error)
+	bind   func(*model.Model, *layout.Layout) (*circuit.Plan, error)
 	// calibrate returns the model with what a sample shows of it.
 	calibrate func(m *model.Model, sample [][]float64) (*model.Model, error)
 	// approximates reports whether scores under a schema may differ from the library's by more than rounding.
-	approximates func(*model.Model, *schema.Schema) bool
+	approximates func(*model.Model, *layout.Schema) bool
 	// takes reports whether the model has a rule for a cell.
 	takes func(cell float64) bool
 }
 
 var (
 	treeKind = kind{
-		name: "trees", modes: []schema.Mode{schema.Exact, schema.Disclosed, schema.Approximate}, schema: trees.SchemaFor, bind: trees.Bind,
+		name: "trees", modes: []layout.Mode{layout.Exact, layout.Disclosed, layout.Approximate}, schema: trees.SchemaFor, bind: trees.Bind,
 		calibrate:    func(m *model.Model, _ [][]float64) (*model.Model, error) { return m, nil },
-		approximates: func(_ *model.Model, s *schema.Schema) bool { return s.Approximate() },
+		approximates: func(_ *model.Model, s *layout.Schema) bool { return s.Approximate() },
 		takes:        func(float64) bool { return true },
 	}
 	networkKind = kind{
-		name: "a network", modes: []schema.Mode{schema.Network}, schema: nets.SchemaFor, bind: nets.Bind, calibrate: nets.Calibrate,
-		approximates: func(m *model.Model, _ *schema.Schema) bool { return !m.Network.Polynomial() },
+		name: "a network", modes: []layout.Mode{layout.Network}, schema: nets.SchemaFor, bind: nets.Bind, calibrate: nets.Calibrate,
+		approximates: func(m *model.Model, _ *layout.Schema) bool { return !m.Network.Polynomial() },
 		takes:        func(cell float64) bool { return !math.IsNaN(cell) && !math.IsInf(cell, 0) },
 	}
 )
@@ -52,7 +53,7 @@ func kindOf(m *model.Model) kind {
 }
 
 // SchemaFor returns the schema with the smallest profile that carries the model on any table.
-func SchemaFor(m *model.Model, options circuit.Options) (*schema.Schema, error) {
+func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) {
 	return kindOf(m).schema(m, options)
 }
 
@@ -62,7 +63,7 @@ func Calibrate(m *model.Model, sample [][]float64) (*model.Model, error) {
 }
 
 // Bind refuses a dataset that cannot serve the model.
-func Bind(m *model.Model, layout *schema.Layout) (*circuit.Plan, error) {
+func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	k := kindOf(m)
 	if !slices.Contains(k.modes, layout.Schema.Mode) {
 		return nil, circuit.Misfit("the dataset is for a model in the mode %q, and this model is %s", layout.Schema.Mode, k.name)
@@ -71,7 +72,7 @@ func Bind(m *model.Model, layout *schema.Layout) (*circuit.Plan, error) {
 }
 
 // Fits refuses a model that some dataset made with the schema could not serve.
-func Fits(m *model.Model, s *schema.Schema) error {
+func Fits(m *model.Model, s *layout.Schema) error {
 	layout, err := s.WidestLayout()
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func Fits(m *model.Model, s *schema.Schema) error {
 }
 
 // Approximates reports whether a model's scores under a schema may differ from its library's by more than rounding.
-func Approximates(m *model.Model, s *schema.Schema) bool { return kindOf(m).approximates(m, s) }
+func Approximates(m *model.Model, s *layout.Schema) bool { return kindOf(m).approximates(m, s) }
 
 // Unscorable returns the first of a row's cells that the model has no rule for, or -1.
 func Unscorable(m *model.Model, row []float64) int {

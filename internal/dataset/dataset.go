@@ -13,7 +13,8 @@ import (
 
 	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/storage"
 )
 
@@ -24,7 +25,7 @@ type Origin struct {
 	// Keys are the fingerprints of the keys that open Secret, the data owner's first.
 	Keys []string `json:"keys"`
 
-	Layout *schema.Layout `json:"-"`
+	Layout *layout.Layout `json:"-"`
 	// Secret is sealed with age.
 	Secret []byte `json:"-"`
 }
@@ -32,16 +33,16 @@ type Origin struct {
 // MaxKeys is the most keys that can open one dataset.
 const MaxKeys = 65
 
-func (o *Origin) parse(where string, layout, secret []byte) (err error) {
+func (o *Origin) parse(where string, l, secret []byte) (err error) {
 	if !format.IsID(o.ID) || len(o.Keys) == 0 || len(o.Keys) > MaxKeys || len(secret) > maxSecret ||
 		slices.ContainsFunc(o.Keys, func(key string) bool { return !format.IsID(key) }) {
 		return format.Malformed(where)
 	}
 	o.Secret = secret
-	if o.Layout != nil && bytes.Equal(o.Layout.Encode(), layout) { // a scan has parsed it
+	if o.Layout != nil && bytes.Equal(o.Layout.Encode(), l) { // a scan has parsed it
 		return nil
 	}
-	if o.Layout, err = schema.ParseLayout(layout); err != nil {
+	if o.Layout, err = layout.ParseLayout(l); err != nil {
 		return fmt.Errorf("%s: %w", where, err)
 	}
 	return nil
@@ -84,11 +85,11 @@ func Create(ctx context.Context, store storage.Store, origin Origin, publicKeys 
 
 // Open reads a dataset's header. If there is none, the error matches [fs.ErrNotExist].
 func Open(ctx context.Context, store storage.Store) (*Dataset, error) {
-	return OpenIf(ctx, store, func(*schema.Layout) error { return nil })
+	return OpenIf(ctx, store, func(*layout.Layout) error { return nil })
 }
 
 // OpenIf is [Open], but lets fits refuse the layout of a long header before its keys are read.
-func OpenIf(ctx context.Context, store storage.Store, fits func(*schema.Layout) error) (*Dataset, error) {
+func OpenIf(ctx context.Context, store storage.Store, fits func(*layout.Layout) error) (*Dataset, error) {
 	d, where := &Dataset{Store: store}, path(store, headerName)
 	sections, err := getLong(ctx, store, headerName, format.Dataset, &d.Origin, func(s *format.Scanner) error {
 		if err := d.scan(s); err != nil {
@@ -184,7 +185,7 @@ func (d *Dataset) CheckPresent(ctx context.Context) error {
 var ColumnPrefix = format.Column.FirstLine()
 
 // PlaneOffset returns where a plane starts in its column's object, or the object's size for one past the last.
-func PlaneOffset(l *schema.Layout, column, plane int) int {
+func PlaneOffset(l *layout.Layout, column, plane int) int {
 	offset := len(ColumnPrefix)
 	for _, p := range l.Columns[column].Planes[:plane] {
 		offset += l.Params.FreshSize(p.Level)
@@ -193,7 +194,7 @@ func PlaneOffset(l *schema.Layout, column, plane int) int {
 }
 
 // ColumnSize is the size of a column's object. A column without planes has none.
-func ColumnSize(l *schema.Layout, column int) int {
+func ColumnSize(l *layout.Layout, column int) int {
 	if planes := len(l.Columns[column].Planes); planes > 0 {
 		return PlaneOffset(l, column, planes)
 	}
@@ -201,7 +202,7 @@ func ColumnSize(l *schema.Layout, column int) int {
 }
 
 // BlockSize is the size of all of a block's columns.
-func BlockSize(l *schema.Layout) (size int64) {
+func BlockSize(l *layout.Layout) (size int64) {
 	for column := range l.Columns {
 		size += int64(ColumnSize(l, column))
 	}

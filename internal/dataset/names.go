@@ -80,8 +80,8 @@ func Occupied(store storage.Store, what string) error {
 		Hint("give a new or empty location as --out, or remove this one first")
 }
 
-// TidyContext gives a step that failed or was interrupted a little time to remove what it wrote.
-func TidyContext(ctx context.Context) (context.Context, context.CancelFunc) {
+// CleanupContext gives a step that failed or was interrupted a little time to remove what it wrote.
+func CleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)
 }
 

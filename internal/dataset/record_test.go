@@ -9,7 +9,8 @@ import (
 	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/storage"
 )
 
@@ -27,17 +28,17 @@ func (o *oneObject) List(context.Context, string) ([]storage.Object, error) { re
 
 // FuzzRecords mends each checksum, so that the parsers behind it are reached.
 func FuzzRecords(f *testing.F) {
-	s := &schema.Schema{Mode: schema.Exact, Profile: schema.Profile{Depth: schema.MinDepth}, Features: []schema.Feature{{Feature: model.Feature{Name: "x"}}}}
+	s := &layout.Schema{Mode: layout.Exact, Profile: layout.Profile{Depth: layout.MinDepth}, Features: []layout.Feature{{Feature: model.Feature{Name: "x"}}}}
 	s.Profile.Precision = s.Precisions()[0]
-	layout, err := schema.NewSurvey(s, nil, false).Layout()
+	l, err := layout.NewClassifier(s, nil, false).Layout()
 	if err != nil {
 		f.Fatal(err)
 	}
-	origin := Origin{ID: "d", Keys: []string{"k"}, Layout: layout}
+	origin := Origin{ID: "d", Keys: []string{"k"}, Layout: l}
 	result := Result{ID: "r", Origin: origin, Outputs: []Output{{Scale: 1, Step: 1}}}
 	for _, record := range [][]byte{
-		format.Encode(format.Dataset, origin, layout.Encode(), nil, nil),
-		format.Encode(format.Result, result, layout.Encode(), nil),
+		format.Encode(format.Dataset, origin, l.Encode(), nil, nil),
+		format.Encode(format.Result, result, l.Encode(), nil),
 		format.Encode(format.Commit, Commit{Dataset: "d", Rows: 1}),
 		format.Encode(format.IDs, idsFields{}, []byte("ids")),
 		format.Encode(format.Scores, Scores{Result: "r", Rows: 1}, nil, nil),

@@ -8,7 +8,8 @@ import (
 	"fmt"
 
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // Model describes a model to its owner.
@@ -72,7 +73,7 @@ type Column struct {
 }
 
 // OfSchema describes a schema.
-func OfSchema(s *schema.Schema) Schema {
+func OfSchema(s *layout.Schema) Schema {
 	info := Schema{
 		Kind: "schema", Mode: string(s.Mode), Approximate: s.Approximate(), Depth: max(s.Profile.Depth, s.Profile.Levels), Precision: s.Profile.Precision,
 		DataOwnerLearns: []string{
@@ -93,23 +94,23 @@ func OfSchema(s *schema.Schema) Schema {
 	if ranges > 0 {
 		info.DataOwnerLearns = append(info.DataOwnerLearns, "the ranges of values that the schema lists for each feature")
 	}
-	if s.Mode == schema.Sealed {
+	if s.Mode == layout.Sealed {
 		info.DataOwnerLearns = append(info.DataOwnerLearns, "all of the model's thresholds and sets of categories, and the padded number of nodes")
 		info.CloudLearns = append(info.ModelOwnerLearns, "the padded trees' shapes and outputs, and which of their nodes read the same hashed column")
 		info.ModelOwnerLearns = []string{"the number of rows and the job's progress, as long as it cannot read the dataset or the result"}
 	}
-	if s.Mode == schema.Exact {
+	if s.Mode == layout.Exact {
 		info.ModelOwnerLearns = append(info.ModelOwnerLearns, "each column's class, chosen from its values unless --types pins it")
 	}
 	return info
 }
 
 // OfLayout describes a schema with its columns' classes.
-func OfLayout(l *schema.Layout) Schema {
+func OfLayout(l *layout.Layout) Schema {
 	info := OfSchema(l.Schema)
 	if info.Offsets = l.Offsets; l.Offsets > 0 {
 		learns := &info.ModelOwnerLearns
-		if l.Schema.Mode == schema.Sealed {
+		if l.Schema.Mode == layout.Sealed {
 			learns = &info.CloudLearns
 		}
 		*learns = append(*learns, "that the rows have offsets, but not their values or their columns' names")

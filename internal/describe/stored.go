@@ -8,7 +8,8 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/storage"
 )
@@ -84,7 +85,7 @@ func open(ctx context.Context, store storage.Store) (info Stored, check func() e
 		return info, nil, err
 	}
 	link := cmp.Or(r.Link.Name, "identity")
-	if r.Origin.Layout.Schema.Mode == schema.Sealed {
+	if r.Origin.Layout.Schema.Mode == layout.Sealed {
 		link = "sealed"
 	}
 	info, err = Stored{Kind: ResultKind, Label: r.Label, Link: link, Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)

@@ -15,7 +15,8 @@ import (
 	"hedgerow/internal/exec"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 )
@@ -43,7 +44,7 @@ func (Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 }
 
 func newScorer(ctx context.Context, m *Model, in jobs.Inputs) (*scorer, error) {
-	d, err := dataset.OpenIf(ctx, in.Dataset, func(l *schema.Layout) error {
+	d, err := dataset.OpenIf(ctx, in.Dataset, func(l *layout.Layout) error {
 		_, err := m.bindAt(in.Dataset.Location(), l)
 		return err
 	})

@@ -11,7 +11,8 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/exec"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/problem"
 )
@@ -20,7 +21,7 @@ import (
 type Evaluator struct {
 	Plan     *circuit.Plan
 	dataset  *dataset.Dataset
-	keys     *he.Keys
+	keys     *ckks.Keys
 	backend  string
 	programs *lru.Cache[programKey, *ir.Program]
 }
@@ -35,14 +36,14 @@ const cachedPrograms = 16
 
 // NewEvaluator refuses a dataset that does not fit the model.
 func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, err error) {
-	if err := he.CheckBackend(backend); err != nil {
+	if err := ckks.CheckBackend(backend); err != nil {
 		return nil, err
 	}
 	e = &Evaluator{dataset: d, backend: backend}
 	if e.Plan, err = m.bindAt(d.Store.Location(), d.Layout); err != nil {
 		return nil, err
 	}
-	if e.keys, err = he.ParseKeys(d.Layout.Params, d.PublicKeys); err != nil {
+	if e.keys, err = ckks.ParseKeys(d.Layout.Params, d.PublicKeys); err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Store.Location(), err)
 	}
 	e.programs, err = lru.New[programKey, *ir.Program](cachedPrograms)
@@ -73,7 +74,7 @@ func (e *Evaluator) Run(ctx context.Context, program *ir.Program, block int, opt
 
 func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *dataset.Commit, options exec.RunOptions) ([][]byte, error) {
 	block := commit.Block
-	return e.onBlock(ctx, block, func(backend he.Backend) ([][]byte, error) {
+	return e.onBlock(ctx, block, func(backend ckks.Backend) ([][]byte, error) {
 		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
 			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, block, column, plane, into)
 		}
@@ -86,7 +87,7 @@ func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *datase
 }
 
 // onBlock checks that a block is whole, and lends run a back end.
-func (e *Evaluator) onBlock(ctx context.Context, block int, run func(he.Backend) ([][]byte, error)) ([][]byte, error) {
+func (e *Evaluator) onBlock(ctx context.Context, block int, run func(ckks.Backend) ([][]byte, error)) ([][]byte, error) {
 	if err := e.dataset.CheckColumns(ctx, block); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// Package he defines the secret beside the arithmetic, so the test also looks for any use of its name.
+// Package ckks defines the secret beside the arithmetic, so the test also looks for any use of its name.
 func TestScoringSideCannotReachASecret(t *testing.T) {
 	const format = `{{.ImportPath}}{{if and .Module .Module.Main}}{{range .GoFiles}}|{{$.Dir}}/{{.}}{{end}}{{end}}`
 	out, err := exec.Command("go", "list", "-deps", "-f", format, ".", "../solo").Output()
@@ -22,7 +22,7 @@ func TestScoringSideCannotReachASecret(t *testing.T) {
 		switch path := fields[0]; {
 		case path == "hedgerow" || path == "hedgerow/internal/owner" || strings.HasPrefix(path, "filippo.io/age"):
 			t.Errorf("scoring imports %s", path)
-		case path == "hedgerow/internal/he":
+		case path == "hedgerow/internal/ckks":
 			continue
 		}
 		for _, name := range fields[1:] {
@@ -33,7 +33,7 @@ func TestScoringSideCannotReachASecret(t *testing.T) {
 			read++
 			for node := range ast.Preorder(file) {
 				if use, ok := node.(*ast.SelectorExpr); ok && strings.Contains(use.Sel.Name, "Secret") {
-					if from, ok := use.X.(*ast.Ident); ok && (from.Name == "he" || from.Name == "rlwe") {
+					if from, ok := use.X.(*ast.Ident); ok && (from.Name == "ckks" || from.Name == "rlwe") {
 						t.Errorf("%s uses %s.%s", name, from.Name, use.Sel.Name)
 					}
 				}

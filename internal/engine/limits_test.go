@@ -13,7 +13,8 @@ import (
 	"hedgerow/internal/engine"
 	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -74,16 +75,16 @@ func TestSwollenLayoutsAreRefusedCheaply(t *testing.T) {
 		"four million labels":      {`{"name":"x","labels":[` + repeated(`""`, 4e6) + `]}`, `"schema"`},
 		"the most labels":          {`{"name":"x","labels":[` + numbered(`"%020d"`, format.MaxValues-100) + `]}`, `"schema"`},
 		"a million ranges":         {`{"name":"x","ranges":[` + repeated("0", format.MaxValues-100) + `]}`, `"uint8"`},
-		"the most, widest columns": {numbered(`{"name":"c%d"}`, schema.MaxFeatures), repeated(`"float64"`, schema.MaxFeatures)},
+		"the most, widest columns": {numbered(`{"name":"c%d"}`, layout.MaxFeatures), repeated(`"float64"`, layout.MaxFeatures)},
 		"a long name":              {`{"name":"` + strings.Repeat("x", 23<<20) + `"}`, `"schema"`},
 	} {
-		layout := layoutOf(tt.features, tt.classes)
-		store := storeOf(t, "header", format.Encode(format.Dataset, origin, layout, nil, nil), 0)
+		l := layoutOf(tt.features, tt.classes)
+		store := storeOf(t, "header", format.Encode(format.Dataset, origin, l, nil, nil), 0)
 		refusedCheaply(t, name, func() error {
 			_, err := engine.Engine{}.Open(t.Context(), jobs.Inputs{Model: []byte(twoClasses), Dataset: store})
 			return err
 		})
-		store = storeOf(t, "header", format.Encode(format.Result, result, layout, nil), 0)
+		store = storeOf(t, "header", format.Encode(format.Result, result, l, nil), 0)
 		refusedCheaply(t, name+" in a result", func() error {
 			r, err := dataset.OpenResult(t.Context(), store)
 			if err == nil { // some of these layouts are sound
@@ -95,7 +96,7 @@ func TestSwollenLayoutsAreRefusedCheaply(t *testing.T) {
 }
 
 func TestSwollenRecordsAreRefusedCheaply(t *testing.T) {
-	ctx, layout := t.Context(), layoutOf(`{"name":"x"}`, `"uint8"`)
+	ctx, l := t.Context(), layoutOf(`{"name":"x"}`, `"uint8"`)
 	// start is a record up to a section of so many bytes.
 	start := func(record []byte, size uint32) []byte {
 		return binary.BigEndian.AppendUint32(record[:len(record)-format.ChecksumSize], size)
@@ -104,27 +105,27 @@ func TestSwollenRecordsAreRefusedCheaply(t *testing.T) {
 	for name, header := range map[string][]byte{
 		"fields": binary.BigEndian.AppendUint32([]byte(format.Dataset.FirstLine()), size),
 		"layout": start(format.Encode(format.Dataset, origin), size),
-		"secret": start(format.Encode(format.Dataset, origin, layout), size),
-		"keys":   start(format.Encode(format.Dataset, origin, layout, nil), size),
-		"a tail": format.Encode(format.Dataset, origin, layout, nil, nil),
+		"secret": start(format.Encode(format.Dataset, origin, l), size),
+		"keys":   start(format.Encode(format.Dataset, origin, l, nil), size),
+		"a tail": format.Encode(format.Dataset, origin, l, nil, nil),
 	} {
 		store := storeOf(t, "header", header, size)
 		refusedCheaply(t, name, func() error { return errOf(dataset.Open(ctx, store)) })
 	}
-	store := storeOf(t, "header", format.Encode(format.Result, map[string][]struct{}{"outputs": make([]struct{}, 1e6)}, layout, nil), 0)
+	store := storeOf(t, "header", format.Encode(format.Result, map[string][]struct{}{"outputs": make([]struct{}, 1e6)}, l, nil), 0)
 	refusedCheaply(t, "outputs", func() error { return errOf(dataset.OpenResult(ctx, store)) })
 
 	d := dataset.Dataset{Store: storeOf(t, "columns/0000000/ids", start(format.Encode(format.IDs, struct{}{}), 250<<20), 251<<20)}
 	refusedCheaply(t, "ids", func() error { return errOf(d.IDs(ctx, &dataset.Commit{})) })
 
-	r := dataset.Result{Origin: dataset.Origin{Layout: must(schema.ParseLayout(layout))}, Outputs: make([]dataset.Output, 1200)}
+	r := dataset.Result{Origin: dataset.Origin{Layout: must(layout.ParseLayout(l))}, Outputs: make([]dataset.Output, 1200)}
 	r.Store = storeOf(t, "scores/0000000", start(format.Encode(format.Scores, struct{}{}), 0), size)
 	refusedCheaply(t, "scores", func() error { return errOf(r.Scores(ctx, 0)) })
 }
 
 func TestSwollenSchemasAreRefusedCheaply(t *testing.T) {
 	text := []byte(`{"hedgerow":"schema","version":1,` + schemaOf("exact", repeated("{}", 4e6)) + `}`)
-	refusedCheaply(t, "a schema", func() error { return errOf(schema.Parse(text)) })
+	refusedCheaply(t, "a schema", func() error { return errOf(layout.Parse(text)) })
 
 	sealedOf := func(features string) []byte {
 		return []byte(`{"hedgerow":"sealed schema","version":1,"id":"i","key":"k","schema":{` + schemaOf("sealed", features) + `}}`)

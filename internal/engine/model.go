@@ -7,7 +7,8 @@ import (
 	"hedgerow/internal/compile"
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 )
 
@@ -36,7 +37,7 @@ func (m *Model) WithSample(rows [][]float64) (*Model, error) {
 }
 
 // Approximates reports whether scores under a schema may differ from the library's by more than rounding.
-func (m *Model) Approximates(s *schema.Schema) bool {
+func (m *Model) Approximates(s *layout.Schema) bool {
 	return compile.Approximates(m.Model, s)
 }
 
@@ -44,16 +45,16 @@ func (m *Model) Approximates(s *schema.Schema) bool {
 func (m *Model) Unscorable(row []float64) int { return compile.Unscorable(m.Model, row) }
 
 // Schema returns what the model's owner publishes.
-func (m *Model) Schema(options circuit.Options) (*schema.Schema, error) {
+func (m *Model) Schema(options circuit.Options) (*layout.Schema, error) {
 	options.Sample = m.Sample
 	return compile.SchemaFor(m.Model, options)
 }
 
 // Fits refuses a schema whose datasets the model might not be able to score.
-func (m *Model) Fits(s *schema.Schema) error { return compile.Fits(m.Model, s) }
+func (m *Model) Fits(s *layout.Schema) error { return compile.Fits(m.Model, s) }
 
 // Bind refuses a layout that does not fit the model.
-func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) {
+func (m *Model) Bind(l *layout.Layout) (*circuit.Plan, error) {
 	if err := l.CheckOffsets(m.Outputs()); err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func (m *Model) Bind(l *schema.Layout) (*circuit.Plan, error) {
 }
 
 // bindAt is Bind for the dataset at a location.
-func (m *Model) bindAt(location string, l *schema.Layout) (*circuit.Plan, error) {
+func (m *Model) bindAt(location string, l *layout.Layout) (*circuit.Plan, error) {
 	plan, err := m.Bind(l)
 	if err != nil {
 		return nil, fmt.Errorf("%s does not fit the model: %w", location, err)
@@ -73,6 +74,6 @@ func (m *Model) bindAt(location string, l *schema.Layout) (*circuit.Plan, error)
 }
 
 // Assess measures what an approximate schema costs on some rows.
-func (m *Model) Assess(ctx context.Context, s *schema.Schema, rows [][]float64) (compile.Assessment, error) {
+func (m *Model) Assess(ctx context.Context, s *layout.Schema, rows [][]float64) (compile.Assessment, error) {
 	return compile.Assess(ctx, m.Model, s, rows)
 }

@@ -17,7 +17,8 @@ import (
 	"hedgerow/internal/model"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/internal/table"
 	"hedgerow/jobs"
@@ -128,8 +129,8 @@ func TestOffsetsOnASealedModel(t *testing.T) {
 }
 
 func TestUnseenLabelsAreCountedOnce(t *testing.T) {
-	s := &schema.Schema{Mode: schema.Exact, Named: true, Features: []schema.Feature{{Feature: model.Feature{Name: "plan", Labels: []string{"a", "b"}}}}}
-	s.Profile = schema.Profile{Depth: schema.MinDepth, Precision: s.Precisions()[0]}
+	s := &layout.Schema{Mode: layout.Exact, Named: true, Features: []layout.Feature{{Feature: model.Feature{Name: "plan", Labels: []string{"a", "b"}}}}}
+	s.Profile = layout.Profile{Depth: layout.MinDepth, Precision: s.Precisions()[0]}
 	rows := must(owner.Prepare(t.Context(), s, owner.Source{Data: strings.NewReader("plan\na\nc\nb\nd\n")}))
 	defer rows.Close()
 	if err := must(owner.NewWriter(t.Context(), must(storage.Open(t.TempDir())), rows, must(owner.GenerateKey()), nil)).Write(t.Context(), 0, owner.Hooks{}); err != nil {

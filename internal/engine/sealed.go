@@ -5,7 +5,8 @@ import (
 	"fmt"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
@@ -66,7 +67,7 @@ func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, 
 	if err != nil {
 		return nil, err
 	}
-	sums, err := s.onBlock(ctx, block, func(backend he.Backend) ([][]byte, error) {
+	sums, err := s.onBlock(ctx, block, func(backend ckks.Backend) ([][]byte, error) {
 		task := s.task
 		task.Commit, task.Backend, task.Use = commit, backend, use
 		return task.Run(ctx, part.Terms, program)

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hedgerow/internal/he"
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
 )
 
@@ -59,7 +59,7 @@ func startFetcher(ctx context.Context, group *errgroup.Group, p *ir.Program, thr
 	return f
 }
 
-func (f *fetcher) load(ctx context.Context, evaluator he.Evaluator, index int) (he.Ciphertext, error) {
+func (f *fetcher) load(ctx context.Context, evaluator ckks.Evaluator, index int) (ckks.Ciphertext, error) {
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()

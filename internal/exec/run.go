@@ -8,8 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"hedgerow/internal/he"
-
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/partition"
 )
@@ -27,17 +26,17 @@ type RunOptions struct {
 	// Progress, if set, is told the finished share of the work.
 	Progress func(share float64)
 	// Watch, if set, sees each value as it is made. With one thread it sees them in order.
-	Watch func(instruction int, c he.Ciphertext, scale float64) error
+	Watch func(instruction int, c ckks.Ciphertext, scale float64) error
 }
 
 // Run evaluates a program on one block, and returns each output's stored sum.
-func Run(ctx context.Context, p *ir.Program, backend he.Backend, options RunOptions) ([][]byte, error) {
+func Run(ctx context.Context, p *ir.Program, backend ckks.Backend, options RunOptions) ([][]byte, error) {
 	threads := max(options.Threads, 1)
 	group, ctx := errgroup.WithContext(ctx)
 	r := &run{
 		program:  p,
 		options:  options,
-		values:   make([]he.Ciphertext, len(p.Instructions)),
+		values:   make([]ckks.Ciphertext, len(p.Instructions)),
 		schedule: newScheduler(p, threads, options.Progress),
 		fetcher:  startFetcher(ctx, group, p, threads, options),
 	}
@@ -66,15 +65,15 @@ func Run(ctx context.Context, p *ir.Program, backend he.Backend, options RunOpti
 type run struct {
 	program  *ir.Program
 	options  RunOptions
-	values   []he.Ciphertext
+	values   []ckks.Ciphertext
 	schedule *scheduler
 	fetcher  *fetcher
 }
 
 // work runs instructions until none is left.
-func (r *run) work(ctx context.Context, backend he.Backend) error {
+func (r *run) work(ctx context.Context, backend ckks.Backend) error {
 	evaluator := backend.NewEvaluator()
-	var terms []he.Term
+	var terms []ckks.Term
 	var dead []int
 	for {
 		batch, ok := r.schedule.next()
@@ -110,11 +109,11 @@ func (r *run) work(ctx context.Context, backend he.Backend) error {
 	}
 }
 
-func (r *run) multiply(evaluator he.Evaluator, batch partition.Span) {
-	var ops []he.Op
+func (r *run) multiply(evaluator ckks.Evaluator, batch partition.Span) {
+	var ops []ckks.Op
 	for index := batch.From; index < batch.To; index++ {
 		in := &r.program.Instructions[index]
-		ops = append(ops, r.bind(make([]he.Term, 0, len(in.Terms)), in))
+		ops = append(ops, r.bind(make([]ckks.Term, 0, len(in.Terms)), in))
 	}
 	for i, result := range evaluator.ApplyAll(ops, r.program.Instructions[batch.From].Onto) {
 		if in := &r.program.Instructions[batch.From+i]; in.Onto && r.values[in.Terms[0].A] == result {
@@ -124,13 +123,13 @@ func (r *run) multiply(evaluator he.Evaluator, batch partition.Span) {
 	}
 }
 
-func (r *run) bind(terms []he.Term, in *ir.Instruction) he.Op {
+func (r *run) bind(terms []ckks.Term, in *ir.Instruction) ckks.Op {
 	for _, t := range in.Terms {
-		term := he.Term{Weight: t.Weight, A: r.values[t.A]}
+		term := ckks.Term{Weight: t.Weight, A: r.values[t.A]}
 		if t.B != ir.Alone {
 			term.B = r.values[t.B]
 		}
 		terms = append(terms, term)
 	}
-	return he.Op{Level: in.WorkLevel(), Terms: terms, Constant: in.Constant, Relinearize: in.Op == ir.Rescale, Rescale: in.Op == ir.Rescale}
+	return ckks.Op{Level: in.WorkLevel(), Terms: terms, Constant: in.Constant, Relinearize: in.Op == ir.Rescale, Rescale: in.Op == ir.Rescale}
 }

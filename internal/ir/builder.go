@@ -5,14 +5,14 @@ import (
 	"math"
 	"slices"
 
-	"hedgerow/internal/schema"
+	"hedgerow/internal/layout"
 )
 
 // An Builder appends values to a program, each right after the operands that it
 // is the first to need. So the order of emit calls decides how long values live.
 type Builder struct{ Program }
 
-func NewBuilder(layout *schema.Layout) *Builder { return &Builder{Program{Layout: layout}} }
+func NewBuilder(layout *layout.Layout) *Builder { return &Builder{Program{Layout: layout}} }
 
 // Emit returns the index of the value's instruction.
 func (e *Builder) Emit(v *Value) int {

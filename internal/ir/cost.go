@@ -3,7 +3,7 @@ package ir
 import (
 	"slices"
 
-	"hedgerow/internal/he"
+	"hedgerow/internal/ckks"
 )
 
 // A CostModel prices instructions in the time of one NTT of one limb. The same prices
@@ -23,10 +23,10 @@ const (
 	MatrixPrice  = 0.08
 )
 
-func NewCostModel(params *he.Params) CostModel {
+func NewCostModel(params *ckks.Params) CostModel {
 	var c CostModel
 	for level := range params.MaxLevel() {
-		c.multiplications = append(c.multiplications, params.RefreshCost(level+1))
+		c.multiplications = append(c.multiplications, params.MultiplicationCost(level+1))
 	}
 	return c
 }

@@ -10,12 +10,12 @@ import (
 	"iter"
 	"strings"
 
-	"hedgerow/internal/schema"
+	"hedgerow/internal/layout"
 )
 
 // A Program is a list of instructions, each of which makes one value from earlier ones.
 type Program struct {
-	Layout       *schema.Layout
+	Layout       *layout.Layout
 	Instructions []Instruction
 	Outputs      []int
 	// Spare is how many more values there is memory for, if threads should run further ahead than usual.
@@ -31,7 +31,7 @@ const (
 	// It can only be a term's second factor, and a product with it needs no key.
 	Encode
 	// Sum adds up terms. It is not relinearised, so with any product among them it can be
-	// multiplied only as a term's first factor, and up to [he.MaxDegree].
+	// multiplied only as a term's first factor, and up to [ckks.MaxDegree].
 	Sum
 	// Rescale adds up terms, relinearises, and divides by the top prime, losing a level.
 	Rescale

@@ -11,11 +11,11 @@ import (
 // On this ring the inverse is the transpose, up to that division. So it has the
 // same twiddles, and one table serves both.
 type transform struct {
-	whole []step // over the limb; first going forward, last going back
-	block []step
+	whole []plannedPass // over the limb; first going forward, last going back
+	block []plannedPass
 }
 
-type step struct {
+type plannedPass struct {
 	pass
 	stages   int
 	run      passFunc
@@ -24,13 +24,13 @@ type step struct {
 }
 
 // apply runs the step on the part of a limb that starts at from.
-func (s *step) apply(limb []float64, from, size int, ahead *float64) {
+func (s *plannedPass) apply(limb []float64, from, size int, ahead *float64) {
 	s.run(&s.pass, limb[from:from+size], &s.twiddles[from/blockSize*s.perBlock], ahead)
 }
 
 func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
 	wholeStages := [][]int{2: {2}, 3: {3}, 4: {2, 2}, 5: {3, 2}}[bits.Len(uint(p.stock.N))-1-blockStages]
-	down := newSteps(tier, p, slices.Concat(wholeStages, tier.blockStages, []int{tailStages}))
+	down := planPasses(tier, p, slices.Concat(wholeStages, tier.blockStages, []int{tailStages}))
 	up := slices.Clone(down)
 	for i, s := range down {
 		down[i].run, up[i].run = tier.forward[s.stages], tier.inverse[s.stages]
@@ -45,10 +45,10 @@ func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
 	return transform{whole: down[:whole], block: down[whole:]}, transform{block: up[:block], whole: up[block:]}
 }
 
-// newSteps lays out the twiddles of passes with the given numbers of stages.
+// planPasses lays out the twiddles of passes with the given numbers of stages.
 // Each group's form a binary heap, and the tail has a group in each lane. The
 // other passes have few enough that each can be followed by its ratio to q.
-func newSteps(tier *Tier, p *prime, passes []int) (steps []step) {
+func planPasses(tier *Tier, p *prime, passes []int) (steps []plannedPass) {
 	n, depth := p.stock.N, 0
 	for i, stages := range passes {
 		twiddles, lanes, tail := newBuffers(1, 2<<(depth+stages))[0][:0], 1, i == len(passes)-1
@@ -69,7 +69,7 @@ func newSteps(tier *Tier, p *prime, passes []int) (steps []step) {
 			}
 		}
 		depth += stages
-		steps = append(steps, step{pass: pass{modulus: p.modulus, stride: n >> depth}, stages: stages, twiddles: twiddles, perBlock: len(twiddles) * blockSize / n})
+		steps = append(steps, plannedPass{pass: pass{modulus: p.modulus, stride: n >> depth}, stages: stages, twiddles: twiddles, perBlock: len(twiddles) * blockSize / n})
 	}
 	return steps
 }
@@ -82,7 +82,7 @@ const (
 
 // placeForwardReductions has a pass reduce if it might otherwise overflow.
 // Each stage adds a lazy product to what it had.
-func placeForwardReductions(p *prime, steps []step) {
+func placeForwardReductions(p *prime, steps []plannedPass) {
 	grow := func(added, multiplied float64, stages int) float64 {
 		for range stages {
 			added += p.productBound(multiplied)
@@ -101,7 +101,7 @@ func placeForwardReductions(p *prime, steps []step) {
 }
 
 // placeInverseReductions does likewise. Each stage at most doubles the bound.
-func placeInverseReductions(p *prime, steps []step) {
+func placeInverseReductions(p *prime, steps []plannedPass) {
 	bound := reducedBound
 	for i := range steps {
 		s := &steps[i]

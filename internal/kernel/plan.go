@@ -32,9 +32,9 @@ const (
 	secretVariance = 2.0 / 3          // of a uniform ternary coefficient
 )
 
-// RefreshCost is the time to multiply, relinearise and rescale from a level,
+// MultiplicationCost is the time to multiply, relinearise and rescale from a level,
 // in NTTs of one limb. The last of the primes is the special one.
-func RefreshCost(primes []uint64, level int) float64 {
+func MultiplicationCost(primes []uint64, level int) float64 {
 	return newPlan(primes, level, true, level > 0).cost()
 }
 

@@ -13,7 +13,8 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/exec"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/scratch"
@@ -48,7 +49,7 @@ func Bench(ctx context.Context, j Job, in *owner.Input) ([]Timing, error) {
 		return nil, err
 	}
 	b.plaintext()
-	for _, backend := range he.Backends() {
+	for _, backend := range ckks.Backends() {
 		if err := b.score(ctx, backend); err != nil && !errors.Is(err, problem.Unsupported) {
 			return nil, err
 		}
@@ -170,7 +171,7 @@ func (b *bench) score(ctx context.Context, backend string) error {
 		return err
 	}
 	whole, enough := program.Estimate(), 1.0
-	if backend == he.LattigoBackend {
+	if backend == ckks.LattigoBackend {
 		parts := e.Plan.Split(int(whole.Work / lattigoWork / float64(threads)))
 		if program, err = e.Compile(parts[len(parts)/2], memory); err != nil {
 			return err

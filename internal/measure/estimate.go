@@ -9,7 +9,8 @@ import (
 	"hedgerow/internal/describe"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/owner"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A Forecast is what scoring a table would take on this machine.
@@ -22,9 +23,9 @@ type Forecast struct {
 	EncryptSeconds float64 `json:"encrypt_seconds"`
 	ScoreSeconds   float64 `json:"score_seconds"`
 	MemoryBytes    int64   `json:"memory_bytes"`
-	// Instructions and Refreshes are the circuit's, which runs once for each block.
+	// Instructions and Multiplications are the circuit's, which runs once for each block.
 	Instructions int `json:"instructions"`
-	Refreshes    int `json:"refreshes"`
+	Multiplications    int `json:"multiplications"`
 	// ErrorBound is the most that encryption can move a raw score.
 	ErrorBound float64         `json:"error_bound"`
 	Schema     describe.Schema `json:"schema"`
@@ -68,7 +69,7 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 	f := &Forecast{
 		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
-		Instructions: cost.Instructions, Refreshes: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
+		Instructions: cost.Instructions, Multiplications: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
 	}
 	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
 	uploading := float64(f.UploadBytes)*(encrypting+touching+storingPerByte) + float64(f.Blocks*len(layout.Columns))*storingPerObject
@@ -91,7 +92,7 @@ const (
 // processMemory is what scoring takes besides its ciphertexts and keys.
 const processMemory = 60 << 20
 
-func (j Job) compile(layout *schema.Layout) (*circuit.Plan, *ir.Program, error) {
+func (j Job) compile(layout *layout.Layout) (*circuit.Plan, *ir.Program, error) {
 	plan, err := j.Model.Bind(layout)
 	if err != nil {
 		return nil, nil, err

@@ -6,20 +6,22 @@ import (
 	"time"
 
 	"hedgerow/internal/exec"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/ir"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 )
 
 // A lab plays both owners in memory, under a secret that is then thrown away.
 type lab struct {
-	secret  *he.Secret
-	backend he.Backend
+	secret  *ckks.Secret
+	backend ckks.Backend
 }
 
-func newLab(p *he.Params, backend string) (l lab, err error) {
-	l.secret = he.NewSecret(p)
-	keys, err := he.ParseKeys(p, l.secret.PublicKeys())
+func newLab(p *ckks.Params, backend string) (l lab, err error) {
+	l.secret = ckks.NewSecret(p)
+	keys, err := ckks.ParseKeys(p, l.secret.PublicKeys())
 	if err != nil {
 		return l, err
 	}
@@ -28,7 +30,7 @@ func newLab(p *he.Params, backend string) (l lab, err error) {
 }
 
 // encryptZeros returns an upload at the top level, and one thread's seconds for each of its bytes.
-func (l lab) encryptZeros(layout *schema.Layout) (fresh []byte, perByte float64, err error) {
+func (l lab) encryptZeros(layout *layout.Layout) (fresh []byte, perByte float64, err error) {
 	encryptor, err := l.secret.NewEncryptor("")
 	if err != nil {
 		return nil, 0, err
@@ -43,9 +45,9 @@ func (l lab) encryptZeros(layout *schema.Layout) (fresh []byte, perByte float64,
 const touchedBytes = 256 << 20
 
 // firstTouch returns the seconds that a byte of memory costs when first used, which in a virtual machine is dear.
-func (l lab) firstTouch(p *he.Params, fresh []byte) (perByte float64, err error) {
+func (l lab) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err error) {
 	size, evaluator := 2*8*(p.MaxLevel()+1)*p.Slots(), l.backend.NewEvaluator()
-	values := make([]he.Ciphertext, touchedBytes/size+1)
+	values := make([]ckks.Ciphertext, touchedBytes/size+1)
 	var seconds [2]float64
 	for pass := range seconds {
 		seconds[pass] = meanSeconds(len(values), func(i int) {

@@ -5,7 +5,8 @@ package measure
 
 import (
 	"hedgerow/internal/engine"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/solo"
 	"hedgerow/worker"
 )
@@ -25,12 +26,12 @@ type Job struct {
 func (j Job) circuitMemory() int64 { return worker.TaskMemory(solo.Memory(j.Memory)) }
 
 // A Recoder turns rows as a model's own schema takes them into rows as the model does.
-type Recoder []schema.Recoding
+type Recoder []layout.Recoding
 
 // NewRecoder takes a layout of the model's own schema.
-func NewRecoder(m *engine.Model, layout *schema.Layout) (r Recoder) {
-	for i, f := range layout.Schema.Features {
-		r = append(r, schema.NewRecoding(f.Labels, m.Features[i].Labels))
+func NewRecoder(m *engine.Model, l *layout.Layout) (r Recoder) {
+	for i, f := range l.Schema.Features {
+		r = append(r, layout.NewRecoding(f.Labels, m.Features[i].Labels))
 	}
 	return r
 }

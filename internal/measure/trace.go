@@ -9,9 +9,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"hedgerow/internal/exec"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/ir"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 )
 
 // A Trace follows some rows through the circuit, in plaintext and encrypted, to tell a fault
@@ -26,7 +28,7 @@ type Trace struct {
 const strayDrift = 0.01
 
 // Follow traces some rows, which are as the layout takes them.
-func Follow(ctx context.Context, j Job, layout *schema.Layout, rows [][]float64) (Trace, error) {
+func Follow(ctx context.Context, j Job, layout *layout.Layout, rows [][]float64) (Trace, error) {
 	plan, program, err := j.compile(layout)
 	if err != nil {
 		return Trace{}, err
@@ -45,14 +47,14 @@ func Follow(ctx context.Context, j Job, layout *schema.Layout, rows [][]float64)
 
 type tracer struct {
 	Trace
-	layout  *schema.Layout
+	layout  *layout.Layout
 	program *ir.Program
-	columns []schema.Encoded
+	columns []layout.Encoded
 	// want holds each instruction's values on plain numbers.
 	want [][]float64
 }
 
-func newTracer(layout *schema.Layout, program *ir.Program, rows [][]float64) *tracer {
+func newTracer(layout *layout.Layout, program *ir.Program, rows [][]float64) *tracer {
 	t := &tracer{Trace: Trace{Rows: len(rows)}, layout: layout, program: program}
 	for i := range layout.Columns {
 		values := make([]float64, len(rows))
@@ -102,7 +104,7 @@ func (t *tracer) run(ctx context.Context, j Job) error {
 			copy(into, fresh)
 			return nil, nil
 		},
-		Watch: func(instruction int, c he.Ciphertext, scale float64) error {
+		Watch: func(instruction int, c ckks.Ciphertext, scale float64) error {
 			want, most := t.want[instruction], math.Inf(1)
 			drifts[instruction] = floats.Distance(l.secret.Peek(c, scale)[:t.Rows], want, most) / max(1, floats.Norm(want, most))
 			return nil

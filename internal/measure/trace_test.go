@@ -7,7 +7,8 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 func TestATraceNamesTheFirstInstructionThatStrays(t *testing.T) {
@@ -18,16 +19,16 @@ func TestATraceNamesTheFirstInstructionThatStrays(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	layout, err := schema.NewSurvey(s, nil, false).Layout()
+	l, err := layout.NewClassifier(s, nil, false).Layout()
 	if err != nil {
 		t.Fatal(err)
 	}
 	job, rows := Job{Model: m, Threads: 1, Progress: func(string, int, int) {}}, [][]float64{{70}, {90}}
-	if sound, err := Follow(t.Context(), job, layout, rows); err != nil || sound.Stray != "" || sound.CircuitError > 1e-6 {
+	if sound, err := Follow(t.Context(), job, l, rows); err != nil || sound.Stray != "" || sound.CircuitError > 1e-6 {
 		t.Fatalf("a sound circuit gives %+v, %v", sound, err)
 	}
-	_, program, _ := job.compile(layout)
-	tracer := newTracer(layout, program, rows)
+	_, program, _ := job.compile(l)
+	tracer := newTracer(l, program, rows)
 	tracer.simulate()
 	// From the fourth value on, the two runs disagree, as they would after a faulty product.
 	for _, values := range tracer.want[3:] {

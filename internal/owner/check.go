@@ -6,7 +6,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 )
 
 // A columnChecker reads stored blocks as a worker would, and so finds any damage that scoring could.
@@ -14,19 +15,19 @@ type columnChecker struct {
 	dataset *dataset.Dataset
 	threads int
 	// backend is made for the first block, since a new dataset has none to check.
-	backend    he.Backend
-	evaluators chan he.Evaluator
+	backend    ckks.Backend
+	evaluators chan ckks.Evaluator
 }
 
 func (c *columnChecker) start() error {
-	keys, err := he.ParseKeys(c.dataset.Layout.Params, c.dataset.PublicKeys)
+	keys, err := ckks.ParseKeys(c.dataset.Layout.Params, c.dataset.PublicKeys)
 	if err != nil {
 		return dataset.Occupied(c.dataset.Store, "a dataset whose keys are damaged")
 	}
 	if c.backend, err = keys.NewBackend(""); err != nil {
 		return err
 	}
-	c.evaluators = make(chan he.Evaluator, c.threads)
+	c.evaluators = make(chan ckks.Evaluator, c.threads)
 	for range c.threads {
 		c.evaluators <- c.backend.NewEvaluator()
 	}

@@ -7,7 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 )
 
 // A columnWriter encrypts a block's planes on every thread, straight into the
@@ -21,14 +22,14 @@ type columnWriter struct {
 }
 
 type thread struct {
-	encryptor he.Encryptor
+	encryptor ckks.Encryptor
 	slots     []float64
 }
 
 // objectBudget bounds the bytes of objects in hand, though there are always two.
 const objectBudget = 512 << 20
 
-func newColumnWriter(d *dataset.Dataset, secret *he.Secret, threads int) (*columnWriter, error) {
+func newColumnWriter(d *dataset.Dataset, secret *ckks.Secret, threads int) (*columnWriter, error) {
 	w := &columnWriter{dataset: d, threads: make(chan *thread, threads), largest: 1}
 	for range threads {
 		encryptor, err := secret.NewEncryptor("")

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/table"
 )
 
@@ -23,7 +24,7 @@ type Source struct {
 	// If it is nil, such a row is an error.
 	Reject func(*table.CellError) error
 
-	Types   schema.Types
+	Types   layout.Types
 	Float32 bool
 	// FlushAfter, if set, is the longest that a row waits for its block to fill.
 	FlushAfter time.Duration
@@ -31,7 +32,7 @@ type Source struct {
 
 // An Input is a table whose layout is known, ready to be read once.
 type Input struct {
-	Layout *schema.Layout
+	Layout *layout.Layout
 	// Rows and Digest come from the first pass. A stream has none.
 	Rows   int
 	Digest []byte
@@ -44,7 +45,7 @@ type Input struct {
 }
 
 // Prepare reads a table through once to find its layout, unless it is a stream whose types are all pinned.
-func Prepare(ctx context.Context, s *schema.Schema, source Source) (_ *Input, err error) {
+func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, err error) {
 	source.Options.Features, source.Options.Named = s.ModelFeatures(), s.Named
 	in := &Input{source: source, release: func() {}}
 	defer func() {
@@ -52,10 +53,10 @@ func Prepare(ctx context.Context, s *schema.Schema, source Source) (_ *Input, er
 			in.Close()
 		}
 	}()
-	if len(source.Options.Offsets) > schema.MaxOffsets {
-		return nil, problem.New(problem.TooLarge, "there are more than %d offset columns", schema.MaxOffsets).Hint("give one for each of the model's outputs")
+	if len(source.Options.Offsets) > layout.MaxOffsets {
+		return nil, problem.New(problem.TooLarge, "there are more than %d offset columns", layout.MaxOffsets).Hint("give one for each of the model's outputs")
 	}
-	survey, pinned := schema.NewSurvey(s, source.Types, source.Float32), source.Types.Complete(s)
+	survey, pinned := layout.NewClassifier(s, source.Types, source.Float32), source.Types.Complete(s)
 	if source.FlushAfter > 0 && !pinned {
 		return nil, problem.New(problem.Usage, "--flush-after needs every column's class before the first row comes").
 			Hint(`pin them with --types, in a file such as {"age": "uint8", "*": "float32"}`)
@@ -130,7 +131,7 @@ func (in *Input) spool() (io.ReadSeeker, error) {
 	return file, nil
 }
 
-func (in *Input) survey(ctx context.Context, survey *schema.Survey) error {
+func (in *Input) survey(ctx context.Context, survey *layout.Classifier) error {
 	reader, err := table.NewReader(in.source.Data, in.source.Options)
 	if err != nil {
 		return err

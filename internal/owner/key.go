@@ -16,7 +16,8 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A Key is a post-quantum age identity. It seals each dataset's own secret.
@@ -42,7 +43,7 @@ func (k *Key) Encode() []byte {
 
 // ParseKey reads a key's file. Its errors quote none of it.
 func ParseKey(file []byte) (*Key, error) {
-	text := string(schema.PlainText(file))
+	text := string(layout.PlainText(file))
 	if heading, _ := format.ParseFirstLine([]byte(strings.TrimPrefix(text, comment))); heading.Kind == format.Key.Name {
 		if err := format.Key.Check("the key", heading.Version); err != nil {
 			return nil, err

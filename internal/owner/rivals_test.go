@@ -19,7 +19,8 @@ import (
 	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/internal/testserver"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -34,7 +35,7 @@ neuron sum 0 : 0 1
 end
 `
 
-var lineSchema = sync.OnceValue(func() *schema.Schema {
+var lineSchema = sync.OnceValue(func() *layout.Schema {
 	sample := make([][]float64, 200)
 	for i := range sample {
 		sample[i] = []float64{float64(i % 10)}

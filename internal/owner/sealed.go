@@ -16,10 +16,12 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/format"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 )
 
@@ -33,12 +35,12 @@ type seal struct {
 	Features []model.Feature `json:"features"`
 	Named    bool            `json:"named"`
 	Float32  bool            `json:"float32"`
-	Types    schema.Types    `json:"types"`
+	Types    layout.Types    `json:"types"`
 	Columns  []sealed.Column `json:"columns"`
 	Reading  reading         `json:"reading"`
 
 	// layout is the public one, with each column able to rank its feature's cells.
-	layout *schema.Layout
+	layout *layout.Layout
 }
 
 // A reading stands in for what a sealed model's result cannot say in the clear.
@@ -57,21 +59,21 @@ func (k *Key) hasher(id string, features []model.Feature) func(sealed.Column) st
 }
 
 // table is the schema by which a table is read and checked. Nothing is encrypted with it.
-func (s *seal) table() *schema.Schema {
-	table := &schema.Schema{Mode: schema.Exact, Named: s.Named, Float32: s.Float32}
-	table.Profile = schema.Profile{Depth: schema.MinDepth, Precision: table.Precisions()[0]}
+func (s *seal) table() *layout.Schema {
+	table := &layout.Schema{Mode: layout.Exact, Named: s.Named, Float32: s.Float32}
+	table.Profile = layout.Profile{Depth: layout.MinDepth, Precision: table.Precisions()[0]}
 	for _, f := range s.Features {
-		table.Features = append(table.Features, schema.Feature{Feature: f})
+		table.Features = append(table.Features, layout.Feature{Feature: f})
 	}
 	return table
 }
 
 // pin sets the classes that a table's values must have. Any float64 will do where types has none.
 func (s *seal) pin(types []byte) (err error) {
-	if s.Types, err = schema.ParseTypes([]byte(`{"*": "float64"}`), s.table()); err != nil || types == nil {
+	if s.Types, err = layout.ParseTypes([]byte(`{"*": "float64"}`), s.table()); err != nil || types == nil {
 		return err
 	}
-	pinned, err := schema.ParseTypes(types, s.table())
+	pinned, err := layout.ParseTypes(types, s.table())
 	maps.Copy(s.Types, pinned)
 	return err
 }
@@ -120,17 +122,17 @@ func openSeal(public *sealed.Schema, key *Key) (*seal, error) {
 	if err != nil || s.ID != public.ID || !bytes.Equal(s.Layout, public.Digest()) || len(s.Columns) != len(public.Layout.Columns) {
 		return nil, damaged
 	}
-	if _, err := he.ParseSecret(public.Layout.Params, s.Lattice); err != nil {
+	if _, err := ckks.ParseSecret(public.Layout.Params, s.Lattice); err != nil {
 		return nil, damaged
 	}
-	layout, hash := *public.Layout, key.hasher(s.ID, s.Features)
-	s.layout, layout.Columns = &layout, slices.Clone(layout.Columns)
+	l, hash := *public.Layout, key.hasher(s.ID, s.Features)
+	s.layout, l.Columns = &l, slices.Clone(l.Columns)
 	for i, c := range s.Columns {
 		// Anyone with the public half of the key could have locked a seal. Only the key gives these names.
-		if c.Feature < 0 || c.Feature >= len(s.Features) || hash(c) != layout.Columns[i].Name {
+		if c.Feature < 0 || c.Feature >= len(s.Features) || hash(c) != l.Columns[i].Name {
 			return nil, damaged
 		}
-		layout.Columns[i].Encoding = schema.Real(func(x float64) (float64, error) { return c.Rank(x), nil })
+		l.Columns[i].Encoding = layout.Real(func(x float64) (float64, error) { return c.Rank(x), nil })
 	}
 	return s, nil
 }
@@ -159,7 +161,7 @@ func PrepareSealed(ctx context.Context, public *sealed.Schema, key *Key, source 
 }
 
 // stored is the layout of the dataset that the input makes.
-func (in *Input) stored() *schema.Layout {
+func (in *Input) stored() *layout.Layout {
 	if in.seal != nil {
 		return in.seal.layout
 	}

@@ -10,9 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -24,7 +26,7 @@ type Assistant struct {
 	Dataset  *dataset.Dataset
 	result   storage.Store
 	exchange *sealed.Exchange
-	secret   *he.Secret
+	secret   *ckks.Secret
 }
 
 // NewAssistant opens a dataset that was encrypted for a sealed model.
@@ -33,7 +35,7 @@ func NewAssistant(ctx context.Context, data, result storage.Store, key *Key) (*A
 	if err != nil {
 		return nil, err
 	}
-	if d.Layout.Schema.Mode != schema.Sealed {
+	if d.Layout.Schema.Mode != layout.Sealed {
 		return nil, problem.New(problem.Mismatch, "%s was not encrypted for a sealed model", data.Location()).Hint("have it scored as it is: it needs no assistance")
 	}
 	secret, err := openSecret(data.Location(), &d.Origin, key)
@@ -101,8 +103,8 @@ func (a *Assistant) finished(ctx context.Context) (*dataset.Manifest, error) {
 
 // An answerer is one thread's tools.
 type answerer struct {
-	reader    *he.SignReader
-	encryptor he.Encryptor
+	reader    *ckks.SignReader
+	encryptor ckks.Encryptor
 	signs     []float64
 	buffer    []byte
 }

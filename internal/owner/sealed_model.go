@@ -9,9 +9,11 @@ import (
 
 	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/storage"
 )
@@ -19,7 +21,7 @@ import (
 // A Sealer holds a model that is disguised and ready to be encrypted.
 type Sealer struct {
 	Model      *sealed.Model
-	lattice    *he.Secret
+	lattice    *ckks.Secret
 	thresholds []float64
 	leaves     []float64
 }
@@ -34,15 +36,15 @@ func NewSealer(m *model.Model, sample [][]float64, types []byte, key *Key) (*Sea
 	if err != nil {
 		return nil, err
 	}
-	public := &sealed.Schema{ID: s.ID, Key: key.Fingerprint(), Public: &schema.Schema{Mode: schema.Sealed, Named: true}}
+	public := &sealed.Schema{ID: s.ID, Key: key.Fingerprint(), Public: &layout.Schema{Mode: layout.Sealed, Named: true}}
 	for _, f := range disguise.Model.Features {
-		public.Public.Features = append(public.Public.Features, schema.Feature{Feature: f})
+		public.Public.Features = append(public.Public.Features, layout.Feature{Feature: f})
 	}
 	sealing, err := trees.Seal(m, disguise.Model, public.Public)
 	if err != nil {
 		return nil, err
 	}
-	lattice := he.NewSecret(sealing.Layout.Params)
+	lattice := ckks.NewSecret(sealing.Layout.Params)
 	public.Layout, s.Layout, s.Lattice, s.Columns = sealing.Layout, public.Digest(), lattice.Bytes(), disguise.Columns
 	for _, o := range sealing.Outputs {
 		s.Reading.Outputs = append(s.Reading.Outputs, dataset.Output{Scale: o.Scale, Step: o.Step, Centre: o.Centre})
@@ -71,7 +73,7 @@ func (s *Sealer) Write(ctx context.Context, store storage.Store, threads int, pr
 		return err
 	}
 	if err = s.write(ctx, store, threads, progress); err != nil {
-		tidy, cancel := dataset.TidyContext(ctx)
+		tidy, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
 		_ = s.clear(tidy, store) // the first error is the one to tell
 	}
@@ -83,14 +85,14 @@ func (s *Sealer) clear(ctx context.Context, store storage.Store) error {
 }
 
 func (s *Sealer) write(ctx context.Context, store storage.Store, threads int, progress func(share float64)) error {
-	layout, done := s.Model.Schema.Layout, 0.0
+	l, done := s.Model.Schema.Layout, 0.0
 	var mu sync.Mutex
-	encrypt := func(shelf dataset.Shelf, values []float64, level int, scale float64) error {
+	encrypt := func(shelf dataset.Array, values []float64, level int, scale float64) error {
 		weight := float64(len(values)) * float64(shelf.Size) / float64(s.Model.Bytes())
 		defer func() { done += weight }()
 		return shelf.Fill(ctx, len(values), threads, func() (dataset.Filler, error) {
 			encryptor, err := s.lattice.NewEncryptor("")
-			slots := make([]float64, layout.Params.Slots())
+			slots := make([]float64, l.Params.Slots())
 			return func(index int, into []byte) error {
 				for i := range slots {
 					slots[i] = values[index]
@@ -104,10 +106,10 @@ func (s *Sealer) write(ctx context.Context, store storage.Store, threads int, pr
 			progress(done + share*weight)
 		})
 	}
-	if err := encrypt(s.Model.Thresholds(store), s.thresholds, 0, schema.RankScale); err != nil {
+	if err := encrypt(s.Model.Thresholds(store), s.thresholds, 0, layout.RankScale); err != nil {
 		return err
 	}
-	if err := encrypt(s.Model.Leaves(store), s.leaves, layout.Schema.Profile.LeafLevel(), layout.Scale); err != nil {
+	if err := encrypt(s.Model.Leaves(store), s.leaves, l.Schema.Profile.LeafLevel(), l.Scale); err != nil {
 		return err
 	}
 	return s.Model.Header.Put(ctx, store)

@@ -16,7 +16,8 @@ import (
 	"filippo.io/age"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/problem"
 )
 
@@ -32,7 +33,7 @@ type secret struct {
 	// Reading is set for a sealed model.
 	Reading *reading `json:"reading,omitempty"`
 
-	lattice *he.Secret
+	lattice *ckks.Secret
 	ids     cipher.AEAD
 }
 
@@ -47,7 +48,7 @@ func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
 	if in.seal != nil {
 		s.Lattice, s.Reading = in.seal.Lattice, &in.seal.Reading
 	} else {
-		s.Lattice = he.NewSecret(origin.Layout.Params).Bytes()
+		s.Lattice = ckks.NewSecret(origin.Layout.Params).Bytes()
 	}
 	rand.Read(s.IDsKey)
 	s.DigestKey = s.digestKey(key)
@@ -67,7 +68,7 @@ func (s *secret) expand(origin *dataset.Origin) error {
 	if s.ids, err = cipher.NewGCMWithRandomNonce(block); err != nil {
 		return err
 	}
-	s.lattice, err = he.ParseSecret(origin.Layout.Params, s.Lattice)
+	s.lattice, err = ckks.ParseSecret(origin.Layout.Params, s.Lattice)
 	return err
 }
 

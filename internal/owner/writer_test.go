@@ -13,7 +13,8 @@ import (
 	"hedgerow/internal/compile"
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 	"hedgerow/storage"
@@ -51,7 +52,7 @@ type randomness struct {
 
 func (r randomness) collect(t *testing.T, w *Writer) {
 	d, params := w.Dataset, w.Dataset.Layout.Params
-	evaluator := must(must(he.ParseKeys(params, d.PublicKeys)).NewBackend(he.LattigoBackend)).NewEvaluator()
+	evaluator := must(must(ckks.ParseKeys(params, d.PublicKeys)).NewBackend(ckks.LattigoBackend)).NewEvaluator()
 	for block := range w.Blocks {
 		commit := must(d.Commit(t.Context(), block))
 		for c, column := range d.Layout.Columns {

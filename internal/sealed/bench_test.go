@@ -50,7 +50,7 @@ func BenchmarkExchange(b *testing.B) {
 	w.checkScores(b, rows, r.scores())
 
 	m := must(sealed.Open(b.Context(), must(storage.Open(r.sealed))))
-	layout, perUnit := m.Schema.Layout, float64(b.N)*stockRefresh().Seconds()
+	layout, perUnit := m.Schema.Layout, float64(b.N)*stockMultiplication().Seconds()
 	exchanged := m.Nodes() * (layout.Params.SumSize() + layout.Params.FreshSize(layout.Schema.Profile.AnswerLevel()))
 	b.ReportMetric(spent[0].Seconds()/perUnit, "cloud-units/row")
 	b.ReportMetric(spent[1].Seconds()/perUnit, "assist-units/row")
@@ -60,8 +60,8 @@ func BenchmarkExchange(b *testing.B) {
 	b.ReportMetric(float64(m.Bytes())/1e6, "model-MB")
 }
 
-// stockRefresh is the unit: Lattigo's own CPU time to multiply, relinearise and rescale a block on eight primes.
-func stockRefresh() time.Duration {
+// stockMultiplication is the unit: Lattigo's own CPU time to multiply, relinearise and rescale a block on eight primes.
+func stockMultiplication() time.Duration {
 	params := must(ckks.NewParametersFromLiteral(ckks.ParametersLiteral{
 		LogN: 14, LogQ: append([]int{50}, slices.Repeat([]int{36}, 7)...), LogP: []int{60, 60}, LogDefaultScale: 36, RingType: ring.ConjugateInvariant,
 	}))

@@ -4,8 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"hedgerow/internal/he"
-	"hedgerow/internal/schema"
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 )
 
 // A question's slot is (rank − threshold + jitter) · multiplier · RankScale, and its sign is exact:
@@ -67,25 +67,25 @@ func (b blinding) draw(multipliers, jitter []float64, rows int) {
 
 // A blinder makes questions. It serves one goroutine.
 type blinder struct {
-	backend             he.Backend
-	evaluator           he.Evaluator
-	rerandomiser        *he.Rerandomiser
+	backend             ckks.Backend
+	evaluator           ckks.Evaluator
+	rerandomiser        *ckks.Rerandomiser
 	multipliers, jitter []float64
 }
 
-func newBlinder(keys *he.Keys, backend he.Backend, slots int) *blinder {
+func newBlinder(keys *ckks.Keys, backend ckks.Backend, slots int) *blinder {
 	return &blinder{backend, backend.NewEvaluator(), keys.NewRerandomiser(), make([]float64, slots), make([]float64, slots)}
 }
 
 // ask fills into with the question about a column's ranks and a threshold.
-func (b *blinder) ask(into, tag []byte, ranks, threshold he.Ciphertext, secret blinding, rows int) {
+func (b *blinder) ask(into, tag []byte, ranks, threshold ckks.Ciphertext, secret blinding, rows int) {
 	secret.draw(b.multipliers, b.jitter, rows)
-	multipliers, jitter := b.evaluator.Encode(b.multipliers, 0, 1), b.evaluator.Encode(b.jitter, 0, schema.RankScale)
-	question := b.evaluator.Apply(he.Op{Terms: []he.Term{
+	multipliers, jitter := b.evaluator.Encode(b.multipliers, 0, 1), b.evaluator.Encode(b.jitter, 0, layout.RankScale)
+	question := b.evaluator.Apply(ckks.Op{Terms: []ckks.Term{
 		{Weight: 1, A: ranks, B: multipliers}, {Weight: -1, A: threshold, B: multipliers}, {Weight: 1, A: jitter, B: multipliers},
 	}})
 	b.rerandomiser.Store(into, question, tag)
-	for _, c := range []he.Ciphertext{multipliers, jitter, question} {
+	for _, c := range []ckks.Ciphertext{multipliers, jitter, question} {
 		b.backend.Free(c)
 	}
 }

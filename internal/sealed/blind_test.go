@@ -8,9 +8,11 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 )
 
 func must[T any](value T, err error) T {
@@ -22,36 +24,36 @@ func must[T any](value T, err error) T {
 
 // A lab asks about one difference in every slot.
 type lab struct {
-	params  *he.Params
-	secret  *he.Secret
+	params  *ckks.Params
+	secret  *ckks.Secret
 	blinder *blinder
 }
 
 func newLab(backend string) *lab {
-	l := &lab{params: must(he.Derive([]int{50, 50, 36, 36, 36, 36, 36}))}
-	l.secret = he.NewSecret(l.params)
-	keys := must(he.ParseKeys(l.params, l.secret.PublicKeys()))
+	l := &lab{params: must(ckks.Derive([]int{50, 50, 36, 36, 36, 36, 36}))}
+	l.secret = ckks.NewSecret(l.params)
+	keys := must(ckks.ParseKeys(l.params, l.secret.PublicKeys()))
 	l.blinder = newBlinder(keys, must(keys.NewBackend(backend)), l.params.Slots())
 	return l
 }
 
-func (l *lab) encrypt(value float64) he.Ciphertext {
+func (l *lab) encrypt(value float64) ckks.Ciphertext {
 	data := make([]byte, l.params.FreshSize(0))
-	must(l.secret.NewEncryptor("")).Encrypt(data, slices.Repeat([]float64{value}, l.params.Slots()), 0, schema.RankScale, nil)
+	must(l.secret.NewEncryptor("")).Encrypt(data, slices.Repeat([]float64{value}, l.params.Slots()), 0, layout.RankScale, nil)
 	return must(l.blinder.evaluator.Load(data, 0, nil))
 }
 
 // sumTag lets the test decrypt a question as a sum, as a curious data owner could.
 var sumTag = []byte("sum")
 
-func (l *lab) ask(rank, threshold he.Ciphertext, secret blinding, rows int) []byte {
+func (l *lab) ask(rank, threshold ckks.Ciphertext, secret blinding, rows int) []byte {
 	question := make([]byte, l.params.SumSize())
 	l.blinder.ask(question, sumTag, rank, threshold, secret, rows)
 	return question
 }
 
 func TestSignsAreExactAtTheExtremes(t *testing.T) {
-	for _, backend := range []string{"", he.LattigoBackend} {
+	for _, backend := range []string{"", ckks.LattigoBackend} {
 		l := newLab(backend)
 		answers, signs := make([]float64, l.params.Slots()), make([]float64, l.params.Slots())
 		for _, pair := range [][2]float64{{0, 0.5}, {1, 0.5}, {maxCuts, maxCuts - 0.5}, {0, maxCuts + 0.5}, {maxCuts, -0.5}} {
@@ -75,7 +77,7 @@ func TestQuestionsAreBlinded(t *testing.T) {
 	l := newLab("")
 	const rows = 8192
 	look := func(difference float64) []float64 {
-		return must(l.secret.Decrypt(l.ask(l.encrypt(difference), l.encrypt(0), newSeed(), rows), l.params.Slots(), schema.RankScale, 1))
+		return must(l.secret.Decrypt(l.ask(l.encrypt(difference), l.encrypt(0), newSeed(), rows), l.params.Slots(), layout.RankScale, 1))
 	}
 	near, far := look(0.5), look(60)
 	positive, powers := 0, map[int]int{}
@@ -105,10 +107,10 @@ func TestQuestionsAreBlinded(t *testing.T) {
 
 func TestARedoneTaskDrawsEverythingAfresh(t *testing.T) {
 	const trees, size = 4, 16
-	layout := &schema.Layout{Params: newLab("").params, Schema: &schema.Schema{Profile: schema.Profile{Depth: 1, Precision: 36}}}
+	l := &layout.Layout{Params: newLab("").params, Schema: &layout.Schema{Profile: layout.Profile{Depth: 1, Precision: 36}}}
 	task := &Task{
 		Model:  &Model{Shapes: &model.Model{Trees: []model.Tree{{Splits: make([]model.Split, size)}}}},
-		Commit: &dataset.Commit{}, Exchange: NewExchange(nil, &dataset.Origin{Layout: layout}, "result"),
+		Commit: &dataset.Commit{}, Exchange: NewExchange(nil, &dataset.Origin{Layout: l}, "result"),
 	}
 	a, b := task.newRound(circuit.Span{To: trees}), task.newRound(circuit.Span{To: trees})
 	distinct := map[blinding]bool{}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"hedgerow/internal/schema"
+	"hedgerow/internal/layout"
 )
 
 // maxCuts is the highest rank in a column. A feature with more cuts takes several columns.
@@ -14,7 +14,7 @@ const maxCuts = 1<<12 - 1
 // threshold on them, exactly and for any float64. Only the key's holders have it.
 type Column struct {
 	Feature int             `json:"feature"`
-	Cuts    []schema.Number `json:"cuts"`
+	Cuts    []layout.Number `json:"cuts"`
 	// Parity marks the column of one split, whose rank is 1 for a value that goes right and 0 for any other.
 	Parity bool `json:"parity,omitempty"`
 	// MissingHigh gives a missing cell the top rank and not the lowest. Reversed then counts from the top.
@@ -31,7 +31,7 @@ func (c *Column) top() int {
 
 // Rank takes NaN for a missing cell.
 func (c *Column) Rank(x float64) float64 {
-	rank, _ := slices.BinarySearch(c.Cuts, schema.Number(x))
+	rank, _ := slices.BinarySearch(c.Cuts, layout.Number(x))
 	switch {
 	case math.IsNaN(x) && c.MissingHigh:
 		rank = c.top()

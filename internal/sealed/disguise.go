@@ -12,7 +12,8 @@ import (
 	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // The limits on a sealed model, counted after padding.
@@ -42,7 +43,7 @@ type disguiser struct {
 	random *rand.Rand
 	sample [][]float64
 	// cuts holds each feature's thresholds, and ownShare the share of them that get a column to themselves.
-	cuts     [][]schema.Number
+	cuts     [][]layout.Number
 	ownShare float64
 	// real holds the model's own splits, on which dummies are patterned.
 	real []node
@@ -71,13 +72,13 @@ func NewDisguise(m *model.Model, sample [][]float64, hash func(Column) string) (
 		return nil, err
 	}
 	if len(d.real) == 0 {
-		d.real = []node{{column: Column{Cuts: []schema.Number{0}}, threshold: 0.5}}
+		d.real = []node{{column: Column{Cuts: []layout.Number{0}}, threshold: 0.5}}
 	}
 	flat := &flattener{random: d.random, hash: hash, names: map[variant]string{}, columns: map[string]Column{}}
 	disguised := &model.Model{Named: true, Base: m.Base}
 	for _, i := range d.random.Perm(len(roots)) {
 		for range size - len(m.Trees[i].Splits) {
-			d.addDummy(roots[i], max(schema.MinDepth/2, 1<<schema.Halvings(depth)))
+			d.addDummy(roots[i], max(layout.MinDepth/2, 1<<layout.Halvings(depth)))
 		}
 		tree := model.Tree{Output: m.Trees[i].Output}
 		flat.add(&tree, roots[i])
@@ -104,7 +105,7 @@ func checkLimits(size, depth, values int) error {
 }
 
 func (d *disguiser) gatherCuts(m *model.Model) {
-	d.cuts = make([][]schema.Number, len(m.Features))
+	d.cuts = make([][]layout.Number, len(m.Features))
 	sets, thresholds := 0, 0
 	for _, t := range m.Trees {
 		for _, s := range t.Splits {
@@ -113,7 +114,7 @@ func (d *disguiser) gatherCuts(m *model.Model) {
 				continue
 			}
 			thresholds++
-			d.cuts[s.Feature] = append(d.cuts[s.Feature], schema.Number(s.Cuts[0]))
+			d.cuts[s.Feature] = append(d.cuts[s.Feature], layout.Number(s.Cuts[0]))
 		}
 	}
 	for i, cuts := range d.cuts {
@@ -132,13 +133,13 @@ func (d *disguiser) build(t *model.Tree, child int) *node {
 	n := &node{column: Column{Feature: s.Feature, MissingHigh: !s.MissingLeft}, threshold: 0.5}
 	if len(s.Cuts) == 1 && d.random.Float64() >= d.ownShare {
 		cuts := d.cuts[s.Feature]
-		at, _ := slices.BinarySearch(cuts, schema.Number(s.Cuts[0]))
+		at, _ := slices.BinarySearch(cuts, layout.Number(s.Cuts[0]))
 		first := at / maxCuts * maxCuts
 		n.column.Cuts, n.threshold = cuts[first:min(first+maxCuts, len(cuts))], float64(at-first)+0.5
 	} else {
 		n.column.Parity = true
 		for _, cut := range s.Cuts {
-			n.column.Cuts = append(n.column.Cuts, schema.Number(cut))
+			n.column.Cuts = append(n.column.Cuts, layout.Number(cut))
 		}
 	}
 	d.real = append(d.real, *n)
@@ -197,7 +198,7 @@ type flattener struct {
 // A variant stands for a column, to spare hashing its cuts at every node.
 type variant struct {
 	feature               int
-	cuts                  *schema.Number
+	cuts                  *layout.Number
 	missingHigh, reversed bool
 }
 

@@ -9,7 +9,8 @@ import (
 	"strconv"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -21,7 +22,7 @@ type Exchange struct {
 	Name    string
 	store   storage.Store
 	dataset string
-	layout  *schema.Layout
+	layout  *layout.Layout
 }
 
 // NewExchange takes the dataset's store, without any cache.
@@ -39,13 +40,13 @@ func (e *Exchange) folder() string { return "exchange/" + e.Name }
 func (e *Exchange) blockFolder(block int) string { return path.Join(e.folder(), strconv.Itoa(block)) }
 
 // An Attempt holds blinded differences, and for each the answer: a fresh encryption of half its sign.
-type Attempt struct{ Questions, Answers dataset.Shelf }
+type Attempt struct{ Questions, Answers dataset.Array }
 
 func (e *Exchange) attempt(folder string) Attempt {
 	params := e.layout.Params
 	return Attempt{
-		dataset.Shelf{Store: e.store, Folder: folder + "/questions", Owner: e.dataset, Size: params.SumSize()},
-		dataset.Shelf{Store: e.store, Folder: folder + "/answers", Owner: e.dataset, Size: params.FreshSize(e.layout.Schema.Profile.AnswerLevel())},
+		dataset.Array{Store: e.store, Folder: folder + "/questions", Owner: e.dataset, Size: params.SumSize()},
+		dataset.Array{Store: e.store, Folder: folder + "/answers", Owner: e.dataset, Size: params.FreshSize(e.layout.Schema.Profile.AnswerLevel())},
 	}
 }
 

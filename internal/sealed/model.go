@@ -17,7 +17,8 @@ import (
 	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 	"hedgerow/storage"
 )
 
@@ -135,13 +136,13 @@ func (m *Model) leafValues() int {
 }
 
 // Thresholds holds a ciphertext for each node, at the level and scale of the columns.
-func (m *Model) Thresholds(store storage.Store) dataset.Shelf {
-	return dataset.Shelf{Store: store, Folder: "thresholds", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(0)}
+func (m *Model) Thresholds(store storage.Store) dataset.Array {
+	return dataset.Array{Store: store, Folder: "thresholds", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(0)}
 }
 
 // Leaves holds [circuit.Sealing].Leaves, at the level of the last products.
-func (m *Model) Leaves(store storage.Store) dataset.Shelf {
-	return dataset.Shelf{Store: store, Folder: "leaves", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(m.Schema.Public.Profile.LeafLevel())}
+func (m *Model) Leaves(store storage.Store) dataset.Array {
+	return dataset.Array{Store: store, Folder: "leaves", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(m.Schema.Public.Profile.LeafLevel())}
 }
 
 var shelvedName = regexp.MustCompile(`^(thresholds|leaves)/\d{7}$`)
@@ -160,7 +161,7 @@ func (m *Model) Check(ctx context.Context, store storage.Store) error {
 }
 
 // Bind refuses a dataset that was not encrypted for this sealing. Another's columns have other names.
-func (m *Model) Bind(layout *schema.Layout) (*circuit.Plan, error) {
+func (m *Model) Bind(layout *layout.Layout) (*circuit.Plan, error) {
 	if !layout.WithOffsets(0).Equal(m.Schema.Layout) {
 		return nil, problem.New(problem.Mismatch, "it was not encrypted for this sealed model").
 			Hint("run `hedgerow schema` on the sealed model, and have the table encrypted again with that schema")

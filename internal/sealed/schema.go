@@ -5,7 +5,8 @@ import (
 
 	"hedgerow/internal/format"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A Schema is the data owner's part of a sealed model. It holds no tree, and no ciphertext of the model.
@@ -14,11 +15,11 @@ type Schema struct {
 	ID string
 	// Key is the shared key's fingerprint.
 	Key    string
-	Public *schema.Schema
+	Public *layout.Schema
 	// Secret is sealed with age. It holds the features, their cuts, the link and the lattice secret.
 	Secret []byte
 
-	Layout *schema.Layout
+	Layout *layout.Layout
 	// stored is the file that the schema was parsed from, if it was.
 	stored *schemaFile
 }
@@ -43,7 +44,7 @@ func (s *Schema) file() schemaFile {
 func (s *Schema) Encode() []byte { return format.Indent(s.file()) }
 
 // Digest is a hash of the public part, as stored.
-func (s *Schema) Digest() []byte { return schema.SealedDigest(s.file().Public, len(s.Public.Features)) }
+func (s *Schema) Digest() []byte { return layout.SealedDigest(s.file().Public, len(s.Public.Features)) }
 
 // TakesOffsets is false for version 1, whose secret lacks the intercept that an offset replaces.
 func (s *Schema) TakesOffsets() bool { return s.stored == nil || s.stored.Version > 1 }
@@ -51,7 +52,7 @@ func (s *Schema) TakesOffsets() bool { return s.stored == nil || s.stored.Versio
 // ParseSchema undoes [Schema.Encode]. For any other kind of file it returns nil and no error.
 func ParseSchema(data []byte) (*Schema, error) {
 	const where = "the sealed schema"
-	data = schema.PlainText(data)
+	data = layout.PlainText(data)
 	head, err := format.ReadEnvelope("the schema", data)
 	if err != nil || head.Kind != format.SealedSchema.Name {
 		return nil, err
@@ -59,9 +60,9 @@ func ParseSchema(data []byte) (*Schema, error) {
 	if err := format.SealedSchema.Check(where, head.Version); err != nil {
 		return nil, err
 	}
-	file, public := &schemaFile{}, &schema.Schema{}
+	file, public := &schemaFile{}, &layout.Schema{}
 	if format.Unmarshal(where, data, file) != nil || !format.IsID(file.ID) || !format.IsID(file.Key) ||
-		format.Unmarshal(where, file.Public, public) != nil || public.Mode != schema.Sealed {
+		format.Unmarshal(where, file.Public, public) != nil || public.Mode != layout.Sealed {
 		return nil, problem.New(problem.BadInput, "%s is malformed", where).Hint("use the file that `hedgerow schema` wrote, unedited")
 	}
 	s := &Schema{ID: file.ID, Key: file.Key, Public: public, Secret: file.Secret, stored: file}

@@ -151,7 +151,7 @@ func TestRefusals(t *testing.T) {
 	refused(t, encrypt(d.schema, d.key, hedgerow.EncryptOptions{Float32: true}), hedgerow.ErrUsage, "fixed")
 	refused(t, second(hedgerow.Assist(ctx, stranger, d.at("dataset"), d.at("result"), hedgerow.AssistOptions{})), hedgerow.ErrWrongKey, "wrong key")
 	refused(t, second(hedgerow.Run(ctx, d.sealed, d.table(rows), hedgerow.Output{}, hedgerow.RunOptions{})), hedgerow.ErrUsage, "key")
-	refused(t, score(d.open(), "result"), hedgerow.ErrMismatch, "not sealed")
+	refused(t, score(d.open(), "result"), hedgerow.ErrMismatch, `the mode "sealed"`)
 	refused(t, score(d.sealed, "sealed/result"), hedgerow.ErrDenied, "overlaps")
 
 	typed := must(hedgerow.Seal(ctx, d.open(), d.key, d.at("typed"), hedgerow.SealOptions{DiscloseThresholds: true, Types: []byte(`{"*": "uint8"}`)}))

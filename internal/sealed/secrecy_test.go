@@ -22,9 +22,11 @@ import (
 	"hedgerow/coordinator"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/internal/testserver"
 	"hedgerow/jobs"
@@ -167,14 +169,14 @@ func (d *deal) checkCiphertexts(v *view, m *sealed.Model) {
 	data := must(dataset.Open(d.Context(), must(storage.Open(d.at("dataset")))))
 	params, profile := data.Layout.Params, data.Layout.Schema.Profile
 	zero := bytes.Repeat([]byte{1}, params.Slots())
-	onlooker := must(he.ParseSecret(params, binary.LittleEndian.AppendUint64(zero, xxh3.Hash(zero))))
-	backend := must(must(he.ParseKeys(params, data.PublicKeys)).NewBackend(he.LattigoBackend))
+	onlooker := must(ckks.ParseSecret(params, binary.LittleEndian.AppendUint64(zero, xxh3.Hash(zero))))
+	backend := must(must(ckks.ParseKeys(params, data.PublicKeys)).NewBackend(ckks.LattigoBackend))
 	evaluator, seeds := backend.NewEvaluator(), map[string]bool{}
 	for name, versions := range v.seen {
-		shelf, level, scale := dataset.Shelf{Owner: m.Schema.ID, Folder: filepath.Base(filepath.Dir(name))}, 0, data.Layout.Scale
+		shelf, level, scale := dataset.Array{Owner: m.Schema.ID, Folder: filepath.Base(filepath.Dir(name))}, 0, data.Layout.Scale
 		switch shelf.Folder {
 		case "thresholds":
-			scale = schema.RankScale
+			scale = layout.RankScale
 		case "leaves":
 			level = profile.LeafLevel()
 		case "answers":

@@ -14,7 +14,8 @@ import (
 	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/exec"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
@@ -32,8 +33,8 @@ type Task struct {
 	Dataset  *dataset.Dataset
 	Commit   *dataset.Commit
 	Exchange *Exchange
-	Keys     *he.Keys
-	Backend  he.Backend
+	Keys     *ckks.Keys
+	Backend  ckks.Backend
 	// Conn may be nil.
 	Conn *jobs.Conn
 	Use  jobs.Resources
@@ -82,7 +83,7 @@ func (t *Task) Run(ctx context.Context, trees circuit.Span, program *ir.Program)
 	}
 	defer r.bell.Close()
 	defer func() {
-		tidy, cancel := dataset.TidyContext(ctx)
+		tidy, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
 		_ = jobs.RemoveAll(tidy, t.Exchange.store, r.folder) // merging the block gets what this misses
 	}()
@@ -148,7 +149,7 @@ func (r *round) damagedModel() error {
 	return dataset.Damaged("the sealed model at "+r.Store.Location(), "has a ciphertext that is damaged, or of another sealing")
 }
 
-func (r *round) loadColumn(ctx context.Context, evaluator he.Evaluator, kept *lru.Cache[int, []byte], column int) (he.Ciphertext, error) {
+func (r *round) loadColumn(ctx context.Context, evaluator ckks.Evaluator, kept *lru.Cache[int, []byte], column int) (ckks.Ciphertext, error) {
 	data, ok := kept.Get(column)
 	if !ok {
 		data = make([]byte, r.Dataset.Layout.Params.FreshSize(0))
@@ -175,7 +176,7 @@ func (r *round) await(ctx context.Context) error {
 		}
 	}
 	defer waiting("")
-	objects, seen, moved := dataset.ShelfObjects(len(r.places)), 0, time.Now()
+	objects, seen, moved := dataset.ArrayObjects(len(r.places)), 0, time.Now()
 	for {
 		unanswered, answered, err := r.Exchange.survey(ctx, r.folder)
 		switch {

@@ -5,11 +5,12 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // MatchColumns returns each feature's column, or -1.
-func MatchColumns(m *model.Model, s *schema.Schema) ([]int, error) {
+func MatchColumns(m *model.Model, s *layout.Schema) ([]int, error) {
 	if m.Named != s.Named {
 		return nil, Misfit("of the model and the dataset, one binds columns by name and the other by position")
 	}
@@ -38,16 +39,16 @@ func Misfit(format string, args ...any) error {
 // Endless is where a cut stops being a threshold, and only parts values from missing cells.
 const Endless = 1e30
 
-func NewRange(low, high float64) schema.Range {
-	return schema.Range{schema.Number(low), schema.Number(high)}
+func NewRange(low, high float64) layout.Range {
+	return layout.Range{layout.Number(low), layout.Number(high)}
 }
 
 // DescribeFeatures returns a schema of the model's features, which has yet to get its mode and its profile.
-func DescribeFeatures(m *model.Model) *schema.Schema {
-	s := &schema.Schema{Named: m.Named, Float32: m.Float32}
+func DescribeFeatures(m *model.Model) *layout.Schema {
+	s := &layout.Schema{Named: m.Named, Float32: m.Float32}
 	for _, f := range m.Features {
 		f.Labels = slices.Sorted(slices.Values(f.Labels))
-		s.Features = append(s.Features, schema.Feature{Feature: f})
+		s.Features = append(s.Features, layout.Feature{Feature: f})
 	}
 	return s
 }

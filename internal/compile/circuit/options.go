@@ -1,7 +1,7 @@
 package circuit
 
 import (
-	"hedgerow/internal/schema"
+	"hedgerow/internal/layout"
 )
 
 // Options chooses the kind of schema.
@@ -10,7 +10,7 @@ type Options struct {
 	DiscloseThresholds bool
 	// Approximate uploads one ciphertext a column, and replaces each split by Step.
 	Approximate bool
-	Step        schema.Step
+	Polynomial  layout.Polynomial
 	// Sample holds the model owner's own rows, as [model.Model.Predict] takes them.
 	Sample [][]float64
 }

@@ -10,9 +10,9 @@ import (
 	"math"
 
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
 
 	"hedgerow/internal/ir"
+	"hedgerow/internal/layout"
 	"hedgerow/internal/partition"
 )
 
@@ -21,7 +21,7 @@ type Plan struct {
 	Outputs []Output
 	// Approximate means that scores may differ from the library's by more than rounding.
 	Approximate bool
-	Layout      *schema.Layout
+	Layout      *layout.Layout
 	Source      Source
 }
 

@@ -11,9 +11,11 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/exec"
-	"hedgerow/internal/he"
+
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 )
 
 // Plenty is more memory than any test's program needs.
@@ -28,7 +30,7 @@ func Must[T any](value T, err error) T {
 }
 
 // Planes gives a table's planes as encrypt would, for a layout with the model's own columns.
-func Planes(m *model.Model, layout *schema.Layout, rows [][]float64) func(column, plane int) []float64 {
+func Planes(m *model.Model, layout *layout.Layout, rows [][]float64) func(column, plane int) []float64 {
 	return func(column, plane int) []float64 {
 		values, slots := make([]float64, len(rows)), make([]float64, len(rows))
 		for i, row := range rows {
@@ -75,8 +77,8 @@ func Within(tolerance float64) func(int) float64 { return func(int) float64 { re
 // Block holds one block under a fresh secret.
 type Block struct {
 	Plan   *circuit.Plan
-	secret *he.Secret
-	Keys   *he.Keys
+	secret *ckks.Secret
+	Keys   *ckks.Keys
 	input  func(column, plane int) []float64
 }
 
@@ -108,8 +110,8 @@ func (e *Block) Score(ctx context.Context, backendName string, parts int) [][]fl
 
 // Encrypt lays rows out for a plan, under a fresh secret.
 func Encrypt(m *model.Model, plan *circuit.Plan, rows [][]float64) *Block {
-	secret := he.NewSecret(plan.Layout.Params)
-	return &Block{plan, secret, Must(he.ParseKeys(plan.Layout.Params, secret.PublicKeys())), Planes(m, plan.Layout, rows)}
+	secret := ckks.NewSecret(plan.Layout.Params)
+	return &Block{plan, secret, Must(ckks.ParseKeys(plan.Layout.Params, secret.PublicKeys())), Planes(m, plan.Layout, rows)}
 }
 
 // EvenStump returns a model of one split, and rows spread evenly around its threshold.

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"hedgerow/internal/ir"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A comparer builds the conditions of one column from its digits' planes.
@@ -16,11 +17,11 @@ import (
 //
 // which costs one multiplication, and whose parts are comparisons on fewer digits.
 type comparer struct {
-	layout *schema.Layout
+	layout *layout.Layout
 	costs  ir.CostModel
 	index  int
-	column *schema.Column
-	list   []schema.Digit
+	column *layout.Column
+	list   []layout.Digit
 
 	planes      map[int]*ir.Value
 	made        map[comparison]*ir.Value
@@ -47,9 +48,9 @@ type scaleGroup struct {
 	members   map[uint64]*ir.Value
 }
 
-func newComparer(layout *schema.Layout, costs ir.CostModel, column int) *comparer {
+func newComparer(l *layout.Layout, costs ir.CostModel, column int) *comparer {
 	return &comparer{
-		layout: layout, costs: costs, index: column, column: &layout.Columns[column], list: layout.Columns[column].Encoding.(*schema.Digits).List,
+		layout: l, costs: costs, index: column, column: &l.Columns[column], list: l.Columns[column].Encoding.(*layout.Digits).List,
 		planes: map[int]*ir.Value{}, made: map[comparison]*ir.Value{}, scaleGroups: map[digits][]*scaleGroup{},
 	}
 }
@@ -75,7 +76,7 @@ func (c *comparer) condition(wanted Condition, level int) *ir.Value {
 	all := digits{0, len(c.list)}
 	switch {
 	case len(wanted.bounds) == 0:
-		return c.plane(schema.MissingPlane, level)
+		return c.plane(layout.MissingPlane, level)
 	case len(wanted.bounds) == 1 && wanted.missing == 0:
 		return c.below(all, wanted.bounds[0], level)
 	}
@@ -90,7 +91,7 @@ func (c *comparer) condition(wanted Condition, level int) *ir.Value {
 		sign = -sign
 	}
 	if wanted.missing != 0 {
-		v.Add(wanted.missing, c.plane(schema.MissingPlane, level), ir.One)
+		v.Add(wanted.missing, c.plane(layout.MissingPlane, level), ir.One)
 	}
 	return v
 }

@@ -6,17 +6,18 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // comparisons is the exact encoding: a split is a comparison of the digits of a cell's index on its column's grid.
 type comparisons struct {
-	layout *schema.Layout
+	layout *layout.Layout
 	costs  ir.CostModel
 }
 
-func (e comparisons) digits(column int) *schema.Digits {
-	return e.layout.Columns[column].Encoding.(*schema.Digits)
+func (e comparisons) digits(column int) *layout.Digits {
+	return e.layout.Columns[column].Encoding.(*layout.Digits)
 }
 
 // condition asks the split's own rule about the grid's values on each side of every cut, and does no arithmetic on cuts.
@@ -45,7 +46,7 @@ func (e comparisons) build(column int, demands []Demand) {
 }
 
 func (e comparisons) cost(c Condition) float64 {
-	return float64(min(schema.Halvings(len(e.digits(c.Column).List)), 3))
+	return float64(min(layout.Halvings(len(e.digits(c.Column).List)), 3))
 }
 
 // deviation counts one plane for each digit and one rescale for each product

@@ -10,7 +10,8 @@ import (
 	"hedgerow/internal/compile/poly"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A Condition is a split as its column's encoding sees it. Splits that agree on every value of the column are one condition.
@@ -52,7 +53,7 @@ type encoding interface {
 	overshoot(c Condition) float64
 }
 
-func encodingOf(layout *schema.Layout) encoding {
+func encodingOf(layout *layout.Layout) encoding {
 	if layout.Schema.Approximate() {
 		return polynomials{layout, ir.NewCostModel(layout.Params)}
 	}
@@ -69,7 +70,7 @@ type Set struct {
 }
 
 // NewSet refuses a dataset that has lost something which the model's splits could tell.
-func NewSet(m *model.Model, layout *schema.Layout) (*Set, error) {
+func NewSet(m *model.Model, layout *layout.Layout) (*Set, error) {
 	bindings, err := bindFeatures(m, layout.Schema)
 	return &Set{encoding: encodingOf(layout), bindings: bindings, numbers: map[string]int{}}, err
 }

@@ -6,15 +6,16 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // numericChecks refuse, in the modes whose schemas say something of a model's cuts, a numeric column that was made for other cuts.
-var numericChecks = map[schema.Mode]func(schema.Feature, []*model.Split) error{schema.Disclosed: checkCuts, schema.Approximate: checkRange}
+var numericChecks = map[layout.Mode]func(layout.Feature, []*model.Split) error{layout.Disclosed: checkCuts, layout.Approximate: checkRange}
 
 // bindFeatures finds the column of each feature that the model reads, and refuses
 // a dataset that has lost something of it that the model could tell.
-func bindFeatures(m *model.Model, s *schema.Schema) ([]binding, error) {
+func bindFeatures(m *model.Model, s *layout.Schema) ([]binding, error) {
 	if s.Float32 && !m.Float32 {
 		return nil, circuit.Misfit("the dataset holds values rounded to float32, and the model compares in float64")
 	}
@@ -38,7 +39,7 @@ func bindFeatures(m *model.Model, s *schema.Schema) ([]binding, error) {
 		if f.RefuseMissing && !column.RefuseMissing {
 			return nil, circuit.Misfit("the dataset's %q may hold missing cells, for which the model's file has no rule", f.Name)
 		}
-		bindings[i] = binding{columns[i], schema.NewRecoding(column.Labels, f.Labels)}
+		bindings[i] = binding{columns[i], layout.NewRecoding(column.Labels, f.Labels)}
 		if len(f.Labels) > 0 || len(column.Labels) > 0 {
 			err = checkLabels(f, column, splits[i])
 		} else if check := numericChecks[s.Mode]; check != nil {
@@ -51,7 +52,7 @@ func bindFeatures(m *model.Model, s *schema.Schema) ([]binding, error) {
 	return bindings, nil
 }
 
-func checkLabels(f model.Feature, column schema.Feature, splits []*model.Split) error {
+func checkLabels(f model.Feature, column layout.Feature, splits []*model.Split) error {
 	if len(f.Labels) == 0 || len(column.Labels) == 0 {
 		return circuit.Misfit("of the model and the dataset, one has categories in %q and the other numbers", f.Name)
 	}
@@ -73,11 +74,11 @@ func checkLabels(f model.Feature, column schema.Feature, splits []*model.Split) 
 	return nil
 }
 
-func checkCuts(column schema.Feature, splits []*model.Split) error {
+func checkCuts(column layout.Feature, splits []*model.Split) error {
 	for _, split := range splits {
 		for _, cut := range split.Cuts {
 			// Every grid ends at infinity, but a column with no cuts was not uploaded at all.
-			_, listed := slices.BinarySearch(column.Cuts, schema.Number(cut))
+			_, listed := slices.BinarySearch(column.Cuts, layout.Number(cut))
 			if !listed && (!math.IsInf(cut, 1) || len(column.Cuts) == 0) {
 				return circuit.Misfit("the dataset was made for another model's thresholds, and lacks one of %q", column.Name)
 			}
@@ -90,10 +91,10 @@ func checkCuts(column schema.Feature, splits []*model.Split) error {
 type binding struct {
 	column int
 	// codes gives the model's value for each of the dataset's labels, and is nil for a numeric column.
-	codes schema.Recoding
+	codes layout.Recoding
 }
 
-func (b binding) value(grid schema.Grid, index uint64) float64 {
+func (b binding) value(grid layout.Grid, index uint64) float64 {
 	if b.codes != nil {
 		return b.codes[index]
 	}
@@ -101,7 +102,7 @@ func (b binding) value(grid schema.Grid, index uint64) float64 {
 }
 
 // edges lists, in order, the indexes at which a split with these cuts may change side.
-func (b binding) edges(grid schema.Grid, cuts []float64) []uint64 {
+func (b binding) edges(grid layout.Grid, cuts []float64) []uint64 {
 	var edges []uint64
 	if b.codes != nil {
 		for index := range b.codes {
@@ -110,7 +111,7 @@ func (b binding) edges(grid schema.Grid, cuts []float64) []uint64 {
 		return edges
 	}
 	for _, cut := range cuts {
-		if index, ok := schema.FirstAbove(grid, cut); ok {
+		if index, ok := layout.FirstAbove(grid, cut); ok {
 			edges = append(edges, index)
 		}
 	}

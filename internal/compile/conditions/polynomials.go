@@ -7,18 +7,19 @@ import (
 	"hedgerow/internal/compile/poly"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // polynomials is the approximate encoding: a split is a polynomial in the one real number that a cell is uploaded as.
 type polynomials struct {
-	layout *schema.Layout
+	layout *layout.Layout
 	costs  ir.CostModel
 }
 
 // condition returns the polynomial that takes, at each node, the share of that node's values that go left.
 func (e polynomials) condition(split *model.Split, bound binding) (*Condition, bool) {
-	step, ranges := e.layout.Schema.Step, e.layout.Schema.Features[bound.column].Ranges
+	step, ranges := e.layout.Schema.Polynomial, e.layout.Schema.Features[bound.column].Ranges
 	shares := make([]float64, step.Degree+1)
 	for node := range shares {
 		switch {
@@ -43,7 +44,7 @@ func (polynomials) cost(Condition) float64 { return 2 }
 func (polynomials) deviation(c Condition) float64 { return poly.SeriesDeviation(c.series) }
 
 func (e polynomials) overshoot(c Condition) float64 {
-	most, step := 1.0, e.layout.Schema.Step
+	most, step := 1.0, e.layout.Schema.Polynomial
 	for i := 0; i <= 8*step.Degree && !step.Snaps(); i++ {
 		y := poly.SumSeries(c.series, math.Cos(math.Pi*float64(i)/float64(8*step.Degree)))
 		most = max(most, math.Abs(y)+math.Abs(1-y))
@@ -62,7 +63,7 @@ func shareLeft(split *model.Split, upTo func(cut float64) float64) float64 {
 
 // shareUpTo takes a range's values to be even in their logarithm, which suits a column's
 // long tail, and is much the same as even where the range is narrow.
-func shareUpTo(r schema.Range, cut float64) float64 {
+func shareUpTo(r layout.Range, cut float64) float64 {
 	switch {
 	case cut >= r.High():
 		return 1
@@ -77,7 +78,7 @@ func shareUpTo(r schema.Range, cut float64) float64 {
 // build makes all of a column's polynomials from a single Chebyshev basis.
 func (e polynomials) build(column int, demands []Demand) {
 	layout, costs := e.layout, e.costs
-	degree, top := layout.Schema.Step.Degree, layout.Columns[column].Planes[0].Level
+	degree, top := layout.Schema.Polynomial.Degree, layout.Columns[column].Planes[0].Level
 	x := &ir.Value{Op: ir.Load, Column: column, Scale: layout.Scale}
 	strides := make([]int, len(demands))
 	for i, d := range demands {

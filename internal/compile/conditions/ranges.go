@@ -8,18 +8,19 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // approximate gives each numeric column its public ranges. They come from the
 // sample; of the model's cuts they show only a rough bound on any beyond it.
-func approximate(m *model.Model, s *schema.Schema, step schema.Step, sample [][]float64) error {
-	step.Degree = cmp.Or(step.Degree, schema.DefaultDegree)
-	if steepness := float64(step.Steepness); step.Degree < schema.MinDegree || step.Degree > schema.MaxDegree || !(steepness >= 0 && steepness < circuit.Endless) {
+func approximate(m *model.Model, s *layout.Schema, step layout.Polynomial, sample [][]float64) error {
+	step.Degree = cmp.Or(step.Degree, layout.DefaultDegree)
+	if steepness := float64(step.Steepness); step.Degree < layout.MinDegree || step.Degree > layout.MaxDegree || !(steepness >= 0 && steepness < circuit.Endless) {
 		return problem.New(problem.Usage, "a step cannot have degree %d and steepness %v", step.Degree, step.Steepness).
-			Hint("choose a --degree from %d to %d, and a positive --steepness or none", schema.MinDegree, schema.MaxDegree)
+			Hint("choose a --degree from %d to %d, and a positive --steepness or none", layout.MinDegree, layout.MaxDegree)
 	}
-	s.Mode, s.Step = schema.Approximate, step
+	s.Mode, s.Polynomial = layout.Approximate, step
 	cuts := make([][]float64, len(m.Features))
 	for split := range circuit.SplitsOf(m) {
 		cuts[split.Feature] = append(cuts[split.Feature], finite(split.Cuts)...)
@@ -31,7 +32,7 @@ func approximate(m *model.Model, s *schema.Schema, step schema.Step, sample [][]
 			return problem.New(problem.Unsupported, "%q has categories, which --steepness cannot take", f.Name).Hint("leave out --steepness")
 		case len(f.Labels) > step.Degree:
 			return problem.New(problem.Unsupported, "%q has %d categories, and a step of degree %d tells only as many apart", f.Name, len(f.Labels), step.Degree).
-				Hint("raise --degree to the number of categories (at most %d), or use the exact mode", schema.MaxDegree)
+				Hint("raise --degree to the number of categories (at most %d), or use the exact mode", layout.MaxDegree)
 		case len(f.Labels) == 0:
 			f.Ranges = rangesOf(sampledValues(sample, i, cuts[i]), cuts[i], step)
 		}
@@ -67,7 +68,7 @@ func sampledValues(sample [][]float64, feature int, cuts []float64) []float64 {
 }
 
 // rangesOf covers every cut, so that clamping a value to the ranges changes no branch.
-func rangesOf(values, cuts []float64, step schema.Step) []schema.Range {
+func rangesOf(values, cuts []float64, step layout.Polynomial) []layout.Range {
 	first, last := values[0], values[len(values)-1]
 	low, high := first, last
 	for margin := cmp.Or(last-first, math.Abs(last), 1) / 16; len(cuts) > 0; margin *= 2 {
@@ -80,9 +81,9 @@ func rangesOf(values, cuts []float64, step schema.Step) []schema.Range {
 		}
 	}
 	if !step.Snaps() {
-		return []schema.Range{circuit.NewRange(low, high)}
+		return []layout.Range{circuit.NewRange(low, high)}
 	}
-	var below, above []schema.Range
+	var below, above []layout.Range
 	if low < first {
 		below = append(below, circuit.NewRange(low, math.Nextafter(first, low)))
 	}
@@ -94,7 +95,7 @@ func rangesOf(values, cuts []float64, step schema.Step) []schema.Range {
 
 // quantiles groups sorted values into at most count ranges of like weight. A common value
 // weighs no more than a range's fair share, so it gets one range and leaves the rest for others.
-func quantiles(values []float64, count int) []schema.Range {
+func quantiles(values []float64, count int) []layout.Range {
 	var distinct, weights []float64
 	for i, x := range values {
 		if i == 0 || x != values[i-1] {
@@ -112,14 +113,14 @@ func quantiles(values []float64, count int) []schema.Range {
 	for i := range weights {
 		weights[i] = min(weights[i], left/float64(shares))
 	}
-	var ranges []schema.Range
+	var ranges []layout.Range
 	for _, group := range circuit.EvenSpans(weights, count) {
 		ranges = append(ranges, circuit.NewRange(distinct[group.From], distinct[group.To-1]))
 	}
 	return ranges
 }
 
-func checkRange(column schema.Feature, splits []*model.Split) error {
+func checkRange(column layout.Feature, splits []*model.Split) error {
 	low, high := column.Ranges[0].Low(), column.Ranges[len(column.Ranges)-1].High()
 	for _, split := range splits {
 		if slices.ContainsFunc(finite(split.Cuts), func(cut float64) bool { return cut < low || cut >= high }) {

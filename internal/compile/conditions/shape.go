@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"hedgerow/internal/ir"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // shapes decides where to cut each run of digits, for the demands of one level.
@@ -52,7 +53,7 @@ func (s *shapes) choose(r request) *shape {
 	}
 	best := &shape{cost: math.Inf(1)}
 	s.chosen[r] = best
-	if r.level+schema.Halvings(r.to-r.from) > s.column.Planes[len(s.column.Planes)-1].Level {
+	if r.level+layout.Halvings(r.to-r.from) > s.column.Planes[len(s.column.Planes)-1].Level {
 		return best
 	}
 	if r.to-r.from == 1 {

@@ -6,7 +6,8 @@ import (
 
 	"hedgerow/internal/compile/poly"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A graph is a network with its values numbered as the model has them: features, then neurons.
@@ -69,7 +70,7 @@ type fitted struct {
 const reachMargin = 1.02
 
 // fitActivations gives each layer of activations the fewest levels that keep to its allowed error.
-func (g graph) fitActivations(ranges []schema.Range, allowed []float64, cache poly.Cache) *fitted {
+func (g graph) fitActivations(ranges []layout.Range, allowed []float64, cache poly.Cache) *fitted {
 	f := &fitted{g, make([]interval, g.size()), make([]*poly.Approximation, g.size())}
 	for v, r := range ranges {
 		f.bounds[v] = interval{r.Low(), r.High()}

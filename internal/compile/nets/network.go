@@ -16,7 +16,8 @@ import (
 	"hedgerow/internal/ir"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A network is a neural network bound to a layout.
@@ -24,7 +25,7 @@ type network struct {
 	graph
 	fit     *fitted
 	placed  *placement
-	layout  *schema.Layout
+	layout  *layout.Layout
 	columns []int
 	outputs []circuit.Output
 	// siblings holds, for each wide sum, all that have its inputs and its level, in order.
@@ -36,11 +37,11 @@ type network struct {
 }
 
 // placeNetwork fits a network to a schema's ranges.
-func placeNetwork(m *model.Model, s *schema.Schema) (p *placement, columns []int, err error) {
+func placeNetwork(m *model.Model, s *layout.Schema) (p *placement, columns []int, err error) {
 	if columns, err = circuit.MatchColumns(m, s); err != nil {
 		return nil, nil, err
 	}
-	ranges := make([]schema.Range, len(columns))
+	ranges := make([]layout.Range, len(columns))
 	for i, column := range columns {
 		if column < 0 {
 			return nil, nil, circuit.Misfit("the model reads %q, which the dataset does not have", m.Features[i].Name)
@@ -58,7 +59,7 @@ func placeNetwork(m *model.Model, s *schema.Schema) (p *placement, columns []int
 	return place(g.fitActivations(ranges, allowed, poly.Cache{})), columns, nil
 }
 
-func newNetwork(p *placement, columns []int, layout *schema.Layout) *network {
+func newNetwork(p *placement, columns []int, layout *layout.Layout) *network {
 	n := &network{graph: p.graph, fit: p.fit, placed: p, layout: layout, columns: columns, siblings: make([][]int32, p.size())}
 	byInputs := map[string][]int32{}
 	for v := p.features; v < p.size(); v++ {
@@ -121,7 +122,7 @@ func inputsKey(height int, inputs []int32) string {
 }
 
 // Bind refuses a dataset that lacks a column, the levels or the precision that the network needs.
-func Bind(m *model.Model, layout *schema.Layout) (*circuit.Plan, error) {
+func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	profile := layout.Schema.Profile
 	p, columns, err := placeNetwork(m, layout.Schema)
 	if err != nil {

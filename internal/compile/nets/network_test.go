@@ -15,11 +15,12 @@ import (
 	"hedgerow/internal/compile/circuittest"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 func fixtureNetwork(name string) *model.Model {
-	return must(model.Read(must(os.ReadFile("../model/testdata/network-"+name+".onnx")), model.Options{}))
+	return must(model.Read(must(os.ReadFile("../../model/testdata/network-"+name+".onnx")), model.Options{}))
 }
 
 func normalRows(seed uint64, count, width int) [][]float64 {
@@ -33,7 +34,7 @@ func normalRows(seed uint64, count, width int) [][]float64 {
 }
 
 // cornerRows have every cell at one end of its range.
-func cornerRows(layout *schema.Layout, count int) [][]float64 {
+func cornerRows(layout *layout.Layout, count int) [][]float64 {
 	rows := normalRows(9, count, len(layout.Columns))
 	for _, row := range rows {
 		for j, f := range layout.Schema.Features {
@@ -81,7 +82,7 @@ func bindToSample(m *model.Model, sample [][]float64) (*model.Model, *circuit.Pl
 }
 
 func TestEveryNetworkCompilesToItsScores(t *testing.T) {
-	for _, path := range must(filepath.Glob("../model/testdata/network-*.onnx")) {
+	for _, path := range must(filepath.Glob("../../model/testdata/network-*.onnx")) {
 		name := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(path), "network-"), ".onnx")
 		t.Run(name, func(t *testing.T) {
 			m := fixtureNetwork(name)
@@ -155,7 +156,7 @@ func TestNetworksSaveLevelsAndMultiplications(t *testing.T) {
 		depth, multiplications int
 	}{
 		{"a linear model needs no level", fixtureNetwork("logistic-binary"), 0, 0},
-		// 64 and 12 squares make 16 and 3 pools, and the 16 are refreshed only as the next layer's 12 sums.
+		// 64 and 12 squares make 16 and 3 pools, and the 16 are relinearised only as the next layer's 12 sums.
 		{"batch norm, pooling and coefficients are free", fixtureNetwork("convolutions-script"), 4, 15},
 		{"products are summed before they are relinearised", dense("square", 3, 40, 2), 2, 2},
 	} {
@@ -198,7 +199,7 @@ func TestNetworksFitTheirMemoryAndSplit(t *testing.T) {
 
 func TestCalibrationTravelsWithTheModel(t *testing.T) {
 	m, plan := bindToSample(dense("relu", 3, 4, 1), normalRows(6, 200, 3))
-	again := must(Bind(must(model.Read(m.Encode(), model.Options{})), must(schema.ParseLayout(plan.Layout.Encode()))))
+	again := must(Bind(must(model.Read(m.Encode(), model.Options{})), must(layout.ParseLayout(plan.Layout.Encode()))))
 	if !reflect.DeepEqual(again.Outputs, plan.Outputs) || must(again.Compile(again.Whole(), circuittest.Plenty)).String() != must(plan.Compile(plan.Whole(), circuittest.Plenty)).String() {
 		t.Error("a worker would compile another program")
 	}
@@ -236,11 +237,11 @@ func TestNetworkRefusals(t *testing.T) {
 
 func TestInputRanges(t *testing.T) {
 	got := inputRanges([][]float64{{21, -3, 7, 0}, {79, 5, 7, 0}})
-	if want := []schema.Range{{4, 96}, {-5, 7}, {5, 9}, {-1, 1}}; !slices.Equal(got, want) {
+	if want := []layout.Range{{4, 96}, {-5, 7}, {5, 9}, {-1, 1}}; !slices.Equal(got, want) {
 		t.Errorf("ranges %v, want %v", got, want)
 	}
 	pixels := inputRanges([][]float64{make([]float64, 10), append(slices.Repeat([]float64{255}, 8), 30, 0)})
-	if !slices.Equal(pixels, slices.Repeat([]schema.Range{{0, 255}}, 10)) {
+	if !slices.Equal(pixels, slices.Repeat([]layout.Range{{0, 255}}, 10)) {
 		t.Errorf("pixels have the ranges %v", pixels)
 	}
 }

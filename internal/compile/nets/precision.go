@@ -10,7 +10,8 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/ir"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 const (
@@ -87,7 +88,7 @@ func (f *fitted) stepPower(scores [][]float64) int {
 }
 
 // outputsFor takes its steps from the scores of a sample's rows, or else from the profile.
-func (f *fitted) outputsFor(profile schema.Profile, scores [][]float64) []circuit.Output {
+func (f *fitted) outputsFor(profile layout.Profile, scores [][]float64) []circuit.Output {
 	outputs := make([]circuit.Output, f.model.Outputs())
 	for o := range outputs {
 		step := math.Ldexp(1, profile.StepPower)
@@ -107,10 +108,10 @@ func (f *fitted) resultPrimes(outputs []circuit.Output) int {
 		reach := f.bounds[int(f.firstOutput())+o].size() + math.Abs(f.model.Base[o])
 		bits = max(bits, math.Log2(resultHeadroom*max(reach, output.Step)*output.Scale))
 	}
-	if !(bits < schema.ResultBits*schema.MaxResultPrimes) {
+	if !(bits < layout.ResultBits*layout.MaxResultPrimes) {
 		return math.MaxInt32
 	}
-	return int(bits/schema.ResultBits) + 1
+	return int(bits/layout.ResultBits) + 1
 }
 
 // boundErrors runs the circuit on plain rows with made-up noise, and reports whether the scores keep to tolerance.
@@ -127,7 +128,7 @@ func (n *network) boundErrors(rows, scores [][]float64) (precise bool, err error
 	noisy := program.Simulate(func(column, _ int) []float64 {
 		slots := make([]float64, max(noisyTrials, len(rows)))
 		for i := range slots {
-			slots[i], _ = n.layout.Columns[column].Encoding.(schema.Real)(rows[i%len(rows)][features[column]])
+			slots[i], _ = n.layout.Columns[column].Encoding.(layout.Real)(rows[i%len(rows)][features[column]])
 		}
 		return slots
 	}, func(index int, slots []float64) {

@@ -9,11 +9,12 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // SchemaFor returns the schema for a network, which needs a sample.
-func SchemaFor(m *model.Model, options circuit.Options) (*schema.Schema, error) {
+func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) {
 	if options.DiscloseThresholds || options.Approximate {
 		return nil, problem.New(problem.Usage, "--disclose-thresholds and --approximate are for trees, and this model is a network").Hint("leave them out")
 	}
@@ -22,7 +23,7 @@ func SchemaFor(m *model.Model, options circuit.Options) (*schema.Schema, error) 
 }
 
 // describeNetwork gives a schema the ranges of a sample, and the least profile that carries the network on them.
-func describeNetwork(m *model.Model, s *schema.Schema, sample [][]float64) error {
+func describeNetwork(m *model.Model, s *layout.Schema, sample [][]float64) error {
 	sample, err := usableRows(sample)
 	if err != nil {
 		return err
@@ -32,9 +33,9 @@ func describeNetwork(m *model.Model, s *schema.Schema, sample [][]float64) error
 			return err
 		}
 	}
-	s.Mode = schema.Network
+	s.Mode = layout.Network
 	for i, r := range inputRanges(sample) {
-		s.Features[i].Ranges = []schema.Range{r}
+		s.Features[i].Ranges = []layout.Range{r}
 	}
 	p, _, err := placeNetwork(m, s)
 	if err != nil {
@@ -43,13 +44,13 @@ func describeNetwork(m *model.Model, s *schema.Schema, sample [][]float64) error
 	s.Profile.StepPower = p.fit.stepPower(p.fit.scoresOf(p.fit.trialRows()))
 	for _, s.Profile.Precision = range s.Precisions() {
 		s.Profile.ResultPrimes = p.fit.resultPrimes(p.fit.outputsFor(s.Profile, nil))
-		layout := deepen(s, p.depth(), !m.Network.Polynomial())
-		if layout == nil {
+		l := deepen(s, p.depth(), !m.Network.Polynomial())
+		if l == nil {
 			break
 		}
-		if _, err = Bind(m, layout); err == nil && m.Network.Polynomial() {
+		if _, err = Bind(m, l); err == nil && m.Network.Polynomial() {
 			// It must also do for a `score` that is given no sample.
-			_, err = Bind(calibrated(m, nil), layout)
+			_, err = Bind(calibrated(m, nil), l)
 		}
 		if !errors.Is(err, problem.Mismatch) {
 			return err
@@ -64,13 +65,13 @@ const largestKeys = 480 << 20
 
 // deepen sets the depth class and returns the layout, or nil if there is none. Where the ring
 // has room, approximations get spare levels, so that a retrained network or another sample still fits.
-func deepen(s *schema.Schema, depth int, spare bool) *schema.Layout {
-	at := func(depth int) *schema.Layout {
+func deepen(s *layout.Schema, depth int, spare bool) *layout.Layout {
+	at := func(depth int) *layout.Layout {
 		if s.Profile.Levels = depth; s.Validate() != nil {
 			return nil
 		}
-		if layout, err := s.WidestLayout(); err == nil && layout.Params.KeysSize() <= largestKeys {
-			return layout
+		if l, err := s.WidestLayout(); err == nil && l.Params.KeysSize() <= largestKeys {
+			return l
 		}
 		return nil
 	}
@@ -79,15 +80,15 @@ func deepen(s *schema.Schema, depth int, spare bool) *schema.Layout {
 		class = (depth + 5) / 4 * 4
 	}
 	for ; least != nil && class >= depth; class-- {
-		if layout := at(class); layout != nil && layout.Params.Slots() == least.Params.Slots() {
-			return layout
+		if l := at(class); l != nil && l.Params.Slots() == least.Params.Slots() {
+			return l
 		}
 	}
 	return nil
 }
 
 // inputRanges widens each column's sampled values, and rounds them so that they show little of the sample.
-func inputRanges(sample [][]float64) []schema.Range {
+func inputRanges(sample [][]float64) []layout.Range {
 	seen := make([]interval, len(sample[0]))
 	for i, x := range sample[0] {
 		seen[i] = interval{x, x}
@@ -108,9 +109,9 @@ func inputRanges(sample [][]float64) []schema.Range {
 	}
 	// Many columns with the very same ends are pixels or the like, and those are the ends of all of them.
 	if filled >= max(8, len(seen)/8) && all.low < all.high {
-		return slices.Repeat([]schema.Range{circuit.NewRange(all.low, all.high)}, len(seen))
+		return slices.Repeat([]layout.Range{circuit.NewRange(all.low, all.high)}, len(seen))
 	}
-	ranges := make([]schema.Range, len(seen))
+	ranges := make([]layout.Range, len(seen))
 	for i, s := range seen {
 		margin := cmp.Or(s.high-s.low, s.size(), 4) / 4
 		unit := circuit.PowerOfTwoBelow(margin) / 2

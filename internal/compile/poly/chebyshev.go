@@ -8,9 +8,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"hedgerow/internal/he"
 	"hedgerow/internal/ir"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/layout"
 )
 
 // Interpolate returns the Chebyshev series that takes these values at the nodes cos(π(i+½)/n).
@@ -47,12 +48,12 @@ func SeriesDeviation(series []float64) float64 {
 
 // A Basis makes the Chebyshev polynomials of one value, each once and only if asked for.
 type Basis struct {
-	params *he.Params
+	params *ckks.Params
 	powers map[int]*ir.Value
 }
 
 // NewBasis takes a value from -1 to 1, whose level and scale are set.
-func NewBasis(params *he.Params, x *ir.Value) *Basis {
+func NewBasis(params *ckks.Params, x *ir.Value) *Basis {
 	return &Basis{params, map[int]*ir.Value{0: ir.One, 1: x}}
 }
 
@@ -72,9 +73,9 @@ func (b *Basis) power(k int) *ir.Value {
 // SeriesDepth is how many levels below the basis's value [Basis.Evaluate] can leave a series.
 func SeriesDepth(degree, stride int) int {
 	if stride >= degree {
-		return schema.Halvings(degree) + 1
+		return layout.Halvings(degree) + 1
 	}
-	return max(schema.Halvings(stride)+1, schema.Halvings((degree-1)/stride*stride)) + 1
+	return max(layout.Halvings(stride)+1, layout.Halvings((degree-1)/stride*stride)) + 1
 }
 
 // Evaluate returns a series' value at a level and scale, by Paterson and Stockmeyer's
@@ -116,7 +117,7 @@ func quotient(series []float64, giant int) []float64 {
 // evaluateShallow returns the value of an odd series, plus a constant, of degree 2ᵈ−1 in just d levels.
 // It is at the scale of its level's prime, as the value of another basis should be.
 func (b *Basis) evaluateShallow(series []float64) *ir.Value {
-	depth := schema.Halvings(len(series))
+	depth := layout.Halvings(len(series))
 	level := b.powers[1].Level - depth
 	return b.halve(slices.Clone(series), 1<<(depth/2), level, float64(b.params.Prime(level+1)))
 }
@@ -124,7 +125,7 @@ func (b *Basis) evaluateShallow(series []float64) *ir.Value {
 // halve divides a series until it is short, and its powers are high enough to be weighted.
 func (b *Basis) halve(series []float64, short, level int, scale float64) *ir.Value {
 	v := &ir.Value{Op: ir.Rescale, Level: level, Scale: scale}
-	for len(series) > 2 && (len(series) > short || b.powers[1].Level-schema.Halvings(len(series)-1) <= level) {
+	for len(series) > 2 && (len(series) > short || b.powers[1].Level-layout.Halvings(len(series)-1) <= level) {
 		giant := len(series) / 2
 		inner := scale * float64(b.params.Prime(level+1)) / b.power(giant).Scale
 		v.Add(1, b.halve(quotient(series, giant), short, level+1, inner), b.power(giant))

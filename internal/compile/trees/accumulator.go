@@ -3,7 +3,7 @@ package trees
 import (
 	"slices"
 
-	"hedgerow/internal/he"
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
 )
 
@@ -43,7 +43,7 @@ const (
 // newAccumulator takes the scale that the finished sum must have.
 func newAccumulator(out *ir.Builder, scale float64) *accumulator {
 	a := &accumulator{out: out, scale: scale, bottom: out.Layout.Schema.Profile.BottomLevel()}
-	for level := range out.Layout.Schema.Profile.FlatLevel(he.MaxDegree) + 1 {
+	for level := range out.Layout.Schema.Profile.FlatLevel(ckks.MaxDegree) + 1 {
 		a.levels = append(a.levels, levelSum{open: a.at(ir.Sum, level)})
 	}
 	return a
@@ -84,7 +84,7 @@ func (a *accumulator) add(weight float64, forms ...ir.Form) {
 // place takes the degree of the product that the monomial comes from, so that all its monomials can share a level.
 func (a *accumulator) place(m monomial, degree int) {
 	level := a.out.Layout.Schema.Profile.FlatLevel(degree)
-	if degree > he.MaxDegree || slices.ContainsFunc(m.factors, func(v *ir.Value) bool { return v.Level < level }) {
+	if degree > ckks.MaxDegree || slices.ContainsFunc(m.factors, func(v *ir.Value) bool { return v.Level < level }) {
 		level = a.bottom
 	}
 	a.levels[level].waiting = append(a.levels[level].waiting, m)

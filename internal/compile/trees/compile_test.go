@@ -12,7 +12,8 @@ import (
 	"hedgerow/internal/compile/circuittest"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 var everyClass = []string{"uint8", "int24", "dec16.2", "dec40.3", "float32", "float64", "labels"}
@@ -35,7 +36,7 @@ func TestEveryRowTakesTheModelsBranches(t *testing.T) {
 }
 
 func TestEachDepthClassHoldsItsLongestPath(t *testing.T) {
-	for depth := schema.MinDepth; depth <= schema.MaxDepth; depth *= 2 {
+	for depth := layout.MinDepth; depth <= layout.MaxDepth; depth *= 2 {
 		for _, precision := range []int{36, 38} {
 			// Rows that miss every cell go left, and so to the end of the path.
 			w := newWorld(uint64(depth), 1, slices.Repeat([]string{"uint8"}, depth)...).atPrecision(precision)
@@ -164,7 +165,7 @@ func TestPrintedProgram(t *testing.T) {
 	m := &model.Model{Named: true, Features: []model.Feature{{Name: "age"}}, Base: []float64{1}, Trees: []model.Tree{{
 		Splits: []model.Split{{Cuts: []float64{79.5}, MissingLeft: true, Left: ^0, Right: ^1}}, Leaves: [][]float64{{0.5}, {2}},
 	}}}
-	plan := must(Bind(m, must(schema.NewSurvey(must(SchemaFor(m, circuit.Options{})), nil, false).Layout())))
+	plan := must(Bind(m, must(layout.NewClassifier(must(SchemaFor(m, circuit.Options{})), nil, false).Layout())))
 	const want = `v0@2 = load "age" digit 0 < 2
 v1@2 = load "age" digit 1 < 1
 v2@2 = load "age" digit 0 < 1
@@ -196,22 +197,22 @@ func TestMisfitsAreRefused(t *testing.T) {
 	for _, tt := range []struct {
 		name    string
 		options circuit.Options
-		change  func(w *world, s *schema.Schema)
+		change  func(w *world, s *layout.Schema)
 	}{
-		{"a new column", circuit.Options{}, func(w *world, _ *schema.Schema) { w.Features[0].Name = "other" }},
-		{"two features on one column", circuit.Options{}, func(w *world, _ *schema.Schema) { w.Features[1].Name = "X0" }},
-		{"no names", circuit.Options{}, func(w *world, _ *schema.Schema) { w.Named = false }},
-		{"deeper paths", circuit.Options{}, func(w *world, _ *schema.Schema) { w.growChain(60) }},
-		{"rounded values", circuit.Options{}, func(_ *world, s *schema.Schema) { s.Float32 = true }},
-		{"numbers for labels", circuit.Options{}, func(w *world, _ *schema.Schema) { w.Features[1].Labels = nil }},
-		{"unseen labels", circuit.Options{}, func(w *world, _ *schema.Schema) { w.Features[1].RefuseUnseen = true }},
-		{"a new label", circuit.Options{}, func(w *world, _ *schema.Schema) {
+		{"a new column", circuit.Options{}, func(w *world, _ *layout.Schema) { w.Features[0].Name = "other" }},
+		{"two features on one column", circuit.Options{}, func(w *world, _ *layout.Schema) { w.Features[1].Name = "X0" }},
+		{"no names", circuit.Options{}, func(w *world, _ *layout.Schema) { w.Named = false }},
+		{"deeper paths", circuit.Options{}, func(w *world, _ *layout.Schema) { w.growChain(60) }},
+		{"rounded values", circuit.Options{}, func(_ *world, s *layout.Schema) { s.Float32 = true }},
+		{"numbers for labels", circuit.Options{}, func(w *world, _ *layout.Schema) { w.Features[1].Labels = nil }},
+		{"unseen labels", circuit.Options{}, func(w *world, _ *layout.Schema) { w.Features[1].RefuseUnseen = true }},
+		{"a new label", circuit.Options{}, func(w *world, _ *layout.Schema) {
 			w.Features[1].Labels[0] = "new"
 			stump(w, model.Split{Feature: 1, Cuts: []float64{0}})
 		}},
-		{"a new cut", circuit.Options{DiscloseThresholds: true}, func(w *world, _ *schema.Schema) { stump(w, model.Split{Cuts: []float64{0.123}}) }},
-		{"a cut beyond the range", circuit.Options{Approximate: true}, func(w *world, _ *schema.Schema) { stump(w, model.Split{Cuts: []float64{1e6}}) }},
-		{"more noise", circuit.Options{}, func(w *world, _ *schema.Schema) {
+		{"a new cut", circuit.Options{DiscloseThresholds: true}, func(w *world, _ *layout.Schema) { stump(w, model.Split{Cuts: []float64{0.123}}) }},
+		{"a cut beyond the range", circuit.Options{Approximate: true}, func(w *world, _ *layout.Schema) { stump(w, model.Split{Cuts: []float64{1e6}}) }},
+		{"more noise", circuit.Options{}, func(w *world, _ *layout.Schema) {
 			// Pairs of trees that cancel add noise and no score.
 			for range 2000 {
 				for _, leaves := range [][][]float64{{{1}, {-1}}, {{-1}, {1}}} {

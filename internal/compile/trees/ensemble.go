@@ -9,13 +9,14 @@ import (
 	"hedgerow/internal/compile/conditions"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // An ensemble is the source for a model of trees.
 type ensemble struct {
 	*forest
-	layout     *schema.Layout
+	layout     *layout.Layout
 	costs      ir.CostModel
 	conditions *conditions.Set
 	model      *model.Model
@@ -26,7 +27,7 @@ type ensemble struct {
 }
 
 // newEnsemble takes the model's [magnitudes], which are the same on every layout.
-func newEnsemble(m *model.Model, sizes []magnitude, layout *schema.Layout) (*ensemble, error) {
+func newEnsemble(m *model.Model, sizes []magnitude, layout *layout.Layout) (*ensemble, error) {
 	found, err := conditions.NewSet(m, layout)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"hedgerow/internal/he"
+	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
 )
 
@@ -50,7 +50,7 @@ func (m *multiplier) cheapest(p path) factoring {
 	if m.profile.Nests() {
 		best = m.nested(outputs)
 	}
-	for degree := 1; degree <= min(n, he.MaxDegree); degree++ {
+	for degree := 1; degree <= min(n, ckks.MaxDegree); degree++ {
 		level := m.profile.FlatLevel(degree)
 		flat := m.flat(0, degree, level)
 		if flat.cost += outputs * m.costs.LastProduct(degree, level); flat.cost < best.cost {

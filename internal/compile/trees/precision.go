@@ -7,7 +7,8 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // approximateTolerance is the same where the mode's own error is larger still.
@@ -18,14 +19,14 @@ const schemaMargin = 1.05
 
 // chooseProfile gives the schema the least depth and precision that carry the model on the widest grids. It
 // prefers a profile that is precise for every row alike, since made-up rows can mistake which scores are ordinary.
-func chooseProfile(m *model.Model, s *schema.Schema) error {
+func chooseProfile(m *model.Model, s *layout.Schema) error {
 	sizes := magnitudes(m)
 	for _, way := range []struct {
 		resultPrimes int
 		isolating    bool
 	}{{0, false}, {2, false}, {2, true}} {
 		for _, precision := range s.Precisions() {
-			s.Profile = schema.Profile{Depth: max(s.Profile.Depth, schema.MinDepth), Precision: precision, ResultPrimes: way.resultPrimes}
+			s.Profile = layout.Profile{Depth: max(s.Profile.Depth, layout.MinDepth), Precision: precision, ResultPrimes: way.resultPrimes}
 			if precise, err := tryProfile(m, sizes, s, way.isolating); precise || err != nil {
 				return err
 			}
@@ -36,27 +37,27 @@ func chooseProfile(m *model.Model, s *schema.Schema) error {
 }
 
 // tryProfile deepens the schema's profile until it holds the model's paths, and reports whether it is precise enough.
-func tryProfile(m *model.Model, sizes []magnitude, s *schema.Schema, isolating bool) (precise bool, err error) {
+func tryProfile(m *model.Model, sizes []magnitude, s *layout.Schema, isolating bool) (precise bool, err error) {
 	if err := s.Validate(); err != nil {
 		return false, err
 	}
-	layout, err := s.WidestLayout()
+	l, err := s.WidestLayout()
 	if err != nil {
 		return false, err
 	}
-	e, err := newEnsemble(m, sizes, layout)
+	e, err := newEnsemble(m, sizes, l)
 	if err != nil {
 		return false, err
 	}
-	if e.depth() >= schema.MaxDepth {
-		return false, problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), schema.MaxDepth-1).
+	if e.depth() >= layout.MaxDepth {
+		return false, problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), layout.MaxDepth-1).
 			Hint("train with a maximum depth")
 	}
 	if precise = e.precise(schemaMargin); !precise && isolating {
 		precise = e.preciseWithoutOutliers(schemaMargin)
 	}
-	if depth := max(e.depth(), e.outlierDepth()); depth >= s.Profile.Depth && depth < schema.MaxDepth {
-		s.Profile.Depth = 1 << schema.Halvings(depth+1)
+	if depth := max(e.depth(), e.outlierDepth()); depth >= s.Profile.Depth && depth < layout.MaxDepth {
+		s.Profile.Depth = 1 << layout.Halvings(depth+1)
 		return tryProfile(m, sizes, s, isolating)
 	}
 	return precise, nil
@@ -90,7 +91,7 @@ func (e *ensemble) precise(margin float64) bool {
 
 // newOutput takes what is known of an output's scores, and bounds on any. It keeps
 // only powers of two and a coarse centre, which the data owner learns.
-func newOutput(size magnitude, scores extremes, tolerance float64, s *schema.Schema) circuit.Output {
+func newOutput(size magnitude, scores extremes, tolerance float64, s *layout.Schema) circuit.Output {
 	o := circuit.Output{Middle: size.Middle}
 	if width := scores.most - scores.least; width > 0 {
 		// This is zero for the usual scores, whose range is wider than their offset.
@@ -144,7 +145,7 @@ func (b errorBudget) bound() float64 {
 }
 
 // weightUnit is what one step of a product's integer weight adds to a score.
-func weightUnit(layout *schema.Layout, outputScale float64) float64 {
+func weightUnit(layout *layout.Layout, outputScale float64) float64 {
 	unit := layout.Scale * layout.Scale / outputScale
 	for level := layout.Schema.Profile.BottomLevel(); level <= layout.Schema.Profile.FlatLevel(2); level++ {
 		unit /= float64(layout.Params.Prime(level))
@@ -155,7 +156,7 @@ func weightUnit(layout *schema.Layout, outputScale float64) float64 {
 // weightedRescales bounds those at an output's scale whose noise reaches one row. Each part of a block
 // rescales its own sum, and there are at most as many parts as trees. The result's encryption of zero rounds once more.
 // Nested products add under two Horner groups for each split below a root.
-func (f *forest) weightedRescales(output int, profile schema.Profile) float64 {
+func (f *forest) weightedRescales(output int, profile layout.Profile) float64 {
 	count := max(len(f.trees), 1) + 1
 	for _, t := range f.trees {
 		if profile.Nests() && t.outputs().Contains(output) {

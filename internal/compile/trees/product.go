@@ -6,14 +6,15 @@ import (
 
 	"hedgerow/internal/compile/conditions"
 	"hedgerow/internal/ir"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A multiplier chooses the order of the products along paths. For each path it takes the
 // cheapest order given the products that exist, and keeps every value as low as its users allow.
 type multiplier struct {
 	costs         ir.CostModel
-	profile       schema.Profile
+	profile       layout.Profile
 	bottom, top   int
 	conditionCost func(condition int) float64
 	conditions    map[int]*factor
@@ -48,7 +49,7 @@ type choice struct {
 	splitPoint int
 }
 
-func newMultiplier(costs ir.CostModel, profile schema.Profile, conditionCost func(int) float64) *multiplier {
+func newMultiplier(costs ir.CostModel, profile layout.Profile, conditionCost func(int) float64) *multiplier {
 	return &multiplier{
 		costs: costs, profile: profile, bottom: profile.BottomLevel(), top: profile.ConditionLevel(), conditionCost: conditionCost,
 		conditions: map[int]*factor{}, segments: map[edge]int{}, products: []*factor{nil},

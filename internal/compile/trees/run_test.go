@@ -8,7 +8,8 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/circuittest"
 	"hedgerow/internal/exec"
-	"hedgerow/internal/he"
+
+	"hedgerow/internal/ckks"
 )
 
 func encrypt(w *world, options circuit.Options, rows [][]float64) *circuittest.Block {
@@ -23,10 +24,10 @@ func TestEncryptedScoresKeepTheirBound(t *testing.T) {
 		options       circuit.Options
 		precision     int
 	}{
-		{"on Lattigo", he.LattigoBackend, newWorld(1, 2, "uint8").growBushy(3, 3), circuit.Options{}, 36},
+		{"on Lattigo", ckks.LattigoBackend, newWorld(1, 2, "uint8").growBushy(3, 3), circuit.Options{}, 36},
 		{"every level", "", newWorld(3, 1, "float32", "labels").growChain(31), circuit.Options{}, 36},
 		{"every level, nested", "", newWorld(2, 1, "float32", "labels").growChain(31).atPrecision(38), circuit.Options{}, 38},
-		{"nested on Lattigo", he.LattigoBackend, newWorld(1, 1, "uint8").growChain(7).atPrecision(38), circuit.Options{}, 38},
+		{"nested on Lattigo", ckks.LattigoBackend, newWorld(1, 1, "uint8").growChain(7).atPrecision(38), circuit.Options{}, 38},
 		{"disclosed", "", newWorld(3, 3, "float64", "labels").growBushy(6, 5).growOblivious(4), circuit.Options{DiscloseThresholds: true}, 36},
 		{"many trees", "", newWorld(4, 1, "uint8", "labels").growBushy(1500, 2), circuit.Options{}, 38},
 		{"approximate", "", newWorld(5, 1, "dec16.2", "labels").growBushy(4, 4), circuit.Options{Approximate: true}, 33},

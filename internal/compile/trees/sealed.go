@@ -10,7 +10,8 @@ import (
 	"hedgerow/internal/ir"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // A sealed model's programs load from these three columns, not from the dataset's.
@@ -28,7 +29,7 @@ const (
 // Each node is a condition of its own, which holds for the rows that go right.
 type sealedForest struct {
 	*forest
-	layout  *schema.Layout
+	layout  *layout.Layout
 	outputs []circuit.Output
 	// firstLeaf holds each node's first plane in LeafColumn, and then the first output's base's.
 	firstLeaf []int
@@ -56,16 +57,16 @@ func (s *sealedForest) leafOf(p path) int {
 func (s *sealedForest) baseOf(output int) int { return s.firstLeaf[s.nodes()] + output }
 
 // BindSealed plans a sealed model, of which it reads only the trees' shapes. The outputs are [Sealing].Public.
-func BindSealed(shape *model.Model, layout *schema.Layout, outputs []circuit.Output) (*circuit.Plan, error) {
-	s, profile := newSealedForest(shape), layout.Schema.Profile
+func BindSealed(shape *model.Model, l *layout.Layout, outputs []circuit.Output) (*circuit.Plan, error) {
+	s, profile := newSealedForest(shape), l.Schema.Profile
 	if s.depth() > profile.Depth/2 {
 		return nil, problem.New(problem.Damaged, "the sealed model's trees are deeper than its schema allows").Hint("seal the model again")
 	}
-	planes := func(name string, count, level int) schema.Column {
-		return schema.Column{Name: name, Planes: slices.Repeat([]schema.Plane{{Level: level, Scale: layout.Scale}}, count)}
+	planes := func(name string, count, level int) layout.Column {
+		return layout.Column{Name: name, Planes: slices.Repeat([]layout.Plane{{Level: level, Scale: l.Scale}}, count)}
 	}
-	loads := *layout
-	loads.Columns = []schema.Column{
+	loads := *l
+	loads.Columns = []layout.Column{
 		AnswerColumn: planes("answers", s.nodes(), profile.AnswerLevel()),
 		SignColumn:   planes("signs", s.nodes(), profile.AnswerLevel()),
 		LeafColumn:   planes("leaves", s.baseOf(len(outputs)), profile.LeafLevel()),

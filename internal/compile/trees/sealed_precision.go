@@ -6,18 +6,19 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // MaxSealedDepth is the most conditions on a sealed path. The leaf takes one level of the deepest profile.
-const MaxSealedDepth = schema.MaxDepth / 2
+const MaxSealedDepth = layout.MaxDepth / 2
 
 // sealedScale is the scale of every sealed output, each of which is counted in a unit of its own.
 const sealedScale = 0x1p48
 
 // A Sealing is what a model's owner must encrypt so that [BindSealed]'s programs give the model's scores.
 type Sealing struct {
-	Layout *schema.Layout
+	Layout *layout.Layout
 	// Outputs are for the key's holders. Public has them in units that hide how large the scores are.
 	Outputs, Public []circuit.Output
 	// Leaves holds, in those units, what going right adds to each output at each node, and then each output's base.
@@ -26,7 +27,7 @@ type Sealing struct {
 
 // Seal gives a sealed schema the least profile that keeps a model within tolerance.
 // The disguised model scores as the original does, on the schema's columns.
-func Seal(original, disguised *model.Model, s *schema.Schema) (*Sealing, error) {
+func Seal(original, disguised *model.Model, s *layout.Schema) (*Sealing, error) {
 	f, sealing, sizes := newSealedForest(disguised), &Sealing{}, magnitudes(original)
 	for o, scores := range scoreRanges(original, 1) {
 		output := newOutput(sizes[o], scores, circuit.Tolerance, s)
@@ -37,7 +38,7 @@ func Seal(original, disguised *model.Model, s *schema.Schema) (*Sealing, error) 
 	f.outputs = sealing.Outputs
 	sealing.Leaves = f.leaves(disguised.Base)
 
-	s.Profile.Depth = max(schema.MinDepth, 2<<schema.Halvings(f.depth()))
+	s.Profile.Depth = max(layout.MinDepth, 2<<layout.Halvings(f.depth()))
 	for _, s.Profile.Precision = range s.Precisions() {
 		err := s.Validate()
 		if err == nil {

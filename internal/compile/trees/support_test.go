@@ -9,7 +9,8 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/circuittest"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // pools lists the values of each kind of column. Cuts are drawn from them and their neighbours.
@@ -145,19 +146,19 @@ func (w *world) rows(count int) [][]float64 {
 	return rows
 }
 
-func (w *world) layout(options circuit.Options) *schema.Layout {
-	s, types := must(SchemaFor(w.Model, options)), schema.Types{}
+func (w *world) layout(options circuit.Options) *layout.Layout {
+	s, types := must(SchemaFor(w.Model, options)), layout.Types{}
 	s.Profile.Precision = max(s.Profile.Precision, w.precision)
 	for i, name := range w.classes {
-		var class schema.Class
+		var class layout.Class
 		if class.UnmarshalText([]byte(name)) == nil {
 			types[w.Features[i].Name] = class
 		}
 	}
-	return must(schema.NewSurvey(s, types, false).Layout())
+	return must(layout.NewClassifier(s, types, false).Layout())
 }
 
-func fits(m *model.Model, s *schema.Schema) error {
+func fits(m *model.Model, s *layout.Schema) error {
 	_, err := Bind(m, must(s.WidestLayout()))
 	return err
 }

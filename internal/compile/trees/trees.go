@@ -10,11 +10,12 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/conditions"
 	"hedgerow/internal/model"
-	"hedgerow/internal/schema"
+
+	"hedgerow/internal/layout"
 )
 
 // SchemaFor returns the schema with the smallest profile that carries the model on any table.
-func SchemaFor(m *model.Model, options circuit.Options) (*schema.Schema, error) {
+func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) {
 	s := circuit.DescribeFeatures(m)
 	if err := conditions.Describe(m, s, options); err != nil {
 		return nil, err
@@ -23,7 +24,7 @@ func SchemaFor(m *model.Model, options circuit.Options) (*schema.Schema, error) 
 }
 
 // Bind refuses a dataset that lacks a column, a label, a cut, the depth or the precision that the model needs.
-func Bind(m *model.Model, layout *schema.Layout) (*circuit.Plan, error) {
+func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	e, err := newEnsemble(m, magnitudes(m), layout)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,174 @@
+package ckks
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/tuneinsight/lattigo/v5/ring"
+	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
+
+	"hedgerow/internal/kernel"
+	"hedgerow/internal/problem"
+)
+
+const (
+	minPrimeBits   = 20
+	maxPrimeBits   = 50
+	minSpecialBits = 40
+)
+
+// secureRings gives the largest modulus with 128-bit classical security for a
+// ternary secret and σ = 3.2 (Security Guidelines, eprint 2024/463).
+var secureRings = []struct{ logN, logQP int }{{13, 214}, {14, 430}, {15, 868}, {16, 1747}}
+
+// Params are a ring and a chain of primes. They are immutable.
+type Params struct {
+	logN     int
+	sumLevel int
+	primes   []uint64 // by level, then the special prime
+	costs    func() []float64
+	lattigo  func() ckks.Parameters
+	rings    map[*kernel.Tier]func() *kernel.Ring
+}
+
+// derived maps a list of prime sizes, as text, to its *Params.
+var derived sync.Map
+
+// Derive returns the parameters whose prime at level i has bits[i] bits, on
+// the smallest secure ring. Stored data depends on its choices never changing.
+func Derive(bits []int) (*Params, error) {
+	name := fmt.Sprint(bits)
+	if p, ok := derived.Load(name); ok {
+		return p.(*Params), nil
+	}
+	if len(bits) == 0 || slices.Min(bits) < minPrimeBits || slices.Max(bits) > maxPrimeBits {
+		return nil, problem.New(problem.BadInput, "encryption needs one or more primes of %d to %d bits", minPrimeBits, maxPrimeBits).
+			Hint("make the schema again")
+	}
+	total := 0
+	for _, b := range bits {
+		total += b
+	}
+	for _, r := range secureRings {
+		special := min(r.logQP-total, maxPrimeBits)
+		if special < minSpecialBits {
+			continue
+		}
+		if primes, ok := choosePrimes(r.logN, bits, special); ok {
+			p, _ := derived.LoadOrStore(name, newParams(r.logN, primes))
+			return p.(*Params), nil
+		}
+	}
+	return nil, problem.New(problem.TooLarge, "no ring with 128-bit security holds %d primes of %d bits in all", len(bits), total).
+		Hint("use a shallower model or a lower precision")
+}
+
+// choosePrimes returns a prime for each level and then the special one.
+func choosePrimes(logN int, bits []int, specialBits int) ([]uint64, bool) {
+	step := uint64(4) << logN // the ring needs 4N-th roots of unity
+	sizes := append(slices.Clone(bits), specialBits)
+	primes := make([]uint64, len(sizes))
+	for i, size := range sizes {
+		q := 1<<size - step + 1
+		for slices.Contains(primes, q) || !ring.IsPrime(q) {
+			if q -= step; q < 1<<(size-1) {
+				return nil, false
+			}
+		}
+		primes[i] = q
+	}
+	bySize := map[int][]uint64{}
+	for level, size := range bits {
+		bySize[size] = append(bySize[size], primes[level])
+	}
+	for _, group := range bySize {
+		sortTowardsMedian(group)
+	}
+	for level, size := range bits {
+		primes[level], bySize[size] = bySize[size][0], bySize[size][1:]
+	}
+	return primes, true
+}
+
+// sortTowardsMedian puts the most typical of the descending primes last. They
+// are divided by first, and later squarings magnify their drift the most.
+func sortTowardsMedian(primes []uint64) {
+	median := (primes[len(primes)/2] + primes[(len(primes)-1)/2]) / 2
+	distance := func(q uint64) uint64 { return max(q, median) - min(q, median) }
+	slices.SortStableFunc(primes, func(a, b uint64) int { return cmp.Compare(distance(b), distance(a)) })
+}
+
+func newParams(logN int, primes []uint64) *Params {
+	special := len(primes) - 1
+	p := &Params{
+		logN:   logN,
+		primes: primes,
+		costs: sync.OnceValue(func() []float64 {
+			costs := make([]float64, special)
+			for level := range costs {
+				costs[level] = kernel.MultiplicationCost(primes, level)
+			}
+			return costs
+		}),
+		lattigo: sync.OnceValue(func() ckks.Parameters {
+			// Lattigo's default distributions are those that secureRings assumes.
+			return must(ckks.NewParametersFromLiteral(ckks.ParametersLiteral{
+				LogN: logN, Q: primes[:special], P: primes[special:], RingType: ring.ConjugateInvariant,
+			}))
+		}),
+	}
+	p.rings = p.lazyRings()
+	return p
+}
+
+// WithSumLevel returns parameters whose stored sums keep the primes up to a
+// level, and so can hold larger values. Otherwise they keep only the first.
+func (p *Params) WithSumLevel(level int) *Params {
+	wider := *p
+	wider.sumLevel = level
+	return &wider
+}
+
+// Slots is the number of values in a ciphertext.
+func (p *Params) Slots() int { return 1 << p.logN }
+
+// MaxLevel is the index of the top prime.
+func (p *Params) MaxLevel() int { return len(p.primes) - 2 }
+
+// Prime is what a rescale from this level divides by.
+func (p *Params) Prime(level int) uint64 { return p.primes[:p.special()][level] }
+
+// LogQP is the size in bits of the whole modulus, on which security rests.
+func (p *Params) LogQP() float64 {
+	sum := 0.0
+	for _, q := range p.primes {
+		sum += math.Log2(float64(q))
+	}
+	return sum
+}
+
+// MultiplicationCost is the time to multiply, relinearise and rescale from this
+// level, in NTTs of one limb. It is the same on every processor.
+func (p *Params) MultiplicationCost(level int) float64 { return p.costs()[level] }
+
+// KeysMemory is about how many bytes the keys take in a process that scores. Its coordinator and
+// its worker each hold them as stored and as unpacked, and the back end holds them once more.
+func (p *Params) KeysMemory() int64 { return 12 * int64(p.KeysSize()) }
+
+// special is the index of the special prime.
+func (p *Params) special() int { return len(p.primes) - 1 }
+
+// must and check are for library calls that fail only on a fault in this package.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,88 @@
+package layout
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"hedgerow/internal/ckks"
+	"hedgerow/internal/problem"
+)
+
+// A Layout is a schema with a class for each column. It fixes a dataset's shape.
+type Layout struct {
+	Schema  *Schema
+	Params  *ckks.Params
+	Columns []Column
+	// Scale is that of every upload. The primes that rescale lie close to it.
+	Scale float64
+	// Offsets counts the table's offset columns. Their values are sealed with the ids.
+	Offsets int
+	// rounded records that the data owner chose to round values to float32.
+	rounded bool
+	// stored holds the bytes that the layout was parsed from, if it was.
+	stored []byte
+}
+
+// BlockRows is the most rows in a block.
+func (l *Layout) BlockRows() int { return l.Params.Slots() }
+
+// Equal reports whether two layouts mean the same, in whichever version each was stored.
+func (l *Layout) Equal(other *Layout) bool { return bytes.Equal(l.encode(), other.encode()) }
+
+// WithOffsets returns the layout of a table that has so many offset columns.
+func (l *Layout) WithOffsets(count int) *Layout {
+	changed := *l
+	changed.Offsets, changed.stored = count, nil
+	return &changed
+}
+
+// CheckOffsets refuses offsets that are not one for each of a model's outputs.
+func (l *Layout) CheckOffsets(outputs int) error {
+	if l.Offsets != 0 && l.Offsets != outputs {
+		return problem.New(problem.Mismatch, "the number of offset columns is %d, and that of the model's outputs %d", l.Offsets, outputs).
+			Hint("encrypt the table with one --offset column for each output, in the outputs' order")
+	}
+	return nil
+}
+
+// WidestLayout returns the layout with the most digits, and so the most noise, that a table could need.
+func (s *Schema) WidestLayout() (*Layout, error) {
+	return NewClassifier(s, Types{everyOther: Class{kind: floating, bits: 64}}, false).Layout()
+}
+
+func newLayout(s *Schema, classes []Class, rounded bool) (*Layout, error) {
+	l := &Layout{Schema: s, Columns: make([]Column, len(classes)), rounded: rounded}
+	rules := modes[s.Mode]
+	top, column := rules.leastLevel(s.Profile), rules.columns(l)
+	for i, class := range classes {
+		if (class.kind == fromSchema) != s.fixesGrid(i) {
+			return nil, invalid("%.80q may not have the class %s", s.Features[i].Name, class)
+		}
+		encoding, planes := column(s.Features[i], class)
+		l.Columns[i] = Column{Name: s.Features[i].Name, Class: class, Planes: planes, Encoding: encoding}
+		for _, plane := range planes {
+			top = max(top, plane.Level)
+		}
+	}
+	base := s.BaseBits()
+	var err error
+	if l.Params, err = ckks.Derive(append(base, slices.Repeat([]int{s.Profile.Precision}, top+1-len(base))...)); err != nil {
+		return nil, err
+	}
+	l.Params = l.Params.WithSumLevel(s.Profile.ResultLevel())
+	if l.Scale = float64(l.Params.Prime(top)); rules.scale != nil {
+		l.Scale = rules.scale(s.Profile)
+	}
+	for _, c := range l.Columns {
+		for i := range c.Planes {
+			c.Planes[i].Scale = cmp.Or(c.Planes[i].Scale, l.Scale)
+		}
+	}
+	return l, nil
+}
+
+// fixesGrid reports whether a feature's grid comes from the schema, and not from the table.
+func (s *Schema) fixesGrid(feature int) bool {
+	return !modes[s.Mode].surveyed || len(s.Features[feature].Labels) > 0
+}
