@@ -6,6 +6,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/model"
+	"hedgerow/internal/model/load"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/sealed"
 )
@@ -50,11 +51,11 @@ func ReadModel(r io.Reader, o ModelOptions) (*Model, error) {
 	if dataset.IsSealed(data) {
 		return nil, problem.New(problem.Usage, "this is only the header of a sealed model").Hint("give the folder that holds it")
 	}
-	m, err := engine.Load(data, model.Options{Trees: o.Trees})
+	m, err := load.Read(data, load.Options{Trees: o.Trees})
 	if err != nil {
 		return nil, err
 	}
-	return &Model{model: m}, nil
+	return &Model{model: &engine.Model{Model: m}}, nil
 }
 
 // BestIteration returns how many boosting rounds are used and how many the file

@@ -40,7 +40,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("MODELS", filepath.Join(root, "internal", "model", "testdata"))
+			env.Setenv("MODELS", filepath.Join(root, "internal", "model", "load", "testdata"))
 			env.Setenv("IRIS", filepath.Join(root, "examples", "iris"))
 			if err := os.WriteFile(filepath.Join(env.WorkDir, "model.txt"), []byte(tinyModel), 0o666); err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 	"hedgerow/internal/describe"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/measure"
-	"hedgerow/internal/model"
+
 	"hedgerow/internal/owner"
 
 	"hedgerow/internal/layout"
@@ -25,7 +25,7 @@ func unpackModel(m *hedgerow.Model) (*engine.Model, error) {
 	if _, err := m.WriteTo(&file); err != nil {
 		return nil, err
 	}
-	return engine.Load(file.Bytes(), model.Options{})
+	return engine.Decode(file.Bytes())
 }
 
 func unpackSchema(s *hedgerow.Schema) (*layout.Schema, error) {

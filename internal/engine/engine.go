@@ -13,7 +13,7 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/exec"
-	"hedgerow/internal/model"
+
 	"hedgerow/internal/problem"
 
 	"hedgerow/internal/layout"
@@ -32,7 +32,7 @@ func (Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 	if dataset.IsSealed(in.Model) {
 		return openSealed(ctx, in)
 	}
-	m, err := Load(in.Model, model.Options{})
+	m, err := Decode(in.Model)
 	if err != nil {
 		return nil, err
 	}

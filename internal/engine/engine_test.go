@@ -9,7 +9,7 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/engine"
-	"hedgerow/internal/model"
+
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
@@ -46,7 +46,7 @@ func must[T any](value T, err error) T {
 
 func TestPartsAddUpAndMergeOnce(t *testing.T) {
 	ctx, key := t.Context(), must(owner.GenerateKey())
-	m := must(engine.Load([]byte(twoClasses), model.Options{}))
+	m := must(engine.Decode([]byte(twoClasses)))
 	in := jobs.Inputs{Model: m.Encode(), Dataset: must(storage.Open(t.TempDir())), Result: must(storage.Open(t.TempDir()))}
 	rows := must(owner.Prepare(ctx, must(m.Schema(circuit.Options{})), owner.Source{Data: strings.NewReader("x\n0\n4\n9\n")}))
 	defer rows.Close()

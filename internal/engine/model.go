@@ -21,9 +21,9 @@ type Model struct {
 	sealed *sealed.Model
 }
 
-// Load reads a user's model file, or what a job carries: the bytes of Encode.
-func Load(data []byte, options model.Options) (*Model, error) {
-	m, err := model.Read(data, options)
+// Decode reads what a job carries: the bytes of Encode.
+func Decode(data []byte) (*Model, error) {
+	m, err := model.Decode(data)
 	if err != nil {
 		return nil, err
 	}

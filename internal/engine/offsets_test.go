@@ -49,7 +49,7 @@ func TestOffsetsReplaceTheIntercept(t *testing.T) {
 		"none":         {nil, [][2]float64{{1246, 19}, {}, {12.5, 1000022}}},
 		"part of base": {[]float64{10, 15}, [][2]float64{{1236, 4}, {}, {2.5, 1000007}}},
 	} {
-		m := must(engine.Load([]byte(twoClasses), model.Options{}))
+		m := must(engine.Decode([]byte(twoClasses)))
 		m.Intercept = tt.intercept
 		in := encrypted(t, m, key, text, "exposure", "volume")
 		scorer := must(engine.Engine{}.Open(ctx, in))
@@ -73,7 +73,7 @@ func TestOffsetsReplaceTheIntercept(t *testing.T) {
 			}
 		}
 	}
-	m := must(engine.Load([]byte(twoClasses), model.Options{}))
+	m := must(engine.Decode([]byte(twoClasses)))
 	if _, err := (engine.Engine{}).Open(ctx, encrypted(t, m, key, text, "volume")); !errors.Is(err, problem.Mismatch) {
 		t.Errorf("one offset for two outputs: got %v", err)
 	}
@@ -88,7 +88,7 @@ func TestOffsetsReplaceTheIntercept(t *testing.T) {
 
 func TestOffsetsOnASealedModel(t *testing.T) {
 	ctx, key := t.Context(), must(owner.GenerateKey())
-	m, store := must(model.Read([]byte(twoClasses), model.Options{})), must(storage.Open(t.TempDir()))
+	m, store := must(model.Decode([]byte(twoClasses))), must(storage.Open(t.TempDir()))
 	m.Intercept = []float64{10, 15}
 	if err := must(owner.NewSealer(m, nil, nil, key)).Write(ctx, store, 1, func(float64) {}); err != nil {
 		t.Fatal(err)
@@ -143,7 +143,7 @@ func TestUnseenLabelsAreCountedOnce(t *testing.T) {
 
 func TestSumsOfAnotherPlanAreNotAdded(t *testing.T) {
 	ctx := t.Context()
-	in := encrypted(t, must(engine.Load([]byte(twoClasses), model.Options{})), must(owner.GenerateKey()), "x\n0\n")
+	in := encrypted(t, must(engine.Decode([]byte(twoClasses))), must(owner.GenerateKey()), "x\n0\n")
 	scorer, commit := must(engine.Engine{}.Open(ctx, in)), must(must(dataset.Open(ctx, in.Dataset)).Commit(ctx, 0))
 	plan := scorer.(interface{ Plan() string }).Plan()
 	sums := must(dataset.DecodeSums(plan, commit, must(scorer.Evaluate(ctx, 0, scorer.Whole(), resources)), 2))

@@ -24,8 +24,8 @@ type Forecast struct {
 	ScoreSeconds   float64 `json:"score_seconds"`
 	MemoryBytes    int64   `json:"memory_bytes"`
 	// Instructions and Multiplications are the circuit's, which runs once for each block.
-	Instructions int `json:"instructions"`
-	Multiplications    int `json:"multiplications"`
+	Instructions    int `json:"instructions"`
+	Multiplications int `json:"multiplications"`
 	// ErrorBound is the most that encryption can move a raw score.
 	ErrorBound float64         `json:"error_bound"`
 	Schema     describe.Schema `json:"schema"`

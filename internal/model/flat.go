@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hedgerow/internal/model/internal/modelfile"
 	"hedgerow/internal/problem"
 )
 
@@ -18,18 +20,18 @@ const flatMagic = "hedgerow-model "
 const flatVersion1, flatVersion2 = "1", "2"
 
 // maxHeaderValues leaves room for every label, and as many numbers again.
-const maxHeaderValues = 2 * maxLabels
+const maxHeaderValues = 2 * modelfile.MaxLabels
 
 // flatHeader is the second line of a flat file.
 type flatHeader struct {
-	Source    string             `json:"source,omitempty"`
-	Features  shortList[Feature] `json:"features"`
-	Named     bool               `json:"named"`
-	Float32   bool               `json:"float32"`
-	Base      shortList[float64] `json:"base"`
-	Intercept shortList[float64] `json:"intercept,omitempty"`
-	Link      Link               `json:"link"`
-	Trees     int                `json:"trees"`
+	Source    string                       `json:"source,omitempty"`
+	Features  modelfile.ShortList[Feature] `json:"features"`
+	Named     bool                         `json:"named"`
+	Float32   bool                         `json:"float32"`
+	Base      modelfile.ShortList[float64] `json:"base"`
+	Intercept modelfile.ShortList[float64] `json:"intercept,omitempty"`
+	Link      Link                         `json:"link"`
+	Trees     int                          `json:"trees"`
 
 	Neurons     int          `json:"neurons,omitempty"`
 	Calibration *Calibration `json:"calibration,omitempty"`
@@ -48,7 +50,7 @@ func (h *flatHeader) refusesMissing() bool {
 }
 
 // Encode returns the flat model file that docs/models.md describes.
-// Equal models give equal bytes, and [Read] returns the model unchanged.
+// Equal models give equal bytes, and [Decode] returns the model unchanged.
 func (m *Model) Encode() []byte {
 	network := cmp.Or(m.Network, &Network{})
 	h := flatHeader{
@@ -60,7 +62,7 @@ func (m *Model) Encode() []byte {
 	}
 	header, err := json.Marshal(h)
 	if err != nil {
-		panic(err) // only a base or link that is not finite, which Read never returns
+		panic(err) // only a base or link that is not finite, which Validate refuses
 	}
 	out := fmt.Appendf(nil, "%s%s\n%s\n", flatMagic, version, header)
 	for _, t := range m.Trees {
@@ -93,100 +95,126 @@ func appendLine(out []byte, numbers []float64) []byte {
 	return append(out, '\n')
 }
 
-func readFlat(text string, opts Options) (*Model, error) {
+// IsFlat reports whether text opens as the flat format does.
+func IsFlat(text []byte) bool { return bytes.HasPrefix(text, []byte(flatMagic)) }
+
+// Decode reads and validates a model in the flat format. Every error is a [problem.Error].
+func Decode(data []byte) (*Model, error) {
+	if err := modelfile.Within("bytes", len(data), MaxFileSize); err != nil {
+		return nil, err
+	}
+	if !IsFlat(data) {
+		return nil, problem.New(problem.Unsupported, "the model is not in Hedgerow's own format").
+			Hint("convert it first, with hedgerow convert")
+	}
+	m, err := parseFlat(string(bytes.TrimSpace(data)))
+	if err != nil {
+		return nil, err
+	}
+	if err := m.Validate(len(data)); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// A flatReader adds a flat file's lines to a model, within the limits on its size.
+type flatReader struct {
+	Model
+	size modelfile.Size
+}
+
+func parseFlat(text string) (*Model, error) {
+	size := modelfile.Size{FileSize: len(text)}
 	first, text, _ := strings.Cut(text, "\n")
 	version := strings.TrimSpace(strings.TrimPrefix(first, flatMagic))
 	if version != flatVersion1 && version != flatVersion2 {
 		return nil, problem.New(problem.Unsupported, "the model file has format version %.20q, and this Hedgerow reads up to version %s", version, flatVersion2).
 			Hint("upgrade Hedgerow, or convert the original model again with this one")
 	}
-	if err := opts.withoutRounds("a Hedgerow model file"); err != nil {
-		return nil, err
-	}
 	text, complete := strings.CutSuffix(text, "\nend")
 	if !complete {
-		return nil, damaged("its last line is not \"end\"")
+		return nil, modelfile.Damaged("its last line is not \"end\"")
 	}
 	second, text, _ := strings.Cut(text, "\n")
 	h, err := readFlatHeader([]byte(second), version)
 	if err != nil {
 		return nil, err
 	}
-	b := builder{size: opts.tally(), Model: Model{
+	r := flatReader{size: size, Model: Model{
 		Source: h.Source, Features: h.Features, Named: h.Named, Float32: h.Float32, Base: h.Base, Intercept: h.Intercept, Link: h.Link,
 	}}
 	if h.Neurons != 0 {
-		b.Network = &Network{Calibration: h.Calibration}
+		r.Network = &Network{Calibration: h.Calibration}
 	}
 	number := 2
 	for line := range strings.Lines(text) {
 		number++
-		if err := b.addFlatLine(strings.TrimSpace(line), number); err != nil {
+		if err := r.addLine(strings.TrimSpace(line), number); err != nil {
 			return nil, err
 		}
 	}
-	if len(b.Trees) != h.Trees {
-		return nil, damaged("it holds %d of %d trees", len(b.Trees), h.Trees)
+	if len(r.Trees) != h.Trees {
+		return nil, modelfile.Damaged("it holds %d of %d trees", len(r.Trees), h.Trees)
 	}
-	if b.Network != nil && len(b.Network.Neurons) != h.Neurons {
-		return nil, damaged("it holds %d of %d neurons", len(b.Network.Neurons), h.Neurons)
+	if r.Network != nil && len(r.Network.Neurons) != h.Neurons {
+		return nil, modelfile.Damaged("it holds %d of %d neurons", len(r.Network.Neurons), h.Neurons)
 	}
-	return &b.Model, nil
+	return &r.Model, nil
 }
 
 func readFlatHeader(line []byte, version string) (*flatHeader, error) {
-	if err := within("values in its header", countValues(line, maxNesting), maxHeaderValues); err != nil {
+	if err := modelfile.Within("values in its header", modelfile.CountValues(line, modelfile.MaxNesting), maxHeaderValues); err != nil {
 		return nil, err
 	}
 	var h flatHeader
-	if err := decodeStrictly(line, &h); err != nil {
-		return nil, jsonProblem("line 2: ", err)
+	if err := modelfile.DecodeStrictly(line, &h); err != nil {
+		return nil, modelfile.JSONError("line 2: ", err)
 	}
 	if version == flatVersion1 {
 		if h.Intercept != nil || h.refusesMissing() {
-			return nil, damaged("it claims version 1, which has neither intercept nor refuse_missing")
+			return nil, modelfile.Damaged("it claims version 1, which has neither intercept nor refuse_missing")
 		}
 		h.Intercept = h.impliedIntercept()
 	}
 	return &h, nil
 }
 
-func (b *builder) addFlatLine(line string, number int) error {
+func (r *flatReader) addLine(line string, number int) error {
 	kind, rest, _ := strings.Cut(line, " ")
-	var p parser
+	var p modelfile.NumberParser
 	var err error
 	switch {
 	case line == "":
-	case kind == "neuron" && b.Network != nil:
+	case kind == "neuron" && r.Network != nil:
 		head, numbers, _ := strings.Cut(rest, " : ")
 		op, inputs, _ := strings.Cut(head, " ")
 		bias, weights, _ := strings.Cut(numbers, " ")
-		n := Neuron{op, list(inputs, p.int32), list(weights, p.float), p.float(bias)}
-		b.Network.Neurons = append(b.Network.Neurons, n)
-		err = b.size.addNeuron(len(n.Weights))
+		n := Neuron{op, modelfile.ParseList(inputs, p.Int32), modelfile.ParseList(weights, p.Float), p.Float(bias)}
+		r.Network.Neurons = append(r.Network.Neurons, n)
+		err = r.size.AddNeuron(len(n.Weights))
 	case kind == "tree":
-		b.Trees = append(b.Trees, Tree{Output: p.int(rest)})
-		err = b.size.addTree()
-	case kind == "leaf" && len(b.Trees) > 0:
-		t, leaf := &b.Trees[len(b.Trees)-1], list(rest, p.float)
+		r.Trees = append(r.Trees, Tree{Output: p.Int(rest)})
+		err = r.size.AddTree()
+	case kind == "leaf" && len(r.Trees) > 0:
+		t, leaf := &r.Trees[len(r.Trees)-1], modelfile.ParseList(rest, p.Float)
 		t.Leaves = append(t.Leaves, leaf)
-		err = b.size.addNode(len(leaf))
-	case kind == "split" && len(b.Trees) > 0:
+		err = r.size.AddNode(len(leaf))
+	case kind == "split" && len(r.Trees) > 0:
 		var words [4]string
 		for i := range words {
 			words[i], rest, _ = strings.Cut(rest, " ")
 		}
 		if words[1] != "left" && words[1] != "right" {
-			return damaged("line %d sends missing cells neither left nor right", number)
+			return modelfile.Damaged("line %d sends missing cells neither left nor right", number)
 		}
-		t, cuts := &b.Trees[len(b.Trees)-1], list(rest, p.float)
-		t.Splits = append(t.Splits, Split{p.int(words[0]), cuts, words[1] == "left", p.int(words[2]), p.int(words[3])})
-		err = b.size.addNode(len(cuts))
+		t, cuts := &r.Trees[len(r.Trees)-1], modelfile.ParseList(rest, p.Float)
+		t.Splits = append(t.Splits, Split{p.Int(words[0]), cuts, words[1] == "left", p.Int(words[2]), p.Int(words[3])})
+		err = r.size.AddNode(len(cuts))
 	default:
-		return damaged("line %d is not a neuron, a tree, or a split or leaf of one", number)
+		return modelfile.Damaged("line %d is not a neuron, a tree, or a split or leaf of one", number)
 	}
-	if p.err != nil {
-		return damaged("line %d: %w", number, p.err)
+	if p.Err != nil {
+		return modelfile.Damaged("line %d: %w", number, p.Err)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"hedgerow/internal/model/internal/modelfile"
 	"hedgerow/internal/problem"
 )
 
@@ -35,45 +36,45 @@ const (
 
 // The names of links.
 const (
-	identity     = "identity"
-	sigmoid      = "sigmoid"
-	exponential  = "exp"
-	softplus     = "softplus"
-	signedSquare = "signed_square"
-	step         = "step"
-	probit       = "probit"
-	softmax      = "softmax"
-	logSoftmax   = "log_softmax"
-	sorted       = "sorted"
-	expectiles   = "expectiles"
-	meanVariance = "mean_variance"
+	LinkIdentity     = "identity"
+	LinkSigmoid      = "sigmoid"
+	LinkExp          = "exp"
+	LinkSoftplus     = "softplus"
+	LinkSignedSquare = "signed_square"
+	LinkHeaviside    = "step"
+	LinkProbit       = "probit"
+	LinkSoftmax      = "softmax"
+	LinkLogSoftmax   = "log_softmax"
+	LinkSorted       = "sorted"
+	LinkExpectiles   = "expectiles"
+	LinkMeanVariance = "mean_variance"
 )
 
-// expectileGap is the least distance that XGBoost keeps between two expectiles.
-const expectileGap = 1e-6
+// ExpectileGap is the least distance that XGBoost keeps between two expectiles.
+const ExpectileGap = 1e-6
 
 var links = map[string]func(scores []float64){
-	identity:     func([]float64) {},
-	sigmoid:      each(func(m float64) float64 { return 1 / (1 + math.Exp(-m)) }),
-	exponential:  each(math.Exp),
-	softplus:     each(logOnePlusExp),
-	signedSquare: each(func(m float64) float64 { return m * math.Abs(m) }),
-	step:         each(func(m float64) float64 { return float64(bit(m > 0)) }),
-	probit:       each(approximateProbit),
-	sorted:       slices.Sort[[]float64],
-	softmax: func(scores []float64) {
+	LinkIdentity:     func([]float64) {},
+	LinkSigmoid:      each(func(m float64) float64 { return 1 / (1 + math.Exp(-m)) }),
+	LinkExp:          each(math.Exp),
+	LinkSoftplus:     each(logOnePlusExp),
+	LinkSignedSquare: each(func(m float64) float64 { return m * math.Abs(m) }),
+	LinkHeaviside:    each(heaviside),
+	LinkProbit:       each(approximateProbit),
+	LinkSorted:       slices.Sort[[]float64],
+	LinkSoftmax: func(scores []float64) {
 		total := floats.LogSumExp(scores)
 		for i, m := range scores {
 			scores[i] = math.Exp(m - total)
 		}
 	},
-	logSoftmax: func(scores []float64) { floats.AddConst(-floats.LogSumExp(scores), scores) },
-	expectiles: func(scores []float64) {
+	LinkLogSoftmax: func(scores []float64) { floats.AddConst(-floats.LogSumExp(scores), scores) },
+	LinkExpectiles: func(scores []float64) {
 		for i := 1; i < len(scores); i++ {
-			scores[i] = scores[i-1] + logOnePlusExp(scores[i]) + expectileGap
+			scores[i] = scores[i-1] + logOnePlusExp(scores[i]) + ExpectileGap
 		}
 	},
-	meanVariance: func(scores []float64) {
+	LinkMeanVariance: func(scores []float64) {
 		last := len(scores) - 1
 		scores[last] = math.Exp(2 * scores[last])
 	},
@@ -83,7 +84,7 @@ var links = map[string]func(scores []float64){
 func (l Link) Apply(raw, out []float64) {
 	out = out[:len(raw)]
 	floats.ScaleTo(out, cmp.Or(l.Scale, 1), raw)
-	links[cmp.Or(l.Name, identity)](out)
+	links[cmp.Or(l.Name, LinkIdentity)](out)
 }
 
 // Class returns the label that a classifier predicts from one row's raw scores,
@@ -92,7 +93,9 @@ func (l Link) Class(raw []float64) string {
 	var class int
 	switch l.Task {
 	case Binary:
-		class = bit(raw[0] > l.Cut)
+		if raw[0] > l.Cut {
+			class = 1
+		}
 	case MultiClass:
 		class = floats.MaxIdx(raw)
 	default:
@@ -106,7 +109,7 @@ func (l Link) Class(raw []float64) string {
 
 // Validate checks that a link from a file can be used on rows of so many raw scores.
 func (l Link) Validate(outputs int) error {
-	if links[cmp.Or(l.Name, identity)] == nil {
+	if links[cmp.Or(l.Name, LinkIdentity)] == nil {
 		return problem.New(problem.Unsupported, "the link %.40q is unknown", l.Name).Hint("use the latest Hedgerow on both sides")
 	}
 	classes, fits := 0, l.Task == ""
@@ -118,15 +121,15 @@ func (l Link) Validate(outputs int) error {
 	}
 	switch {
 	case outputs < 1 || !fits:
-		return damaged("the task %.40q cannot have %d outputs", l.Task, outputs)
+		return modelfile.Damaged("the task %.40q cannot have %d outputs", l.Task, outputs)
 	case len(l.Classes) != 0 && len(l.Classes) != classes:
-		return damaged("%d labels name %d classes", len(l.Classes), classes)
-	case slices.ContainsFunc(l.Classes, func(class string) bool { return len(class) > maxClassBytes }):
-		return within("bytes in the label of a class", maxClassBytes+1, maxClassBytes)
-	case l.Scale < 0 || !finite(l.Scale, l.Cut):
-		return damaged("the link's scale or cut is out of range")
+		return modelfile.Damaged("%d labels name %d classes", len(l.Classes), classes)
+	case slices.ContainsFunc(l.Classes, func(class string) bool { return len(class) > modelfile.MaxClassBytes }):
+		return modelfile.Within("bytes in the label of a class", modelfile.MaxClassBytes+1, modelfile.MaxClassBytes)
+	case l.Scale < 0 || !modelfile.Finite(l.Scale, l.Cut):
+		return modelfile.Damaged("the link's scale or cut is out of range")
 	}
-	return within("outputs", outputs, maxOutputs)
+	return modelfile.Within("outputs", outputs, modelfile.MaxOutputs)
 }
 
 func each(f func(float64) float64) func([]float64) {
@@ -149,9 +152,19 @@ func approximateProbit(p float64) float64 {
 	return math.Copysign(math.Sqrt2*math.Sqrt(math.Sqrt(v*v-log/a)-v), x)
 }
 
-func bit(b bool) int {
-	if b {
+func heaviside(m float64) float64 {
+	if m > 0 {
 		return 1
 	}
 	return 0
+}
+
+// UnmarshalJSON bounds a link, which the other party may have written, before it decodes it.
+func (l *Link) UnmarshalJSON(data []byte) error {
+	const otherFields = 16
+	if err := modelfile.Within("classes", modelfile.CountValues(data, modelfile.MaxNesting)-otherFields, modelfile.MaxOutputs); err != nil {
+		return err
+	}
+	type fields Link
+	return modelfile.DecodeStrictly(data, (*fields)(l))
 }

@@ -1,8 +1,7 @@
-// Package model reads trained models into one library-neutral type.
+// Package model holds trained models in one library-neutral type, and predicts with them in the clear.
 //
-// Start with [Read]. Each importer folds its library's rules (float width,
-// ties, zeros, category codes) into a split's cuts, so nothing downstream
-// knows which library trained the model.
+// [Model.Encode] and [Decode] write and read the flat format, in which a job
+// carries its model. Package load imports the libraries' own files.
 package model
 
 import (
@@ -30,7 +29,7 @@ type Model struct {
 	// Network is set in place of Trees.
 	Network *Network
 	Link    Link
-	// EarlyStop is set if [Read] left out rounds past the file's best iteration. The flat format omits it.
+	// EarlyStop is set if the importer left out rounds past the file's best iteration. The flat format omits it.
 	EarlyStop *EarlyStop
 }
 
@@ -128,3 +127,6 @@ func (t *Tree) Leaf(row []float64) int {
 	}
 	return ^at
 }
+
+// LabelsByName is Python for the labels of the training frame X, as both libraries' files may hold them.
+const LabelsByName = `{c: X[c].cat.categories.tolist() for c in X.select_dtypes("category")}`

@@ -3,11 +3,8 @@ package model
 import (
 	"math"
 	"slices"
-)
 
-const (
-	maxNeurons = 1_000_000
-	maxWeights = 20_000_000
+	"hedgerow/internal/model/internal/modelfile"
 )
 
 // A Network is a list of neurons, each of which makes one value from earlier ones.
@@ -53,13 +50,13 @@ type Activation struct {
 }
 
 // The tanh form of GELU has the step tanh(geluSlope·(z + geluCubic·z³)).
-const geluSlope, geluCubic = math.Sqrt2 / math.SqrtPi, 0.044715
+const GeluSlope, GeluCubic = math.Sqrt2 / math.SqrtPi, 0.044715
 
 // Activations are the functions that encryption can only approximate.
 var Activations = map[string]*Activation{
 	"relu":      {true, 0.5, 0.5, func(z float64) float64 { return math.Copysign(1, z) }, 0},
 	"gelu":      {true, 0.5, 0.5, func(z float64) float64 { return math.Erf(z / math.Sqrt2) }, 3.4},
-	"gelu_tanh": {true, 0.5, 0.5, func(z float64) float64 { return math.Tanh(geluSlope * (z + geluCubic*z*z*z)) }, 3.4},
+	"gelu_tanh": {true, 0.5, 0.5, func(z float64) float64 { return math.Tanh(GeluSlope * (z + GeluCubic*z*z*z)) }, 3.4},
 	"silu":      {true, 0.5, 0.5, halfTanh, 7.7},
 	"sigmoid":   {false, 0.5, 0.5, halfTanh, 7.7},
 	"tanh":      {false, 0, 1, math.Tanh, 3.9},
@@ -117,41 +114,13 @@ func (n *Network) Weights() (count int) {
 	return count
 }
 
-func (t *tally) addNeuron(weights int) error {
-	t.nodes, t.numbers = t.nodes+1, t.numbers+weights
-	if err := within("neurons", t.nodes, maxNeurons); err != nil {
-		return err
+// UnmarshalJSON bounds the number of rows.
+func (c *Calibration) UnmarshalJSON(data []byte) error {
+	var fields struct {
+		Rows   modelfile.ShortList[[]float64] `json:"rows"`
+		Errors modelfile.ShortList[float64]   `json:"errors"`
 	}
-	return within("connections between neurons", t.numbers, maxWeights)
-}
-
-func (m *Model) validateNetwork() error {
-	neurons, features := m.Network.Neurons, len(m.Features)
-	hidden := len(neurons) - m.Outputs()
-	if hidden < 0 || len(m.Trees) > 0 || m.Float32 || slices.ContainsFunc(m.Features, func(f Feature) bool { return len(f.Labels) > 0 }) {
-		return damaged("its network lacks outputs, or comes with trees or categories")
-	}
-	for i, n := range neurons {
-		formed := len(n.Inputs) == len(n.Weights)
-		switch n.Op {
-		case Sum:
-		case Product:
-			formed = formed && len(n.Inputs) == 2 && n.Weights[0] != 0
-		default:
-			formed = Activations[n.Op] != nil && len(n.Inputs) == 1 && len(n.Weights) == 0 && n.Bias == 0
-		}
-		readable := int32(features + min(i, hidden))
-		if !formed || i >= hidden && n.Op != Sum || slices.ContainsFunc(n.Inputs, func(v int32) bool { return v < 0 || v >= readable }) {
-			return damaged("neuron %d is malformed, or reads a value that does not precede it", i)
-		}
-		if !finite(n.Bias) || !finite(n.Weights...) {
-			return damaged("a weight of its network is not a finite number")
-		}
-	}
-	if c := m.Network.Calibration; c != nil {
-		if len(c.Rows) == 0 || slices.ContainsFunc(c.Rows, func(row []float64) bool { return len(row) != features }) {
-			return damaged("its calibration does not fit its features")
-		}
-	}
-	return nil
+	err := modelfile.DecodeStrictly(data, &fields)
+	c.Rows, c.Errors = fields.Rows, fields.Errors
+	return err
 }

@@ -17,7 +17,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
 	"hedgerow/internal/format"
-	"hedgerow/internal/model"
+
 	"hedgerow/internal/problem"
 
 	"hedgerow/internal/layout"
@@ -40,7 +40,7 @@ var lineSchema = sync.OnceValue(func() *layout.Schema {
 	for i := range sample {
 		sample[i] = []float64{float64(i % 10)}
 	}
-	return must(must(must(engine.Load([]byte(line), model.Options{})).WithSample(sample)).Schema(circuit.Options{}))
+	return must(must(must(engine.Decode([]byte(line))).WithSample(sample)).Schema(circuit.Options{}))
 })
 
 func blockRows() int { return must(lineSchema().WidestLayout()).Params.Slots() }

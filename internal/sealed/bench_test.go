@@ -15,7 +15,8 @@ import (
 	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/model"
+
+	"hedgerow/internal/model/load"
 	"hedgerow/internal/sealed"
 	"hedgerow/internal/testserver"
 	"hedgerow/storage"
@@ -26,7 +27,7 @@ import (
 func BenchmarkExchange(b *testing.B) {
 	w := newWorld(1, 22, 1).growTrees(100, 30)
 	if file := os.Getenv("HEDGEROW_BENCH_MODEL"); file != "" {
-		w.Model = must(model.Read(must(os.ReadFile(file)), model.Options{}))
+		w.Model = must(load.Read(must(os.ReadFile(file)), load.Options{}))
 		w.values = slices.Repeat([][]float64{{0}}, len(w.Features))
 		for _, t := range w.Trees {
 			for _, s := range t.Splits {

@@ -66,7 +66,7 @@ func fromHeader(header *dataset.SealedHeader) (m *Model, err error) {
 	if err := checkShapes(header.Shapes); err != nil {
 		return nil, err
 	}
-	if m.Shapes, err = model.Read(header.Shapes, model.Options{}); err != nil {
+	if m.Shapes, err = model.Decode(header.Shapes); err != nil {
 		return nil, err
 	}
 	if m.Schema == nil || len(m.Shapes.Features) != len(m.Schema.Layout.Columns) || len(header.Outputs) != m.Shapes.Outputs() ||

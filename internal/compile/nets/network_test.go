@@ -17,10 +17,11 @@ import (
 	"hedgerow/internal/problem"
 
 	"hedgerow/internal/layout"
+	"hedgerow/internal/model/load"
 )
 
 func fixtureNetwork(name string) *model.Model {
-	return must(model.Read(must(os.ReadFile("../../model/testdata/network-"+name+".onnx")), model.Options{}))
+	return must(load.Read(must(os.ReadFile("../../model/load/testdata/network-"+name+".onnx")), load.Options{}))
 }
 
 func normalRows(seed uint64, count, width int) [][]float64 {
@@ -82,7 +83,7 @@ func bindToSample(m *model.Model, sample [][]float64) (*model.Model, *circuit.Pl
 }
 
 func TestEveryNetworkCompilesToItsScores(t *testing.T) {
-	for _, path := range must(filepath.Glob("../../model/testdata/network-*.onnx")) {
+	for _, path := range must(filepath.Glob("../../model/load/testdata/network-*.onnx")) {
 		name := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(path), "network-"), ".onnx")
 		t.Run(name, func(t *testing.T) {
 			m := fixtureNetwork(name)
@@ -199,7 +200,7 @@ func TestNetworksFitTheirMemoryAndSplit(t *testing.T) {
 
 func TestCalibrationTravelsWithTheModel(t *testing.T) {
 	m, plan := bindToSample(dense("relu", 3, 4, 1), normalRows(6, 200, 3))
-	again := must(Bind(must(model.Read(m.Encode(), model.Options{})), must(layout.ParseLayout(plan.Layout.Encode()))))
+	again := must(Bind(must(load.Read(m.Encode(), load.Options{})), must(layout.ParseLayout(plan.Layout.Encode()))))
 	if !reflect.DeepEqual(again.Outputs, plan.Outputs) || must(again.Compile(again.Whole(), circuittest.Plenty)).String() != must(plan.Compile(plan.Whole(), circuittest.Plenty)).String() {
 		t.Error("a worker would compile another program")
 	}

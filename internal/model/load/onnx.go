@@ -1,0 +1,144 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/model/internal/modelfile"
+)
+
+const exportTreesAlone = "export the tree ensemble alone, and do the other steps on the table or the scores"
+
+func readONNX(data []byte, opts Options) (*model.Model, error) {
+	g, err := decodeONNX(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := opts.withoutRounds("an ONNX file"); err != nil {
+		return nil, err
+	}
+	g.dropConstantOutputs()
+	isEnsemble := func(n onnxNode) bool { return strings.HasPrefix(n.op, "TreeEnsemble") }
+	if !slices.ContainsFunc(g.nodes, isEnsemble) {
+		return g.readNetwork(opts)
+	}
+	g.foldConstants()
+	at := slices.IndexFunc(g.nodes, isEnsemble)
+	if slices.ContainsFunc(g.nodes[at+1:], isEnsemble) {
+		return nil, modelfile.Unsupported("an ONNX graph of several tree ensembles, as bagging, AdaBoost, voting and stacking give,").
+			Hint("train one forest or one boosted model, or export and score each member alone")
+	}
+	return g.readEnsemble(at, opts)
+}
+
+// dropConstantOutputs removes the nodes that neither depend on a row nor feed one that does,
+// such as those that list a classifier's labels as an output.
+func (g *onnxGraph) dropConstantOutputs() {
+	variable, needed := map[string]bool{}, map[string]bool{}
+	for _, input := range g.inputs {
+		_, constant := g.initializers[input.name]
+		variable[input.name] = !constant
+	}
+	for _, n := range g.nodes {
+		if slices.ContainsFunc(n.inputs, func(name string) bool { return variable[name] }) {
+			for _, name := range n.outputs {
+				variable[name] = true
+			}
+		}
+	}
+	var kept []onnxNode
+	for _, n := range slices.Backward(g.nodes) {
+		if len(n.outputs) == 0 || slices.ContainsFunc(n.outputs, func(name string) bool { return variable[name] || needed[name] }) {
+			kept = append(kept, n)
+			for _, name := range n.inputs {
+				needed[name] = true
+			}
+		}
+	}
+	slices.Reverse(kept)
+	g.nodes = kept
+}
+
+// foldConstants turns the nodes that only state or rename a constant into initializers.
+func (g *onnxGraph) foldConstants() {
+	g.nodes = slices.DeleteFunc(g.nodes, func(n onnxNode) bool {
+		var value onnxTensor
+		switch {
+		case len(n.outputs) != 1:
+		case n.op == "Constant":
+			value = n.attributes["value"].tensor
+		case n.op == "Identity" && len(n.inputs) == 1:
+			value = g.initializers[n.inputs[0]]
+		}
+		if value.values != nil {
+			g.initializers[n.outputs[0]] = value
+		}
+		return value.values != nil
+	})
+}
+
+func (g *onnxGraph) exporter() string {
+	return strings.ToValidUTF8(cmp.Or(g.producer, "an unnamed exporter"), "?")
+}
+
+func unknownOperator(n *onnxNode) error {
+	return modelfile.Unsupported("this use of the ONNX operator %.60q", n.op).Hint(exportTreesAlone)
+}
+
+func (g *onnxGraph) readEnsemble(at int, opts Options) (*model.Model, error) {
+	n := &g.nodes[at]
+	if len(n.inputs) != 1 || len(n.outputs) == 0 {
+		return nil, modelfile.Damaged("its tree ensemble lacks an input or output")
+	}
+	inputs, err := g.traceInputs(at)
+	if err != nil {
+		return nil, err
+	}
+	e, err := readONNXEnsemble(n)
+	if err != nil {
+		return nil, err
+	}
+	b, err := newBuilder(inputs.features, inputs.names, e.outputs, opts)
+	if err != nil {
+		return nil, err
+	}
+	b.Source = "ONNX " + n.op + " from " + g.exporter()
+	b.Float32, b.Link = inputs.float32, e.link
+	if len(e.base) != 0 && len(e.base) != e.outputs {
+		return nil, modelfile.Damaged("it has %d base values for %d outputs", len(e.base), e.outputs)
+	}
+	copy(b.Base, e.base)
+	scores, err := g.traceScores(at, e)
+	if err != nil {
+		return nil, err
+	}
+	e.lostMissing = g.dropsMissingDirections(n, e)
+	if err := e.addTo(b, inputs.tensors[n.inputs[0]]); err != nil {
+		return nil, err
+	}
+	scores.foldInto(&b.Model)
+	if e.fromXGBoost() {
+		b.Intercept = slices.Clone(b.Base)
+	}
+	return &b.Model, nil
+}
+
+// fromXGBoost knows the one library whose thresholds all ask whether a value is strictly below them.
+func (e *onnxEnsemble) fromXGBoost() bool {
+	return e.hasMode(onnxBelow) && !e.hasMode(onnxAtMost, onnxAtLeast, onnxAbove)
+}
+
+func (e *onnxEnsemble) hasMode(modes ...onnxMode) bool {
+	return slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return slices.Contains(modes, n.mode) })
+}
+
+// dropsMissingDirections recognises skl2onnx's export of a decision tree or a forest. scikit-learn gives
+// each split a direction for missing cells, and the file sends them all one way. Boosted models, which
+// have base values, keep their directions, and so does LightGBM within a pipeline.
+func (g *onnxGraph) dropsMissingDirections(n *onnxNode, e *onnxEnsemble) bool {
+	name := strings.ToLower(n.name)
+	return g.producer == "skl2onnx" && len(e.base) == 0 && !strings.Contains(name, "gbm") && !e.fromXGBoost() &&
+		!slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return n.missingTrue })
+}

@@ -1,0 +1,287 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/problem"
+)
+
+// maxCells bounds the elements of all the tensors that a graph computes for one row.
+const maxCells = 4_000_000
+
+// A convolution applies each weight at many places. A graph may expand to a fixed
+// allowance of cells and of terms, and beyond it only in step with its file's size.
+const (
+	freeCells, cellsPerByte = 500_000, 8
+	freeTerms, termsPerByte = 4_000_000, 256
+)
+
+// A tensor is what a node gives for a batch of one row.
+type tensor struct {
+	dims []int
+	// values is set for a constant, and cells for anything that depends on the row.
+	values []float64
+	cells  []cell
+	whole  bool // of an integer type
+	// texts is set for a list of class labels, whose values are their positions.
+	texts []string
+	// link is set once the cells are raw scores that something has been applied to.
+	link *model.Link
+	// label marks a predicted class, which decryption works out again.
+	label bool
+}
+
+func (t *tensor) size() int { return len(t.values) + len(t.cells) }
+
+func (t *tensor) at(i int) cell {
+	if t.cells == nil {
+		return constantCell(t.values[i])
+	}
+	return t.cells[i]
+}
+
+func (t *tensor) ints() []int {
+	ints := make([]int, len(t.values))
+	for i, v := range t.values {
+		ints[i] = int(min(max(v, -1<<30), 1<<30))
+	}
+	return ints
+}
+
+// A tracer runs a graph on cells in place of numbers.
+type tracer struct {
+	*wiring
+	tensors map[string]*tensor
+	// cells and terms count the work so far.
+	cells int
+	terms float64
+	// batch is the number of rows that the graph was exported for, or 0 for any.
+	batch int
+	// classifies and classes record what the graph does to predict a class.
+	classifies bool
+	classes    []string
+}
+
+// An operator returns nil for a use that it does not support.
+type operator struct {
+	inputs int // at least
+	apply  func(t *tracer, n *onnxNode, in []*tensor) *tensor
+}
+
+var operators = map[string]operator{
+	"Constant": {0, (*tracer).constant}, "Identity": {1, (*tracer).identity}, "Dropout": {1, (*tracer).identity},
+	"Cast": {1, (*tracer).cast}, "Shape": {1, (*tracer).shape}, "Reshape": {2, (*tracer).reshape},
+	"Flatten": {1, (*tracer).flatten}, "Squeeze": {1, (*tracer).squeeze}, "Unsqueeze": {1, (*tracer).unsqueeze},
+	"Concat": {1, (*tracer).concat}, "Gather": {2, (*tracer).gatherAlong}, "Slice": {3, (*tracer).slice},
+	"Transpose": {1, (*tracer).transpose},
+
+	"Add": {2, (*tracer).arithmetic}, "Sub": {2, (*tracer).arithmetic}, "Mul": {2, (*tracer).arithmetic},
+	"Div": {2, (*tracer).arithmetic}, "Pow": {2, (*tracer).arithmetic}, "Neg": {1, (*tracer).unary}, "Sqrt": {1, (*tracer).unary},
+	"Relu": {1, (*tracer).unary}, "LeakyRelu": {1, (*tracer).unary}, "Sigmoid": {1, (*tracer).unary},
+	"Tanh": {1, (*tracer).unary}, "Gelu": {1, (*tracer).unary}, "Erf": {1, (*tracer).unary},
+
+	"Gemm": {2, (*tracer).gemm}, "MatMul": {2, (*tracer).gemm}, "Conv": {2, (*tracer).conv},
+	"BatchNormalization": {5, (*tracer).batchNorm}, "AveragePool": {1, (*tracer).averagePool},
+	"GlobalAveragePool": {1, (*tracer).mean}, "ReduceMean": {1, (*tracer).mean},
+
+	"Softmax": {1, (*tracer).softmax}, "LogSoftmax": {1, (*tracer).softmax}, "ArgMax": {1, (*tracer).argMax},
+	"Scaler": {1, (*tracer).scaler}, "LinearRegressor": {1, (*tracer).linearModel}, "LinearClassifier": {1, (*tracer).linearModel},
+	"ArrayFeatureExtractor": {2, (*tracer).extract}, "Normalizer": {1, (*tracer).normalizer}, "ZipMap": {1, (*tracer).zipMap},
+}
+
+// repackagers are the operators that may follow a link or a label.
+var repackagers = []string{"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "ArgMax", "ArrayFeatureExtractor", "Normalizer", "ZipMap"}
+
+var substitutes = []struct{ operators, remedy string }{
+	{"MaxPool GlobalMaxPool ReduceMax LpPool", "train with average pooling or a strided convolution in its place"},
+	{"LayerNormalization InstanceNormalization GroupNormalization RMSNormalization LpNormalization LRN", "train with batch normalisation in its place"},
+	{"Elu Selu Celu PRelu Softplus Softsign Mish HardSwish HardSigmoid Clip Abs Max Min",
+		"train with a square, a learned quadratic, ReLU, GELU, SiLU, Sigmoid or Tanh in its place"},
+	{"Softmax LogSoftmax", "apply it only as the last step, along a row"},
+	{"Div Pow Sqrt", "divide only by constants, and raise only to whole powers from 0 to 8"},
+	{"BatchNormalization Dropout", "call model.eval() before exporting"},
+	{"Pad", "pad with zeros, through the convolution's own padding"},
+	{"Imputer OneHotEncoder LabelEncoder Normalizer Binarizer", "do this step on the table, and export the rest"},
+}
+
+func refuseOperator(op string, known bool) error {
+	remedy := "build the network from dense layers, convolutions, batch normalisation, average pooling and activations, or train a tree ensemble"
+	for _, s := range substitutes {
+		if slices.Contains(strings.Fields(s.operators), op) {
+			remedy = s.remedy
+		}
+	}
+	if known {
+		return modelfile.Unsupported("this use of the ONNX operator %.60q", op).Hint("%s", remedy)
+	}
+	return modelfile.Unsupported("the ONNX operator %.60q", op).Hint("%s", remedy)
+}
+
+func (g *onnxGraph) readNetwork(opts Options) (*model.Model, error) {
+	for _, n := range g.nodes {
+		if _, known := operators[n.op]; !known {
+			return nil, refuseOperator(n.op, false)
+		}
+	}
+	t := &tracer{tensors: map[string]*tensor{}}
+	for name, initializer := range g.initializers {
+		t.tensors[name] = constantTensor(initializer)
+	}
+	features, names, err := t.addInputs(g.inputs)
+	if err != nil {
+		return nil, err
+	}
+	t.wiring = newWiring(features)
+	t.size = opts.size()
+	for i := range g.nodes {
+		if t.run(&g.nodes[i]); t.err != nil {
+			return nil, t.err
+		}
+	}
+	scores, link, err := t.scores(g.outputs)
+	if err != nil {
+		return nil, err
+	}
+	b, err := newBuilder(features, names, len(scores), opts)
+	if err != nil {
+		return nil, err
+	}
+	b.Source, b.Link = "ONNX network from "+g.exporter(), link
+	b.Network, err = t.finish(scores)
+	return &b.Model, err
+}
+
+// addInputs numbers the features. They have names if each is an input of its own.
+func (t *tracer) addInputs(inputs []onnxValue) (features int, names []string, err error) {
+	for _, input := range inputs {
+		if t.tensors[input.name] != nil {
+			continue
+		}
+		if !input.element.numeric() || len(input.dims) < 2 || slices.Min(input.dims[1:]) < 1 {
+			return 0, nil, modelfile.Unsupported("the ONNX input %.80q, which is not rows of numbers of a fixed shape,", input.name).
+				Hint("export it with the batch as its first dimension, and every other dimension fixed")
+		}
+		x, width := &tensor{dims: []int{1}, whole: input.element.whole()}, 1
+		for _, dim := range input.dims[1:] {
+			x.dims = append(x.dims, int(min(dim, modelfile.MaxFeatures+1)))
+			width = int(min(int64(width)*min(dim, modelfile.MaxFeatures+1), modelfile.MaxFeatures+1))
+		}
+		if err := modelfile.Within("features", features+width, modelfile.MaxFeatures); err != nil {
+			return 0, nil, err
+		}
+		for i := range width {
+			x.cells = append(x.cells, valueCell(int32(features+i)))
+		}
+		t.tensors[input.name], t.batch = x, int(input.dims[0])
+		features, names = features+width, append(names, input.name)
+	}
+	if len(names) != features || features == 1 {
+		names = nil
+	}
+	return features, names, modelfile.CheckShape(features, 1)
+}
+
+func (t *tracer) run(n *onnxNode) {
+	op, in := operators[n.op], make([]*tensor, max(len(n.inputs), 5))
+	for i, name := range n.inputs {
+		if in[i] = t.tensors[name]; in[i] == nil && name != "" {
+			t.fail(modelfile.Damaged("its ONNX graph reads %.80q before making it", name))
+			return
+		}
+		if x := in[i]; x != nil && (x.link != nil || x.label) && !slices.Contains(repackagers, n.op) {
+			t.fail(modelfile.Unsupported("the ONNX operator %.60q after a Softmax or a predicted class", n.op).Hint("end the network there"))
+			return
+		}
+	}
+	if len(n.outputs) == 0 || slices.Contains(in[:op.inputs], nil) {
+		t.fail(modelfile.Damaged("its ONNX operator %q lacks an input or output", n.op))
+		return
+	}
+	out := op.apply(t, n, in)
+	if out == nil {
+		t.fail(refuseOperator(n.op, true))
+		return
+	}
+	t.tensors[n.outputs[0]] = out
+	if n.op == "LinearClassifier" {
+		t.tensors[n.outputs[0]], t.tensors[n.outputs[len(n.outputs)-1]] = &tensor{label: true}, out
+	}
+}
+
+// build returns a tensor with each element in row-major order, or nil if that would be empty or too large.
+func (t *tracer) build(dims []int, element func(index []int) cell, sources ...*tensor) *tensor {
+	size := 1
+	for _, dim := range dims {
+		size = int(min(int64(size)*int64(min(max(dim, 0), maxCells+1)), maxCells+1))
+	}
+	t.cells += size
+	t.fail(modelfile.Within("values in the tensors of one row", t.cells, maxCells))
+	t.fail(t.size.InProportion("values in the tensors of one row", t.cells, freeCells, cellsPerByte))
+	if t.err != nil || size == 0 || len(dims) > maxRank {
+		return nil
+	}
+	out := &tensor{dims: dims, whole: !slices.ContainsFunc(sources, func(x *tensor) bool { return !x.whole })}
+	variable := slices.ContainsFunc(sources, func(x *tensor) bool { return x.cells != nil })
+	if variable {
+		out.cells = make([]cell, 0, size)
+	}
+	for index := range indexes(dims) {
+		if c := element(index); t.err != nil {
+			return nil
+		} else if variable {
+			out.cells = append(out.cells, c)
+		} else {
+			out.values = append(out.values, c.powers[0])
+		}
+	}
+	return out
+}
+
+// scores finds the graph's raw scores, and takes a last Sigmoid or Softmax for their link.
+func (t *tracer) scores(outputs []onnxValue) (cells []cell, link model.Link, err error) {
+	var found []*tensor
+	for _, output := range outputs {
+		if x := t.tensors[output.name]; x != nil && !x.label && x.cells != nil {
+			found = append(found, x)
+		}
+	}
+	if len(found) != 1 {
+		return nil, link, problem.New(problem.Unsupported, "the ONNX graph has %d outputs of scores", len(found)).
+			Hint("export a network that returns one tensor")
+	}
+	cells, link = found[0].cells, *cmp.Or(found[0].link, &model.Link{Name: model.LinkIdentity})
+	if len(cells) == 2 && t.classifies && link.Name == model.LinkIdentity && cells[0] == cells[1].affine(-1, 1) {
+		cells = cells[1:]
+	}
+	squashed := func(c cell) bool { return c == valueCell(c.of) && t.neuron(c.of).Op == model.LinkSigmoid }
+	if found[0].link == nil && !slices.ContainsFunc(cells, func(c cell) bool { return !squashed(c) }) {
+		cells, link.Name = slices.Clone(cells), model.LinkSigmoid
+		for i, c := range cells {
+			cells[i] = t.arguments[c.of]
+		}
+	}
+	switch {
+	case len(cells) == 1 && link.Name == model.LinkSigmoid:
+		link.Task = model.Binary
+	case len(cells) > 1 && t.classifies:
+		link.Task = model.MultiClass
+	}
+	if link.Task != "" {
+		link.Classes = t.classes
+	}
+	return cells, link, nil
+}
+
+func (n *onnxNode) classLabels(texts, ints string) []string {
+	labels := n.attributes[texts].strings
+	numbers := n.ints(ints)
+	for _, class := range numbers[:min(len(numbers), modelfile.MaxOutputs+1)] { // one too many is enough to refuse
+		labels = append(labels, strconv.FormatInt(class, 10))
+	}
+	return labels
+}

@@ -1,0 +1,148 @@
+package load
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/model/internal/modelfile"
+)
+
+// What a tensor after the ensemble may hold besides scores, in place of a link's name.
+const (
+	onnxLabels   = ""
+	onnxPositive = "positive" // whether each raw score is above zero
+)
+
+// onnxScores is a tensor after the ensemble: link(gain·sum + shift), for each output's sum of base and leaves.
+type onnxScores struct {
+	link        string
+	gain, shift []float64
+}
+
+// traceScores follows the graph from its ensemble to its scores. The nodes between
+// may repackage them, do arithmetic with constants, and apply one link.
+func (g *onnxGraph) traceScores(at int, e *onnxEnsemble) (onnxScores, error) {
+	ensemble := &g.nodes[at]
+	scores := onnxScores{e.link.Name, slices.Repeat([]float64{1}, e.outputs), make([]float64, e.outputs)}
+	tensors := map[string]onnxScores{ensemble.outputs[0]: {link: onnxLabels}}
+	tensors[ensemble.outputs[len(ensemble.outputs)-1]] = scores
+	steps := 0
+	for _, n := range g.nodes[at+1:] {
+		operand := slices.IndexFunc(n.inputs, func(name string) bool { _, ok := tensors[name]; return ok })
+		if operand < 0 || len(n.outputs) != 1 {
+			return scores, unknownOperator(&n)
+		}
+		s, ok := tensors[n.inputs[operand]], operand == 0
+		switch n.op {
+		case "Add", "Sub", "Mul", "Div":
+			steps++
+			if err := modelfile.Within("steps of arithmetic on its scores", steps, maxSteps); err != nil {
+				return scores, err
+			}
+			if ok = len(n.inputs) == 2; ok {
+				s, ok = s.arithmetic(n.op, g.initializers[n.inputs[1-operand]], operand == 0, e.link.Task)
+			}
+		default:
+			var known bool
+			s.link, known = g.linkAfter(&n, s.link, e.link)
+			ok = ok && known
+		}
+		if !ok {
+			return scores, unknownOperator(&n)
+		}
+		tensors[n.outputs[0]] = s
+	}
+	found := false
+	for _, output := range g.outputs {
+		s := tensors[output.name]
+		if s.link == onnxLabels {
+			continue
+		}
+		if s.link == onnxPositive || found && (s.link != scores.link || !slices.Equal(s.gain, scores.gain) || !slices.Equal(s.shift, scores.shift)) {
+			return scores, modelfile.Unsupported("an ONNX graph with several kinds of score").Hint(exportTreesAlone)
+		}
+		scores, found = s, true
+	}
+	return scores, nil
+}
+
+// linkAfter returns what a node makes of a tensor with the given link, if it leaves the raw scores alone.
+func (g *onnxGraph) linkAfter(n *onnxNode, link string, ensemble model.Link) (string, bool) {
+	plain := link == model.LinkIdentity && ensemble.Task == ""
+	isConstant := func(input int, value float64) bool {
+		return input < len(n.inputs) && slices.Equal(g.initializers[n.inputs[input]].values, []float64{value})
+	}
+	switch n.op {
+	case "Identity", "ZipMap", "Reshape", "Flatten", "Squeeze":
+		return link, true
+	case "Cast":
+		return link, link == onnxLabels || onnxType(n.int("to", 0)).real()
+	case "Exp":
+		return model.LinkExp, plain
+	case "Sigmoid":
+		return model.LinkSigmoid, plain
+	case "Softmax":
+		return model.LinkSoftmax, plain && n.int("axis", 1)&1 == 1 // 1 or -1: along a row
+	case "Greater":
+		return onnxPositive, link == model.LinkIdentity && isConstant(1, 0)
+	case "Where":
+		return model.LinkHeaviside, link == onnxPositive && isConstant(1, 1) && isConstant(2, 0)
+	}
+	return "", false
+}
+
+// arithmetic combines the scores with a constant, which is the second operand if scoresFirst.
+// Raw scores of a regressor take any such step, and an exponential takes a positive factor.
+// Anything else, whose class or link the step would upset, takes only one that changes nothing.
+func (s onnxScores) arithmetic(op string, constant onnxTensor, scoresFirst bool, task model.Task) (onnxScores, bool) {
+	values := constant.values
+	perOutput := len(values) > 1 && len(values) == len(s.gain) && constant.dims[len(constant.dims)-1] == int64(len(values))
+	if len(values) != 1 && !perOutput || s.link == onnxLabels || op == "Div" && !scoresFirst {
+		return s, false
+	}
+	s.gain, s.shift = slices.Clone(s.gain), slices.Clone(s.shift)
+	for i := range s.gain {
+		factor, addend := 1.0, 0.0
+		switch c := values[i%len(values)]; {
+		case op == "Mul":
+			factor = c
+		case op == "Div":
+			factor = 1 / c
+		case op == "Add":
+			addend = c
+		case scoresFirst:
+			addend = -c
+		default:
+			factor, addend = -1, c
+		}
+		switch {
+		case factor == 1 && addend == 0:
+		case s.link == model.LinkIdentity && task == "":
+			s.gain[i], s.shift[i] = s.gain[i]*factor, s.shift[i]*factor+addend
+		case s.link == model.LinkExp && factor > 0 && addend == 0:
+			s.shift[i] += math.Log(factor)
+		default:
+			return s, false
+		}
+	}
+	return s, modelfile.Finite(s.gain...) && modelfile.Finite(s.shift...)
+}
+
+// foldInto makes these the scores of a model that holds the ensemble's trees.
+func (s onnxScores) foldInto(m *model.Model) {
+	m.Link.Name = s.link
+	for i := range m.Base {
+		m.Base[i] *= s.gain[i]
+		if s.shift[i] != 0 { // keeps the sign of a zero, and so the model's bytes
+			m.Base[i] += s.shift[i]
+		}
+	}
+	for _, t := range m.Trees {
+		for _, leaf := range t.Leaves {
+			floats.Mul(leaf, s.gain[t.Output:][:len(leaf)])
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package load
+
+import (
+	"math"
+	"slices"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/model/internal/modelfile"
+)
+
+// An onnxMode is a split's test. The order is TreeEnsemble's numbering.
+type onnxMode int
+
+const (
+	onnxAtMost onnxMode = iota
+	onnxBelow
+	onnxAtLeast
+	onnxAbove
+	onnxEqual
+	onnxUnequal
+	onnxMember
+	onnxLeaf
+)
+
+// An onnxEnsemble is any of ONNX's three tree operators.
+type onnxEnsemble struct {
+	nodes   []onnxTreeNode
+	roots   []int
+	outputs int
+	average bool
+	base    []float64
+	link    model.Link
+	// lostMissing is set if the exporter dropped the directions for missing cells.
+	lostMissing bool
+}
+
+type onnxTreeNode struct {
+	mode            onnxMode
+	feature         int
+	values          []float64 // the threshold, or a set in order
+	missingTrue     bool
+	onTrue, onFalse int
+	votes           []onnxVote
+	used            bool
+}
+
+type onnxVote struct {
+	output int
+	weight float64
+}
+
+func (e *onnxEnsemble) addTo(b *builder, columns []onnxColumn) error {
+	for i, c := range columns {
+		if c.element.whole() { // compared with float32 thresholds, as float32
+			columns[i] = c.then(onnxFloat, round32)
+		}
+	}
+	pending := []float64{0} // stands for a leaf until its tree's outputs are known
+	for _, root := range e.roots {
+		var leaves [][]onnxVote
+		err := b.addTree(0, root, len(e.nodes), func(id int) (node, error) {
+			n := &e.nodes[id]
+			if n.used {
+				return node{}, modelfile.Damaged("tree %d shares a node with another", len(b.Trees))
+			}
+			n.used = true
+			if n.mode == onnxLeaf {
+				leaves = append(leaves, n.votes)
+				return node{leaf: pending}, nil
+			}
+			if n.feature < 0 || n.feature >= len(columns) {
+				return node{}, modelfile.Damaged("tree %d splits on column %d of %d", len(b.Trees), n.feature, len(columns))
+			}
+			c := columns[n.feature]
+			if e.lostMissing && math.IsNaN(c.value(math.NaN())) {
+				b.Features[c.feature].RefuseMissing = true
+			}
+			e.joinEqualities(n)
+			return node{feature: c.feature, rule: n.rule(c), left: n.onTrue, right: n.onFalse}, nil
+		})
+		if err != nil {
+			return err
+		}
+		if err := e.fillLeaves(b, leaves); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// joinEqualities makes one test of a set out of a chain of equalities that share their true
+// branch, which is how the older operators spell a set of categories.
+func (e *onnxEnsemble) joinEqualities(n *onnxTreeNode) {
+	if n.mode != onnxEqual {
+		return
+	}
+	n.values = slices.Clone(n.values)
+	for n.onFalse >= 0 && n.onFalse < len(e.nodes) {
+		next := &e.nodes[n.onFalse]
+		if next.used || next.mode != onnxEqual || next.feature != n.feature || next.onTrue != n.onTrue {
+			break
+		}
+		next.used = true
+		n.values, n.missingTrue, n.onFalse = append(n.values, next.values...), n.missingTrue || next.missingTrue, next.onFalse
+	}
+	slices.Sort(n.values)
+}
+
+// fillLeaves gives the newest tree the run of outputs that its leaves vote for.
+func (e *onnxEnsemble) fillLeaves(b *builder, leaves [][]onnxVote) error {
+	first, last := e.outputs-1, 0
+	for _, votes := range leaves {
+		for _, v := range votes {
+			if v.output < 0 || v.output >= e.outputs {
+				return modelfile.Damaged("a leaf votes for output %d of %d", v.output, e.outputs)
+			}
+			first, last = min(first, v.output), max(last, v.output)
+		}
+	}
+	width := max(last-first+1, 1)
+	if err := b.size.AddNumbers(len(leaves) * (width - 1)); err != nil {
+		return err
+	}
+	share := 1.0
+	if e.average {
+		share /= float64(len(e.roots))
+	}
+	t := &b.Trees[len(b.Trees)-1]
+	t.Output = first
+	for i, votes := range leaves {
+		t.Leaves[i] = make([]float64, width)
+		for _, v := range votes {
+			t.Leaves[i][v.output-first] += v.weight * share
+		}
+	}
+	return nil
+}
+
+// rule sends a cell left when the node's test is true.
+func (n *onnxTreeNode) rule(c onnxColumn) rule {
+	var edges []float64
+	for _, t := range n.values {
+		if n.mode != onnxAtMost && n.mode != onnxAbove {
+			edges = append(edges, c.edge(t, false))
+		}
+		if n.mode != onnxBelow && n.mode != onnxAtLeast {
+			edges = append(edges, c.edge(t, true))
+		}
+	}
+	return rule{edges, func(cell float64) bool { return n.test(c.value(cell)) }}
+}
+
+func (n *onnxTreeNode) test(x float64) bool {
+	if math.IsNaN(x) { // ONNX Runtime finds NaN unequal to everything
+		return n.missingTrue || n.mode == onnxUnequal
+	}
+	switch n.mode {
+	case onnxAtMost:
+		return x <= n.values[0]
+	case onnxBelow:
+		return x < n.values[0]
+	case onnxAtLeast:
+		return x >= n.values[0]
+	case onnxAbove:
+		return x > n.values[0]
+	}
+	_, listed := slices.BinarySearch(n.values, x)
+	return listed != (n.mode == onnxUnequal)
+}

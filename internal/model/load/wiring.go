@@ -1,0 +1,320 @@
+package load
+
+import (
+	"math"
+	"slices"
+
+	"hedgerow/internal/model"
+	"hedgerow/internal/model/internal/modelfile"
+)
+
+const (
+	maxPower = 8
+	// maxFolding bounds the work of folding sums into sums, which stops when it is spent.
+	maxFolding = 1 << 30
+)
+
+// A cell is one element of a tensor: a polynomial in one value of the network. Scaling,
+// batch norm and an activation's coefficients gather here, and so never become neurons.
+type cell struct {
+	of     int32
+	powers [maxPower + 1]float64
+}
+
+func constantCell(c float64) cell { return cell{powers: [maxPower + 1]float64{c}} }
+func valueCell(of int32) cell     { return cell{of, [maxPower + 1]float64{1: 1}} }
+
+func (c cell) degree() int {
+	degree := maxPower
+	for degree > 0 && c.powers[degree] == 0 {
+		degree--
+	}
+	return degree
+}
+
+func (c cell) at(x float64) (y float64) {
+	for _, coefficient := range slices.Backward(c.powers[:]) {
+		y = y*x + coefficient
+	}
+	return y
+}
+
+// affine returns scale·c + shift.
+func (c cell) affine(scale, shift float64) cell {
+	for i := range c.powers {
+		c.powers[i] *= scale
+	}
+	c.powers[0] += shift
+	return c
+}
+
+// common returns the value that two cells are both polynomials in, if there is one.
+func common(a, b cell) (of int32, ok bool) {
+	if a.degree() == 0 {
+		return b.of, true
+	}
+	return a.of, b.degree() == 0 || a.of == b.of
+}
+
+// A wiring builds a network from arithmetic on cells. It remembers its first failure.
+type wiring struct {
+	features int32
+	neurons  []model.Neuron
+	size     modelfile.Size
+	err      error
+
+	settled map[cell]cell
+	// arguments holds what each activation was applied to.
+	arguments map[int32]cell
+	// pools are sums of products, which are cheaper to keep than to fold into their readers.
+	pools  map[int32]bool
+	folded int
+	// places holds one more than a value's position in the sum being gathered.
+	places []int32
+}
+
+func newWiring(features int) *wiring {
+	return &wiring{
+		features: int32(features), places: make([]int32, features),
+		settled: map[cell]cell{}, arguments: map[int32]cell{}, pools: map[int32]bool{},
+	}
+}
+
+func (w *wiring) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+func (w *wiring) push(n model.Neuron) cell {
+	if w.fail(w.size.AddNeuron(len(n.Weights))); w.err != nil {
+		return cell{}
+	}
+	w.neurons, w.places = append(w.neurons, n), append(w.places, 0)
+	return valueCell(w.features + int32(len(w.neurons)) - 1)
+}
+
+// neuron returns the neuron that makes a value, which is empty for a feature.
+func (w *wiring) neuron(value int32) *model.Neuron {
+	if value < w.features {
+		return &model.Neuron{}
+	}
+	return &w.neurons[value-w.features]
+}
+
+func (w *wiring) add(a, b cell) cell {
+	of, ok := common(a, b)
+	if !ok {
+		return w.sum([]cell{a, b}, []float64{1, 1}, 0, 1)
+	}
+	for i, coefficient := range b.powers {
+		a.powers[i] += coefficient
+	}
+	return cell{of, a.powers}
+}
+
+func (w *wiring) multiply(a, b cell) cell {
+	if of, ok := common(a, b); ok && a.degree()+b.degree() <= maxPower {
+		c := cell{of: of}
+		for i, x := range a.powers[:a.degree()+1] {
+			for j, y := range b.powers[:b.degree()+1] {
+				c.powers[i+j] += x * y
+			}
+		}
+		return c
+	}
+	for _, pair := range [][2]cell{{a, b}, {b, a}} {
+		if c, ok := w.gate(pair[0], pair[1]); ok {
+			return c
+		}
+	}
+	return w.product(a, b)
+}
+
+func (w *wiring) product(a, b cell) cell {
+	return w.push(model.Neuron{Op: model.Product, Inputs: []int32{w.value(a), w.value(b)}, Weights: []float64{1, 0}})
+}
+
+// gates lists the activations that exporters spell out, by the function inside them
+// and its argument, which is slope·(z + cubic·z³).
+var gates = map[string]struct {
+	name         string
+	slope, cubic float64
+}{
+	"erf":     {"gelu", 1 / math.Sqrt2, 0},
+	"tanh":    {"gelu_tanh", model.GeluSlope, model.GeluCubic},
+	"sigmoid": {"silu", 1, 0},
+}
+
+// gate recognises a line times a smooth step as one gated activation, in whatever order it was multiplied out.
+func (w *wiring) gate(line, step cell) (c cell, ok bool) {
+	inner, argument := w.neuron(step.of).Op, w.arguments[step.of]
+	gate, known := gates[inner]
+	if !known || line.degree() != 1 || step.degree() != 1 || argument.of != line.of {
+		return c, false
+	}
+	near := func(x, y float64) bool { return math.Abs(x-y) <= 1e-5*math.Abs(y) }
+	root, slope := -line.powers[0]/line.powers[1], 0.0
+	for k := 1; k <= maxPower; k++ {
+		slope += float64(k) * argument.powers[k] * math.Pow(root, float64(k-1)) / gate.slope
+	}
+	for _, z := range []float64{-3, -1, 0.5, 2} {
+		if !near(argument.at(root+z/slope), gate.slope*(z+gate.cubic*z*z*z)) {
+			return c, false
+		}
+	}
+	a := model.Activations[inner]
+	low, high := step.at(a.With(0, -1)), step.at(a.With(0, 1))
+	if !near(high-low, high) {
+		return c, false
+	}
+	z := valueCell(line.of).affine(slope, -slope*root)
+	return w.activate(gate.name, z).affine(high*line.powers[1]/slope, 0), true
+}
+
+func (w *wiring) activate(name string, z cell) cell {
+	if a := model.Activations[name]; z.degree() == 0 {
+		return constantCell(a.With(z.powers[0], a.Step(z.powers[0])))
+	}
+	c := w.push(model.Neuron{Op: name, Inputs: []int32{w.value(z)}})
+	w.arguments[c.of] = z
+	return c
+}
+
+// linear returns an equal cell of degree one at most.
+func (w *wiring) linear(c cell) cell {
+	degree := c.degree()
+	if degree <= 1 {
+		return c
+	}
+	result, known := w.settled[c]
+	switch {
+	case known:
+	case degree == 2:
+		result = w.push(model.Neuron{model.Product, []int32{c.of, c.of}, []float64{c.powers[2], c.powers[1]}, c.powers[0]})
+	default:
+		// Halving the degree keeps the products shallow.
+		half, low, high, power := (degree+1)/2, cell{of: c.of}, cell{of: c.of}, cell{of: c.of}
+		copy(low.powers[:half], c.powers[:])
+		copy(high.powers[:], c.powers[half:])
+		power.powers[half] = 1
+		result = w.add(w.product(high, power), w.linear(low))
+	}
+	w.settled[c] = result
+	return result
+}
+
+// value returns a value that equals the cell.
+func (w *wiring) value(c cell) int32 {
+	if c = w.linear(c); c == valueCell(c.of) {
+		return c.of
+	}
+	return w.push(w.gather([]cell{c}, []float64{1}, 0, 1)).of
+}
+
+// sum adds up weighted cells, each of which is read by about so many sums.
+func (w *wiring) sum(cells []cell, weights []float64, bias, readers float64) cell {
+	n := w.gather(cells, weights, bias, readers)
+	if len(n.Inputs) == 0 {
+		return constantCell(n.Bias)
+	}
+	return w.push(n)
+}
+
+// gather folds the sums among the cells into this one, which saves a level, unless that takes many more terms.
+func (w *wiring) gather(cells []cell, weights []float64, bias, readers float64) model.Neuron {
+	flat := model.Neuron{Op: model.Sum, Bias: bias}
+	inner := 0
+	for i, c := range cells {
+		c = w.linear(c)
+		if flat.Bias += weights[i] * c.powers[0]; c.powers[1] != 0 {
+			flat.Inputs, flat.Weights = append(flat.Inputs, c.of), append(flat.Weights, weights[i]*c.powers[1])
+			if w.foldable(c.of) {
+				inner += len(w.neuron(c.of).Inputs)
+			}
+		}
+	}
+	if inner > 0 && w.folded < maxFolding {
+		w.folded += inner
+		if folded := w.merge(flat, true); float64(len(folded.Inputs)) <= 4*float64(len(cells))+2*float64(inner)/readers {
+			return folded
+		}
+	}
+	return w.merge(flat, false)
+}
+
+func (w *wiring) foldable(value int32) bool {
+	return value >= w.features && w.neurons[value-w.features].Op == model.Sum && !w.pools[value]
+}
+
+// merge lists each of a sum's inputs once.
+func (w *wiring) merge(flat model.Neuron, fold bool) model.Neuron {
+	n := model.Neuron{Op: model.Sum, Bias: flat.Bias}
+	add := func(input int32, weight float64) {
+		if w.places[input] == 0 {
+			n.Inputs, n.Weights = append(n.Inputs, input), append(n.Weights, 0)
+			w.places[input] = int32(len(n.Inputs))
+		}
+		n.Weights[w.places[input]-1] += weight
+	}
+	for i, input := range flat.Inputs {
+		if !fold || !w.foldable(input) {
+			add(input, flat.Weights[i])
+			continue
+		}
+		inner := w.neuron(input)
+		n.Bias += flat.Weights[i] * inner.Bias
+		for j, deeper := range inner.Inputs {
+			add(deeper, flat.Weights[i]*inner.Weights[j])
+		}
+	}
+	for _, input := range n.Inputs {
+		w.places[input] = 0
+	}
+	return n
+}
+
+// average is a sum of equal weights.
+func (w *wiring) average(cells []cell, count int, readers float64) cell {
+	c := w.sum(cells, slices.Repeat([]float64{1 / float64(count)}, len(cells)), 0, readers)
+	if c.degree() == 1 && readers <= 1 {
+		w.pools[c.of] = !slices.ContainsFunc(w.neuron(c.of).Inputs, func(v int32) bool { return w.neuron(v).Op != model.Product })
+	}
+	return c
+}
+
+// finish returns the network of the neurons that the outputs need.
+func (w *wiring) finish(outputs []cell) (*model.Network, error) {
+	var last []model.Neuron
+	for _, c := range outputs {
+		last = append(last, w.gather([]cell{c}, []float64{1}, 0, 1))
+	}
+	for _, n := range last {
+		w.push(n)
+	}
+	if w.err != nil {
+		return nil, w.err
+	}
+	needed := make([]bool, len(w.places))
+	for i := len(w.neurons) - 1; i >= 0; i-- {
+		if at := int(w.features) + i; needed[at] || i >= len(w.neurons)-len(outputs) {
+			needed[at] = true
+			for _, input := range w.neurons[i].Inputs {
+				needed[input] = true
+			}
+		}
+	}
+	moved, kept := make([]int32, len(needed)), w.neurons[:0]
+	for i := range w.features {
+		moved[i] = i
+	}
+	for i, n := range w.neurons {
+		if at := int(w.features) + i; needed[at] {
+			for j, input := range n.Inputs {
+				n.Inputs[j] = moved[input]
+			}
+			moved[at], kept = w.features+int32(len(kept)), append(kept, n)
+		}
+	}
+	return &model.Network{Neurons: kept}, nil
+}

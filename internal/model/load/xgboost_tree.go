@@ -1,0 +1,133 @@
+package load
+
+import (
+	"math"
+	"slices"
+
+	"hedgerow/internal/model/internal/modelfile"
+)
+
+// xgboostMaxCode is the first value that XGBoost does not take for a category code.
+const xgboostMaxCode = 1 << 24
+
+type xgboostTree struct {
+	Param struct {
+		LeafSize int `json:"size_leaf_vector,string"`
+	} `json:"tree_param"`
+	Lefts       numbers[int]     `json:"left_children"`
+	Rights      numbers[int]     `json:"right_children"`
+	Features    numbers[int]     `json:"split_indices"`
+	Conditions  numbers[float32] `json:"split_conditions"`
+	DefaultLeft numbers[int]     `json:"default_left"`
+	Categorical numbers[int]     `json:"split_type"`
+	NodeWeights numbers[float32] `json:"base_weights"`
+	LeafWeights numbers[float32] `json:"leaf_weights"`
+	Codes       numbers[int]     `json:"categories"`
+	SetNodes    numbers[int]     `json:"categories_nodes"`
+	SetStarts   numbers[int]     `json:"categories_segments"`
+	SetSizes    numbers[int]     `json:"categories_sizes"`
+}
+
+func (t *xgboostTree) addTo(b *builder, output int, weight, missing float32) error {
+	count := len(t.Lefts)
+	if !allEqual(count, len(t.Rights), len(t.Features), len(t.Conditions), len(t.DefaultLeft)) ||
+		len(t.Categorical) != 0 && len(t.Categorical) != count {
+		return modelfile.Damaged("the lists of tree %d differ in length", len(b.Trees))
+	}
+	sets, ok := t.categorySets()
+	if !ok {
+		return modelfile.Damaged("the category sets of tree %d are out of range", len(b.Trees))
+	}
+	return b.addTree(output, 0, count, func(id int) (node, error) {
+		if t.Lefts[id] == -1 {
+			var leaf []float64
+			for _, v := range t.leaf(id, b.Outputs()) {
+				leaf = append(leaf, float64(v*weight))
+			}
+			if leaf == nil {
+				return node{}, modelfile.Damaged("a leaf of tree %d has no values for the model's outputs", len(b.Trees))
+			}
+			return node{leaf: leaf}, nil
+		}
+		present := xgboostThreshold(t.Conditions[id])
+		if len(t.Categorical) > 0 && t.Categorical[id] != 0 {
+			codes, ok := sets[id]
+			if !ok {
+				return node{}, modelfile.Damaged("a split in tree %d has no category set", len(b.Trees))
+			}
+			present = xgboostCategories(codes)
+		}
+		return node{
+			feature: t.Features[id], left: t.Lefts[id], right: t.Rights[id],
+			rule: xgboostMissing(present, missing, t.DefaultLeft[id] != 0),
+		}, nil
+	})
+}
+
+// leaf returns nil if the values are out of range.
+func (t *xgboostTree) leaf(id, outputs int) []float32 {
+	if t.Param.LeafSize <= 1 {
+		return t.Conditions[id : id+1]
+	}
+	values := t.NodeWeights
+	if t.LeafWeights != nil { // from XGBoost 3.2
+		values, id = t.LeafWeights, t.Rights[id]
+	}
+	if t.Param.LeafSize != outputs || id < 0 || id >= len(values)/outputs {
+		return nil
+	}
+	return values[id*outputs:][:outputs]
+}
+
+// categorySets returns each categorical node's codes, in order.
+func (t *xgboostTree) categorySets() (sets map[int][]int, ok bool) {
+	if !allEqual(len(t.SetNodes), len(t.SetStarts), len(t.SetSizes)) {
+		return nil, false
+	}
+	sets = make(map[int][]int)
+	end := 0
+	for i, id := range t.SetNodes {
+		start, size := t.SetStarts[i], t.SetSizes[i]
+		if start < end || size < 0 || size > len(t.Codes)-start {
+			return nil, false
+		}
+		end = start + size
+		sets[id] = t.Codes[start:end]
+		slices.Sort(sets[id])
+	}
+	return sets, true
+}
+
+func xgboostThreshold(threshold float32) rule {
+	return rule{[]float64{before32(threshold)}, func(x float64) bool { return float32(x) < threshold }}
+}
+
+// xgboostCategories sends a value right if it is not negative and truncates to one of the codes.
+func xgboostCategories(codes []int) rule {
+	var edges []float64
+	for _, code := range codes {
+		edges = append(edges, before32(float32(code)), before32(float32(code+1)))
+	}
+	return rule{edges, func(x float64) bool {
+		v := float32(x)
+		if v < 0 || v >= xgboostMaxCode {
+			return true
+		}
+		_, listed := slices.BinarySearch(codes, int(v))
+		return !listed
+	}}
+}
+
+// xgboostMissing extends a rule to NaN and to the marker, which is itself NaN in most models.
+func xgboostMissing(present rule, marker float32, defaultLeft bool) rule {
+	edges := present.edges
+	if !math.IsNaN(float64(marker)) {
+		edges = append(edges, before32(marker), modelfile.LastRoundingTo(marker))
+	}
+	return rule{edges, func(x float64) bool {
+		if math.IsNaN(x) || float32(x) == marker {
+			return defaultLeft
+		}
+		return present.left(x)
+	}}
+}
