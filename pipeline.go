@@ -13,7 +13,8 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/stage"
+
+	"hedgerow/internal/local"
 	"hedgerow/jobs"
 )
 
@@ -26,7 +27,7 @@ type pipeline struct {
 	watch func(*owner.Batch)
 
 	input  input
-	stage  *stage.Stage
+	stage  *local.Checkpoint
 	writer *owner.Writer
 	reader *owner.Reader
 	sink   sink
@@ -53,11 +54,11 @@ func (p *pipeline) run(ctx context.Context, t Table) (_ Summary, err error) {
 	}
 	defer p.input.Close()
 	model := p.model.forJob()
-	config := stage.Config{State: o.State, Staging: o.Staging, Recipients: o.Encrypt.Recipients}
+	config := local.CheckpointConfig{State: o.State, Staging: o.Staging, Recipients: o.Encrypt.Recipients}
 	if o.Key != nil {
 		config.Key = o.Key.key
 	}
-	if p.stage, err = stage.Open(ctx, config, model, p.input.Input); err != nil {
+	if p.stage, err = local.OpenCheckpoint(ctx, config, model, p.input.Input); err != nil {
 		return Summary{}, err
 	}
 	defer func() {

@@ -9,7 +9,8 @@ import (
 	"hedgerow/internal/owner"
 
 	"hedgerow/internal/layout"
-	"hedgerow/internal/scores"
+
+	"hedgerow/internal/local"
 )
 
 // Predict scores a table in plaintext, and writes what [Run] would.
@@ -26,7 +27,7 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 	if err != nil {
 		return Summary{}, err
 	}
-	w, err := scores.NewWriter(out.To, out.Name, out.Raw, reader.IDName(), m.model.Link, m.model.Outputs())
+	w, err := local.NewScoreWriter(out.To, out.Name, out.Raw, reader.IDName(), m.model.Link, m.model.Outputs())
 	if err != nil {
 		return Summary{}, err
 	}

@@ -14,7 +14,8 @@ import (
 	"hedgerow/internal/engine"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/scratch"
-	"hedgerow/internal/solo"
+
+	"hedgerow/internal/local"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -148,7 +149,7 @@ func (c Compute) connect(ctx context.Context, m *Model, data, result storage.Sto
 	if err != nil {
 		return nil, nil, err
 	}
-	cluster, err := solo.Start(ctx, solo.Config{Engine: engine.Engine{}, Allow: allow, Threads: c.Threads, Memory: c.Memory, Dir: dir})
+	cluster, err := local.StartCluster(ctx, local.ClusterConfig{Engine: engine.Engine{}, Allow: allow, Threads: c.Threads, Memory: c.Memory, Dir: dir})
 	if err != nil {
 		remove()
 		return nil, nil, err

@@ -6,7 +6,8 @@ import (
 	"io"
 
 	"hedgerow/internal/owner"
-	"hedgerow/internal/scores"
+
+	"hedgerow/internal/local"
 	"hedgerow/internal/table"
 )
 
@@ -81,5 +82,5 @@ type sink interface {
 }
 
 func (o Output) forResult(r *owner.Reader) (sink, error) {
-	return scores.NewDecrypted(o.To, o.Name, o.Raw, r)
+	return local.NewDecryptedWriter(o.To, o.Name, o.Raw, r)
 }

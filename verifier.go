@@ -10,11 +10,12 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/nets"
 	"hedgerow/internal/engine"
-	"hedgerow/internal/measure"
+
 	"hedgerow/internal/owner"
 
 	"hedgerow/internal/layout"
-	"hedgerow/internal/scores"
+
+	"hedgerow/internal/local"
 )
 
 // A verifier is the sink that compares.
@@ -24,8 +25,8 @@ type verifier struct {
 	model    *engine.Model
 	layout   *layout.Layout
 	outputs  []outputError
-	expected *scores.Expectation
-	recoder  measure.Recoder
+	expected *local.Expectation
+	recoder  local.Recoder
 	// traced holds rows as the layout takes them.
 	traced       [][]float64
 	block        int
@@ -62,7 +63,7 @@ func (v *verifier) open(r *owner.Reader) (sink, error) {
 	for _, output := range plan.Outputs {
 		v.outputs = append(v.outputs, outputError{Output: output, bound: output.Bound})
 	}
-	v.recoder = measure.NewRecoder(v.model, v.layout)
+	v.recoder = local.NewRecoder(v.model, v.layout)
 	return v, nil
 }
 

@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"hedgerow/internal/measure"
-	"hedgerow/internal/scores"
+	"hedgerow/internal/local"
 )
 
 // VerifyOptions adjust [Verify].
@@ -71,7 +70,7 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 	v := &verifier{ctx: ctx, model: m.model, batches: map[int][][]float64{}}
 	if e := o.Expected; e != nil {
 		var err error
-		if v.expected, err = scores.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, m.model.Model, o.Raw); err != nil {
+		if v.expected, err = local.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, m.model.Model, o.Raw); err != nil {
 			return nil, err
 		}
 	}
@@ -82,11 +81,11 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 	if !o.Trace || len(v.traced) == 0 {
 		return &v.Verdict, nil
 	}
-	job := measure.Job{Model: m.model, Backend: o.Compute.Backend, Threads: o.Compute.threads(), Memory: o.Compute.Memory}
+	job := local.Job{Model: m.model, Backend: o.Compute.Backend, Threads: o.Compute.threads(), Memory: o.Compute.Memory}
 	job.Progress = func(stage string, done, total int) {
 		reporter(o.Progress).report(Progress{Stage: stage, Done: done, Total: total})
 	}
-	trace, err := measure.Follow(ctx, job, v.layout, v.traced)
+	trace, err := local.Follow(ctx, job, v.layout, v.traced)
 	if err != nil {
 		return nil, err
 	}

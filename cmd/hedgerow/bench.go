@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"hedgerow/internal/measure"
+	"hedgerow/internal/local"
 )
 
 func benchCommand() *cobra.Command {
@@ -29,7 +29,7 @@ A block takes as long with one row as when it is full, so give a table of 16,384
 			return err
 		}
 		defer rows.Close()
-		timings, err := measure.Bench(ctx, timed, rows)
+		timings, err := local.Bench(ctx, timed, rows)
 		if err != nil {
 			return err
 		}

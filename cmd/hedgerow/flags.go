@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"hedgerow"
-	"hedgerow/internal/solo"
+
+	"hedgerow/internal/local"
 	"hedgerow/jobs"
 )
 
@@ -116,7 +117,7 @@ func (s *session) localFlags() func() hedgerow.Compute {
 	s.cmd.Flags().Lookup("memory").Usage = "use at most this `SIZE`, such as 8GiB (default: the container's limit, up to 7GiB)"
 	return func() hedgerow.Compute {
 		if os.Getenv("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(solo.Memory(int64(use.memory)) / 10 * 9)
+			debug.SetMemoryLimit(local.WorkerMemory(int64(use.memory)) / 10 * 9)
 		}
 		return hedgerow.Compute{Threads: use.threads, Memory: int64(use.memory)}
 	}

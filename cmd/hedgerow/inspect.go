@@ -15,7 +15,8 @@ import (
 
 	"hedgerow"
 	"hedgerow/internal/describe"
-	"hedgerow/internal/measure"
+
+	"hedgerow/internal/local"
 	"hedgerow/internal/problem"
 )
 
@@ -117,14 +118,14 @@ func estimate(ctx context.Context, s *session, job jobFlags, circuit bool) error
 		return err
 	}
 	defer rows.Close()
-	f, err := measure.Estimate(ctx, planned, rows)
+	f, err := local.Estimate(ctx, planned, rows)
 	if err != nil {
 		return err
 	}
 	facts := struct {
 		Kind  string         `json:"kind"`
 		Model describe.Model `json:"model"`
-		*measure.Forecast
+		*local.Forecast
 		Circuit string `json:"circuit,omitempty"`
 	}{Kind: "estimate", Model: describe.OfModel(planned.Model.Model), Forecast: f}
 	if circuit {

@@ -9,11 +9,11 @@ import (
 	"hedgerow"
 	"hedgerow/internal/describe"
 	"hedgerow/internal/engine"
-	"hedgerow/internal/measure"
 
 	"hedgerow/internal/owner"
 
 	"hedgerow/internal/layout"
+	"hedgerow/internal/local"
 	"hedgerow/internal/sealed"
 	"hedgerow/internal/table"
 )
@@ -56,12 +56,12 @@ func describeSchema(s *hedgerow.Schema) (describe.Schema, error) {
 }
 
 // measured reads the inputs for an estimate or a benchmark. The caller closes the table.
-func (f jobFlags) measured(ctx context.Context) (job measure.Job, _ *owner.Input, _ error) {
+func (f jobFlags) measured(ctx context.Context) (job local.Job, _ *owner.Input, _ error) {
 	m, t, o, err := f.load()
 	if err != nil {
 		return job, nil, err
 	}
-	job = measure.Job{Backend: o.Compute.Backend, Threads: cmp.Or(o.Compute.Threads, runtime.GOMAXPROCS(0)), Memory: o.Compute.Memory}
+	job = local.Job{Backend: o.Compute.Backend, Threads: cmp.Or(o.Compute.Threads, runtime.GOMAXPROCS(0)), Memory: o.Compute.Memory}
 	job.Progress = func(stage string, done, total int) {
 		o.Progress(hedgerow.Progress{Stage: stage, Done: done, Total: total})
 	}

@@ -12,7 +12,7 @@ import (
 // Package ckks defines the secret beside the arithmetic, so the test also looks for any use of its name.
 func TestScoringSideCannotReachASecret(t *testing.T) {
 	const format = `{{.ImportPath}}{{if and .Module .Module.Main}}{{range .GoFiles}}|{{$.Dir}}/{{.}}{{end}}{{end}}`
-	out, err := exec.Command("go", "list", "-deps", "-f", format, ".", "../solo").Output()
+	out, err := exec.Command("go", "list", "-deps", "-f", format, ".", "../../worker", "../../coordinator").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,7 +14,8 @@ import (
 	"hedgerow/internal/engine"
 	"hedgerow/internal/model"
 	"hedgerow/internal/sealed"
-	"hedgerow/internal/solo"
+
+	"hedgerow/internal/local"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -173,7 +174,7 @@ func TestRefusals(t *testing.T) {
 func TestAJobReadsASealedModelOnlyFromAnAllowedLocation(t *testing.T) {
 	d := newDeal(t, newWorld(13, 1, 1).growTrees(1, 1))
 	d.encrypt(d.rows(1), "dataset")
-	cluster := must(solo.Start(t.Context(), solo.Config{Engine: engine.Engine{}, Allow: []string{d.at("dataset"), d.at("result")}}))
+	cluster := must(local.StartCluster(t.Context(), local.ClusterConfig{Engine: engine.Engine{}, Allow: []string{d.at("dataset"), d.at("result")}}))
 	defer cluster.Close()
 	header := must(sealed.Open(t.Context(), must(storage.Open(d.at("sealed"))))).Header
 	_, err := cluster.Client.Submit(t.Context(), header.Encode(), jobs.Spec{Dataset: d.at("dataset"), Result: d.at("result")})

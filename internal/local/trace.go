@@ -1,4 +1,4 @@
-package measure
+package local
 
 import (
 	"context"
@@ -83,7 +83,7 @@ func (t *tracer) simulate() [][]float64 {
 // run encrypts each plane when it is asked for, and compares each value as it is made.
 func (t *tracer) run(ctx context.Context, j Job) error {
 	params := t.layout.Params
-	l, err := newLab(params, j.Backend)
+	l, err := newHarness(params, j.Backend)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package measure
+package local
 
 import (
 	"strings"

@@ -1,7 +1,7 @@
 // Package stage keeps a run's key and its blocks in flight, so that it can resume after a crash.
 //
 // Start with [Open]. Work on other inputs is never mixed in.
-package stage
+package local
 
 import (
 	"bytes"
@@ -20,8 +20,8 @@ import (
 	"hedgerow/storage"
 )
 
-// A Config says where a run keeps its work, and for whom it encrypts.
-type Config struct {
+// A CheckpointConfig says where a run keeps its work, and for whom it encrypts.
+type CheckpointConfig struct {
 	// State is a private folder that outlasts a crash, or "" for a temporary one.
 	State string
 	// Staging is a location for the blocks, if not State.
@@ -31,8 +31,8 @@ type Config struct {
 	Recipients []string
 }
 
-// A Stage holds one run's work.
-type Stage struct {
+// A Checkpoint holds one run's work.
+type Checkpoint struct {
 	Dataset, Result storage.Store
 	Key             *owner.Key
 	// Resumed is true if an earlier run on the same inputs left it.
@@ -43,8 +43,8 @@ type Stage struct {
 	blocks       storage.Store
 }
 
-// A stageFile lets a run tell whether what a crash left behind is its own.
-type stageFile struct {
+// A checkpointFile lets a run tell whether what a crash left behind is its own.
+type checkpointFile struct {
 	Version int `json:"version"`
 	// Inputs is a digest of all that decides the blocks' contents.
 	Inputs []byte `json:"inputs"`
@@ -54,11 +54,11 @@ type stageFile struct {
 	Key     []byte `json:"key,omitempty"`
 }
 
-const stageName = "run.json"
+const checkpointName = "run.json"
 
-// Open takes up the stage that the same model, input and config left, or else clears it.
-func Open(ctx context.Context, o Config, model []byte, in *owner.Input) (s *Stage, err error) {
-	s = &Stage{folder: filepath.Join(o.State, "hedgerow-run"), Key: o.Key}
+// OpenCheckpoint takes up the stage that the same model, input and config left, or else clears it.
+func OpenCheckpoint(ctx context.Context, o CheckpointConfig, model []byte, in *owner.Input) (s *Checkpoint, err error) {
+	s = &Checkpoint{folder: filepath.Join(o.State, "hedgerow-run"), Key: o.Key}
 	if o.State == "" {
 		s.folder, s.removeFolder, err = scratch.Temp()
 	} else {
@@ -74,7 +74,7 @@ func Open(ctx context.Context, o Config, model []byte, in *owner.Input) (s *Stag
 	return s, nil
 }
 
-func digestInputs(o Config, model []byte, in *owner.Input) []byte {
+func digestInputs(o CheckpointConfig, model []byte, in *owner.Input) []byte {
 	hash, key := sha256.New(), ""
 	if o.Key != nil {
 		key = o.Key.Recipient()
@@ -86,21 +86,21 @@ func digestInputs(o Config, model []byte, in *owner.Input) []byte {
 	return hash.Sum(nil)
 }
 
-func (s *Stage) open(ctx context.Context, o Config, inputs []byte) error {
+func (s *Checkpoint) open(ctx context.Context, o CheckpointConfig, inputs []byte) error {
 	staging, err := storage.Open(cmp.Or(o.Staging, s.folder))
 	if err != nil {
 		return err
 	}
-	var file stageFile
-	text, err := os.ReadFile(filepath.Join(s.folder, stageName))
+	var file checkpointFile
+	text, err := os.ReadFile(filepath.Join(s.folder, checkpointName))
 	if err != nil || json.Unmarshal(text, &file) != nil || file.Version != format.Checkpoint.Version {
-		file = stageFile{}
+		file = checkpointFile{}
 	}
 	if s.Resumed = bytes.Equal(file.Inputs, inputs) && file.Staging == staging.Location(); !s.Resumed {
 		if old, err := storage.Open(file.Staging); err == nil && file.Name != "" {
 			_ = storage.RemoveAll(ctx, old, file.Name) // that place may be out of reach by now
 		}
-		file = stageFile{Version: format.Checkpoint.Version, Inputs: inputs, Staging: staging.Location(), Name: "run-" + rand.Text()}
+		file = checkpointFile{Version: format.Checkpoint.Version, Inputs: inputs, Staging: staging.Location(), Name: "run-" + rand.Text()}
 		if err := s.begin(&file, o.Key == nil); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (s *Stage) open(ctx context.Context, o Config, inputs []byte) error {
 	return err
 }
 
-func (s *Stage) begin(file *stageFile, needsKey bool) error {
+func (s *Checkpoint) begin(file *checkpointFile, needsKey bool) error {
 	if needsKey {
 		key, err := owner.GenerateKey()
 		if err != nil {
@@ -126,11 +126,11 @@ func (s *Stage) begin(file *stageFile, needsKey bool) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(s.folder, stageName), text, 0o600)
+	return os.WriteFile(filepath.Join(s.folder, checkpointName), text, 0o600)
 }
 
 // Remove deletes the blocks and the key.
-func (s *Stage) Remove(ctx context.Context) error {
+func (s *Checkpoint) Remove(ctx context.Context) error {
 	defer s.removeFolder()
 	return storage.RemoveAll(ctx, s.blocks, "")
 }

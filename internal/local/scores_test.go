@@ -1,4 +1,4 @@
-package scores
+package local
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ func TestOnlyClassifiersWriteAClass(t *testing.T) {
 		"id,score,class\na,-1,fail\nb,-0.25,pass\nc,,\n": {Task: model.Binary, Cut: -0.5, Classes: []string{"fail", "pass"}},
 	} {
 		var out bytes.Buffer
-		w, err := NewWriter(&out, "-", true, "id", link, 1)
+		w, err := NewScoreWriter(&out, "-", true, "id", link, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

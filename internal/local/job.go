@@ -1,13 +1,13 @@
 // Package measure puts a model and a table on the bench, with both owners' secrets in one place and no cluster.
 //
 // Start with a [Job]: [Estimate] forecasts it, [Bench] times it and [Follow] decrypts each of its steps.
-package measure
+package local
 
 import (
 	"hedgerow/internal/engine"
 
 	"hedgerow/internal/layout"
-	"hedgerow/internal/solo"
+
 	"hedgerow/worker"
 )
 
@@ -23,7 +23,7 @@ type Job struct {
 }
 
 // circuitMemory is what a worker with these limits gives to one task's ciphertexts.
-func (j Job) circuitMemory() int64 { return worker.TaskMemory(solo.Memory(j.Memory)) }
+func (j Job) circuitMemory() int64 { return worker.TaskMemory(WorkerMemory(j.Memory)) }
 
 // A Recoder turns rows as a model's own schema takes them into rows as the model does.
 type Recoder []layout.Recoding

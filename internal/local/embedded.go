@@ -1,6 +1,6 @@
 // Package solo runs a whole cluster inside one process: NATS with no port,
 // a coordinator, one worker and a temporary work folder.
-package solo
+package local
 
 import (
 	"cmp"
@@ -20,11 +20,11 @@ import (
 // defaultMemory leaves the rest of a large machine to its other programs.
 const defaultMemory = 7 << 30
 
-// Memory is what the worker gets when [Config] asks for so much.
-func Memory(asked int64) int64 { return cmp.Or(asked, min(worker.MemoryLimit(), defaultMemory)) }
+// WorkerMemory is what the worker gets when [Config] asks for so much.
+func WorkerMemory(asked int64) int64 { return cmp.Or(asked, min(worker.MemoryLimit(), defaultMemory)) }
 
-// Config describes the cluster. Threads and Memory are the container's limits if they are zero, up to 7 GiB.
-type Config struct {
+// ClusterConfig describes the cluster. Threads and Memory are the container's limits if they are zero, up to 7 GiB.
+type ClusterConfig struct {
 	Engine jobs.Engine
 	// Allow lists the locations of the datasets and results.
 	Allow   []string
@@ -37,15 +37,15 @@ type Config struct {
 	Log  *slog.Logger
 }
 
-// A Cluster takes jobs from its client until it is closed.
-type Cluster struct {
+// A EmbeddedCluster takes jobs from its client until it is closed.
+type EmbeddedCluster struct {
 	Client *jobs.Client
 	undo   []func()
 }
 
-// Start returns once the coordinator answers. The cluster outlives ctx.
-func Start(ctx context.Context, config Config) (*Cluster, error) {
-	c := &Cluster{}
+// StartCluster returns once the coordinator answers. The cluster outlives ctx.
+func StartCluster(ctx context.Context, config ClusterConfig) (*EmbeddedCluster, error) {
+	c := &EmbeddedCluster{}
 	if err := c.start(ctx, config); err != nil {
 		c.Close()
 		return nil, err
@@ -53,7 +53,7 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, config Config) error {
+func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error {
 	dir, err := os.MkdirTemp(config.Dir, "hedgerow-work-")
 	if err != nil {
 		return err
@@ -97,14 +97,14 @@ func (c *Cluster) start(ctx context.Context, config Config) error {
 	c.run(func(ctx context.Context) error {
 		return worker.Run(ctx, worker.Config{
 			Conn: conns[jobs.WorkerRole], Engine: engine, Threads: config.Threads, Log: config.Log,
-			Memory: Memory(config.Memory), Open: open,
+			Memory: WorkerMemory(config.Memory), Open: open,
 		})
 	})
 	return nil
 }
 
 // run keeps a role going until the cluster is closed.
-func (c *Cluster) run(role func(context.Context) error) <-chan error {
+func (c *EmbeddedCluster) run(role func(context.Context) error) <-chan error {
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
 	go func() {
@@ -119,7 +119,7 @@ func (c *Cluster) run(role func(context.Context) error) <-chan error {
 }
 
 // Close stops any running task and removes the work folder. The blocks already in a result stay.
-func (c *Cluster) Close() {
+func (c *EmbeddedCluster) Close() {
 	for _, undo := range slices.Backward(c.undo) {
 		undo()
 	}

@@ -1,4 +1,4 @@
-package solo_test
+package local_test
 
 import (
 	"context"
@@ -9,7 +9,8 @@ import (
 	"testing"
 
 	"hedgerow/internal/clustertest"
-	"hedgerow/internal/solo"
+
+	"hedgerow/internal/local"
 	"hedgerow/storage"
 )
 
@@ -24,7 +25,7 @@ func TestScoresAndLeavesNothingBehind(t *testing.T) {
 		}
 		return ctx.Err()
 	}}
-	cluster, err := solo.Start(ctx, solo.Config{Engine: engine, Allow: []string{fixtures.Dir}, Dir: temp})
+	cluster, err := local.StartCluster(ctx, local.ClusterConfig{Engine: engine, Allow: []string{fixtures.Dir}, Dir: temp})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +54,7 @@ func BenchmarkOverhead(b *testing.B) {
 	fixtures := clustertest.Start(b)
 	for b.Loop() {
 		job := fixtures.NewJob("job", 1)
-		cluster, err := solo.Start(b.Context(), solo.Config{Engine: fixtures.Engine, Allow: []string{fixtures.Dir}})
+		cluster, err := local.StartCluster(b.Context(), local.ClusterConfig{Engine: fixtures.Engine, Allow: []string{fixtures.Dir}})
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -86,7 +87,7 @@ func TestFullDiskEndsTheJobWithItsCause(t *testing.T) {
 				store, err := storage.Open(location)
 				return fullAt{store, path}, err
 			}
-			cluster, err := solo.Start(ctx, solo.Config{Engine: fixtures.Engine, Allow: []string{fixtures.Dir}, Dir: t.TempDir(), Open: open})
+			cluster, err := local.StartCluster(ctx, local.ClusterConfig{Engine: fixtures.Engine, Allow: []string{fixtures.Dir}, Dir: t.TempDir(), Open: open})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,4 +1,4 @@
-package scores
+package local
 
 import (
 	"io"

@@ -1,4 +1,4 @@
-package measure
+package local
 
 import (
 	"context"
@@ -47,7 +47,7 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		return nil, err
 	}
 	compiling := time.Since(start).Seconds()
-	l, err := newLab(layout.Params, j.Backend)
+	l, err := newHarness(layout.Params, j.Backend)
 	if err != nil {
 		return nil, err
 	}

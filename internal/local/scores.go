@@ -1,7 +1,7 @@
 // Package scores turns raw scores into what a user reads.
 //
 // Start with [NewWriter] for plaintext scores and [NewDecrypted] for a result's. [Expect] checks either against a user's own.
-package scores
+package local
 
 import (
 	"io"
@@ -11,8 +11,8 @@ import (
 	"hedgerow/internal/table"
 )
 
-// A Writer writes a table of predictions.
-type Writer struct {
+// A ScoreWriter writes a table of predictions.
+type ScoreWriter struct {
 	table *table.Writer
 	// link gives the class, and shown gives the scores.
 	link, shown model.Link
@@ -20,29 +20,29 @@ type Writer struct {
 	digits      *trimmer // nil for exact scores
 }
 
-// NewWriter writes a table in the format that its name asks for. With raw, it writes margins.
-func NewWriter(to io.Writer, name string, raw bool, id string, link model.Link, outputs int) (*Writer, error) {
+// NewScoreWriter writes a table in the format that its name asks for. With raw, it writes margins.
+func NewScoreWriter(to io.Writer, name string, raw bool, id string, link model.Link, outputs int) (*ScoreWriter, error) {
 	t, err := table.NewWriter(to, table.FormatOf(name), table.Layout{ID: id, Scores: outputs, Class: link.Task != ""})
-	w := &Writer{table: t, link: link, scores: make([]float64, outputs)}
+	w := &ScoreWriter{table: t, link: link, scores: make([]float64, outputs)}
 	if !raw {
 		w.shown = link
 	}
 	return w, err
 }
 
-// NewDecrypted is [NewWriter] for a result, and drops the digits below its precision.
-func NewDecrypted(to io.Writer, name string, raw bool, r *owner.Reader) (*Writer, error) {
+// NewDecryptedWriter is [NewWriter] for a result, and drops the digits below its precision.
+func NewDecryptedWriter(to io.Writer, name string, raw bool, r *owner.Reader) (*ScoreWriter, error) {
 	var steps []float64
 	for _, output := range r.Result.Outputs {
 		steps = append(steps, output.Step)
 	}
-	w, err := NewWriter(to, name, raw, r.IDName, r.Result.Link, len(steps))
+	w, err := NewScoreWriter(to, name, raw, r.IDName, r.Result.Link, len(steps))
 	w.digits = newTrimmer(steps)
 	return w, err
 }
 
 // Write adds a row.
-func (w *Writer) Write(row owner.Entry, raw []float64) error {
+func (w *ScoreWriter) Write(row owner.Entry, raw []float64) error {
 	if row.Rejected {
 		return w.table.Write(row.ID, nil, "")
 	}
@@ -54,7 +54,7 @@ func (w *Writer) Write(row owner.Entry, raw []float64) error {
 }
 
 // Take adds a block, and passes it on at once.
-func (w *Writer) Take(block *owner.Scores) error {
+func (w *ScoreWriter) Take(block *owner.Scores) error {
 	for i, entry := range block.Entries {
 		if err := w.Write(entry, block.Row(i)); err != nil {
 			return err
@@ -64,4 +64,4 @@ func (w *Writer) Take(block *owner.Scores) error {
 }
 
 // Close ends the table.
-func (w *Writer) Close() error { return w.table.Close() }
+func (w *ScoreWriter) Close() error { return w.table.Close() }

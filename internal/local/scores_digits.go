@@ -1,4 +1,4 @@
-package scores
+package local
 
 import (
 	"math"
@@ -11,8 +11,8 @@ import (
 
 // A trimmer drops the decimal digits that lie below a decrypted score's precision.
 type trimmer struct {
-	// steps holds what each raw score was rounded to.
-	steps        []float64
+	// resolutions holds what each raw score was rounded to.
+	resolutions  []float64
 	moved, blurs []float64
 }
 
@@ -23,12 +23,12 @@ func newTrimmer(steps []float64) *trimmer {
 // trim rounds each of a row's scores by as much as one step in the raw scores would move it,
 // so that a probability near 0 or 1 keeps the digits that tell it from its neighbours.
 func (t *trimmer) trim(link model.Link, raw, scores []float64) {
-	floats.AddTo(t.blurs, raw, t.steps)
+	floats.AddTo(t.blurs, raw, t.resolutions)
 	link.Apply(t.blurs, t.blurs)
 	// Moving all scores together leaves a softmax as it is, so move the largest alone too.
 	top := floats.MaxIdx(raw)
 	copy(t.moved, raw)
-	t.moved[top] += t.steps[top]
+	t.moved[top] += t.resolutions[top]
 	link.Apply(t.moved, t.moved)
 	for i, score := range scores {
 		scores[i] = roundWithin(score, max(math.Abs(t.blurs[i]-score), math.Abs(t.moved[i]-score)))

@@ -1,4 +1,4 @@
-package measure
+package local
 
 import (
 	"context"
@@ -13,13 +13,13 @@ import (
 	"hedgerow/internal/layout"
 )
 
-// A lab plays both owners in memory, under a secret that is then thrown away.
-type lab struct {
+// A harness plays both owners in memory, under a secret that is then thrown away.
+type harness struct {
 	secret  *ckks.Secret
 	backend ckks.Backend
 }
 
-func newLab(p *ckks.Params, backend string) (l lab, err error) {
+func newHarness(p *ckks.Params, backend string) (l harness, err error) {
 	l.secret = ckks.NewSecret(p)
 	keys, err := ckks.ParseKeys(p, l.secret.PublicKeys())
 	if err != nil {
@@ -30,7 +30,7 @@ func newLab(p *ckks.Params, backend string) (l lab, err error) {
 }
 
 // encryptZeros returns an upload at the top level, and one thread's seconds for each of its bytes.
-func (l lab) encryptZeros(layout *layout.Layout) (fresh []byte, perByte float64, err error) {
+func (l harness) encryptZeros(layout *layout.Layout) (fresh []byte, perByte float64, err error) {
 	encryptor, err := l.secret.NewEncryptor("")
 	if err != nil {
 		return nil, 0, err
@@ -45,7 +45,7 @@ func (l lab) encryptZeros(layout *layout.Layout) (fresh []byte, perByte float64,
 const touchedBytes = 256 << 20
 
 // firstTouch returns the seconds that a byte of memory costs when first used, which in a virtual machine is dear.
-func (l lab) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err error) {
+func (l harness) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err error) {
 	size, evaluator := 2*8*(p.MaxLevel()+1)*p.Slots(), l.backend.NewEvaluator()
 	values := make([]ckks.Ciphertext, touchedBytes/size+1)
 	var seconds [2]float64
@@ -70,7 +70,7 @@ const rehearsal = time.Second
 
 // rehearse returns a block's seconds. It runs the start of the program on one upload for every plane,
 // and scales that by the cost model. A first run takes the memory and prepares the keys.
-func (l lab) rehearse(ctx context.Context, program *ir.Program, fresh []byte, threads int) (seconds float64, err error) {
+func (l harness) rehearse(ctx context.Context, program *ir.Program, fresh []byte, threads int) (seconds float64, err error) {
 	run := func(enough func(share float64) bool) (float64, error) {
 		return runUntil(ctx, enough, func(ctx context.Context, progress func(float64)) error {
 			_, err := exec.Run(ctx, program, l.backend, exec.RunOptions{
