@@ -2,14 +2,12 @@ package hedgerow
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
-	"hedgerow/internal/problem"
 
-	"hedgerow/internal/layout"
+	"hedgerow/internal/local"
 	"hedgerow/storage"
 )
 
@@ -47,7 +45,7 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 		return Summary{}, err
 	}
 	start := time.Now()
-	err = in.write(ctx, w, o.Threads, owner.Hooks{Progress: func(done, resumed int) {
+	err = in.Write(ctx, w, o.Threads, owner.Hooks{Progress: func(done, resumed int) {
 		rate := float64(done-resumed) / time.Since(start).Seconds()
 		reporter(o.Progress).report(Progress{Stage: "encrypting", Done: done, Total: in.Rows, Left: timeFor(in.Rows-done, rate)})
 	}})
@@ -57,56 +55,24 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 		w.Abandon(cleanup, err)
 		return Summary{}, err
 	}
-	return in.written(w), in.endRejects()
+	return written(in, w), in.EndRejects()
 }
 
-// An input is a table that is ready to be encrypted.
-type input struct {
-	*owner.Input
-	endRejects func() error
-	live       bool
-}
-
-// write encrypts the table, and closes the dataset of a live stream that was told to stop.
-func (in input) write(ctx context.Context, w *owner.Writer, threads int, hooks owner.Hooks) error {
-	stopped := w.Write(ctx, threads, hooks)
-	if !in.live || ctx.Err() != nil || !errors.Is(stopped, ErrPaused) {
-		return stopped
-	}
-	blocks, err := w.Dataset.Blocks(ctx)
-	if err != nil {
-		return err
-	}
-	if len(blocks) > w.Blocks { // the stream was still repeating an earlier attempt's rows
-		return stopped
-	}
-	return w.Dataset.Close(ctx, w.Blocks, w.Rows)
-}
-
-// prepare needs a key only for a sealed model's schema.
-func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions) (in input, err error) {
-	in.live = o.FlushAfter > 0
+// prepare reads a table far enough to know its layout. It needs a key only for a sealed model's schema.
+func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions) (in local.Input, err error) {
+	in.Live = o.FlushAfter > 0
 	source := owner.Source{Data: t.Data, Options: t.options(), Float32: o.Float32, FlushAfter: o.FlushAfter}
-	if s.sealed != nil && (o.Types != nil || o.Float32) {
-		return in, problem.New(problem.Usage, "a sealed model's grids were fixed when it was sealed").Hint("drop --types and --float32")
-	}
-	if o.Types != nil {
-		if source.Types, err = layout.ParseTypes(o.Types, s.schema); err != nil {
-			return in, err
-		}
-	}
-	if source.Reject, in.endRejects, err = t.rejects(); err != nil {
+	if source.Types, err = s.schema.types(o); err != nil {
 		return in, err
 	}
-	if s.sealed != nil {
-		in.Input, err = owner.PrepareSealed(ctx, s.sealed, key.key, source)
-	} else {
-		in.Input, err = owner.Prepare(ctx, s.schema, source)
+	if source.Reject, in.EndRejects, err = t.rejects(); err != nil {
+		return in, err
 	}
+	in.Input, err = s.schema.prepare(ctx, key, source)
 	return in, err
 }
 
-func (in input) written(w *owner.Writer) Summary {
+func written(in local.Input, w *owner.Writer) Summary {
 	d := w.Dataset
 	return Summary{
 		Rows: w.Rows, Rejected: w.Rejected, Unseen: in.Unseen(), Blocks: w.Blocks, Resumed: w.Resumed,

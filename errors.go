@@ -1,8 +1,7 @@
 package hedgerow
 
 import (
-	"errors"
-
+	"hedgerow/internal/local"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 )
@@ -28,7 +27,7 @@ var (
 
 // ErrPaused asks for a stop that loses nothing. As the cause with which a context is cancelled, it makes [Run]
 // keep its finished blocks as a crash would. From a live stream's reader, it ends the table at the last whole row.
-var ErrPaused = errors.New("told to stop")
+var ErrPaused = local.ErrPaused
 
 // Hint returns the remedy for an error, or "" if none is known.
 func Hint(err error) string { return problem.HintOf(err) }

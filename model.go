@@ -1,38 +1,31 @@
 package hedgerow
 
 import (
+	"context"
 	"io"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
+	"hedgerow/internal/layout"
+	"hedgerow/internal/local"
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/load"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/sealed"
 )
 
 // A Model is a trained model, which stays with its owner, or one that [Seal] has encrypted.
-type Model struct {
-	// One of these is set.
-	model  *engine.Model
-	sealed *sealed.Model
-}
+type Model struct{ model anyModel }
 
-// unsealed refuses a model whose trees cannot be read.
-func (m *Model) unsealed() error {
-	if m.sealed != nil {
-		return problem.New(problem.Usage, "%s is a sealed model, which only schema, score and run can use", m.sealed.Header.Location).
-			Hint("give --model the original file")
-	}
-	return nil
-}
-
-// forJob returns what a job carries to the cluster.
-func (m *Model) forJob() []byte {
-	if m.sealed != nil {
-		return m.sealed.Header.Encode()
-	}
-	return m.model.Encode()
+// anyModel is what plain and sealed models each do in their own way.
+type anyModel interface {
+	// plain refuses a model whose trees cannot be read.
+	plain() (*engine.Model, error)
+	schema(SchemaOptions) (anySchema, error)
+	// fits refuses a schema with some dataset that the model could not score.
+	fits(*layout.Schema) error
+	submission() local.Submission
+	// assist does the data owner's part, if there is one, in a job that is running.
+	assist(ctx context.Context, key *Key, dataset, result string, threads int) error
 }
 
 // ModelOptions adjust [ReadModel].
@@ -55,22 +48,24 @@ func ReadModel(r io.Reader, o ModelOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{model: &engine.Model{Model: m}}, nil
+	return &Model{plainModel{&engine.Model{Model: m}}}, nil
 }
 
 // BestIteration returns how many boosting rounds are used and how many the file
 // holds, if reading stopped at its best iteration. Otherwise both are zero.
 func (m *Model) BestIteration() (used, stored int) {
-	if m.sealed != nil || m.model.EarlyStop == nil {
+	plain, err := m.model.plain()
+	if err != nil || plain.EarlyStop == nil {
 		return 0, 0
 	}
-	return m.model.EarlyStop.Rounds, m.model.EarlyStop.Stored
+	return plain.EarlyStop.Rounds, plain.EarlyStop.Stored
 }
 
 // WriteTo writes the model as Hedgerow's own library-neutral file.
 func (m *Model) WriteTo(w io.Writer) (int64, error) {
-	if err := m.unsealed(); err != nil {
+	plain, err := m.model.plain()
+	if err != nil {
 		return 0, err
 	}
-	return writeAll(w, m.model.Encode())
+	return writeAll(w, plain.Encode())
 }

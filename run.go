@@ -1,6 +1,13 @@
 package hedgerow
 
-import "context"
+import (
+	"context"
+
+	"hedgerow/internal/local"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
 
 // RunOptions adjust [Run].
 type RunOptions struct {
@@ -21,5 +28,49 @@ type RunOptions struct {
 // Run encrypts, scores and decrypts a table. The three overlap, and each block
 // is deleted once scored, so memory and disk stay flat however long the table is.
 func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summary, error) {
-	return (&pipeline{model: m, options: o, open: out.forResult}).run(ctx, t)
+	return runPipeline(ctx, m, t, o, func(ctx context.Context, p *local.Pipeline) (local.Outcome, error) {
+		p.Open = func(r *owner.Reader) (local.Sink, error) { return out.forResult(r) }
+		return p.Run(ctx)
+	})
+}
+
+// runPipeline prepares a pipeline that lacks only its sink, and has run finish it.
+func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(context.Context, *local.Pipeline) (local.Outcome, error)) (Summary, error) {
+	if o.Compute.Cluster.URL != "" && o.Staging == "" {
+		return Summary{}, problem.New(problem.Usage, "a cluster needs a place from which to read the blocks").
+			Hint("add --staging with a location that the cluster allows, such as s3://bucket/staging, or run here with --nats=''")
+	}
+	s, err := m.Schema(o.Schema)
+	if err != nil {
+		return Summary{}, err
+	}
+	in, err := prepare(ctx, s, o.Key, t, o.Encrypt)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer in.Close()
+	p := &local.Pipeline{
+		Model: m.model.submission(), Input: in, Compute: local.Compute(o.Compute), EncryptThreads: o.Encrypt.Threads,
+		Checkpoint: local.CheckpointConfig{State: o.State, Staging: o.Staging, Recipients: o.Encrypt.Recipients},
+		Assist: func(ctx context.Context, dataset, result string) error {
+			return m.model.assist(ctx, o.Key, dataset, result, o.Compute.Threads)
+		},
+		Progress: func(s jobs.Status) {
+			progress := scoring(s, in.Rows)
+			if s.Blocks == 0 {
+				progress.Stage = "encrypting"
+			}
+			reporter(o.Progress).report(progress)
+		},
+	}
+	if o.Key != nil {
+		p.Checkpoint.Key = o.Key.key
+	}
+	outcome, err := run(ctx, p)
+	if outcome.Written == nil {
+		return Summary{}, err
+	}
+	done := written(in, outcome.Written)
+	done.Resumed, done.Approximate = outcome.Resumed, outcome.Approximate
+	return done, err
 }

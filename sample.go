@@ -17,12 +17,16 @@ const (
 // WithSample returns the model calibrated on a table of its owner's own rows.
 // Approximate schemas and networks use one; exact trees need none.
 func (m *Model) WithSample(ctx context.Context, t Table) (*Model, error) {
-	reader, release, err := t.openFor(ctx, m)
+	plain, err := m.model.plain()
+	if err != nil {
+		return nil, err
+	}
+	reader, release, err := t.openFor(ctx, plain)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	width := len(m.model.Features)
+	width := len(plain.Features)
 	var rows [][]float64
 	for index, stride := 0, 1; ; index++ {
 		row := make([]float64, width)
@@ -41,11 +45,11 @@ func (m *Model) WithSample(ctx context.Context, t Table) (*Model, error) {
 	if len(rows) == 0 {
 		return nil, problem.New(problem.BadInput, "%s has no rows", t.options().Name).Hint("give --sample rows like those that will be scored")
 	}
-	calibrated, err := m.model.WithSample(rows)
+	calibrated, err := plain.WithSample(rows)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{model: calibrated}, nil
+	return &Model{plainModel{calibrated}}, nil
 }
 
 func everyOther(rows [][]float64) (kept [][]float64) {
@@ -71,10 +75,11 @@ type Assessment struct {
 
 // Assess measures a schema's error on the model's sample. It returns nil if the scores are exact, or there is no sample.
 func (m *Model) Assess(ctx context.Context, s *Schema) (*Assessment, error) {
-	if m.sealed != nil || !m.model.Approximates(s.schema) || m.model.Sample == nil {
-		return nil, nil
+	plain, sealed := m.model.plain()
+	if sealed != nil || !plain.Approximates(s.schema.public()) || plain.Sample == nil {
+		return nil, nil //nolint:nilerr // a sealed model is exact
 	}
-	a, err := m.model.Assess(ctx, s.schema, m.model.Sample)
+	a, err := plain.Assess(ctx, s.schema.public(), plain.Sample)
 	if err != nil {
 		return nil, err
 	}

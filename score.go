@@ -11,9 +11,7 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
-	"hedgerow/internal/engine"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/scratch"
 
 	"hedgerow/internal/local"
 	"hedgerow/jobs"
@@ -35,6 +33,9 @@ type Compute struct {
 }
 
 func (c Compute) threads() int { return cmp.Or(c.Threads, runtime.GOMAXPROCS(0)) }
+
+// MemoryLimit returns Memory, or its default on this machine.
+func (c Compute) MemoryLimit() int64 { return local.WorkerMemory(c.Memory) }
 
 // ScoreOptions adjust [Score].
 type ScoreOptions struct {
@@ -72,12 +73,13 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 			return Summary{}, err
 		}
 	}
-	client, disconnect, err := o.connect(ctx, m, data, result)
+	submission := m.model.submission()
+	client, disconnect, err := local.Compute(o.Compute).Connect(ctx, submission, data, result)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer disconnect()
-	status, err := client.Submit(ctx, m.forJob(), jobs.Spec{
+	status, err := client.Submit(ctx, submission.File, jobs.Spec{
 		Dataset: data.Location(), Result: result.Location(),
 		Label: o.Label, Backend: o.Backend, Follow: o.Follow, DeleteDataset: o.DeleteDataset, MaxRows: o.MaxRows,
 	})
@@ -104,7 +106,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	return Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}, err
 }
 
-// scoredAndDeleted recognises what a job with DeleteDataset leaves.
+// scoredAndDeleted reports whether there is a complete result and no dataset, as after a job with DeleteDataset.
 func scoredAndDeleted(ctx context.Context, data, result storage.Store) (Summary, bool) {
 	if _, err := dataset.Open(ctx, data); !errors.Is(err, fs.ErrNotExist) {
 		return Summary{}, false
@@ -130,32 +132,4 @@ func awaitDataset(ctx context.Context, store storage.Store, progress reporter) e
 			return ctx.Err()
 		}
 	}
-}
-
-// connect reaches the cluster, or starts one.
-func (c Compute) connect(ctx context.Context, m *Model, data, result storage.Store) (_ *jobs.Client, disconnect func(), _ error) {
-	if c.Cluster.URL != "" {
-		conn, err := c.Cluster.Connect(ctx, jobs.Submitter, c.Log)
-		if err != nil {
-			return nil, nil, err
-		}
-		return jobs.NewClient(conn), conn.Close, nil
-	}
-	allow := []string{data.Location(), result.Location()}
-	if m.sealed != nil {
-		allow = append(allow, m.sealed.Header.Location)
-	}
-	dir, remove, err := scratch.Temp()
-	if err != nil {
-		return nil, nil, err
-	}
-	cluster, err := local.StartCluster(ctx, local.ClusterConfig{Engine: engine.Engine{}, Allow: allow, Threads: c.Threads, Memory: c.Memory, Dir: dir})
-	if err != nil {
-		remove()
-		return nil, nil, err
-	}
-	return cluster.Client, func() {
-		cluster.Close()
-		remove()
-	}, nil
 }

@@ -28,7 +28,8 @@ type SealOptions struct {
 // can [Score] with it while the data owner runs [Assist]. The data owner must not be able to read the location.
 // If the model has a sample, the dummy nodes are drawn from it and the sealed trees are checked on it.
 func Seal(ctx context.Context, m *Model, key *Key, location string, o SealOptions) (*Model, error) {
-	if err := m.unsealed(); err != nil {
+	plain, err := m.model.plain()
+	if err != nil {
 		return nil, err
 	}
 	if !o.DiscloseThresholds {
@@ -40,7 +41,7 @@ func Seal(ctx context.Context, m *Model, key *Key, location string, o SealOption
 	if err != nil {
 		return nil, err
 	}
-	sealer, err := owner.NewSealer(m.model.Model, m.model.Sample, o.Types, key.key)
+	sealer, err := owner.NewSealer(plain.Model, plain.Sample, o.Types, key.key)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +54,7 @@ func Seal(ctx context.Context, m *Model, key *Key, location string, o SealOption
 		return nil, err
 	}
 	sealer.Model.Header.Location = store.Location()
-	return &Model{sealed: sealer.Model}, nil
+	return &Model{sealedModel{sealer.Model}}, nil
 }
 
 // OpenSealed reads the header of the sealed model at a location. It needs no key.
@@ -66,7 +67,7 @@ func OpenSealed(ctx context.Context, location string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{sealed: m}, nil
+	return &Model{sealedModel{m}}, nil
 }
 
 // AssistOptions adjust [Assist].

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 
+	"hedgerow/internal/engine"
 	"hedgerow/internal/owner"
 
 	"hedgerow/internal/local"
@@ -45,13 +46,10 @@ func (t Table) options() table.Options {
 }
 
 // openFor reads the table as a model takes it in plaintext.
-func (t Table) openFor(ctx context.Context, m *Model) (_ *table.Reader, release func(), _ error) {
-	if err := m.unsealed(); err != nil {
-		return nil, nil, err
-	}
+func (t Table) openFor(ctx context.Context, m *engine.Model) (_ *table.Reader, release func(), _ error) {
 	data, stop := owner.Interruptible(ctx, t.Data)
 	options := t.options()
-	options.Features, options.Named = m.model.Features, m.model.Named
+	options.Features, options.Named = m.Features, m.Named
 	reader, err := table.NewReader(data, options)
 	if err != nil {
 		stop()
@@ -75,12 +73,6 @@ func (t Table) rejects() (reject func(*table.CellError) error, end func() error,
 	return list.Write, list.Close, nil
 }
 
-// A sink takes a result's blocks in order.
-type sink interface {
-	Take(*owner.Scores) error
-	Close() error
-}
-
-func (o Output) forResult(r *owner.Reader) (sink, error) {
+func (o Output) forResult(r *owner.Reader) (*local.ScoreWriter, error) {
 	return local.NewDecryptedWriter(o.To, o.Name, o.Raw, r)
 }

@@ -59,38 +59,28 @@ type Verdict struct {
 	} `json:"trace,omitzero"`
 }
 
-// tracedRows is how many rows a trace follows.
-const tracedRows = 64
-
 // Verify scores a table both in plaintext and as [Run] does. A verdict that has not Passed is no error.
 func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, error) {
-	if err := m.unsealed(); err != nil {
-		return nil, err
-	}
-	v := &verifier{ctx: ctx, model: m.model, batches: map[int][][]float64{}}
-	if e := o.Expected; e != nil {
-		var err error
-		if v.expected, err = local.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, m.model.Model, o.Raw); err != nil {
-			return nil, err
-		}
-	}
-	o.State = "" // a resumed block would have no plaintext to compare with
-	if _, err := (&pipeline{model: m, options: o.RunOptions, open: v.open, watch: v.keep}).run(ctx, t); err != nil {
-		return nil, err
-	}
-	if !o.Trace || len(v.traced) == 0 {
-		return &v.Verdict, nil
-	}
-	job := local.Job{Model: m.model, Backend: o.Compute.Backend, Threads: o.Compute.threads(), Memory: o.Compute.Memory}
-	job.Progress = func(stage string, done, total int) {
-		reporter(o.Progress).report(Progress{Stage: stage, Done: done, Total: total})
-	}
-	trace, err := local.Follow(ctx, job, v.layout, v.traced)
+	plain, err := m.model.plain()
 	if err != nil {
 		return nil, err
 	}
-	to := &v.Trace
-	to.Rows, to.Instructions, to.CircuitError, to.Drift, to.Stray = trace.Rows, trace.Instructions, trace.CircuitError, trace.Drift, trace.Stray
-	v.Passed = v.Passed && trace.Stray == "" && (v.Approximate || trace.CircuitError <= v.largestBound)
-	return &v.Verdict, nil
+	var expected *local.Expectation
+	if e := o.Expected; e != nil {
+		if expected, err = local.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, plain.Model, o.Raw); err != nil {
+			return nil, err
+		}
+	}
+	verifier := local.NewVerifier(plain, expected)
+	o.State = "" // a resumed block would have no plaintext to compare with
+	if _, err := runPipeline(ctx, m, t, o.RunOptions, verifier.Run); err != nil {
+		return nil, err
+	}
+	if o.Trace {
+		if err := verifier.AddTrace(ctx, o.job(plain)); err != nil {
+			return nil, err
+		}
+	}
+	verdict := Verdict(verifier.Verdict)
+	return &verdict, nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"hedgerow/internal/local"
+	"hedgerow"
 )
 
 func benchCommand() *cobra.Command {
@@ -24,16 +24,15 @@ A block takes as long with one row as when it is full, so give a table of 16,384
 	job.schema, job.model, job.encryption, job.compute = s.schemaFlags(), job.model.withSample(), s.gridFlags(), s.localFlags()
 	s.require("model", "data")
 	return s.does(func(ctx context.Context) error {
-		timed, rows, err := job.measured(ctx)
+		m, rows, options, err := job.load()
 		if err != nil {
 			return err
 		}
-		defer rows.Close()
-		timings, err := local.Bench(ctx, timed, rows)
+		timings, err := hedgerow.Bench(ctx, m, rows, options)
 		if err != nil {
 			return err
 		}
-		return printReport(s, timings, func(page sheet) {
+		return printReport(s, timings, func(page report) {
 			page.row(plural(timings[0].Rows, "row") + " on " + plural(timings[0].Threads, "thread"))
 			page.row("STEP", "TIME", "ROWS/S", "BYTES/ROW", "PEAK MEMORY", "SHARE RUN")
 			for _, t := range timings {

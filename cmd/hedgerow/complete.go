@@ -4,12 +4,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"hedgerow/internal/ckks"
+	"hedgerow"
 )
 
 // choices lists the values of the flags that have few.
 var choices = map[string][]string{
-	"backend":    ckks.Backends(),
+	"backend":    hedgerow.Backends(),
 	"trees":      {"all"},
 	"log-format": {"text", "json"},
 	"log-level":  {"debug", "info", "warn", "error"},

@@ -24,7 +24,7 @@ func convertCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		info, err := describeModel(m)
+		info, err := m.Inspect()
 		if err != nil {
 			return err
 		}

@@ -47,8 +47,8 @@ type failureFacts struct {
 	ExitCode int    `json:"exit_code"`
 }
 
-// report prints a failure with its remedy, and returns the exit code.
-func report(w io.Writer, err error) int {
+// printFailure prints a failure with its remedy, and returns the exit code.
+func printFailure(w io.Writer, err error) int {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE) {
 		return 141 // as head expects of what feeds it, without a word
 	}

@@ -2,13 +2,10 @@ package main
 
 import (
 	"io"
-	"os"
-	"runtime/debug"
 	"strings"
 
 	"hedgerow"
 
-	"hedgerow/internal/local"
 	"hedgerow/jobs"
 )
 
@@ -116,10 +113,9 @@ func (s *session) localFlags() func() hedgerow.Compute {
 	use := resourceFlags(s.cmd.Flags())
 	s.cmd.Flags().Lookup("memory").Usage = "use at most this `SIZE`, such as 8GiB (default: the container's limit, up to 7GiB)"
 	return func() hedgerow.Compute {
-		if os.Getenv("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(local.WorkerMemory(int64(use.memory)) / 10 * 9)
-		}
-		return hedgerow.Compute{Threads: use.threads, Memory: int64(use.memory)}
+		compute := hedgerow.Compute{Threads: use.threads, Memory: int64(use.memory)}
+		limitHeap(compute.MemoryLimit())
+		return compute
 	}
 }
 

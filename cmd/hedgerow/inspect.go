@@ -14,9 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"hedgerow"
-	"hedgerow/internal/describe"
 
-	"hedgerow/internal/local"
 	"hedgerow/internal/problem"
 )
 
@@ -76,27 +74,24 @@ func inspectFile(s *session, models *modelFlags, r io.Reader) error {
 		if err != nil {
 			return err
 		}
-		return printReport(s, describeKey(key), func(page sheet) { page.row("key", key.Fingerprint()) })
+		return printReport(s, describeKey(key), func(page report) { page.row("key", key.Fingerprint()) })
 	case schemaStart.Match(start):
 		schema, err := hedgerow.ReadSchema(r)
 		if err != nil {
 			return err
 		}
-		info, err := describeSchema(schema)
-		if err != nil {
-			return err
-		}
-		return printReport(s, info, func(page sheet) { page.schema(info) })
+		info := schema.Inspect()
+		return printReport(s, info, func(page report) { page.schema(info) })
 	}
 	m, err := models.read(r)
 	if err != nil {
 		return err
 	}
-	info, err := describeModel(m)
+	info, err := m.Inspect()
 	if err != nil {
 		return err
 	}
-	return printReport(s, info, func(page sheet) { page.model(info) })
+	return printReport(s, info, func(page report) { page.model(info) })
 }
 
 var (
@@ -105,33 +100,31 @@ var (
 )
 
 func inspectStored(ctx context.Context, s *session, location string) error {
-	info, err := describe.OfLocation(ctx, location)
+	info, err := hedgerow.Inspect(ctx, location)
 	if err != nil {
 		return err
 	}
-	return cmp.Or(printReport(s, info, func(page sheet) { page.stored(info) }), info.Damage)
+	return cmp.Or(printReport(s, info, func(page report) { page.stored(info) }), info.Damage)
 }
 
 func estimate(ctx context.Context, s *session, job jobFlags, circuit bool) error {
-	planned, rows, err := job.measured(ctx)
+	m, rows, options, err := job.load()
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
-	f, err := local.Estimate(ctx, planned, rows)
+	f, err := hedgerow.Estimate(ctx, m, rows, options)
 	if err != nil {
 		return err
 	}
 	facts := struct {
-		Kind  string         `json:"kind"`
-		Model describe.Model `json:"model"`
-		*local.Forecast
+		Kind string `json:"kind"`
+		*hedgerow.Forecast
 		Circuit string `json:"circuit,omitempty"`
-	}{Kind: "estimate", Model: describe.OfModel(planned.Model.Model), Forecast: f}
+	}{Kind: "estimate", Forecast: f}
 	if circuit {
 		facts.Circuit = f.Circuit()
 	}
-	return printReport(s, facts, func(page sheet) {
+	return printReport(s, facts, func(page report) {
 		if circuit {
 			fmt.Fprint(page, facts.Circuit)
 			return

@@ -15,7 +15,7 @@ func outlast(ctx context.Context, t *hedgerow.Table, o hedgerow.EncryptOptions) 
 	if info, err := t.Data.(*os.File).Stat(); o.FlushAfter <= 0 || err != nil || info.Mode().IsRegular() {
 		return ctx
 	}
-	t.Data = &liveStream{from: t.Data, signal: ctx, patience: drainTime, room: drainBytes}
+	t.Data = &liveStream{from: t.Data, signal: ctx, timeout: drainTime, room: drainBytes}
 	return context.WithoutCancel(ctx)
 }
 
@@ -27,14 +27,14 @@ const (
 
 // A liveStream fails with ErrPaused soon after a signal.
 type liveStream struct {
-	from     io.Reader
-	signal   context.Context
-	patience time.Duration
-	room     int
+	from    io.Reader
+	signal  context.Context
+	timeout time.Duration
+	room    int
 }
 
 func (l *liveStream) Read(p []byte) (int, error) {
-	if l.patience <= 0 || l.room <= 0 {
+	if l.timeout <= 0 || l.room <= 0 {
 		return 0, hedgerow.ErrPaused
 	}
 	// A read cannot be called off, so it gets a buffer of its own.
@@ -52,9 +52,9 @@ func (l *liveStream) Read(p []byte) (int, error) {
 		start := time.Now()
 		select {
 		case data = <-read:
-			l.patience, l.room = l.patience-time.Since(start), l.room-len(data)
-		case <-time.After(l.patience):
-			l.patience = 0
+			l.timeout, l.room = l.timeout-time.Since(start), l.room-len(data)
+		case <-time.After(l.timeout):
+			l.timeout = 0
 			return 0, hedgerow.ErrPaused
 		}
 	}

@@ -24,7 +24,7 @@ func execute() int {
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 		err = cause
 	}
-	code := report(os.Stderr, err)
+	code := printFailure(os.Stderr, err)
 	if asked, _ := cmd.Flags().GetBool("json"); asked && !out.used {
 		_ = printJSON(cmd, failureFacts{err.Error(), hedgerow.Hint(err), code}) // standard error has it too
 	}
@@ -39,7 +39,7 @@ func (w *watchedOutput) Write(p []byte) (int, error) {
 	return os.Stdout.Write(p)
 }
 
-// signalContext ends at the first signal, for a tidy stop. A second one ends the process at once.
+// signalContext ends at the first signal, for a clean stop. A second one ends the process at once.
 func signalContext() context.Context {
 	signal.Ignore(syscall.SIGPIPE) // dying of it would leave temporary files
 	signals := make(chan os.Signal, 1)

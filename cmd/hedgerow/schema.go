@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"hedgerow"
-	"hedgerow/internal/describe"
 )
 
 func schemaCommand() *cobra.Command {
@@ -46,10 +45,7 @@ that are being made with an earlier schema.`,
 		if err != nil {
 			return err
 		}
-		var facts schemaFacts
-		if facts.Schema, err = describeSchema(schema); err != nil {
-			return err
-		}
+		facts := schemaFacts{SchemaInfo: schema.Inspect()}
 		if facts.Sample, err = s.assess(ctx, m, schema, facts.Approximate); err != nil {
 			return err
 		}
@@ -58,7 +54,7 @@ that are being made with an earlier schema.`,
 }
 
 type schemaFacts struct {
-	describe.Schema
+	hedgerow.SchemaInfo
 	Sample *hedgerow.Assessment `json:"sample,omitempty"`
 }
 

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"hedgerow"
-	"hedgerow/internal/describe"
 )
 
 func sealCommand() *cobra.Command {
@@ -46,7 +45,7 @@ be able to read SEALED: hand it only what hedgerow schema writes. Use one key fo
 		if _, err := hedgerow.Seal(ctx, m, key, *out, options); err != nil {
 			return err
 		}
-		info, err := describe.OfLocation(ctx, *out)
+		info, err := hedgerow.Inspect(ctx, *out)
 		if err != nil {
 			return err
 		}

@@ -9,8 +9,8 @@ import (
 	"hedgerow"
 )
 
-// stepFacts is the JSON summary of every command that works through a table.
-type stepFacts struct {
+// summaryFacts is the JSON summary of every command that works through a table.
+type summaryFacts struct {
 	hedgerow.Summary
 	Out     string  `json:"out"`
 	Seconds float64 `json:"seconds"`
@@ -36,5 +36,5 @@ func (s *session) summarize(done hedgerow.Summary, out, format string, args ...a
 	if done.Approximate {
 		text += " The scores are approximate."
 	}
-	return finish(s, stepFacts{done, out, took.Round(time.Millisecond).Seconds()}, "%s", text)
+	return finish(s, summaryFacts{done, out, took.Round(time.Millisecond).Seconds()}, "%s", text)
 }

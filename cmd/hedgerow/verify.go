@@ -44,7 +44,7 @@ its bound, and any labels that changed. It exits with 10 if the scores differ by
 		if err != nil {
 			return err
 		}
-		if err := printReport(s, verdict, func(page sheet) { page.verdict(verdict) }); err != nil || verdict.Passed {
+		if err := printReport(s, verdict, func(page report) { page.verdict(verdict) }); err != nil || verdict.Passed {
 			return err
 		}
 		return problem.New(errDiffers, "the scores differ by more than they may").Hint("%s", remedy(verdict, run))
@@ -61,29 +61,29 @@ func remedy(v *hedgerow.Verdict, o hedgerow.RunOptions) string {
 	return "this is a fault in Hedgerow: please report it with the output of --trace"
 }
 
-func (s sheet) verdict(v *hedgerow.Verdict) {
-	s.fact("rows", "%s compared, %d rejected", plural(v.Rows-v.Rejected, "row"), v.Rejected)
-	s.fact("largest error", "%.2g, in row %d, among raw scores of up to %.3g", v.LargestError, v.WorstRow, v.LargestScore)
+func (r report) verdict(v *hedgerow.Verdict) {
+	r.fact("rows", "%s compared, %d rejected", plural(v.Rows-v.Rejected, "row"), v.Rejected)
+	r.fact("largest error", "%.2g, in row %d, among raw scores of up to %.3g", v.LargestError, v.WorstRow, v.LargestScore)
 	if v.Approximate {
-		s.fact("bound", "%.2g from encryption alone, which moved a score by %.2g; the scores are approximate", v.Bound, v.EncryptionError)
+		r.fact("bound", "%.2g from encryption alone, which moved a score by %.2g; the scores are approximate", v.Bound, v.EncryptionError)
 	} else {
-		s.fact("bound", "%.2g", v.Bound)
+		r.fact("bound", "%.2g", v.Bound)
 	}
 	if v.CoarseRows > 0 {
-		s.fact("too coarse", "%s, beside the spread of this table's scores", plural(v.CoarseRows, "row"))
+		r.fact("too coarse", "%s, beside the spread of this table's scores", plural(v.CoarseRows, "row"))
 	}
 	if v.FirstOrder > 0 {
-		s.fact("first-order bound", "%.2g", v.FirstOrder)
+		r.fact("first-order bound", "%.2g", v.FirstOrder)
 	}
-	s.fact("changed labels", "%d", v.ChangedLabels)
+	r.fact("changed labels", "%d", v.ChangedLabels)
 	if e := v.Expected; e.Columns != nil {
-		s.fact("your predictions", "up to %.2g from plaintext (row %d) and %.2g from encrypted, as read from: %s",
+		r.fact("your predictions", "up to %.2g from plaintext (row %d) and %.2g from encrypted, as read from: %s",
 			e.Plaintext, e.WorstRow, e.Encrypted, few(e.Columns))
 	}
 	if t := v.Trace; t.Rows > 0 {
-		s.fact("trace", "%s on %s; error %.2g on plain numbers, drift %.2g encrypted",
+		r.fact("trace", "%s on %s; error %.2g on plain numbers, drift %.2g encrypted",
 			plural(t.Instructions, "instruction"), plural(t.Rows, "row"), t.CircuitError, t.Drift)
-		s.row("first to stray", cmp.Or(t.Stray, "none"))
+		r.row("first to stray", cmp.Or(t.Stray, "none"))
 	}
-	s.row("verdict", map[bool]string{true: "passed", false: "failed"}[v.Passed])
+	r.row("verdict", map[bool]string{true: "passed", false: "failed"}[v.Passed])
 }

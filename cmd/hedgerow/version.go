@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hedgerow/internal/format"
+	"hedgerow"
 )
 
 // version is set by a release's linker flags.
@@ -28,7 +28,7 @@ func currentVersion() versionFacts {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		built = info.Main.Version
 	}
-	return versionFacts{cmp.Or(version, built), format.Layout.Version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+	return versionFacts{cmp.Or(version, built), hedgerow.FormatVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 }
 
 func (v versionFacts) String() string {

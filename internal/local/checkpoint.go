@@ -1,6 +1,3 @@
-// Package stage keeps a run's key and its blocks in flight, so that it can resume after a crash.
-//
-// Start with [Open]. Work on other inputs is never mixed in.
 package local
 
 import (
@@ -31,8 +28,8 @@ type CheckpointConfig struct {
 	Recipients []string
 }
 
-// A Checkpoint holds one run's work.
-type Checkpoint struct {
+// A checkpoint keeps a run's key and its blocks in flight, so that it can resume after a crash.
+type checkpoint struct {
 	Dataset, Result storage.Store
 	Key             *owner.Key
 	// Resumed is true if an earlier run on the same inputs left it.
@@ -56,22 +53,22 @@ type checkpointFile struct {
 
 const checkpointName = "run.json"
 
-// OpenCheckpoint takes up the stage that the same model, input and config left, or else clears it.
-func OpenCheckpoint(ctx context.Context, o CheckpointConfig, model []byte, in *owner.Input) (s *Checkpoint, err error) {
-	s = &Checkpoint{folder: filepath.Join(o.State, "hedgerow-run"), Key: o.Key}
+// openCheckpoint takes up what a run with the same model, input and config left. It clears any other run's work.
+func openCheckpoint(ctx context.Context, o CheckpointConfig, model []byte, in *owner.Input) (c *checkpoint, err error) {
+	c = &checkpoint{folder: filepath.Join(o.State, "hedgerow-run"), Key: o.Key}
 	if o.State == "" {
-		s.folder, s.removeFolder, err = scratch.Temp()
+		c.folder, c.removeFolder, err = scratch.Temp()
 	} else {
-		s.removeFolder, err = func() { os.RemoveAll(s.folder) }, os.MkdirAll(s.folder, 0o700)
+		c.removeFolder, err = func() { os.RemoveAll(c.folder) }, os.MkdirAll(c.folder, 0o700)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := s.open(ctx, o, digestInputs(o, model, in)); err != nil {
-		s.removeFolder()
+	if err := c.open(ctx, o, digestInputs(o, model, in)); err != nil {
+		c.removeFolder()
 		return nil, err
 	}
-	return s, nil
+	return c, nil
 }
 
 func digestInputs(o CheckpointConfig, model []byte, in *owner.Input) []byte {
@@ -86,35 +83,35 @@ func digestInputs(o CheckpointConfig, model []byte, in *owner.Input) []byte {
 	return hash.Sum(nil)
 }
 
-func (s *Checkpoint) open(ctx context.Context, o CheckpointConfig, inputs []byte) error {
-	staging, err := storage.Open(cmp.Or(o.Staging, s.folder))
+func (c *checkpoint) open(ctx context.Context, o CheckpointConfig, inputs []byte) error {
+	staging, err := storage.Open(cmp.Or(o.Staging, c.folder))
 	if err != nil {
 		return err
 	}
 	var file checkpointFile
-	text, err := os.ReadFile(filepath.Join(s.folder, checkpointName))
+	text, err := os.ReadFile(filepath.Join(c.folder, checkpointName))
 	if err != nil || json.Unmarshal(text, &file) != nil || file.Version != format.Checkpoint.Version {
 		file = checkpointFile{}
 	}
-	if s.Resumed = bytes.Equal(file.Inputs, inputs) && file.Staging == staging.Location(); !s.Resumed {
+	if c.Resumed = bytes.Equal(file.Inputs, inputs) && file.Staging == staging.Location(); !c.Resumed {
 		if old, err := storage.Open(file.Staging); err == nil && file.Name != "" {
 			_ = storage.RemoveAll(ctx, old, file.Name) // that place may be out of reach by now
 		}
 		file = checkpointFile{Version: format.Checkpoint.Version, Inputs: inputs, Staging: staging.Location(), Name: "run-" + rand.Text()}
-		if err := s.begin(&file, o.Key == nil); err != nil {
+		if err := c.begin(&file, o.Key == nil); err != nil {
 			return err
 		}
 	}
-	s.blocks = storage.Sub(staging, file.Name)
-	s.Dataset, s.Result = storage.Sub(s.blocks, "dataset"), storage.Sub(s.blocks, "result")
-	if s.Key != nil {
+	c.blocks = storage.Sub(staging, file.Name)
+	c.Dataset, c.Result = storage.Sub(c.blocks, "dataset"), storage.Sub(c.blocks, "result")
+	if c.Key != nil {
 		return nil
 	}
-	s.Key, err = owner.ParseKey(file.Key)
+	c.Key, err = owner.ParseKey(file.Key)
 	return err
 }
 
-func (s *Checkpoint) begin(file *checkpointFile, needsKey bool) error {
+func (c *checkpoint) begin(file *checkpointFile, needsKey bool) error {
 	if needsKey {
 		key, err := owner.GenerateKey()
 		if err != nil {
@@ -126,11 +123,11 @@ func (s *Checkpoint) begin(file *checkpointFile, needsKey bool) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(s.folder, checkpointName), text, 0o600)
+	return os.WriteFile(filepath.Join(c.folder, checkpointName), text, 0o600)
 }
 
 // Remove deletes the blocks and the key.
-func (s *Checkpoint) Remove(ctx context.Context) error {
-	defer s.removeFolder()
-	return storage.RemoveAll(ctx, s.blocks, "")
+func (c *checkpoint) Remove(ctx context.Context) error {
+	defer c.removeFolder()
+	return storage.RemoveAll(ctx, c.blocks, "")
 }

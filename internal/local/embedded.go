@@ -1,5 +1,3 @@
-// Package solo runs a whole cluster inside one process: NATS with no port,
-// a coordinator, one worker and a temporary work folder.
 package local
 
 import (
@@ -20,7 +18,7 @@ import (
 // defaultMemory leaves the rest of a large machine to its other programs.
 const defaultMemory = 7 << 30
 
-// WorkerMemory is what the worker gets when [Config] asks for so much.
+// WorkerMemory is the embedded worker's memory when [Config] asks for so much.
 func WorkerMemory(asked int64) int64 { return cmp.Or(asked, min(worker.MemoryLimit(), defaultMemory)) }
 
 // ClusterConfig describes the cluster. Threads and Memory are the container's limits if they are zero, up to 7 GiB.
@@ -37,7 +35,8 @@ type ClusterConfig struct {
 	Log  *slog.Logger
 }
 
-// A EmbeddedCluster takes jobs from its client until it is closed.
+// An EmbeddedCluster is NATS with no port, a coordinator, one worker and a temporary work folder,
+// all within this process. It takes jobs from its client until it is closed.
 type EmbeddedCluster struct {
 	Client *jobs.Client
 	undo   []func()

@@ -15,14 +15,15 @@ import (
 
 // A Forecast is what scoring a table would take on this machine.
 type Forecast struct {
-	Rows           int     `json:"rows"`
-	Blocks         int     `json:"blocks"`
-	BlockRows      int     `json:"block_rows"`
-	UploadBytes    int64   `json:"upload_bytes"`
-	Threads        int     `json:"threads"`
-	EncryptSeconds float64 `json:"encrypt_seconds"`
-	ScoreSeconds   float64 `json:"score_seconds"`
-	MemoryBytes    int64   `json:"memory_bytes"`
+	Model          describe.Model `json:"model"`
+	Rows           int            `json:"rows"`
+	Blocks         int            `json:"blocks"`
+	BlockRows      int            `json:"block_rows"`
+	UploadBytes    int64          `json:"upload_bytes"`
+	Threads        int            `json:"threads"`
+	EncryptSeconds float64        `json:"encrypt_seconds"`
+	ScoreSeconds   float64        `json:"score_seconds"`
+	MemoryBytes    int64          `json:"memory_bytes"`
 	// Instructions and Multiplications are the circuit's, which runs once for each block.
 	Instructions    int `json:"instructions"`
 	Multiplications int `json:"multiplications"`
@@ -47,27 +48,28 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		return nil, err
 	}
 	compiling := time.Since(start).Seconds()
-	l, err := newHarness(layout.Params, j.Backend)
+	h, err := newHarness(layout.Params, j.Backend)
 	if err != nil {
 		return nil, err
 	}
 	keying := time.Since(start).Seconds() - compiling
-	defer l.backend.Close()
-	fresh, encrypting, err := l.encryptZeros(layout)
+	defer h.backend.Close()
+	fresh, encrypting, err := h.encryptZeros(layout)
 	if err != nil {
 		return nil, err
 	}
-	touching, err := l.firstTouch(layout.Params, fresh)
+	touching, err := h.firstTouch(layout.Params, fresh)
 	if err != nil {
 		return nil, err
 	}
-	block, err := l.rehearse(ctx, program, fresh, j.Threads)
+	block, err := h.rehearse(ctx, program, fresh, j.Threads)
 	if err != nil {
 		return nil, err
 	}
 	cost, slots := program.Estimate(), layout.BlockRows()
 	f := &Forecast{
-		Rows: in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
+		Model: describe.OfModel(j.Model.Model),
+		Rows:  in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
 		Instructions: cost.Instructions, Multiplications: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
 	}

@@ -19,19 +19,19 @@ type harness struct {
 	backend ckks.Backend
 }
 
-func newHarness(p *ckks.Params, backend string) (l harness, err error) {
-	l.secret = ckks.NewSecret(p)
-	keys, err := ckks.ParseKeys(p, l.secret.PublicKeys())
+func newHarness(p *ckks.Params, backend string) (h harness, err error) {
+	h.secret = ckks.NewSecret(p)
+	keys, err := ckks.ParseKeys(p, h.secret.PublicKeys())
 	if err != nil {
-		return l, err
+		return h, err
 	}
-	l.backend, err = keys.NewBackend(backend)
-	return l, err
+	h.backend, err = keys.NewBackend(backend)
+	return h, err
 }
 
 // encryptZeros returns an upload at the top level, and one thread's seconds for each of its bytes.
-func (l harness) encryptZeros(layout *layout.Layout) (fresh []byte, perByte float64, err error) {
-	encryptor, err := l.secret.NewEncryptor("")
+func (h harness) encryptZeros(layout *layout.Layout) (fresh []byte, perByte float64, err error) {
+	encryptor, err := h.secret.NewEncryptor("")
 	if err != nil {
 		return nil, 0, err
 	}
@@ -44,9 +44,10 @@ func (l harness) encryptZeros(layout *layout.Layout) (fresh []byte, perByte floa
 // touchedBytes is enough memory to time its first use.
 const touchedBytes = 256 << 20
 
-// firstTouch returns the seconds that a byte of memory costs when first used, which in a virtual machine is dear.
-func (l harness) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err error) {
-	size, evaluator := 2*8*(p.MaxLevel()+1)*p.Slots(), l.backend.NewEvaluator()
+// firstTouch returns the seconds that a byte of memory costs when first used, which in a virtual machine is high.
+// It loads the same ciphertexts twice: into new memory, and then into what the first pass freed.
+func (h harness) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err error) {
+	size, evaluator := 2*8*(p.MaxLevel()+1)*p.Slots(), h.backend.NewEvaluator()
 	values := make([]ckks.Ciphertext, touchedBytes/size+1)
 	var seconds [2]float64
 	for pass := range seconds {
@@ -59,7 +60,7 @@ func (l harness) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err 
 			return 0, err
 		}
 		for _, v := range values {
-			l.backend.Free(v)
+			h.backend.Free(v)
 		}
 	}
 	return max(seconds[0]-seconds[1], 0) / float64(size), nil
@@ -70,10 +71,10 @@ const rehearsal = time.Second
 
 // rehearse returns a block's seconds. It runs the start of the program on one upload for every plane,
 // and scales that by the cost model. A first run takes the memory and prepares the keys.
-func (l harness) rehearse(ctx context.Context, program *ir.Program, fresh []byte, threads int) (seconds float64, err error) {
+func (h harness) rehearse(ctx context.Context, program *ir.Program, fresh []byte, threads int) (seconds float64, err error) {
 	run := func(enough func(share float64) bool) (float64, error) {
 		return runUntil(ctx, enough, func(ctx context.Context, progress func(float64)) error {
-			_, err := exec.Run(ctx, program, l.backend, exec.RunOptions{
+			_, err := exec.Run(ctx, program, h.backend, exec.RunOptions{
 				Threads: threads, Progress: progress,
 				Fetch: func(_ context.Context, _, _ int, into []byte) ([]byte, error) {
 					copy(into, fresh)

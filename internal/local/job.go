@@ -1,6 +1,3 @@
-// Package measure puts a model and a table on the bench, with both owners' secrets in one place and no cluster.
-//
-// Start with a [Job]: [Estimate] forecasts it, [Bench] times it and [Follow] decrypts each of its steps.
 package local
 
 import (

@@ -1,6 +1,3 @@
-// Package scores turns raw scores into what a user reads.
-//
-// Start with [NewWriter] for plaintext scores and [NewDecrypted] for a result's. [Expect] checks either against a user's own.
 package local
 
 import (

@@ -83,18 +83,18 @@ func (t *tracer) simulate() [][]float64 {
 // run encrypts each plane when it is asked for, and compares each value as it is made.
 func (t *tracer) run(ctx context.Context, j Job) error {
 	params := t.layout.Params
-	l, err := newHarness(params, j.Backend)
+	h, err := newHarness(params, j.Backend)
 	if err != nil {
 		return err
 	}
-	defer l.backend.Close()
-	encryptor, err := l.secret.NewEncryptor("")
+	defer h.backend.Close()
+	encryptor, err := h.secret.NewEncryptor("")
 	if err != nil {
 		return err
 	}
 	var encrypting sync.Mutex
 	fresh, drifts := make([]byte, params.FreshSize(params.MaxLevel())), make([]float64, len(t.want))
-	_, err = exec.Run(ctx, t.program, l.backend, exec.RunOptions{
+	_, err = exec.Run(ctx, t.program, h.backend, exec.RunOptions{
 		Threads: j.Threads,
 		Fetch: func(_ context.Context, column, plane int, into []byte) ([]byte, error) {
 			encrypting.Lock()
@@ -106,7 +106,7 @@ func (t *tracer) run(ctx context.Context, j Job) error {
 		},
 		Watch: func(instruction int, c ckks.Ciphertext, scale float64) error {
 			want, most := t.want[instruction], math.Inf(1)
-			drifts[instruction] = floats.Distance(l.secret.Peek(c, scale)[:t.Rows], want, most) / max(1, floats.Norm(want, most))
+			drifts[instruction] = floats.Distance(h.secret.Peek(c, scale)[:t.Rows], want, most) / max(1, floats.Norm(want, most))
 			return nil
 		},
 		Progress: func(share float64) {

@@ -45,7 +45,8 @@ func (in *Input) batches(ctx context.Context, digest hash.Hash) *batcher {
 	return b
 }
 
-// next gathers up to size rows, and none at the table's end. With exact, it ignores the clock.
+// next fills the batch with up to size rows, and with none at the table's end. A live stream's batch closes
+// flushAfter after its first row, unless exact is set, as when it must repeat a block that is already stored.
 func (b *batcher) next(size int, exact bool) error {
 	b.Block++
 	b.Entries = b.Entries[:0]

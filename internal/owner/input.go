@@ -7,7 +7,6 @@ import (
 	"errors"
 	"hash"
 	"io"
-	"math"
 	"time"
 
 	"hedgerow/internal/problem"
@@ -56,7 +55,7 @@ func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, er
 	if len(source.Options.Offsets) > layout.MaxOffsets {
 		return nil, problem.New(problem.TooLarge, "there are more than %d offset columns", layout.MaxOffsets).Hint("give one for each of the model's outputs")
 	}
-	survey, pinned := layout.NewClassifier(s, source.Types, source.Float32), source.Types.Complete(s)
+	classifier, pinned := layout.NewClassifier(s, source.Types, source.Float32), source.Types.Complete(s)
 	if source.FlushAfter > 0 && !pinned {
 		return nil, problem.New(problem.Usage, "--flush-after needs every column's class before the first row comes").
 			Hint(`pin them with --types, in a file such as {"age": "uint8", "*": "float32"}`)
@@ -73,19 +72,19 @@ func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, er
 	}
 	if seekable && pinned && len(source.Types) == 0 {
 		// The schema alone says what a cell may hold, so the first pass can refuse one before anything is written.
-		if in.Layout, err = survey.Layout(); err != nil {
+		if in.Layout, err = classifier.Layout(); err != nil {
 			return nil, err
 		}
 	}
 	if seekable {
-		if err := in.survey(ctx, survey); err != nil {
+		if err := in.classify(ctx, classifier); err != nil {
 			return nil, err
 		}
 		if _, err := data.Seek(start, io.SeekStart); err != nil {
 			return nil, err
 		}
 	}
-	if in.Layout, err = survey.Layout(); err != nil {
+	if in.Layout, err = classifier.Layout(); err != nil {
 		return nil, err
 	}
 	in.Layout = in.Layout.WithOffsets(len(source.Options.Offsets))
@@ -95,7 +94,7 @@ func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, er
 	return in, nil
 }
 
-// position tells a file from a stream.
+// position returns where a file stands, so that it can be read again from there. A stream is not seekable.
 func position(r io.Reader) (data io.ReadSeeker, offset int64, seekable bool) {
 	if data, ok := r.(io.ReadSeeker); ok {
 		if offset, err := data.Seek(0, io.SeekCurrent); err == nil {
@@ -120,7 +119,7 @@ func Interruptible(ctx context.Context, r io.Reader) (_ io.Reader, stop func()) 
 	return out, stop
 }
 
-// spool holds a stream for a second pass.
+// spool copies a stream to a temporary file, so that it can be read twice.
 func (in *Input) spool() (io.ReadSeeker, error) {
 	file, remove, err := table.Spool(in.source.Options.Name, in.source.Data)
 	if err != nil {
@@ -131,55 +130,34 @@ func (in *Input) spool() (io.ReadSeeker, error) {
 	return file, nil
 }
 
-func (in *Input) survey(ctx context.Context, survey *layout.Classifier) error {
+// classify is the first pass. It shows the classifier every usable row, and sets Rows and Digest.
+func (in *Input) classify(ctx context.Context, classifier *layout.Classifier) error {
 	reader, err := table.NewReader(in.source.Data, in.source.Options)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 	seen, values := newDigester(sha256.New()), make([]float64, len(in.source.Options.Features))
+	rows := RowFilter{Table: reader, Offsets: len(in.source.Options.Offsets)}
+	if in.source.Reject != nil {
+		rows.Reject = func(*table.CellError) error { return nil } // the second pass lists them
+	} else if in.Layout != nil {
+		rows.Check = in.check
+	}
 	for ; ctx.Err() == nil; in.Rows++ {
-		row, flaw, err := Next(reader, values)
-		if err == nil && flaw == nil && in.Layout != nil && in.source.Reject == nil {
-			flaw = in.check(reader, row, values)
-		}
-		switch {
-		case errors.Is(err, io.EOF):
+		entry, err := rows.Next(values)
+		if errors.Is(err, io.EOF) {
 			in.Digest = seen.Sum(nil)
 			return nil
-		case err != nil:
+		} else if err != nil {
 			return err
-		case flaw == nil:
-			survey.Observe(values)
-		case in.source.Reject == nil:
-			return flaw
 		}
-		seen.row(in.entry(row, flaw), values)
+		if !entry.Rejected {
+			classifier.Observe(values)
+		}
+		seen.row(entry, values)
 	}
 	return ctx.Err()
-}
-
-func (in *Input) entry(at table.Row, flaw *table.CellError) Entry {
-	if flaw != nil {
-		at.Offsets = make([]float64, len(in.source.Options.Offsets))
-	}
-	return Entry{at.ID, flaw != nil, at.Offsets}
-}
-
-// Next reads a row. One with a flaw keeps its id, and all its values are missing.
-func Next(reader *table.Reader, values []float64) (_ table.Row, flaw *table.CellError, _ error) {
-	row, err := reader.Next(values)
-	if flaw, ok := errors.AsType[*table.CellError](err); ok {
-		blank(values)
-		return flaw.Row, flaw, nil
-	}
-	return row, nil, err
-}
-
-func blank(values []float64) {
-	for i := range values {
-		values[i] = math.NaN()
-	}
 }
 
 // IDName is the id column's name, or "" if there is none.
@@ -210,37 +188,31 @@ type row struct {
 	values []float64
 }
 
-// read is the second pass.
+// read is the second pass. It fails if the table is not the one that the first pass saw.
 func (in *Input) read(ctx context.Context, take func(row)) error {
 	seen := newDigester(sha256.New())
+	rows := RowFilter{Table: in.reader, Offsets: len(in.source.Options.Offsets), Check: in.check, Reject: in.source.Reject}
+	// The digest is taken before the layout's check, which the first pass could not make.
+	rows.parsed = func(at table.Row, entry Entry, values []float64) error {
+		if len(at.ID) > MaxIDSize {
+			return problem.New(problem.TooLarge, "%s: the id of row %d has more than %d bytes", in.source.Options.Name, at.Number, MaxIDSize).
+				Hint("choose a shorter column as --id")
+		}
+		seen.row(entry, values)
+		return nil
+	}
+	if rows.Reject == nil && in.Digest != nil && len(in.source.Types) == 0 {
+		rows.Reject = func(*table.CellError) error { return in.changed() } // the first pass found no such row
+	}
 	for {
 		values := make([]float64, len(in.Layout.Columns))
-		at, flaw, err := Next(in.reader, values)
+		entry, err := rows.Next(values)
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
 		}
-		if len(at.ID) > MaxIDSize {
-			return problem.New(problem.TooLarge, "%s: the id of row %d has more than %d bytes", in.source.Options.Name, at.Number, MaxIDSize).
-				Hint("choose a shorter column as --id")
-		}
-		seen.row(in.entry(at, flaw), values)
-		if flaw == nil {
-			flaw = in.check(in.reader, at, values)
-		}
-		switch {
-		case flaw == nil:
-		case in.source.Reject != nil:
-			if err := in.source.Reject(flaw); err != nil {
-				return err
-			}
-		case in.Digest != nil && len(in.source.Types) == 0: // the first pass found no such row
-			return in.changed()
-		default:
-			return flaw
-		}
-		if take(row{in.entry(at, flaw), values}); ctx.Err() != nil {
+		if take(row{entry, values}); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
@@ -250,14 +222,14 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 	return nil
 }
 
-func (in *Input) check(reader *table.Reader, at table.Row, values []float64) *table.CellError {
+// check returns the first cell that its column of the layout cannot hold, and why.
+func (in *Input) check(values []float64) (column int, _ error) {
 	for i, x := range values {
 		if err := in.Layout.Columns[i].Encoding.Check(x); err != nil {
-			blank(values)
-			return reader.Reject(at, i, err.Error(), problem.HintOf(err))
+			return i, err
 		}
 	}
-	return nil
+	return 0, nil
 }
 
 func (in *Input) changed() error {

@@ -1,4 +1,4 @@
-package hedgerow
+package local
 
 import (
 	"cmp"
@@ -14,26 +14,53 @@ import (
 	"hedgerow/internal/owner"
 
 	"hedgerow/internal/layout"
-
-	"hedgerow/internal/local"
 )
 
-// A verifier is the sink that compares.
-type verifier struct {
+// A Verifier is a sink that compares each block's decrypted scores with the model's own.
+type Verifier struct {
 	Verdict
 	ctx      context.Context // of the one call that it serves
 	model    *engine.Model
 	layout   *layout.Layout
 	outputs  []outputError
-	expected *local.Expectation
-	recoder  local.Recoder
-	// traced holds rows as the layout takes them.
+	expected *Expectation
+	recoder  Recoder
+	// traced holds the rows that a trace would follow, before recoding.
 	traced       [][]float64
 	block        int
 	largestBound float64
 
 	mu      sync.Mutex
 	batches map[int][][]float64
+}
+
+// NewVerifier also compares with the user's own predictions, unless expected is nil.
+func NewVerifier(m *engine.Model, expected *Expectation) *Verifier {
+	return &Verifier{model: m, expected: expected, batches: map[int][][]float64{}}
+}
+
+// Run runs a pipeline into the verifier, and so fills in the verdict.
+func (v *Verifier) Run(ctx context.Context, p *Pipeline) (Outcome, error) {
+	v.ctx, p.Open, p.Watch = ctx, v.open, v.keep
+	return p.Run(ctx)
+}
+
+// tracedRows is how many rows a trace follows.
+const tracedRows = 64
+
+// AddTrace follows some of the rows that Run saw through the circuit, the worst among them.
+func (v *Verifier) AddTrace(ctx context.Context, j Job) error {
+	if len(v.traced) == 0 {
+		return nil
+	}
+	trace, err := Follow(ctx, j, v.layout, v.traced)
+	if err != nil {
+		return err
+	}
+	to := &v.Trace
+	to.Rows, to.Instructions, to.CircuitError, to.Drift, to.Stray = trace.Rows, trace.Instructions, trace.CircuitError, trace.Drift, trace.Stray
+	v.Passed = v.Passed && trace.Stray == "" && (v.Approximate || trace.CircuitError <= v.largestBound)
+	return nil
 }
 
 // An outputError follows one raw score through the table.
@@ -47,14 +74,14 @@ type outputError struct {
 }
 
 // keep holds on to a block's rows until its scores come.
-func (v *verifier) keep(batch *owner.Batch) {
+func (v *Verifier) keep(batch *owner.Batch) {
 	rows := batch.Rows()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.batches[batch.Block] = rows
 }
 
-func (v *verifier) open(r *owner.Reader) (sink, error) {
+func (v *Verifier) open(r *owner.Reader) (Sink, error) {
 	v.layout, v.Approximate = r.Result.Origin.Layout, r.Result.Approximate
 	plan, err := v.model.Bind(v.layout)
 	if err != nil {
@@ -63,11 +90,11 @@ func (v *verifier) open(r *owner.Reader) (sink, error) {
 	for _, output := range plan.Outputs {
 		v.outputs = append(v.outputs, outputError{Output: output, bound: output.Bound})
 	}
-	v.recoder = local.NewRecoder(v.model, v.layout)
+	v.recoder = NewRecoder(v.model, v.layout)
 	return v, nil
 }
 
-func (v *verifier) Take(block *owner.Scores) error {
+func (v *Verifier) Take(block *owner.Scores) error {
 	v.mu.Lock()
 	rows := v.batches[v.block]
 	delete(v.batches, v.block)
@@ -107,7 +134,7 @@ func (v *verifier) Take(block *owner.Scores) error {
 	return nil
 }
 
-func (v *verifier) compare(row, got, want []float64) {
+func (v *Verifier) compare(row, got, want []float64) {
 	for i := range want {
 		o := &v.outputs[i]
 		o.largestScore = max(o.largestScore, math.Abs(want[i]))
@@ -123,9 +150,9 @@ func (v *verifier) compare(row, got, want []float64) {
 // leastDistinctScores is how many a block needs before its spread says anything of the model's.
 const leastDistinctScores = 100
 
-// checkNoise holds a block's scores to the compiler's bound and, since that rests
-// on made-up rows, also to the promise as this table's own scores spell it out.
-func (v *verifier) checkNoise(encrypted, plain [][]float64) {
+// checkNoise compares a block's errors with the compiler's bound. The compiler judged the scores' spread on made-up
+// rows, so this also counts the rows whose error is too large beside the median and quartiles of the real scores.
+func (v *Verifier) checkNoise(encrypted, plain [][]float64) {
 	coarse := map[int]bool{}
 	for i := range v.outputs {
 		o, column := &v.outputs[i], make([]float64, len(plain))
@@ -149,7 +176,7 @@ func (v *verifier) checkNoise(encrypted, plain [][]float64) {
 }
 
 // Close reaches the verdict.
-func (v *verifier) Close() (err error) {
+func (v *Verifier) Close() (err error) {
 	worst := slices.MaxFunc(v.outputs, func(a, b outputError) int { return cmp.Compare(a.noise/a.bound, b.noise/b.bound) })
 	v.LargestError, v.LargestScore, v.WorstRow = worst.largestError, worst.largestScore, worst.worstRow
 	v.EncryptionError, v.Bound = worst.noise, worst.bound

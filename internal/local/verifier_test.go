@@ -1,4 +1,4 @@
-package hedgerow
+package local
 
 import (
 	"testing"
@@ -19,7 +19,7 @@ func TestAVerdictCanFail(t *testing.T) {
 		{"approximate, within the bound", true, 100, 1, true},
 		{"approximate, beyond the bound", true, 1e-3, 1, false},
 	} {
-		v := &verifier{outputs: []outputError{{Output: circuit.Output{Bound: tt.bound}, bound: tt.bound}}}
+		v := &Verifier{outputs: []outputError{{Output: circuit.Output{Bound: tt.bound}, bound: tt.bound}}}
 		v.Approximate = tt.approximate
 		var plain, encrypted [][]float64
 		for row := range 200 {

@@ -1,0 +1,41 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"hedgerow/internal/engine"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
+)
+
+// Predict scores rows in plaintext. It returns how many it wrote, and how many of those were rejected.
+func Predict(ctx context.Context, m *engine.Model, from owner.RowFilter, to *ScoreWriter) (rows, rejected int, _ error) {
+	from.Check = func(values []float64) (int, error) {
+		if column := m.Unscorable(values); column >= 0 {
+			return column, problem.New(problem.BadInput, "a network cannot take a missing or infinite cell").
+				Hint("fill it in as was done for training, or set such rows aside with --rejects")
+		}
+		return 0, nil
+	}
+	values, raw := make([]float64, len(m.Features)), make([]float64, m.Outputs())
+	for ; ctx.Err() == nil; rows++ {
+		entry, err := from.Next(values)
+		switch {
+		case errors.Is(err, io.EOF):
+			return rows, rejected, nil
+		case err != nil:
+			return rows, rejected, err
+		case entry.Rejected:
+			rejected++
+		default:
+			m.Predict(values, raw)
+			m.ApplyOffsets(raw, entry.Offsets)
+		}
+		if err := to.Write(entry, raw); err != nil {
+			return rows, rejected, err
+		}
+	}
+	return rows, rejected, ctx.Err()
+}

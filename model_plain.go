@@ -1,0 +1,54 @@
+package hedgerow
+
+import (
+	"context"
+
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/format"
+	"hedgerow/internal/layout"
+	"hedgerow/internal/local"
+	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
+)
+
+// A plainModel is one that whoever scores can read.
+type plainModel struct{ *engine.Model }
+
+func (m plainModel) plain() (*engine.Model, error) { return m.Model, nil }
+
+func (m plainModel) schema(o SchemaOptions) (anySchema, error) {
+	if !o.Approximate && (o.Degree != 0 || o.Steepness != 0) {
+		return nil, problem.New(problem.Usage, "--degree and --steepness shape only an approximate schema").Hint("add --approximate, or drop them")
+	}
+	s, err := m.Schema(circuit.Options{
+		DiscloseThresholds: o.DiscloseThresholds,
+		Approximate:        o.Approximate,
+		Polynomial:         layout.Polynomial{Degree: o.Degree, Steepness: layout.Number(o.Steepness)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return plainSchema{s}, format.CheckJSON("the schema", s.Encode())
+}
+
+func (m plainModel) fits(s *layout.Schema) error { return m.Fits(s) }
+
+func (m plainModel) submission() local.Submission { return local.Submission{File: m.Encode()} }
+
+func (plainModel) assist(context.Context, *Key, string, string, int) error { return nil }
+
+type plainSchema struct{ *layout.Schema }
+
+func (s plainSchema) public() *layout.Schema { return s.Schema }
+
+func (s plainSchema) types(o EncryptOptions) (layout.Types, error) {
+	if o.Types == nil {
+		return nil, nil
+	}
+	return layout.ParseTypes(o.Types, s.Schema)
+}
+
+func (s plainSchema) prepare(ctx context.Context, _ *Key, source owner.Source) (*owner.Input, error) {
+	return owner.Prepare(ctx, s.Schema, source)
+}
