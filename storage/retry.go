@@ -12,34 +12,35 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// outagePatience is how long an operation is tried again after its first failure.
-const outagePatience = 30 * time.Second
+// retryTimeout is how long an operation is tried again after its first failure.
+const retryTimeout = 30 * time.Second
 
-// retrying repeats operations that fail for passing reasons.
+// retrying repeats operations that fail for transient reasons.
 type retrying struct {
 	Store
-	patience time.Duration
+	timeout time.Duration
 }
 
-func lasting(err error) bool {
+// permanent reports whether trying again cannot help.
+func permanent(err error) bool {
 	return problem.KindOf(err) != "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errTooShort)
 }
 
 func (r retrying) try(ctx context.Context, operation func() error) error {
 	// The clock starts after the first attempt, which may have been a long transfer.
 	err := operation()
-	if err == nil || lasting(err) {
+	if err == nil || permanent(err) {
 		return err
 	}
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = 100*time.Millisecond, 2*time.Second
 	_, err = backoff.Retry(ctx, func() (struct{}, error) {
 		err := operation()
-		if lasting(err) {
+		if permanent(err) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(r.patience))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(r.timeout))
 	return err
 }
 

@@ -43,7 +43,7 @@ func (s bucketStore) Create(ctx context.Context, name string, data []byte) error
 	if err == nil {
 		return alreadyExists(s.url(name))
 	}
-	if status := minio.ToErrorResponse(err).StatusCode; status != http.StatusNotFound && !lasting(s.explain("write", name, err)) {
+	if status := minio.ToErrorResponse(err).StatusCode; status != http.StatusNotFound && !permanent(s.explain("write", name, err)) {
 		return s.explain("write", name, err)
 	}
 	var ifAbsent minio.PutObjectOptions

@@ -23,13 +23,13 @@ import (
 )
 
 // behindProxy returns a bucket that holds data as "a", and the proxy that it is reached through.
-func behindProxy(t *testing.T, data []byte, stall, patience time.Duration) (Store, *testserver.Proxy) {
+func behindProxy(t *testing.T, data []byte, stall, timeout time.Duration) (Store, *testserver.Proxy) {
 	proxy := testserver.StartProxy(t, serve(t, fakeS3(t)))
 	must(t, open(t, "s3://bucket").Put(t.Context(), "a", data))
 	useEndpoint(t, "http://"+proxy.Addr)
 	bucket, err := openBucket("bucket", stall)
 	must(t, err)
-	return retrying{bucket, patience}, proxy
+	return retrying{bucket, timeout}, proxy
 }
 
 func TestCutAndStalledDownloadsAreRetried(t *testing.T) {
@@ -135,7 +135,7 @@ func TestAProxysOwn404IsNoAbsentObject(t *testing.T) {
 	_, getErr := store.Get(t.Context(), "a", 1)
 	_, listErr := store.List(t.Context(), "")
 	for _, err := range []error{getErr, listErr, store.ReadAt(t.Context(), "a", make([]byte, 1), 0), store.Delete(t.Context(), "a")} {
-		if err == nil || lasting(err) {
+		if err == nil || permanent(err) {
 			t.Errorf("got %v, want an outage", err)
 		}
 	}

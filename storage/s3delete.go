@@ -32,7 +32,7 @@ func (s bucketStore) Delete(ctx context.Context, name string) error {
 // sweep removes the versions that an interrupted Delete, or another program's, left hidden.
 func (s bucketStore) sweep(ctx context.Context, folder string) error {
 	versions, err := s.hiddenVersions(ctx, below(folder))
-	if lasting(err) {
+	if permanent(err) {
 		return nil // without versioning, neither the server nor the policy need allow this listing
 	}
 	if err == nil {

@@ -70,7 +70,7 @@ func (s bucketStore) explain(verb, name string, err error) error {
 
 const schemeRemedy = "check whether AWS_ENDPOINT_URL should start with http:// or https://"
 
-// diagnoseConnection returns the kind and remedy of a lasting failure before S3 answered, or nothing.
+// diagnoseConnection returns the kind and remedy of a permanent failure before S3 answered, or nothing.
 func diagnoseConnection(err error) (kind problem.Kind, remedy string) {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return problem.Denied, "check AWS_ENDPOINT_URL, and name the server's certificate authority in AWS_CA_BUNDLE"
@@ -84,7 +84,7 @@ func diagnoseConnection(err error) (kind problem.Kind, remedy string) {
 	return "", ""
 }
 
-// diagnoseAnswer returns the kind and remedy of a lasting refusal, or nothing.
+// diagnoseAnswer returns the kind and remedy of a permanent refusal, or nothing.
 func diagnoseAnswer(verb string, response minio.ErrorResponse) (kind problem.Kind, remedy string) {
 	status := response.StatusCode
 	if slices.Contains(passingStatuses, status) || slices.Contains(passingCodes, response.Code) {

@@ -58,7 +58,7 @@ func Open(location string) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Sub(retrying{bucket, outagePatience}, at.path), nil
+	return Sub(retrying{bucket, retryTimeout}, at.path), nil
 }
 
 const (

@@ -63,9 +63,9 @@ var links = map[string]func(scores []float64){
 	LinkProbit:       each(approximateProbit),
 	LinkSorted:       slices.Sort[[]float64],
 	LinkSoftmax: func(scores []float64) {
-		total := floats.LogSumExp(scores)
+		logSum := floats.LogSumExp(scores)
 		for i, m := range scores {
-			scores[i] = math.Exp(m - total)
+			scores[i] = math.Exp(m - logSum)
 		}
 	},
 	LinkLogSoftmax: func(scores []float64) { floats.AddConst(-floats.LogSumExp(scores), scores) },

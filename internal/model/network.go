@@ -44,12 +44,13 @@ const (
 type Activation struct {
 	Gated        bool
 	Offset, Gain float64
-	// Step is odd, and rises to 1. It is within 10⁻³ of that from Saturation on.
+	// Step is the S-shaped part, which encryption must approximate. It is odd, rises
+	// from -1 to 1, and is within 10⁻³ of 1 from Saturation on.
 	Step       func(z float64) float64
 	Saturation float64
 }
 
-// The tanh form of GELU has the step tanh(geluSlope·(z + geluCubic·z³)).
+// GeluSlope and GeluCubic define the tanh form of GELU, which has the Step tanh(GeluSlope·(z + GeluCubic·z³)).
 const GeluSlope, GeluCubic = math.Sqrt2 / math.SqrtPi, 0.044715
 
 // Activations are the functions that encryption can only approximate.
@@ -65,7 +66,7 @@ var Activations = map[string]*Activation{
 
 func halfTanh(z float64) float64 { return math.Tanh(z / 2) }
 
-// With returns the activation of z, given its step or something near it.
+// With returns the activation of z, given Step(z) or an approximation of it.
 func (a *Activation) With(z, step float64) float64 {
 	if a.Gated {
 		return z * (a.Offset + a.Gain*step)
@@ -85,11 +86,11 @@ func (n *Network) Polynomial() bool {
 func (n *Neuron) Evaluate(values []float64) float64 {
 	switch n.Op {
 	case Sum:
-		total := n.Bias
+		sum := n.Bias
 		for i, input := range n.Inputs {
-			total += n.Weights[i] * values[input]
+			sum += n.Weights[i] * values[input]
 		}
-		return total
+		return sum
 	case Product:
 		return (n.Weights[0]*values[n.Inputs[1]]+n.Weights[1])*values[n.Inputs[0]] + n.Bias
 	}

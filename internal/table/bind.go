@@ -1,8 +1,6 @@
 package table
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,106 +32,10 @@ func (b *binding) take(i int, n number) float64 {
 // A binder chooses columns from a header.
 type binder interface {
 	bind(h *header) (*binding, error)
-	// known counts the names in h that show it to be the header.
+	// known counts the wanted names that h holds: the evidence that this line is the header.
 	known(h *header) int
-	// byName is true when a row of data cannot be taken for the header.
+	// byName reports whether bind needs certain names, and so cannot mistake a row of data for the header.
 	byName() bool
-}
-
-// A header finds columns by name.
-type header struct {
-	place  string // for messages
-	text   bool   // the line could be a title or data instead
-	names  []string
-	folded map[string][]int
-}
-
-func newHeader(table string, line int, names []string) *header {
-	h := &header{place: table, text: line > 0, names: names, folded: make(map[string][]int, len(names))}
-	if h.text {
-		h.place = fmt.Sprintf("%s: the header (line %d)", table, line)
-	}
-	for i, name := range names {
-		key := model.FoldName(name)
-		h.folded[key] = append(h.folded[key], i)
-		if other := model.FoldName(underscored(name)); other != key {
-			h.folded[other] = append(h.folded[other], i)
-		}
-	}
-	return h
-}
-
-// underscored is a column's name as LightGBM stores it, where even padding leaves a trace.
-func underscored(name string) string { return strings.ReplaceAll(name, " ", "_") }
-
-// find returns the columns that match name most closely, leaving out those in skip.
-func (h *header) find(name string, skip map[int]bool) (found []int, exact bool) {
-	found = slices.DeleteFunc(slices.Clone(h.folded[model.FoldName(name)]), func(i int) bool { return skip[i] })
-	if same := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return h.names[i] != name }); len(same) > 0 {
-		return same, true
-	}
-	if stored := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return underscored(h.names[i]) != name }); len(stored) > 0 {
-		return stored, false
-	}
-	return found, false
-}
-
-func (h *header) ambiguous(name string, found []int) error {
-	return problem.New(problem.BadInput, "%s has duplicate columns for %q: columns %d and %d", h.place, name, found[0]+1, found[1]+1).
-		Hint("rename or remove one of them")
-}
-
-// bindID starts a binding with its id column.
-func (h *header) bindID(name string) (*binding, error) {
-	if name == "" {
-		return &binding{id: -1}, nil
-	}
-	i, err := h.findFlagged("id", name)
-	if err != nil {
-		return nil, err
-	}
-	return &binding{id: i, idName: strings.TrimSpace(h.names[i])}, nil
-}
-
-// findFlagged returns the one column that a flag names.
-func (h *header) findFlagged(flag, name string) (int, error) {
-	switch found, _ := h.find(name, nil); len(found) {
-	case 0:
-		return 0, problem.New(problem.BadInput, "%s has no %s column %s", h.place, flag, h.withNearest(name, nil)).
-			Hint("give --%s the name of one of its columns: %s", flag, some(h.names, strconv.Quote))
-	case 1:
-		return found[0], nil
-	default:
-		return 0, h.ambiguous(name, found)
-	}
-}
-
-// indexName matches what pandas calls an index that has no name.
-var indexName = regexp.MustCompile(`^(|unnamed:_0(\.\d+)?|__index_level_\d+__)$`)
-
-// remaining returns the columns other than the id, those in skip and any index.
-func (h *header) remaining(id int, skip map[int]bool) []int {
-	var rest []int
-	for i, name := range h.names {
-		if i != id && !skip[i] && !indexName.MatchString(model.FoldName(name)) {
-			rest = append(rest, i)
-		}
-	}
-	return rest
-}
-
-// numbered reports whether columns are called 0, 1, 2 and so on, as pandas calls an array's.
-func (h *header) numbered(columns []int) bool {
-	for n, i := range columns {
-		if strings.TrimSpace(h.names[i]) != strconv.Itoa(n) {
-			return false
-		}
-	}
-	return true
-}
-
-func (h *header) notNames() error {
-	return problem.New(problem.BadInput, "%s holds values, not column names", h.place).Hint("add a header row that names each column")
 }
 
 // A featureBinder finds a model's features.
@@ -187,14 +89,14 @@ func (f *featureBinder) bind(h *header) (*binding, error) {
 		return nil, err
 	}
 	for n, i := range indexes {
-		b.columns = append(b.columns, column{index: i, name: strings.TrimSpace(h.names[i]), missing: missing, labels: newLabels(f.Features[n]), codes: newCodes(f.Features[n])})
+		b.columns = append(b.columns, column{index: i, name: strings.TrimSpace(h.names[i]), missing: missing, labels: newLabels(f.Features[n]), codes: newCodeCheck(f.Features[n])})
 	}
 	b.columns, b.offsets = append(b.columns, offsets...), len(offsets)
 	return b, nil
 }
 
 func (f *featureBinder) matchNames(h *header, ignored map[int]bool) ([]int, error) {
-	// A column that is one feature's exact name is no other feature's near name.
+	// Exact matches are reserved first, so that no other feature takes their columns by a looser match.
 	taken := map[int]bool{}
 	for i := range ignored {
 		taken[i] = true
@@ -233,7 +135,8 @@ func (f *featureBinder) matchNames(h *header, ignored map[int]bool) ([]int, erro
 func (f *featureBinder) matchOrder(h *header, id int, ignored map[int]bool) ([]int, error) {
 	rest := h.remaining(id, ignored)
 	if h.text && id < 0 && len(ignored) == 0 {
-		// Nothing else vouches for this line, and a row taken for the header would be lost.
+		// No name has shown this line to be the header. If it looks like data, refuse it:
+		// taking a row for the header would silently drop that row.
 		numbered := h.numbered(rest) && len(h.names) > 2
 		if !numbered && slices.ContainsFunc(rest, func(i int) bool { return isNumber(h.names[i]) || isMissing(h.names[i]) }) {
 			return nil, h.notNames()

@@ -12,23 +12,24 @@ const leastCodeCells = 20
 
 func isCode(x float64, codes int) bool { return x >= 0 && x < float64(codes) && x == math.Trunc(x) }
 
-// codes watches a column that must hold a category's codes for labels that are numbers too, such as
-// 1, 2, 3 or 2019, 2020. No single cell shows the mistake, since a code may be one that no split names.
-type codes struct {
+// A codeCheck catches a column that holds numeric labels, such as 1, 2, 3 or 2019, 2020, where the model
+// wants their codes 0, 1, 2. No single cell shows the mistake, since a valid code may be one that no
+// split names, so it judges the column as a whole.
+type codeCheck struct {
 	known    int
 	cells    int
 	least    float64
 	distinct map[float64]bool // no more than known of them
 }
 
-func newCodes(f model.Feature) *codes {
+func newCodeCheck(f model.Feature) *codeCheck {
 	if f.Codes <= 0 || len(f.Labels) > 0 {
 		return nil
 	}
-	return &codes{known: f.Codes, least: math.Inf(1), distinct: map[float64]bool{}}
+	return &codeCheck{known: f.Codes, least: math.Inf(1), distinct: map[float64]bool{}}
 }
 
-func (c *codes) observe(x float64) {
+func (c *codeCheck) observe(x float64) {
 	if x >= 0 {
 		if c.cells, c.least = c.cells+1, min(c.least, x); len(c.distinct) < c.known {
 			c.distinct[x] = true
@@ -36,8 +37,9 @@ func (c *codes) observe(x float64) {
 	}
 }
 
-// areLabels reports that code 0 never came, though as many values did as the model knows, or none that it knows.
-func (c *codes) areLabels() bool {
+// areLabels reports whether the column seems to hold labels: 0 never appeared, and either there were
+// as many distinct values as the model has codes, or every value lay above its codes.
+func (c *codeCheck) areLabels() bool {
 	return c.cells >= leastCodeCells && c.least > 0 && (len(c.distinct) == c.known || c.least >= float64(c.known))
 }
 

@@ -2,7 +2,6 @@ package table
 
 import (
 	"math"
-	"slices"
 	"strings"
 )
 
@@ -13,10 +12,10 @@ type column struct {
 	index   int
 	name    string
 	missing *missing
-	labels  *labels // nil for numbers
-	codes   *codes  // nil unless the numbers must be codes, and could be labels
-	// tally, if set, counts cells that are not numbers and reads them as missing.
-	tally *int
+	labels  *labels    // nil for numbers
+	codes   *codeCheck // nil unless the numbers must be codes, and could be labels
+	// nonNumbers, if set, counts cells that are not numbers and reads them as missing.
+	nonNumbers *int
 }
 
 // read interprets a cell of text. The caller decides whether the table allows the number's mark.
@@ -39,45 +38,9 @@ func (c *column) read(cell string) (number, *flaw) {
 		return number{value: math.NaN()}, nil
 	case c.codes != nil:
 		bad = &flaw{"the cell is not a number, and the model knows only this column's codes", codesHint}
-	case c.tally != nil:
-		*c.tally++
+	case c.nonNumbers != nil:
+		*c.nonNumbers++
 		return number{value: math.NaN()}, nil
 	}
 	return n, bad
-}
-
-// isMissing knows how pandas, R, SQL, C and spreadsheets write a missing cell.
-func isMissing(text string) bool {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", `\n`:
-		return true
-	}
-	return false
-}
-
-// missing holds the user's own spellings of a missing cell.
-type missing struct {
-	texts  []string
-	values []float64 // so that -999 covers -999.0, and a column of numbers in Parquet
-}
-
-func newMissing(texts []string) *missing {
-	m := &missing{}
-	for _, text := range texts {
-		text = strings.TrimSpace(text)
-		m.texts = append(m.texts, text)
-		if n, bad := readNumber(text); bad == nil {
-			m.values = append(m.values, n.value)
-		}
-	}
-	return m
-}
-
-func (m *missing) has(text string) bool { return slices.Contains(m.texts, text) }
-
-func (m *missing) filter(value float64) float64 {
-	if slices.Contains(m.values, value) {
-		return math.NaN()
-	}
-	return value
 }

@@ -1,138 +1,108 @@
 package table
 
 import (
-	"bytes"
-	"errors"
-	"io"
+	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
 )
 
-const separators = ",;\t|"
-
-const saveAsTable = "save it as Parquet or as CSV in UTF-8 (in pandas, with to_parquet or to_csv)"
-
-var jsonStart = regexp.MustCompile(`^\s*(\[?\s*\{\s*"[^"]*"\s*:|[[{]\s*$)`)
-
-// A candidate is one way of reading a line as the header.
-type candidate struct {
-	separator byte
-	line      int
-	names     []string
-	known     int // names that the binder is looking for
-	binding   *binding
-	err       error
+// A header finds columns by name.
+type header struct {
+	place  string // for messages
+	text   bool   // the line could be a title or data instead
+	names  []string
+	folded map[string][]int
 }
 
-// beats reports whether c is the likelier header, and so the one whose fault to report.
-func (c *candidate) beats(other *candidate) bool {
-	switch {
-	case other == nil:
-		return true
-	case c.known != other.known:
-		return c.known > other.known
+func newHeader(table string, line int, names []string) *header {
+	h := &header{place: table, text: line > 0, names: names, folded: make(map[string][]int, len(names))}
+	if h.text {
+		h.place = fmt.Sprintf("%s: the header (line %d)", table, line)
 	}
-	return len(c.names) > len(other.names)
+	for i, name := range names {
+		key := model.FoldName(name)
+		h.folded[key] = append(h.folded[key], i)
+		if other := model.FoldName(underscored(name)); other != key {
+			h.folded[other] = append(h.folded[other], i)
+		}
+	}
+	return h
 }
 
-// findHeader reads up to and including the first line that binds. Lines above it are a title.
-func findHeader(l *lines, b binder) (*candidate, error) {
-	allowed := separators
-	var best *candidate
-	for l.number <= maxTitleLines && l.offset <= maxTitleBytes {
-		l.mark()
-		line, err := l.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		if bytes.IndexByte(line, 0) >= 0 {
-			return nil, problem.New(problem.Unsupported, "%s is not a text or Parquet table, or is UTF-16 with no byte-order mark", l.name).
-				Hint("%s; of compressed files, gzip and zstd are read", saveAsTable)
-		}
-		if best == nil && jsonStart.Match(line) {
-			return nil, problem.New(problem.Unsupported, "%s is JSON, not a table", l.name).Hint(saveAsTable)
-		}
-		if declared, ok := declaredSeparator(line); ok {
-			allowed = declared
-			continue
-		}
-		if len(bytes.Trim(line, separators+` "`)) == 0 {
-			continue
-		}
-		l.rewind()
-		c := readCandidate(l, allowed, b)
-		if c.err == nil && c.binding.headless {
-			return c, nil
-		} else if c.err == nil {
-			var header record
-			return c, header.read(l, c.separator)
-		}
-		if problem.KindOf(c.err) != problem.BadInput {
-			return nil, c.err
-		}
-		if c.beats(best) {
-			best = c
-		}
-		// Whatever follows a row of data is data too.
-		if len(c.names) >= len(best.names) && isData(c.names) && (len(c.names) > 2 || !b.byName()) {
-			break
-		}
-		if _, err := l.next(); err != nil {
-			return nil, err
-		}
+// underscored is a column's name as LightGBM stores it, where even padding leaves a trace.
+func underscored(name string) string { return strings.ReplaceAll(name, " ", "_") }
+
+// find returns the columns that match name most closely, leaving out those in skip.
+func (h *header) find(name string, skip map[int]bool) (found []int, exact bool) {
+	found = slices.DeleteFunc(slices.Clone(h.folded[model.FoldName(name)]), func(i int) bool { return skip[i] })
+	if same := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return h.names[i] != name }); len(same) > 0 {
+		return same, true
 	}
-	switch {
-	case best != nil:
-		return nil, best.err
-	case l.number > maxTitleLines || l.offset > maxTitleBytes:
-		return nil, problem.New(problem.TooLarge, "%s has no header in its first %d lines", l.name, maxTitleLines).
-			Hint("delete the lines above the header")
+	if stored := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return underscored(h.names[i]) != name }); len(stored) > 0 {
+		return stored, false
 	}
-	return nil, problem.New(problem.BadInput, "%s is empty", l.name).Hint("give a table with a header row")
+	return found, false
 }
 
-// declaredSeparator understands the "sep=;" line that spreadsheets honour.
-func declaredSeparator(line []byte) (string, bool) {
-	if len(line) > 16 {
-		return "", false
-	}
-	rest, ok := strings.CutPrefix(strings.ToLower(strings.Trim(string(line), `"`)), "sep=")
-	return rest, ok && len(rest) == 1
+func (h *header) ambiguous(name string, found []int) error {
+	return problem.New(problem.BadInput, "%s has duplicate columns for %q: columns %d and %d", h.place, name, found[0]+1, found[1]+1).
+		Hint("rename or remove one of them")
 }
 
-// readCandidate tries each separator on the next line, and leaves that line unread.
-func readCandidate(l *lines, allowed string, b binder) *candidate {
-	var best *candidate
-	var row record
-	for _, separator := range []byte(allowed) {
-		l.mark()
-		err := row.read(l, separator)
-		l.rewind()
-		c := &candidate{separator: separator, line: row.line, err: err}
-		if err == nil {
-			c.names = row.strings()
-			h := newHeader(l.name, c.line, c.names)
-			c.known = b.known(h)
-			c.binding, c.err = b.bind(h)
-		}
-		// Any line is a single column, so that reading must wait for the others.
-		if err != nil && problem.KindOf(err) != problem.BadInput || c.err == nil && len(c.names) > 1 {
-			return c
-		}
-		if c.beats(best) {
-			best = c
-		}
+// bindID starts a binding with its id column.
+func (h *header) bindID(name string) (*binding, error) {
+	if name == "" {
+		return &binding{id: -1}, nil
 	}
-	return best
+	i, err := h.findFlagged("id", name)
+	if err != nil {
+		return nil, err
+	}
+	return &binding{id: i, idName: strings.TrimSpace(h.names[i])}, nil
 }
 
-// isData reports whether cells are numbers or missing, and not all missing.
-func isData(cells []string) bool {
-	return slices.ContainsFunc(cells, isNumber) &&
-		!slices.ContainsFunc(cells, func(cell string) bool { return !isNumber(cell) && !isMissing(cell) })
+// findFlagged returns the one column that a flag names.
+func (h *header) findFlagged(flag, name string) (int, error) {
+	switch found, _ := h.find(name, nil); len(found) {
+	case 0:
+		return 0, problem.New(problem.BadInput, "%s has no %s column %s", h.place, flag, h.withNearest(name, nil)).
+			Hint("give --%s the name of one of its columns: %s", flag, some(h.names, strconv.Quote))
+	case 1:
+		return found[0], nil
+	default:
+		return 0, h.ambiguous(name, found)
+	}
+}
+
+// indexName matches what pandas calls an index that has no name.
+var indexName = regexp.MustCompile(`^(|unnamed:_0(\.\d+)?|__index_level_\d+__)$`)
+
+// remaining returns the columns other than the id, those in skip and any index.
+func (h *header) remaining(id int, skip map[int]bool) []int {
+	var rest []int
+	for i, name := range h.names {
+		if i != id && !skip[i] && !indexName.MatchString(model.FoldName(name)) {
+			rest = append(rest, i)
+		}
+	}
+	return rest
+}
+
+// numbered reports whether columns are called 0, 1, 2 and so on, as pandas calls an array's.
+func (h *header) numbered(columns []int) bool {
+	for n, i := range columns {
+		if strings.TrimSpace(h.names[i]) != strconv.Itoa(n) {
+			return false
+		}
+	}
+	return true
+}
+
+func (h *header) notNames() error {
+	return problem.New(problem.BadInput, "%s holds values, not column names", h.place).Hint("add a header row that names each column")
 }

@@ -93,7 +93,8 @@ func (l *labels) position(cell, text string, missing *missing) (number, *flaw) {
 	case isMissing(text):
 		return number{value: math.NaN()}, nil
 	case l.knows(text):
-		// The library would call it unseen and its author would not, so neither score is safe.
+		// The library would score this near miss as an unseen label, while the table's author
+		// probably meant the known one. Neither score is safe, so the row is rejected.
 		return number{}, nearLabel
 	case l.refuseUnseen:
 		return number{}, unseenLabel

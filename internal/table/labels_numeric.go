@@ -39,7 +39,7 @@ func newNumericLabels(labels []string) numericLabels {
 	}
 	allSingle := !slices.ContainsFunc(values, func(x float64) bool { return !isSingle(x) })
 	for _, x := range values {
-		// One nine-digit integer in eight is a float32 by chance, so those need the whole column's word.
+		// One nine-digit integer in eight is a float32 by chance, so such a label counts as one only if all the labels do.
 		if isSingle(x) && shortestSingle(x) != x && (allSingle || !isExactInteger(x)) {
 			l.singles[float32(x)] = l.doubles[x]
 		}

@@ -41,7 +41,7 @@ func (l *lines) split(data []byte, atEOF bool) (int, []byte, error) {
 	if l.afterCR && len(data) > 0 && data[0] == '\n' {
 		start = 1
 	}
-	// Short windows keep the search for the line end that a file never uses from being quadratic.
+	// Search in short windows. Otherwise, in a file with only LF, each line would scan the whole buffer for CR.
 	const window = 512
 	for at := max(start, l.searched); at < len(data); at += window {
 		part := data[at:min(at+window, len(data))]

@@ -15,7 +15,22 @@ import (
 )
 
 // The library allocates and recurses as far as a file's metadata says, and ignores page checksums.
-// This file checks both before the library reads. Field numbers are those of parquet.thrift.
+// This file checks both before the library reads.
+
+// Field numbers of parquet.thrift.
+const (
+	footerSchema      = 2 // of FileMetaData
+	footerRowGroups   = 4
+	schemaNumChildren = 5 // of SchemaElement
+	rowGroupColumns   = 1 // of RowGroup
+
+	pageUncompressedSize = 2 // of PageHeader
+	pageCompressedSize   = 3
+	pageCRC              = 4
+	pageDataHeader       = 5
+	pageDataHeaderV2     = 8
+	dataNumValues        = 1 // of either data page header
+)
 
 var errRowCount = errors.New("its row counts disagree")
 
@@ -62,20 +77,20 @@ func (g *footerGauge) visit(field thriftField) error {
 	switch {
 	case field.isList:
 		g.items += field.value
-		if field.is(2) || field.is(4) || field.is(4, 1) { // schema, row_groups and their columns
+		if field.is(footerSchema) || field.is(footerRowGroups) || field.is(footerRowGroups, rowGroupColumns) {
 			g.records += field.value
 		}
 		if g.records > maxColumnChunks || g.items > 12*maxColumnChunks {
 			return parquetTooLarge("its metadata is more than that of %d column chunks", maxColumnChunks)
 		}
-	case field.is(2, 5): // a schema element's num_children
+	case field.is(footerSchema, schemaNumChildren):
 		if g.children = append(g.children, field.value); field.value < 0 || field.value > g.records {
 			return errors.New("its schema is incomplete")
 		}
 		if len(g.children) > maxSchemaDepth {
 			return parquetTooLarge("its columns nest more than %d deep", maxSchemaDepth)
 		}
-	case field.is(2): // the start of a schema element
+	case field.is(footerSchema): // the start of a schema element
 		for len(g.children) > 0 && g.children[len(g.children)-1] == 0 {
 			g.children = g.children[:len(g.children)-1]
 		}
@@ -145,13 +160,13 @@ type pageHeader struct{ headerSize, size, stored, checksum, cells int64 }
 
 func (h *pageHeader) visit(field thriftField) error {
 	switch {
-	case field.is(2):
+	case field.is(pageUncompressedSize):
 		h.size = field.value
-	case field.is(3):
+	case field.is(pageCompressedSize):
 		h.stored = field.value
-	case field.is(4):
+	case field.is(pageCRC):
 		h.checksum = field.value
-	case field.is(5, 1), field.is(8, 1): // a data page's num_values, in either version
+	case field.is(pageDataHeader, dataNumValues), field.is(pageDataHeaderV2, dataNumValues):
 		h.cells = field.value
 	}
 	return nil

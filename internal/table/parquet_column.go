@@ -15,7 +15,7 @@ const batchRows = 512
 
 var errShortPage = errors.New("a page does not hold what its header says")
 
-// A parquetColumn steps through the cells of one flat column.
+// A parquetColumn iterates over the cells of one flat column.
 type parquetColumn interface {
 	// start takes the column's chunk of a row group, which has so many pages. stop frees it.
 	start(chunk file.ColumnChunkReader, pages int)
@@ -116,7 +116,7 @@ func (t *typedColumn[T]) read(c *column) (number, *flaw) {
 	case c.labels == nil:
 		return number{value: c.missing.filter(x)}, nil
 	case t.single && c.labels.numeric.has(x):
-		// Training widened this float32, so its own shortest digits are not its label's.
+		// Training widened this float32 to a float64, so its label has the float64's digits.
 		return readText(c, string(appendNumber(nil, x, 64)))
 	}
 	return readText(c, t.text())

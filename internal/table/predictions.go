@@ -42,7 +42,7 @@ func ReadPredictions(r io.Reader, name, id string) (*Predictions, error) {
 		}
 	}
 	for i, c := range columns {
-		if *c.tally == 0 {
+		if *c.nonNumbers == 0 {
 			for _, values := range p.Rows {
 				values[len(p.Names)] = values[i]
 			}
@@ -86,7 +86,7 @@ func (p predictionBinder) bind(h *header) (*binding, error) {
 			name = "column " + strconv.Itoa(i+1)
 		}
 		if model.FoldName(name) != classColumn {
-			b.columns = append(b.columns, column{index: i, name: name, missing: &missing{}, tally: new(int)})
+			b.columns = append(b.columns, column{index: i, name: name, missing: &missing{}, nonNumbers: new(int)})
 		}
 	}
 	return b, nil

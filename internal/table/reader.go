@@ -121,7 +121,7 @@ func open(r io.Reader, name string, b binder) (*Reader, error) {
 func (t *Reader) start(r io.Reader, b binder) error {
 	file := randomAccess(r)
 	buffered := bufio.NewReaderSize(r, readSize)
-	// A header and a row take four bytes at least, so this never holds back a live row.
+	// A header and a row take four bytes at least, so waiting for these never delays a row from a pipe.
 	magic, err := buffered.Peek(4)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("reading %s: %w", t.name, err)

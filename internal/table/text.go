@@ -26,8 +26,8 @@ type textSource struct {
 	record    record
 	rows      int
 
-	// spare lists the columns that are not features. While one of them
-	// is filled in every row, a row with nothing in it is only a gap.
+	// spare lists the columns that are not features. While one of them is filled in
+	// every row, an empty line is a gap to skip, and not a row of missing cells.
 	spare     []int
 	anchored  bool
 	keepEmpty bool

@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	subtotal = regexp.MustCompile(`(?i)^(sub-?total|grand total|zwischensumme|sous-total)s?:?$`)
-	total    = regexp.MustCompile(`(?i)^(totals?|sum|average|total général|total general|totale|totaal|summe|gesamt|gesamtergebnis|ergebnis|合计|总计|合計|итого) ?:?$`)
+	subtotalWord = regexp.MustCompile(`(?i)^(sub-?total|grand total|zwischensumme|sous-total)s?:?$`)
+	totalWord    = regexp.MustCompile(`(?i)^(totals?|sum|average|total général|total general|totale|totaal|summe|gesamt|gesamtergebnis|ergebnis|合计|总计|合計|итого) ?:?$`)
 )
 
 // isTotals recognises the line that a spreadsheet adds below its rows, by the first cell that is filled.
@@ -21,20 +21,21 @@ func (s *textSource) isTotals() bool {
 	}
 	word := r.unpadded(first)
 	// Most rows have a digit there, and are spared the patterns.
-	if s.ordinaryTotals || bytes.ContainsAny(word, "0123456789") || !total.Match(word) && !subtotal.Match(word) {
+	if s.ordinaryTotals || bytes.ContainsAny(word, "0123456789") || !totalWord.Match(word) && !subtotalWord.Match(word) {
 		return false
 	}
 	if slices.ContainsFunc(s.columns, func(c column) bool { return c.index == first && c.labels != nil && c.labels.knows(string(word)) }) {
 		return false
 	}
-	if subtotal.Match(word) || s.atFoot(first) {
+	if subtotalWord.Match(word) || s.atFoot(first) {
 		return true
 	}
 	s.ordinaryTotals = first != s.id
 	return false
 }
 
-// atFoot reports that what follows is the end, a gap, a note or another kind of total than that in a cell.
+// atFoot reports whether the present row ends the data. It does if the next line is absent, is nearly
+// empty (a gap or a note), or opens with a different word for a total than the given cell holds.
 func (s *textSource) atFoot(cell int) bool {
 	defer s.lookAhead()()
 	var next record
@@ -42,5 +43,5 @@ func (s *textSource) atFoot(cell int) bool {
 		return true
 	}
 	filled := slices.DeleteFunc(next.strings(), func(cell string) bool { return strings.TrimSpace(cell) == "" })
-	return len(filled) < min(2, len(s.names)) || total.MatchString(filled[0]) && filled[0] != string(s.record.cell(cell))
+	return len(filled) < min(2, len(s.names)) || totalWord.MatchString(filled[0]) && filled[0] != string(s.record.cell(cell))
 }

@@ -94,7 +94,8 @@ func NewWriter(w io.Writer, format Format, layout Layout) (*Writer, error) {
 	}
 	if layout.ID != "" {
 		id := field{name: layout.ID}
-		// Refusing would come at the end of a job, when the id can no longer be renamed.
+		// A clash with the id's name is resolved here. Refusing it would come at the end of a job,
+		// when the id can no longer be renamed.
 		if slices.ContainsFunc(fields, func(f field) bool { return f.name == id.name }) {
 			id.name = "id_" + id.name
 		}

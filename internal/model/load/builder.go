@@ -21,7 +21,8 @@ type node struct {
 type builder struct {
 	model.Model
 	size modelfile.Size
-	// lastSeen holds, for each node number, how many trees were begun when it was last visited.
+	// lastSeen holds, for each node number, the last tree (counting from 1) that reached it.
+	// It reveals cycles and shared children without being cleared between trees.
 	lastSeen []int
 }
 
@@ -55,7 +56,7 @@ func (b *builder) addTree(output, root, count int, at func(id int) (node, error)
 	}
 	b.lastSeen = append(b.lastSeen, make([]int, max(count-len(b.lastSeen), 0))...)
 	w := walk{builder: b, at: at, seen: b.lastSeen[:count], tree: model.Tree{Output: output}}
-	if _, err := w.visit(root, 0); err != nil {
+	if _, err := w.copySubtree(root, 0); err != nil {
 		return err
 	}
 	b.Trees = append(b.Trees, w.tree)
@@ -69,8 +70,8 @@ type walk struct {
 	tree model.Tree
 }
 
-// visit copies a subtree and returns what its parent should hold as a child.
-func (w *walk) visit(id, depth int) (child int, err error) {
+// copySubtree appends the subtree at id, and returns its root as [model.Split] numbers a child.
+func (w *walk) copySubtree(id, depth int) (child int, err error) {
 	if id < 0 || id >= len(w.seen) {
 		return 0, modelfile.Damaged("tree %d refers to a node that it does not have", len(w.Trees))
 	}
@@ -107,10 +108,10 @@ func (w *walk) visit(id, depth int) (child int, err error) {
 	}
 	child = len(w.tree.Splits)
 	w.tree.Splits = append(w.tree.Splits, model.Split{})
-	if s.Left, err = w.visit(n.left, depth+1); err != nil {
+	if s.Left, err = w.copySubtree(n.left, depth+1); err != nil {
 		return 0, err
 	}
-	s.Right, err = w.visit(n.right, depth+1)
+	s.Right, err = w.copySubtree(n.right, depth+1)
 	w.tree.Splits[child] = s
 	return child, err
 }

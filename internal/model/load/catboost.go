@@ -114,7 +114,7 @@ func (f *catboostFile) start(opts Options) (*catboostImport, error) {
 }
 
 // catboostColumns places the features, among which drop_unused_features leaves gaps.
-// Named features close up. Unnamed ones bind by position, so each gap stays as an unused feature.
+// With names the gaps are dropped. Without, columns bind by position, so each gap stays as an unused feature.
 func catboostColumns(stored []catboostFeature) (names []string, byIndex map[int]catboostFeature, err error) {
 	named := !slices.ContainsFunc(stored, func(f catboostFeature) bool { return f.Name == "" })
 	byIndex = make(map[int]catboostFeature, len(stored))

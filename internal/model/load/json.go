@@ -121,7 +121,7 @@ func (n *numbers[T]) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// A libraryList is a shortList in a library's format, whose entries have fields that are of no use here.
+// A libraryList is a [modelfile.ShortList] that ignores unknown fields, as a library's entries have many.
 type libraryList[T any] []T
 
 func (l *libraryList[T]) UnmarshalJSON(data []byte) (err error) {

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -31,56 +30,6 @@ func readONNX(data []byte, opts Options) (*model.Model, error) {
 			Hint("train one forest or one boosted model, or export and score each member alone")
 	}
 	return g.readEnsemble(at, opts)
-}
-
-// dropConstantOutputs removes the nodes that neither depend on a row nor feed one that does,
-// such as those that list a classifier's labels as an output.
-func (g *onnxGraph) dropConstantOutputs() {
-	variable, needed := map[string]bool{}, map[string]bool{}
-	for _, input := range g.inputs {
-		_, constant := g.initializers[input.name]
-		variable[input.name] = !constant
-	}
-	for _, n := range g.nodes {
-		if slices.ContainsFunc(n.inputs, func(name string) bool { return variable[name] }) {
-			for _, name := range n.outputs {
-				variable[name] = true
-			}
-		}
-	}
-	var kept []onnxNode
-	for _, n := range slices.Backward(g.nodes) {
-		if len(n.outputs) == 0 || slices.ContainsFunc(n.outputs, func(name string) bool { return variable[name] || needed[name] }) {
-			kept = append(kept, n)
-			for _, name := range n.inputs {
-				needed[name] = true
-			}
-		}
-	}
-	slices.Reverse(kept)
-	g.nodes = kept
-}
-
-// foldConstants turns the nodes that only state or rename a constant into initializers.
-func (g *onnxGraph) foldConstants() {
-	g.nodes = slices.DeleteFunc(g.nodes, func(n onnxNode) bool {
-		var value onnxTensor
-		switch {
-		case len(n.outputs) != 1:
-		case n.op == "Constant":
-			value = n.attributes["value"].tensor
-		case n.op == "Identity" && len(n.inputs) == 1:
-			value = g.initializers[n.inputs[0]]
-		}
-		if value.values != nil {
-			g.initializers[n.outputs[0]] = value
-		}
-		return value.values != nil
-	})
-}
-
-func (g *onnxGraph) exporter() string {
-	return strings.ToValidUTF8(cmp.Or(g.producer, "an unnamed exporter"), "?")
 }
 
 func unknownOperator(n *onnxNode) error {

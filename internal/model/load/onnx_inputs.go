@@ -8,25 +8,25 @@ import (
 )
 
 const (
-	maxSteps         = 16 // that prepare one column
+	maxTransforms         = 16 // that prepare one column
 	maxTracedColumns = 4 * modelfile.MaxFeatures
 )
 
-// An onnxColumn is a feature as some tensor holds it. Its steps never reverse the order of
+// An onnxColumn is a feature after the graph's preprocessing. Its transforms never reverse the order of
 // two values, so a threshold on the result is a threshold on the cell.
 type onnxColumn struct {
 	feature int
 	element onnxType
-	steps   []func(float64) float64
+	transforms   []func(float64) float64
 }
 
-func (c onnxColumn) then(element onnxType, step func(float64) float64) onnxColumn {
-	return onnxColumn{c.feature, element, append(slices.Clip(c.steps), step)}
+func (c onnxColumn) then(element onnxType, transform func(float64) float64) onnxColumn {
+	return onnxColumn{c.feature, element, append(slices.Clip(c.transforms), transform)}
 }
 
 func (c onnxColumn) value(cell float64) float64 {
-	for _, step := range c.steps {
-		cell = step(cell)
+	for _, transform := range c.transforms {
+		cell = transform(cell)
 	}
 	return cell
 }
@@ -137,7 +137,7 @@ func (g *onnxGraph) prepare(n *onnxNode, columns []onnxColumn) ([]onnxColumn, bo
 				columns[i] = c.then(to, round32)
 			}
 		}
-		return columns, shortSteps(columns) && to.real()
+		return columns, fewTransforms(columns) && to.real()
 	case "Imputer":
 		replaced := n.floats("replaced_value_float")
 		return columns, len(replaced) == 1 && math.IsNaN(replaced[0]) && impute(columns, n.floats("imputed_value_floats"))
@@ -147,8 +147,8 @@ func (g *onnxGraph) prepare(n *onnxNode, columns []onnxColumn) ([]onnxColumn, bo
 	return nil, false
 }
 
-func shortSteps(columns []onnxColumn) bool {
-	return !slices.ContainsFunc(columns, func(c onnxColumn) bool { return len(c.steps) > maxSteps })
+func fewTransforms(columns []onnxColumn) bool {
+	return !slices.ContainsFunc(columns, func(c onnxColumn) bool { return len(c.transforms) > maxTransforms })
 }
 
 // broadcasts reports whether there is one value for all columns, or one for each.
@@ -178,7 +178,7 @@ func impute(columns []onnxColumn, fills []float64) bool {
 			return x
 		})
 	}
-	return shortSteps(columns)
+	return fewTransforms(columns)
 }
 
 func rescale(columns []onnxColumn, offsets, scales []float64) bool {
@@ -194,5 +194,5 @@ func rescale(columns []onnxColumn, offsets, scales []float64) bool {
 			return float64((float32(x) - float32(offset)) * float32(scale))
 		})
 	}
-	return shortSteps(columns)
+	return fewTransforms(columns)
 }

@@ -24,11 +24,11 @@ func broadcast(a, b *tensor) (dims []int, ok bool) {
 			*at = max(*at, dim)
 		}
 	}
-	// Stretching the batch's dimension would make a row's score depend on its place.
-	stretched := func(x *tensor) bool {
+	// Expanding the batch's dimension would make a row's score depend on its place.
+	expanded := func(x *tensor) bool {
 		return x.cells != nil && (len(x.dims) != len(dims) || len(dims) > 0 && x.dims[0] != dims[0])
 	}
-	return dims, !stretched(a) && !stretched(b)
+	return dims, !expanded(a) && !expanded(b)
 }
 
 func (t *tracer) arithmetic(n *onnxNode, in []*tensor) *tensor {
@@ -64,11 +64,6 @@ func (t *tracer) arithmetic(n *onnxNode, in []*tensor) *tensor {
 	}, a, b)
 }
 
-// float returns a lone real attribute.
-func (n *onnxNode) float(name string, absent float64) float64 {
-	return append(n.floats(name), absent)[0]
-}
-
 func (t *tracer) unary(n *onnxNode, in []*tensor) *tensor {
 	x, name, leak := in[0], strings.ToLower(n.op), n.float("alpha", 0.01)
 	if name == "gelu" && n.string("approximate", "none") == "tanh" {
@@ -91,16 +86,17 @@ func (t *tracer) unary(n *onnxNode, in []*tensor) *tensor {
 	}, x)
 }
 
-// spend counts the terms of a layer before it is built.
-func (t *tracer) spend(dims []int, each int) bool {
-	terms := float64(each)
+// countWeights holds a layer to the limits before it is built: its output has the shape dims,
+// and so many weights for each element.
+func (t *tracer) countWeights(dims []int, each int) bool {
+	weights := float64(each)
 	for _, dim := range dims {
-		terms *= float64(dim)
+		weights *= float64(dim)
 	}
-	t.terms += terms
-	total := int(min(t.terms, modelfile.MaxWeights+1))
+	t.weights += weights
+	total := int(min(t.weights, modelfile.MaxWeights+1))
 	t.fail(modelfile.Within("connections between neurons", total, modelfile.MaxWeights))
-	t.fail(t.size.InProportion("connections between neurons", total, freeTerms, termsPerByte))
+	t.fail(t.size.InProportion("connections between neurons", total, freeWeights, weightsPerByte))
 	return t.err == nil
 }
 
@@ -108,7 +104,7 @@ func (t *tracer) spend(dims []int, each int) bool {
 func (t *tracer) dense(x *tensor, columns int, weight func(row, column int) float64, bias func(column int) float64) *tensor {
 	last := len(x.dims) - 1
 	dims, weights := append(slices.Clone(x.dims[:last]), columns), make([]float64, x.dims[last])
-	if !t.spend(dims, len(weights)) {
+	if !t.countWeights(dims, len(weights)) {
 		return nil
 	}
 	done := 0
@@ -144,16 +140,16 @@ func (t *tracer) gemm(n *onnxNode, in []*tensor) *tensor {
 	if x.cells == nil || len(x.dims) < 2 || w.cells != nil || len(w.dims) != 2 || !constant || n.int("transA", 0) != 0 {
 		return nil
 	}
-	rows, columns, rowStep, columnStep := w.dims[0], w.dims[1], w.dims[1], 1
+	rows, columns, rowStride, columnStride := w.dims[0], w.dims[1], w.dims[1], 1
 	if n.int("transB", 0) != 0 {
-		rows, columns, rowStep, columnStep = columns, rows, 1, rowStep
+		rows, columns, rowStride, columnStride = columns, rows, 1, rowStride
 	}
 	bias, ok := perColumn(biases, columns, n.float("beta", 1))
 	if !ok || rows != x.dims[len(x.dims)-1] {
 		return nil
 	}
 	alpha := n.float("alpha", 1)
-	return t.dense(x, columns, func(row, column int) float64 { return alpha * w.values[row*rowStep+column*columnStep] }, bias)
+	return t.dense(x, columns, func(row, column int) float64 { return alpha * w.values[row*rowStride+column*columnStride] }, bias)
 }
 
 func (t *tracer) batchNorm(n *onnxNode, in []*tensor) *tensor {
@@ -180,7 +176,7 @@ func (t *tracer) mean(n *onnxNode, in []*tensor) *tensor {
 			}
 		}
 	}
-	if x.cells == nil || kept < 1 || kept >= len(x.dims) || !t.spend(x.dims, 1) {
+	if x.cells == nil || kept < 1 || kept >= len(x.dims) || !t.countWeights(x.dims, 1) {
 		return nil
 	}
 	dims, count, rest := slices.Clone(x.dims[:kept]), volume(x.dims[kept:]), x.cells

@@ -15,10 +15,10 @@ import (
 const maxCells = 4_000_000
 
 // A convolution applies each weight at many places. A graph may expand to a fixed
-// allowance of cells and of terms, and beyond it only in step with its file's size.
+// allowance of cells and of weights, and beyond it only in step with its file's size.
 const (
 	freeCells, cellsPerByte = 500_000, 8
-	freeTerms, termsPerByte = 4_000_000, 256
+	freeWeights, weightsPerByte = 4_000_000, 256
 )
 
 // A tensor is what a node gives for a batch of one row.
@@ -30,7 +30,8 @@ type tensor struct {
 	whole  bool // of an integer type
 	// texts is set for a list of class labels, whose values are their positions.
 	texts []string
-	// link is set once the cells are raw scores that something has been applied to.
+	// link is set on the output of a final Sigmoid or Softmax. The cells stay the raw scores,
+	// since a link is applied after decryption.
 	link *model.Link
 	// label marks a predicted class, which decryption works out again.
 	label bool
@@ -57,9 +58,9 @@ func (t *tensor) ints() []int {
 type tracer struct {
 	*wiring
 	tensors map[string]*tensor
-	// cells and terms count the work so far.
+	// cells and weights count what the graph has expanded to so far.
 	cells int
-	terms float64
+	weights float64
 	// batch is the number of rows that the graph was exported for, or 0 for any.
 	batch int
 	// classifies and classes record what the graph does to predict a class.

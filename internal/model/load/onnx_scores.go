@@ -16,10 +16,10 @@ const (
 	onnxPositive = "positive" // whether each raw score is above zero
 )
 
-// onnxScores is a tensor after the ensemble: link(gain·sum + shift), for each output's sum of base and leaves.
+// onnxScores is a tensor after the ensemble: link(scale·sum + shift), for each output's sum of base and leaves.
 type onnxScores struct {
 	link        string
-	gain, shift []float64
+	scale, shift []float64
 }
 
 // traceScores follows the graph from its ensemble to its scores. The nodes between
@@ -29,7 +29,7 @@ func (g *onnxGraph) traceScores(at int, e *onnxEnsemble) (onnxScores, error) {
 	scores := onnxScores{e.link.Name, slices.Repeat([]float64{1}, e.outputs), make([]float64, e.outputs)}
 	tensors := map[string]onnxScores{ensemble.outputs[0]: {link: onnxLabels}}
 	tensors[ensemble.outputs[len(ensemble.outputs)-1]] = scores
-	steps := 0
+	operations := 0
 	for _, n := range g.nodes[at+1:] {
 		operand := slices.IndexFunc(n.inputs, func(name string) bool { _, ok := tensors[name]; return ok })
 		if operand < 0 || len(n.outputs) != 1 {
@@ -38,8 +38,8 @@ func (g *onnxGraph) traceScores(at int, e *onnxEnsemble) (onnxScores, error) {
 		s, ok := tensors[n.inputs[operand]], operand == 0
 		switch n.op {
 		case "Add", "Sub", "Mul", "Div":
-			steps++
-			if err := modelfile.Within("steps of arithmetic on its scores", steps, maxSteps); err != nil {
+			operations++
+			if err := modelfile.Within("steps of arithmetic on its scores", operations, maxTransforms); err != nil {
 				return scores, err
 			}
 			if ok = len(n.inputs) == 2; ok {
@@ -61,7 +61,7 @@ func (g *onnxGraph) traceScores(at int, e *onnxEnsemble) (onnxScores, error) {
 		if s.link == onnxLabels {
 			continue
 		}
-		if s.link == onnxPositive || found && (s.link != scores.link || !slices.Equal(s.gain, scores.gain) || !slices.Equal(s.shift, scores.shift)) {
+		if s.link == onnxPositive || found && (s.link != scores.link || !slices.Equal(s.scale, scores.scale) || !slices.Equal(s.shift, scores.shift)) {
 			return scores, modelfile.Unsupported("an ONNX graph with several kinds of score").Hint(exportTreesAlone)
 		}
 		scores, found = s, true
@@ -95,16 +95,17 @@ func (g *onnxGraph) linkAfter(n *onnxNode, link string, ensemble model.Link) (st
 }
 
 // arithmetic combines the scores with a constant, which is the second operand if scoresFirst.
-// Raw scores of a regressor take any such step, and an exponential takes a positive factor.
-// Anything else, whose class or link the step would upset, takes only one that changes nothing.
+// It reports whether the operation can be folded into the leaves. Any can on a regressor's raw scores,
+// and a positive factor can after an exponential. Elsewhere it would alter the class or the link, so
+// only an operation that changes nothing is accepted.
 func (s onnxScores) arithmetic(op string, constant onnxTensor, scoresFirst bool, task model.Task) (onnxScores, bool) {
 	values := constant.values
-	perOutput := len(values) > 1 && len(values) == len(s.gain) && constant.dims[len(constant.dims)-1] == int64(len(values))
+	perOutput := len(values) > 1 && len(values) == len(s.scale) && constant.dims[len(constant.dims)-1] == int64(len(values))
 	if len(values) != 1 && !perOutput || s.link == onnxLabels || op == "Div" && !scoresFirst {
 		return s, false
 	}
-	s.gain, s.shift = slices.Clone(s.gain), slices.Clone(s.shift)
-	for i := range s.gain {
+	s.scale, s.shift = slices.Clone(s.scale), slices.Clone(s.shift)
+	for i := range s.scale {
 		factor, addend := 1.0, 0.0
 		switch c := values[i%len(values)]; {
 		case op == "Mul":
@@ -121,28 +122,28 @@ func (s onnxScores) arithmetic(op string, constant onnxTensor, scoresFirst bool,
 		switch {
 		case factor == 1 && addend == 0:
 		case s.link == model.LinkIdentity && task == "":
-			s.gain[i], s.shift[i] = s.gain[i]*factor, s.shift[i]*factor+addend
+			s.scale[i], s.shift[i] = s.scale[i]*factor, s.shift[i]*factor+addend
 		case s.link == model.LinkExp && factor > 0 && addend == 0:
 			s.shift[i] += math.Log(factor)
 		default:
 			return s, false
 		}
 	}
-	return s, modelfile.Finite(s.gain...) && modelfile.Finite(s.shift...)
+	return s, modelfile.Finite(s.scale...) && modelfile.Finite(s.shift...)
 }
 
-// foldInto makes these the scores of a model that holds the ensemble's trees.
+// foldInto applies the scale and shift to the base and leaves of m, and sets its link.
 func (s onnxScores) foldInto(m *model.Model) {
 	m.Link.Name = s.link
 	for i := range m.Base {
-		m.Base[i] *= s.gain[i]
+		m.Base[i] *= s.scale[i]
 		if s.shift[i] != 0 { // keeps the sign of a zero, and so the model's bytes
 			m.Base[i] += s.shift[i]
 		}
 	}
 	for _, t := range m.Trees {
 		for _, leaf := range t.Leaves {
-			floats.Mul(leaf, s.gain[t.Output:][:len(leaf)])
+			floats.Mul(leaf, s.scale[t.Output:][:len(leaf)])
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (t *tracer) conv(n *onnxNode, in []*tensor) *tensor {
 	w, slides := newWindow(n, x, kernel.dims[2:])
 	bias, ok := perColumn(biases, maps, 1)
 	dims := append([]int{1, maps}, w.out...)
-	if !slides || !ok || groups < 1 || maps%groups != 0 || depth*groups != x.dims[1] || !t.spend(dims, depth*area) {
+	if !slides || !ok || groups < 1 || maps%groups != 0 || depth*groups != x.dims[1] || !t.countWeights(dims, depth*area) {
 		return nil
 	}
 	var cells []cell
@@ -112,7 +112,7 @@ func (t *tracer) averagePool(n *onnxNode, in []*tensor) *tensor {
 		return nil
 	}
 	dims := append([]int{1, x.dims[1]}, w.out...)
-	if !t.spend(dims, volume(w.kernel)) {
+	if !t.countWeights(dims, volume(w.kernel)) {
 		return nil
 	}
 	return t.build(dims, func(index []int) cell {

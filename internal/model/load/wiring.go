@@ -8,53 +8,8 @@ import (
 	"hedgerow/internal/model/internal/modelfile"
 )
 
-const (
-	maxPower = 8
-	// maxFolding bounds the work of folding sums into sums, which stops when it is spent.
-	maxFolding = 1 << 30
-)
-
-// A cell is one element of a tensor: a polynomial in one value of the network. Scaling,
-// batch norm and an activation's coefficients gather here, and so never become neurons.
-type cell struct {
-	of     int32
-	powers [maxPower + 1]float64
-}
-
-func constantCell(c float64) cell { return cell{powers: [maxPower + 1]float64{c}} }
-func valueCell(of int32) cell     { return cell{of, [maxPower + 1]float64{1: 1}} }
-
-func (c cell) degree() int {
-	degree := maxPower
-	for degree > 0 && c.powers[degree] == 0 {
-		degree--
-	}
-	return degree
-}
-
-func (c cell) at(x float64) (y float64) {
-	for _, coefficient := range slices.Backward(c.powers[:]) {
-		y = y*x + coefficient
-	}
-	return y
-}
-
-// affine returns scale·c + shift.
-func (c cell) affine(scale, shift float64) cell {
-	for i := range c.powers {
-		c.powers[i] *= scale
-	}
-	c.powers[0] += shift
-	return c
-}
-
-// common returns the value that two cells are both polynomials in, if there is one.
-func common(a, b cell) (of int32, ok bool) {
-	if a.degree() == 0 {
-		return b.of, true
-	}
-	return a.of, b.degree() == 0 || a.of == b.of
-}
+// maxFolding bounds the weights that are handled in folding sums into sums. Past it, sums stay as they are.
+const maxFolding = 1 << 30
 
 // A wiring builds a network from arithmetic on cells. It remembers its first failure.
 type wiring struct {
@@ -63,7 +18,8 @@ type wiring struct {
 	size     modelfile.Size
 	err      error
 
-	settled map[cell]cell
+	// linearised caches the results of linear.
+	linearised map[cell]cell
 	// arguments holds what each activation was applied to.
 	arguments map[int32]cell
 	// pools are sums of products, which are cheaper to keep than to fold into their readers.
@@ -76,7 +32,7 @@ type wiring struct {
 func newWiring(features int) *wiring {
 	return &wiring{
 		features: int32(features), places: make([]int32, features),
-		settled: map[cell]cell{}, arguments: map[int32]cell{}, pools: map[int32]bool{},
+		linearised: map[cell]cell{}, arguments: map[int32]cell{}, pools: map[int32]bool{},
 	}
 }
 
@@ -146,11 +102,13 @@ var gates = map[string]struct {
 	"sigmoid": {"silu", 1, 0},
 }
 
-// gate recognises a line times a smooth step as one gated activation, in whatever order it was multiplied out.
-func (w *wiring) gate(line, step cell) (c cell, ok bool) {
-	inner, argument := w.neuron(step.of).Op, w.arguments[step.of]
+// gate recognises a product that spells out a gated activation, such as z·sigmoid(z) for SiLU, and
+// returns that activation. Exporters scale and shift both factors freely, so it solves for z
+// and checks the sigmoid's argument at a few points.
+func (w *wiring) gate(line, sigmoid cell) (c cell, ok bool) {
+	inner, argument := w.neuron(sigmoid.of).Op, w.arguments[sigmoid.of]
 	gate, known := gates[inner]
-	if !known || line.degree() != 1 || step.degree() != 1 || argument.of != line.of {
+	if !known || line.degree() != 1 || sigmoid.degree() != 1 || argument.of != line.of {
 		return c, false
 	}
 	near := func(x, y float64) bool { return math.Abs(x-y) <= 1e-5*math.Abs(y) }
@@ -164,7 +122,7 @@ func (w *wiring) gate(line, step cell) (c cell, ok bool) {
 		}
 	}
 	a := model.Activations[inner]
-	low, high := step.at(a.With(0, -1)), step.at(a.With(0, 1))
+	low, high := sigmoid.at(a.With(0, -1)), sigmoid.at(a.With(0, 1))
 	if !near(high-low, high) {
 		return c, false
 	}
@@ -181,17 +139,17 @@ func (w *wiring) activate(name string, z cell) cell {
 	return c
 }
 
-// linear returns an equal cell of degree one at most.
+// linear returns an equal element of degree one at most, adding the Product neurons that this takes.
 func (w *wiring) linear(c cell) cell {
 	degree := c.degree()
 	if degree <= 1 {
 		return c
 	}
-	result, known := w.settled[c]
+	result, known := w.linearised[c]
 	switch {
 	case known:
 	case degree == 2:
-		result = w.push(model.Neuron{model.Product, []int32{c.of, c.of}, []float64{c.powers[2], c.powers[1]}, c.powers[0]})
+		result = w.push(model.Neuron{Op: model.Product, Inputs: []int32{c.of, c.of}, Weights: []float64{c.powers[2], c.powers[1]}, Bias: c.powers[0]})
 	default:
 		// Halving the degree keeps the products shallow.
 		half, low, high, power := (degree+1)/2, cell{of: c.of}, cell{of: c.of}, cell{of: c.of}
@@ -200,11 +158,11 @@ func (w *wiring) linear(c cell) cell {
 		power.powers[half] = 1
 		result = w.add(w.product(high, power), w.linear(low))
 	}
-	w.settled[c] = result
+	w.linearised[c] = result
 	return result
 }
 
-// value returns a value that equals the cell.
+// value returns the number of a feature or neuron that equals c, adding a neuron if none does.
 func (w *wiring) value(c cell) int32 {
 	if c = w.linear(c); c == valueCell(c.of) {
 		return c.of
@@ -212,7 +170,7 @@ func (w *wiring) value(c cell) int32 {
 	return w.push(w.gather([]cell{c}, []float64{1}, 0, 1)).of
 }
 
-// sum adds up weighted cells, each of which is read by about so many sums.
+// sum adds up weighted cells. readers is about how many sums read each of them: see gather.
 func (w *wiring) sum(cells []cell, weights []float64, bias, readers float64) cell {
 	n := w.gather(cells, weights, bias, readers)
 	if len(n.Inputs) == 0 {
@@ -221,7 +179,9 @@ func (w *wiring) sum(cells []cell, weights []float64, bias, readers float64) cel
 	return w.push(n)
 }
 
-// gather folds the sums among the cells into this one, which saves a level, unless that takes many more terms.
+// gather returns the Sum neuron for a weighted sum of cells. Where an input is itself a sum, it reads
+// that sum's inputs instead, which saves a multiplicative level. It does not if the result would have many
+// more weights than before, counting an inner sum's weights as shared among its readers.
 func (w *wiring) gather(cells []cell, weights []float64, bias, readers float64) model.Neuron {
 	flat := model.Neuron{Op: model.Sum, Bias: bias}
 	inner := 0
@@ -247,7 +207,7 @@ func (w *wiring) foldable(value int32) bool {
 	return value >= w.features && w.neurons[value-w.features].Op == model.Sum && !w.pools[value]
 }
 
-// merge lists each of a sum's inputs once.
+// merge adds up the weights of a sum's repeated inputs. With fold, it first expands the inputs that are sums.
 func (w *wiring) merge(flat model.Neuron, fold bool) model.Neuron {
 	n := model.Neuron{Op: model.Sum, Bias: flat.Bias}
 	add := func(input int32, weight float64) {
@@ -283,7 +243,7 @@ func (w *wiring) average(cells []cell, count int, readers float64) cell {
 	return c
 }
 
-// finish returns the network of the neurons that the outputs need.
+// finish appends the outputs, drops the neurons that no output depends on, and renumbers the rest.
 func (w *wiring) finish(outputs []cell) (*model.Network, error) {
 	var last []model.Neuron
 	for _, c := range outputs {

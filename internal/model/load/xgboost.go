@@ -140,7 +140,7 @@ func (f *xgboostFile) read(opts Options) (*model.Model, error) {
 		return nil, modelfile.Unsupported("stopping early in a file from before XGBoost 1.6").Hint("%s", resaveXGBoost)
 	}
 	if opts.Trees == 0 && rounds < stored {
-		b.EarlyStop = &model.EarlyStop{rounds, stored}
+		b.EarlyStop = &model.EarlyStop{Rounds: rounds, Stored: stored}
 	}
 	b.Source = describe(fmt.Sprintf("XGBoost %d.%d", f.Version[0], f.Version[1]), learner.Objective.Name, rounds, stored)
 

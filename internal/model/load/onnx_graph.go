@@ -1,0 +1,122 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+type onnxGraph struct {
+	producer        string
+	nodes           []onnxNode // each after those that it reads
+	inputs, outputs []onnxValue
+	initializers    map[string]onnxTensor
+}
+
+type onnxNode struct {
+	name, op        string
+	inputs, outputs []string
+	attributes      map[string]onnxAttribute
+}
+
+// An onnxAttribute holds a lone value as a list of one. An absent attribute is empty.
+type onnxAttribute struct {
+	ints    []int64
+	floats  []float64
+	strings []string
+	tensor  onnxTensor
+}
+
+// An onnxTensor holds numbers of any type as float64, in row-major order.
+type onnxTensor struct {
+	element onnxType
+	dims    []int64
+	values  []float64
+	texts   []string // of a tensor of strings, whose values are their positions
+}
+
+// An onnxValue is an input or output of the graph. A dimension that is not fixed is 0.
+type onnxValue struct {
+	name    string
+	element onnxType
+	dims    []int64
+}
+
+// int returns a lone integer attribute.
+func (n *onnxNode) int(name string, absent int64) int64 {
+	if ints := n.attributes[name].ints; len(ints) > 0 {
+		return ints[0]
+	}
+	return absent
+}
+
+// string returns a lone text attribute.
+func (n *onnxNode) string(name, absent string) string {
+	if texts := n.attributes[name].strings; len(texts) > 0 {
+		return texts[0]
+	}
+	return absent
+}
+
+func (n *onnxNode) ints(name string) []int64 { return n.attributes[name].ints }
+
+// floats returns a list of numbers, whichever of its three forms the attribute takes.
+func (n *onnxNode) floats(name string) []float64 {
+	a := n.attributes[name]
+	return slices.Concat(a.floats, a.tensor.values, n.attributes[name+"_as_tensor"].tensor.values)
+}
+
+// float returns a lone real attribute.
+func (n *onnxNode) float(name string, absent float64) float64 {
+	return append(n.floats(name), absent)[0]
+}
+
+// dropConstantOutputs removes the nodes that neither depend on a row nor feed one that does,
+// such as those that list a classifier's labels as an output.
+func (g *onnxGraph) dropConstantOutputs() {
+	variable, needed := map[string]bool{}, map[string]bool{}
+	for _, input := range g.inputs {
+		_, constant := g.initializers[input.name]
+		variable[input.name] = !constant
+	}
+	for _, n := range g.nodes {
+		if slices.ContainsFunc(n.inputs, func(name string) bool { return variable[name] }) {
+			for _, name := range n.outputs {
+				variable[name] = true
+			}
+		}
+	}
+	var kept []onnxNode
+	for _, n := range slices.Backward(g.nodes) {
+		if len(n.outputs) == 0 || slices.ContainsFunc(n.outputs, func(name string) bool { return variable[name] || needed[name] }) {
+			kept = append(kept, n)
+			for _, name := range n.inputs {
+				needed[name] = true
+			}
+		}
+	}
+	slices.Reverse(kept)
+	g.nodes = kept
+}
+
+// foldConstants turns the nodes that only state or rename a constant into initializers.
+func (g *onnxGraph) foldConstants() {
+	g.nodes = slices.DeleteFunc(g.nodes, func(n onnxNode) bool {
+		var value onnxTensor
+		switch {
+		case len(n.outputs) != 1:
+		case n.op == "Constant":
+			value = n.attributes["value"].tensor
+		case n.op == "Identity" && len(n.inputs) == 1:
+			value = g.initializers[n.inputs[0]]
+		}
+		if value.values != nil {
+			g.initializers[n.outputs[0]] = value
+		}
+		return value.values != nil
+	})
+}
+
+func (g *onnxGraph) exporter() string {
+	return strings.ToValidUTF8(cmp.Or(g.producer, "an unnamed exporter"), "?")
+}
