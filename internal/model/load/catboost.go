@@ -11,6 +11,7 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 )
 
 // maxObliviousDepth is CatBoost's own limit. Such a tree expands to 2^depth - 1 splits.
@@ -57,7 +58,7 @@ type catboostNode struct {
 
 // catboostImport builds a model whose leaves are multiplied by scale.
 type catboostImport struct {
-	*builder
+	*assemble.Builder
 	numeric map[int]catboostFeature // by Index, with Column as the model's feature
 	scale   float64
 }
@@ -82,7 +83,7 @@ func (f *catboostFile) read(opts Options) (*model.Model, error) {
 	}
 	c.Trees = c.Trees[:rounds]
 	c.Source = describe("CatBoost", cmp.Or(f.Info.loss(), "no loss"), rounds, stored)
-	return &c.Model, f.Info.nameClasses(c.builder)
+	return &c.Model, f.Info.nameClasses(c.Builder)
 }
 
 // start reads everything but the trees.
@@ -104,7 +105,7 @@ func (f *catboostFile) start(opts Options) (*catboostImport, error) {
 		return nil, err
 	}
 	bias := f.ScaleAndBias[1]
-	b, err := newBuilder(len(names), names, len(bias), opts)
+	b, err := assemble.New(len(names), names, len(bias), opts.size())
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +147,7 @@ func (c *catboostImport) addOblivious(index int, t *catboostOblivious) error {
 	if len(t.Leaves) != c.Outputs()<<depth {
 		return modelfile.Damaged("tree %d has %d leaf values at depth %d", index, len(t.Leaves), depth)
 	}
-	return c.addTree(0, 1, 2<<depth, func(id int) (node, error) {
+	return c.AddTree(0, 1, 2<<depth, func(id int) (assemble.Node, error) {
 		if leaf := id - 1<<depth; leaf >= 0 {
 			return c.leaf(t.Leaves[leaf*c.Outputs():][:c.Outputs()])
 		}
@@ -165,7 +166,7 @@ func (c *catboostImport) addNested(index int, root *catboostNode) error {
 			nodes = append(nodes, n.Left, n.Right)
 		}
 	}
-	return c.addTree(0, 0, len(nodes), func(id int) (node, error) {
+	return c.AddTree(0, 0, len(nodes), func(id int) (assemble.Node, error) {
 		if nodes[id].Split == nil {
 			return c.leaf(nodes[id].Leaf)
 		}
@@ -173,26 +174,26 @@ func (c *catboostImport) addNested(index int, root *catboostNode) error {
 	})
 }
 
-func (c *catboostImport) leaf(values []float64) (node, error) {
+func (c *catboostImport) leaf(values []float64) (assemble.Node, error) {
 	if len(values) != c.Outputs() {
-		return node{}, modelfile.Damaged("a leaf of tree %d has %d values for %d outputs", len(c.Trees), len(values), c.Outputs())
+		return assemble.Node{}, modelfile.Damaged("a leaf of tree %d has %d values for %d outputs", len(c.Trees), len(values), c.Outputs())
 	}
 	floats.Scale(c.scale, values)
-	return node{leaf: slices.Clip(values)}, nil
+	return assemble.Node{Leaf: slices.Clip(values)}, nil
 }
 
-func (c *catboostImport) split(s catboostSplit, left, right int) (node, error) {
+func (c *catboostImport) split(s catboostSplit, left, right int) (assemble.Node, error) {
 	if s.Type != "FloatFeature" {
-		return node{}, modelfile.Unsupported("CatBoost's split type %.40q", s.Type).Hint("train on numeric columns only")
+		return assemble.Node{}, modelfile.Unsupported("CatBoost's split type %.40q", s.Type).Hint("train on numeric columns only")
 	}
 	feature, ok := c.numeric[s.Feature]
 	if !ok {
-		return node{}, modelfile.Damaged("tree %d splits on feature %d of %d", len(c.Trees), s.Feature, len(c.Features))
+		return assemble.Node{}, modelfile.Damaged("tree %d splits on feature %d of %d", len(c.Trees), s.Feature, len(c.Features))
 	}
 	border := float32(s.Border)
-	return node{feature: feature.Column, left: left, right: right, rule: rule{
-		edges: []float64{modelfile.LastRoundingTo(border)},
-		left: func(x float64) bool {
+	return assemble.Node{Feature: feature.Column, Left: left, Right: right, Rule: assemble.Rule{
+		Edges: []float64{modelfile.LastRoundingTo(border)},
+		Left: func(x float64) bool {
 			if math.IsNaN(x) {
 				return !feature.HasNaNs || feature.NaNs != "AsTrue"
 			}

@@ -10,6 +10,7 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 )
 
 // absentClassGap is how far below the winning raw score a class stays if no training row had it.
@@ -91,7 +92,7 @@ func (info *catboostInfo) link(outputs int) (model.Link, error) {
 }
 
 // nameClasses labels a finished classifier, and gives an output to each class that was declared but never trained.
-func (info *catboostInfo) nameClasses(b *builder) error {
+func (info *catboostInfo) nameClasses(b *assemble.Builder) error {
 	classes := info.Classes
 	if classes == nil || b.Link.Task == "" {
 		return nil
@@ -118,12 +119,12 @@ func (info *catboostInfo) nameClasses(b *builder) error {
 	if len(places) != b.Outputs() {
 		return modelfile.Damaged("it lists %d classes for %d outputs", len(places), b.Outputs())
 	}
-	return b.spreadOutputs(places, declared)
+	return spreadOutputs(b, places, declared)
 }
 
 // spreadOutputs moves each output to its place among more, and makes the others constants that never win.
 // Every leaf must hold all the outputs.
-func (b *builder) spreadOutputs(places []int, outputs int) error {
+func spreadOutputs(b *assemble.Builder, places []int, outputs int) error {
 	spread := func(values []float64, elsewhere float64) []float64 {
 		wide := slices.Repeat([]float64{elsewhere}, outputs)
 		for i, v := range values {
@@ -133,7 +134,7 @@ func (b *builder) spreadOutputs(places []int, outputs int) error {
 	}
 	lowest := slices.Clone(b.Base)
 	for _, t := range b.Trees {
-		if err := b.size.AddNumbers(len(t.Leaves) * (outputs - len(places))); err != nil {
+		if err := b.Size.AddNumbers(len(t.Leaves) * (outputs - len(places))); err != nil {
 			return err
 		}
 		least := slices.Clone(t.Leaves[0])

@@ -102,7 +102,7 @@ func (n *numbers[T]) UnmarshalJSON(data []byte) error {
 		var v T
 		switch word = strings.Trim(word, padding); word {
 		case "true", "false":
-			v = T(bit(word == "true"))
+			v = T(modelfile.Bit(word == "true"))
 		default:
 			switch v := any(&v).(type) {
 			case *int:

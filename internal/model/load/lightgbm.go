@@ -10,6 +10,7 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 )
 
 // lightgbmZero is the magnitude up to which LightGBM reads an input as zero.
@@ -83,7 +84,7 @@ func readLightGBM(text string, opts Options) (*model.Model, error) {
 	if p.Err != nil {
 		return nil, modelfile.Damaged("in its header, %w", p.Err)
 	}
-	b, err := newBuilder(features, words(header["feature_names"]), outputs, opts)
+	b, err := assemble.New(features, words(header["feature_names"]), outputs, opts.size())
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +111,7 @@ func readLightGBM(text string, opts Options) (*model.Model, error) {
 		countLightGBMCodes(b.Features, words(header["feature_infos"]))
 	}
 	for i, tree := range trees[:rounds*outputs] {
-		if err := b.addLightGBMTree(keyValues(tree), i%outputs); err != nil {
+		if err := addLightGBMTree(b, keyValues(tree), i%outputs); err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +169,7 @@ func unknownObjective(library, name string) error {
 		Hint("train with an objective that docs/models.md lists, or upgrade Hedgerow")
 }
 
-func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
+func addLightGBMTree(b *assemble.Builder, fields map[string]string, output int) error {
 	if cmp.Or(fields["is_linear"], "0") != "0" {
 		return modelfile.Unsupported("LightGBM's linear_tree, which puts a linear model in each leaf,").Hint("train with linear_tree=False")
 	}
@@ -187,10 +188,10 @@ func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
 	if p.Err != nil {
 		return modelfile.Damaged("in tree %d, %w", len(b.Trees), p.Err)
 	}
-	if !allEqual(splits, len(leaves)-1, len(features), len(thresholds), len(decisions), len(lefts), len(rights)) {
+	if !modelfile.AllEqual(splits, len(leaves)-1, len(features), len(thresholds), len(decisions), len(lefts), len(rights)) {
 		return modelfile.Damaged("the lists of tree %d do not fit its number of leaves", len(b.Trees))
 	}
-	if !validBounds(bounds, len(bitsets)) {
+	if !modelfile.ValidBounds(bounds, len(bitsets)) {
 		return modelfile.Damaged("the category sets of tree %d are out of range", len(b.Trees))
 	}
 	number := func(child int) int { // leaves follow the splits
@@ -203,13 +204,13 @@ func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
 		return -1
 	}
 	taken := make([]bool, max(len(bounds)-1, 0))
-	return b.addTree(output, 0, splits+len(leaves), func(id int) (node, error) {
+	return b.AddTree(output, 0, splits+len(leaves), func(id int) (assemble.Node, error) {
 		if id >= splits {
-			return node{leaf: leaves[id-splits:][:1:1]}, nil
+			return assemble.Node{Leaf: leaves[id-splits:][:1:1]}, nil
 		}
-		n := node{feature: features[id], left: number(lefts[id]), right: number(rights[id])}
+		n := assemble.Node{Feature: features[id], Left: number(lefts[id]), Right: number(rights[id])}
 		if decisions[id]&lightgbmCategorical == 0 {
-			n.rule = lightgbmThreshold(thresholds[id], decisions[id])
+			n.Rule = lightgbmThreshold(thresholds[id], decisions[id])
 			return n, nil
 		}
 		set := int(thresholds[id])
@@ -217,16 +218,16 @@ func (b *builder) addLightGBMTree(fields map[string]string, output int) error {
 			return n, modelfile.Damaged("a split in tree %d has no category set of its own", len(b.Trees))
 		}
 		taken[set] = true
-		n.rule = lightgbmCategories(bitsets[bounds[set]:bounds[set+1]])
+		n.Rule = lightgbmCategories(bitsets[bounds[set]:bounds[set+1]])
 		return n, nil
 	})
 }
 
-func lightgbmThreshold(threshold float64, decision int) rule {
+func lightgbmThreshold(threshold float64, decision int) assemble.Rule {
 	missing := decision & (lightgbmMissingZero | lightgbmMissingNaN)
-	return rule{
-		edges: []float64{threshold, before(-lightgbmZero), lightgbmZero},
-		left: func(x float64) bool {
+	return assemble.Rule{
+		Edges: []float64{threshold, assemble.Before(-lightgbmZero), lightgbmZero},
+		Left: func(x float64) bool {
 			if math.Abs(x) <= lightgbmZero || math.IsNaN(x) && missing != lightgbmMissingNaN {
 				x = 0
 			}
@@ -239,18 +240,18 @@ func lightgbmThreshold(threshold float64, decision int) rule {
 }
 
 // lightgbmCategories sends a value left if it truncates to a code in a bitset of 32-bit words.
-func lightgbmCategories(bitset []int) rule {
+func lightgbmCategories(bitset []int) assemble.Rule {
 	edges := []float64{-1}
 	var carry uint32
 	for i, word := range bitset {
 		// A bit of changes is set where a code differs from the one before it.
 		for changes := uint32(word) ^ (uint32(word)<<1 | carry); changes != 0; changes &= changes - 1 {
-			edges = append(edges, before(float64(32*i+bits.TrailingZeros32(changes))))
+			edges = append(edges, assemble.Before(float64(32*i+bits.TrailingZeros32(changes))))
 		}
 		carry = uint32(word) >> 31
 	}
-	edges = append(edges, before(float64(32*len(bitset))))
-	return rule{edges: edges, left: func(x float64) bool {
+	edges = append(edges, assemble.Before(float64(32*len(bitset))))
+	return assemble.Rule{Edges: edges, Left: func(x float64) bool {
 		return x > -1 && math.Trunc(x) < float64(32*len(bitset)) && bitset[int(x)/32]>>(int(x)%32)&1 == 1
 	}}
 }

@@ -220,7 +220,7 @@ func bindLists(features []model.Feature, columns []trainedColumn, lists [][]labe
 			chosen = l
 		}
 		if chosen >= 0 {
-			features[f].Labels, features[f].Codes = spelled[chosen], bit(contested[chosen] && !column.unused)*len(lists[chosen])
+			features[f].Labels, features[f].Codes = spelled[chosen], modelfile.Bit(contested[chosen] && !column.unused)*len(lists[chosen])
 		}
 	}
 	return nil

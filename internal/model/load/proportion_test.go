@@ -51,9 +51,10 @@ func negationsONNX(count int) []byte {
 		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), slices.Concat(parts...))
 	}
 	first := func(v uint64) []byte { return protowire.AppendVarint([]byte{1 << 3}, v) }
+	const float = 1 // the element type
 	x := []byte("x")
 	shape := field(2, field(1, first(1)), field(1, first(modelfile.MaxFeatures)))
-	input := field(11, field(1, x), field(2, field(1, first(uint64(onnxFloat)), shape)))
+	input := field(11, field(1, x), field(2, field(1, first(float), shape)))
 	negation := field(1, field(1, x), field(2, x), field(4, []byte("Neg")))
 	return append(first(8), field(7, slices.Repeat(negation, count), input, field(12, field(1, x)))...)
 }

@@ -14,6 +14,7 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/onnx"
 	"hedgerow/internal/problem"
 )
 
@@ -52,7 +53,7 @@ func importAny(data []byte, opts Options) (*model.Model, error) {
 	switch {
 	case isUBJSON(data):
 		return readUBJSON(data, opts)
-	case isONNX(data):
+	case onnx.Recognises(data):
 		return readONNX(data, opts)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
@@ -69,6 +70,17 @@ func importAny(data []byte, opts Options) (*model.Model, error) {
 		return readJSON(text, opts)
 	}
 	return nil, refuse(data)
+}
+
+func readONNX(data []byte, opts Options) (*model.Model, error) {
+	g, err := onnx.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := opts.withoutRounds("an ONNX file"); err != nil {
+		return nil, err
+	}
+	return g.Import(opts.size())
 }
 
 func readFlat(text []byte, opts Options) (*model.Model, error) {

@@ -56,7 +56,7 @@ func (u *ubjson) marker() byte { return u.take(1)[0] }
 
 func (u *ubjson) skip(marker byte) bool {
 	found := len(u.in) > 0 && u.in[0] == marker
-	u.take(bit(found))
+	u.take(modelfile.Bit(found))
 	return found
 }
 

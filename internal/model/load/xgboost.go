@@ -11,6 +11,7 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 )
 
 type xgboostFile struct {
@@ -107,7 +108,7 @@ func (f *xgboostFile) read(opts Options) (*model.Model, error) {
 	if len(f.Version) < 2 || f.since(4, 0) {
 		return nil, modelfile.Unsupported("XGBoost's version %.20s", fmt.Sprint(f.Version)).Hint("save the model with XGBoost 1.7 to 3, or upgrade Hedgerow")
 	}
-	b, err := newBuilder(learner.Param.Features, learner.FeatureNames, max(learner.Param.Classes, learner.Param.Targets, 1), opts)
+	b, err := assemble.New(learner.Param.Features, learner.FeatureNames, max(learner.Param.Classes, learner.Param.Targets, 1), opts.size())
 	if err != nil {
 		return nil, err
 	}
@@ -301,7 +302,7 @@ func (f *xgboostFile) setLabels(features []model.Feature, stored []xgboostLabels
 					Hint("train with XGBoost 3.4 or later, or with ASCII labels")
 			}
 		}
-		if !validBounds(labels.Offsets, len(text)) {
+		if !modelfile.ValidBounds(labels.Offsets, len(text)) {
 			return modelfile.Damaged("the labels of %.80q are out of range", feature.Name)
 		}
 		for j, end := range labels.Offsets[1:] {

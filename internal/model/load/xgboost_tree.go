@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 )
 
 // xgboostMaxCode is the first value that XGBoost does not take for a category code.
@@ -28,9 +29,9 @@ type xgboostTree struct {
 	SetSizes    numbers[int]     `json:"categories_sizes"`
 }
 
-func (t *xgboostTree) addTo(b *builder, output int, weight, missing float32) error {
+func (t *xgboostTree) addTo(b *assemble.Builder, output int, weight, missing float32) error {
 	count := len(t.Lefts)
-	if !allEqual(count, len(t.Rights), len(t.Features), len(t.Conditions), len(t.DefaultLeft)) ||
+	if !modelfile.AllEqual(count, len(t.Rights), len(t.Features), len(t.Conditions), len(t.DefaultLeft)) ||
 		len(t.Categorical) != 0 && len(t.Categorical) != count {
 		return modelfile.Damaged("the lists of tree %d differ in length", len(b.Trees))
 	}
@@ -38,28 +39,28 @@ func (t *xgboostTree) addTo(b *builder, output int, weight, missing float32) err
 	if !ok {
 		return modelfile.Damaged("the category sets of tree %d are out of range", len(b.Trees))
 	}
-	return b.addTree(output, 0, count, func(id int) (node, error) {
+	return b.AddTree(output, 0, count, func(id int) (assemble.Node, error) {
 		if t.Lefts[id] == -1 {
 			var leaf []float64
 			for _, v := range t.leaf(id, b.Outputs()) {
 				leaf = append(leaf, float64(v*weight))
 			}
 			if leaf == nil {
-				return node{}, modelfile.Damaged("a leaf of tree %d has no values for the model's outputs", len(b.Trees))
+				return assemble.Node{}, modelfile.Damaged("a leaf of tree %d has no values for the model's outputs", len(b.Trees))
 			}
-			return node{leaf: leaf}, nil
+			return assemble.Node{Leaf: leaf}, nil
 		}
 		present := xgboostThreshold(t.Conditions[id])
 		if len(t.Categorical) > 0 && t.Categorical[id] != 0 {
 			codes, ok := sets[id]
 			if !ok {
-				return node{}, modelfile.Damaged("a split in tree %d has no category set", len(b.Trees))
+				return assemble.Node{}, modelfile.Damaged("a split in tree %d has no category set", len(b.Trees))
 			}
 			present = xgboostCategories(codes)
 		}
-		return node{
-			feature: t.Features[id], left: t.Lefts[id], right: t.Rights[id],
-			rule: xgboostMissing(present, missing, t.DefaultLeft[id] != 0),
+		return assemble.Node{
+			Feature: t.Features[id], Left: t.Lefts[id], Right: t.Rights[id],
+			Rule: xgboostMissing(present, missing, t.DefaultLeft[id] != 0),
 		}, nil
 	})
 }
@@ -81,7 +82,7 @@ func (t *xgboostTree) leaf(id, outputs int) []float32 {
 
 // categorySets returns each categorical node's codes, in order.
 func (t *xgboostTree) categorySets() (sets map[int][]int, ok bool) {
-	if !allEqual(len(t.SetNodes), len(t.SetStarts), len(t.SetSizes)) {
+	if !modelfile.AllEqual(len(t.SetNodes), len(t.SetStarts), len(t.SetSizes)) {
 		return nil, false
 	}
 	sets = make(map[int][]int)
@@ -98,17 +99,17 @@ func (t *xgboostTree) categorySets() (sets map[int][]int, ok bool) {
 	return sets, true
 }
 
-func xgboostThreshold(threshold float32) rule {
-	return rule{[]float64{before32(threshold)}, func(x float64) bool { return float32(x) < threshold }}
+func xgboostThreshold(threshold float32) assemble.Rule {
+	return assemble.Rule{Edges: []float64{assemble.Before32(threshold)}, Left: func(x float64) bool { return float32(x) < threshold }}
 }
 
 // xgboostCategories sends a value right if it is not negative and truncates to one of the codes.
-func xgboostCategories(codes []int) rule {
+func xgboostCategories(codes []int) assemble.Rule {
 	var edges []float64
 	for _, code := range codes {
-		edges = append(edges, before32(float32(code)), before32(float32(code+1)))
+		edges = append(edges, assemble.Before32(float32(code)), assemble.Before32(float32(code+1)))
 	}
-	return rule{edges, func(x float64) bool {
+	return assemble.Rule{Edges: edges, Left: func(x float64) bool {
 		v := float32(x)
 		if v < 0 || v >= xgboostMaxCode {
 			return true
@@ -119,15 +120,15 @@ func xgboostCategories(codes []int) rule {
 }
 
 // xgboostMissing extends a rule to NaN and to the marker, which is itself NaN in most models.
-func xgboostMissing(present rule, marker float32, defaultLeft bool) rule {
-	edges := present.edges
+func xgboostMissing(present assemble.Rule, marker float32, defaultLeft bool) assemble.Rule {
+	edges := present.Edges
 	if !math.IsNaN(float64(marker)) {
-		edges = append(edges, before32(marker), modelfile.LastRoundingTo(marker))
+		edges = append(edges, assemble.Before32(marker), modelfile.LastRoundingTo(marker))
 	}
-	return rule{edges, func(x float64) bool {
+	return assemble.Rule{Edges: edges, Left: func(x float64) bool {
 		if math.IsNaN(x) || float32(x) == marker {
 			return defaultLeft
 		}
-		return present.left(x)
+		return present.Left(x)
 	}}
 }

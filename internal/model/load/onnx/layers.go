@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"math"
@@ -26,21 +26,21 @@ func broadcast(a, b *tensor) (dims []int, ok bool) {
 	}
 	// Expanding the batch's dimension would make a row's score depend on its place.
 	expanded := func(x *tensor) bool {
-		return x.cells != nil && (len(x.dims) != len(dims) || len(dims) > 0 && x.dims[0] != dims[0])
+		return x.elements != nil && (len(x.dims) != len(dims) || len(dims) > 0 && x.dims[0] != dims[0])
 	}
 	return dims, !expanded(a) && !expanded(b)
 }
 
-func (t *tracer) arithmetic(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) arithmetic(n *node, in []*tensor) *tensor {
 	a, b := in[0], in[1]
 	dims, ok := broadcast(a, b)
-	if !ok || (n.op == "Div" || n.op == "Pow") && b.cells != nil || n.op == "Div" && a.whole && a.cells != nil {
+	if !ok || (n.op == "Div" || n.op == "Pow") && b.elements != nil || n.op == "Div" && a.whole && a.elements != nil {
 		return nil
 	}
-	if n.op == "Pow" && a.cells != nil && slices.ContainsFunc(b.values, func(p float64) bool { return p != math.Trunc(p) || p < 0 || p > maxPower }) {
+	if n.op == "Pow" && a.elements != nil && slices.ContainsFunc(b.values, func(p float64) bool { return p != math.Trunc(p) || p < 0 || p > maxPower }) {
 		return nil
 	}
-	return t.build(dims, func(index []int) cell {
+	return t.build(dims, func(index []int) element {
 		x, y := a.element(index), b.element(index)
 		switch {
 		case n.op == "Add":
@@ -50,13 +50,13 @@ func (t *tracer) arithmetic(n *onnxNode, in []*tensor) *tensor {
 		case n.op == "Mul":
 			return t.multiply(x, y)
 		case n.op == "Div" && a.whole:
-			return constantCell(math.Trunc(x.powers[0] / y.powers[0]))
+			return constantElement(math.Trunc(x.powers[0] / y.powers[0]))
 		case n.op == "Div":
 			return x.affine(1/y.powers[0], 0)
-		case a.cells == nil:
-			return constantCell(math.Pow(x.powers[0], y.powers[0]))
+		case a.elements == nil:
+			return constantElement(math.Pow(x.powers[0], y.powers[0]))
 		}
-		power := constantCell(1)
+		power := constantElement(1)
 		for range int(y.powers[0]) {
 			power = t.multiply(power, x)
 		}
@@ -64,21 +64,21 @@ func (t *tracer) arithmetic(n *onnxNode, in []*tensor) *tensor {
 	}, a, b)
 }
 
-func (t *tracer) unary(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) unary(n *node, in []*tensor) *tensor {
 	x, name, leak := in[0], strings.ToLower(n.op), n.float("alpha", 0.01)
 	if name == "gelu" && n.string("approximate", "none") == "tanh" {
 		name = "gelu_tanh"
 	}
-	if name == "sqrt" && x.cells != nil {
+	if name == "sqrt" && x.elements != nil {
 		return nil
 	}
-	return t.build(x.dims, func(index []int) cell {
+	return t.build(x.dims, func(index []int) element {
 		c := x.element(index)
 		switch name {
 		case "neg":
 			return c.affine(-1, 0)
 		case "sqrt":
-			return constantCell(math.Sqrt(c.powers[0]))
+			return constantElement(math.Sqrt(c.powers[0]))
 		case "leakyrelu":
 			return t.add(t.activate("relu", c).affine(1-leak, 0), c.affine(leak, 0))
 		}
@@ -108,13 +108,13 @@ func (t *tracer) dense(x *tensor, columns int, weight func(row, column int) floa
 		return nil
 	}
 	done := 0
-	return t.build(dims, func(index []int) cell {
+	return t.build(dims, func(index []int) element {
 		for row := range weights {
 			weights[row] = weight(row, index[last])
 		}
-		cells := x.cells[done/columns*len(weights):][:len(weights)]
+		elements := x.elements[done/columns*len(weights):][:len(weights)]
 		done++
-		return t.sum(cells, weights, bias(index[last]), float64(columns))
+		return t.sum(elements, weights, bias(index[last]), float64(columns))
 	}, x, &tensor{})
 }
 
@@ -131,13 +131,13 @@ func constants(x *tensor) (values []float64, ok bool) {
 	if x == nil {
 		return nil, true
 	}
-	return x.values, x.cells == nil
+	return x.values, x.elements == nil
 }
 
-func (t *tracer) gemm(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) gemm(n *node, in []*tensor) *tensor {
 	x, w := in[0], in[1]
 	biases, constant := constants(in[2])
-	if x.cells == nil || len(x.dims) < 2 || w.cells != nil || len(w.dims) != 2 || !constant || n.int("transA", 0) != 0 {
+	if x.elements == nil || len(x.dims) < 2 || w.elements != nil || len(w.dims) != 2 || !constant || n.int("transA", 0) != 0 {
 		return nil
 	}
 	rows, columns, rowStride, columnStride := w.dims[0], w.dims[1], w.dims[1], 1
@@ -152,12 +152,12 @@ func (t *tracer) gemm(n *onnxNode, in []*tensor) *tensor {
 	return t.dense(x, columns, func(row, column int) float64 { return alpha * w.values[row*rowStride+column*columnStride] }, bias)
 }
 
-func (t *tracer) batchNorm(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) batchNorm(n *node, in []*tensor) *tensor {
 	x, epsilon := in[0], n.float("epsilon", 1e-5)
 	if len(x.dims) < 2 || n.int("training_mode", 0) != 0 || slices.ContainsFunc(in[1:5], func(p *tensor) bool { return len(p.values) != x.dims[1] }) {
 		return nil
 	}
-	return t.build(x.dims, func(index []int) cell {
+	return t.build(x.dims, func(index []int) element {
 		channel := index[1]
 		scale := in[1].values[channel] / math.Sqrt(in[4].values[channel]+epsilon)
 		return x.element(index).affine(scale, in[2].values[channel]-scale*in[3].values[channel])
@@ -165,7 +165,7 @@ func (t *tracer) batchNorm(n *onnxNode, in []*tensor) *tensor {
 }
 
 // mean averages over trailing axes.
-func (t *tracer) mean(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) mean(n *node, in []*tensor) *tensor {
 	x, kept := in[0], 2
 	if n.op == "ReduceMean" {
 		axes := n.list("axes", in[1])
@@ -176,23 +176,23 @@ func (t *tracer) mean(n *onnxNode, in []*tensor) *tensor {
 			}
 		}
 	}
-	if x.cells == nil || kept < 1 || kept >= len(x.dims) || !t.countWeights(x.dims, 1) {
+	if x.elements == nil || kept < 1 || kept >= len(x.dims) || !t.countWeights(x.dims, 1) {
 		return nil
 	}
-	dims, count, rest := slices.Clone(x.dims[:kept]), volume(x.dims[kept:]), x.cells
+	dims, count, rest := slices.Clone(x.dims[:kept]), volume(x.dims[kept:]), x.elements
 	for len(dims) < len(x.dims) && n.int("keepdims", 1) != 0 {
 		dims = append(dims, 1)
 	}
-	return t.build(dims, func([]int) cell {
-		cells := rest[:count]
+	return t.build(dims, func([]int) element {
+		elements := rest[:count]
 		rest = rest[count:]
-		return t.average(cells, count, 1)
+		return t.average(elements, count, 1)
 	}, x)
 }
 
-func (t *tracer) softmax(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) softmax(n *node, in []*tensor) *tensor {
 	x := *in[0]
-	if axis, ok := x.axis(int(n.int("axis", -1))); !ok || x.dims[axis] != len(x.cells) {
+	if axis, ok := x.axis(int(n.int("axis", -1))); !ok || x.dims[axis] != len(x.elements) {
 		return nil
 	}
 	t.classifies, x.link = true, &model.Link{Name: model.LinkSoftmax}
@@ -202,12 +202,12 @@ func (t *tracer) softmax(n *onnxNode, in []*tensor) *tensor {
 	return &x
 }
 
-func (t *tracer) argMax(*onnxNode, []*tensor) *tensor {
+func (t *tracer) argMax(*node, []*tensor) *tensor {
 	t.classifies = true
 	return &tensor{label: true}
 }
 
-func (t *tracer) extract(_ *onnxNode, in []*tensor) *tensor {
+func (t *tracer) extract(_ *node, in []*tensor) *tensor {
 	if !in[1].label {
 		if in[0].link != nil {
 			return nil
@@ -221,10 +221,10 @@ func (t *tracer) extract(_ *onnxNode, in []*tensor) *tensor {
 	return in[1]
 }
 
-func (*tracer) zipMap(_ *onnxNode, in []*tensor) *tensor { return in[0] }
+func (*tracer) zipMap(_ *node, in []*tensor) *tensor { return in[0] }
 
 // normalizer takes only probabilities that already add up to one.
-func (*tracer) normalizer(n *onnxNode, in []*tensor) *tensor {
+func (*tracer) normalizer(n *node, in []*tensor) *tensor {
 	link := in[0].link
 	if link == nil || n.string("norm", "") != "L1" || link.Name != model.LinkSoftmax && (link.Name != model.LinkSigmoid || link.Task != model.Binary) {
 		return nil
@@ -232,19 +232,19 @@ func (*tracer) normalizer(n *onnxNode, in []*tensor) *tensor {
 	return in[0]
 }
 
-func (t *tracer) scaler(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) scaler(n *node, in []*tensor) *tensor {
 	x := in[0]
 	offset, offsets := perColumn(n.floats("offset"), x.size(), 1)
 	scale, scales := perColumn(n.floats("scale"), x.size(), 1)
 	if len(x.dims) != 2 || !offsets || !scales || len(n.floats("scale")) == 0 {
 		return nil
 	}
-	return t.build(x.dims, func(i []int) cell { return x.element(i).affine(scale(i[1]), -offset(i[1])*scale(i[1])) }, x, &tensor{})
+	return t.build(x.dims, func(i []int) element { return x.element(i).affine(scale(i[1]), -offset(i[1])*scale(i[1])) }, x, &tensor{})
 }
 
-func (t *tracer) linearModel(n *onnxNode, in []*tensor) *tensor {
-	x, weights, link := in[0], n.floats("coefficients"), model.Link{Name: onnxLinks[n.string("post_transform", "NONE")]}
-	if x.cells == nil || len(x.dims) != 2 || len(weights)%x.dims[1] != 0 || link.Name == "" {
+func (t *tracer) linearModel(n *node, in []*tensor) *tensor {
+	x, weights, link := in[0], n.floats("coefficients"), model.Link{Name: postTransformLinks[n.string("post_transform", "NONE")]}
+	if x.elements == nil || len(x.dims) != 2 || len(weights)%x.dims[1] != 0 || link.Name == "" {
 		return nil
 	}
 	rows, columns := x.dims[1], len(weights)/x.dims[1]
@@ -263,7 +263,7 @@ func (t *tracer) linearModel(n *onnxNode, in []*tensor) *tensor {
 	// A binary model's one score is stored twice, the first time negated.
 	mirrored := columns == 2 && bias(0) == -bias(1) && slices.EqualFunc(weights[:rows], weights[rows:], func(a, b float64) bool { return a == -b })
 	if mirrored && link.Name != model.LinkSoftmax {
-		out.dims, out.cells, link.Task = []int{1, 1}, out.cells[1:], model.Binary
+		out.dims, out.elements, link.Task = []int{1, 1}, out.elements[1:], model.Binary
 	}
 	return out
 }

@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"math"
@@ -6,25 +6,26 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 )
 
-// An onnxMode is a split's test. The order is TreeEnsemble's numbering.
-type onnxMode int
+// A splitMode is a split's test. The order is TreeEnsemble's numbering.
+type splitMode int
 
 const (
-	onnxAtMost onnxMode = iota
-	onnxBelow
-	onnxAtLeast
-	onnxAbove
-	onnxEqual
-	onnxUnequal
-	onnxMember
-	onnxLeaf
+	modeAtMost splitMode = iota
+	modeBelow
+	modeAtLeast
+	modeAbove
+	modeEqual
+	modeUnequal
+	modeMember
+	modeLeaf
 )
 
-// An onnxEnsemble is any of ONNX's three tree operators.
-type onnxEnsemble struct {
-	nodes   []onnxTreeNode
+// A treeEnsemble is any of ONNX's three tree operators.
+type treeEnsemble struct {
+	nodes   []treeNode
 	roots   []int
 	outputs int
 	average bool
@@ -34,49 +35,49 @@ type onnxEnsemble struct {
 	lostMissing bool
 }
 
-type onnxTreeNode struct {
-	mode            onnxMode
+type treeNode struct {
+	mode            splitMode
 	feature         int
 	values          []float64 // the threshold, or a set in order
 	missingTrue     bool
 	onTrue, onFalse int
-	votes           []onnxVote
+	votes           []leafVote
 	used            bool
 }
 
-type onnxVote struct {
+type leafVote struct {
 	output int
 	weight float64
 }
 
-func (e *onnxEnsemble) addTo(b *builder, columns []onnxColumn) error {
+func (e *treeEnsemble) addTo(b *assemble.Builder, columns []inputColumn) error {
 	for i, c := range columns {
 		if c.element.whole() { // compared with float32 thresholds, as float32
-			columns[i] = c.then(onnxFloat, round32)
+			columns[i] = c.then(typeFloat, round32)
 		}
 	}
 	pending := []float64{0} // stands for a leaf until its tree's outputs are known
 	for _, root := range e.roots {
-		var leaves [][]onnxVote
-		err := b.addTree(0, root, len(e.nodes), func(id int) (node, error) {
+		var leaves [][]leafVote
+		err := b.AddTree(0, root, len(e.nodes), func(id int) (assemble.Node, error) {
 			n := &e.nodes[id]
 			if n.used {
-				return node{}, modelfile.Damaged("tree %d shares a node with another", len(b.Trees))
+				return assemble.Node{}, modelfile.Damaged("tree %d shares a node with another", len(b.Trees))
 			}
 			n.used = true
-			if n.mode == onnxLeaf {
+			if n.mode == modeLeaf {
 				leaves = append(leaves, n.votes)
-				return node{leaf: pending}, nil
+				return assemble.Node{Leaf: pending}, nil
 			}
 			if n.feature < 0 || n.feature >= len(columns) {
-				return node{}, modelfile.Damaged("tree %d splits on column %d of %d", len(b.Trees), n.feature, len(columns))
+				return assemble.Node{}, modelfile.Damaged("tree %d splits on column %d of %d", len(b.Trees), n.feature, len(columns))
 			}
 			c := columns[n.feature]
 			if e.lostMissing && math.IsNaN(c.value(math.NaN())) {
 				b.Features[c.feature].RefuseMissing = true
 			}
 			e.joinEqualities(n)
-			return node{feature: c.feature, rule: n.rule(c), left: n.onTrue, right: n.onFalse}, nil
+			return assemble.Node{Feature: c.feature, Rule: n.rule(c), Left: n.onTrue, Right: n.onFalse}, nil
 		})
 		if err != nil {
 			return err
@@ -90,14 +91,14 @@ func (e *onnxEnsemble) addTo(b *builder, columns []onnxColumn) error {
 
 // joinEqualities makes one test of a set out of a chain of equalities that share their true
 // branch, which is how the older operators spell a set of categories.
-func (e *onnxEnsemble) joinEqualities(n *onnxTreeNode) {
-	if n.mode != onnxEqual {
+func (e *treeEnsemble) joinEqualities(n *treeNode) {
+	if n.mode != modeEqual {
 		return
 	}
 	n.values = slices.Clone(n.values)
 	for n.onFalse >= 0 && n.onFalse < len(e.nodes) {
 		next := &e.nodes[n.onFalse]
-		if next.used || next.mode != onnxEqual || next.feature != n.feature || next.onTrue != n.onTrue {
+		if next.used || next.mode != modeEqual || next.feature != n.feature || next.onTrue != n.onTrue {
 			break
 		}
 		next.used = true
@@ -107,7 +108,7 @@ func (e *onnxEnsemble) joinEqualities(n *onnxTreeNode) {
 }
 
 // fillLeaves gives the newest tree the run of outputs that its leaves vote for.
-func (e *onnxEnsemble) fillLeaves(b *builder, leaves [][]onnxVote) error {
+func (e *treeEnsemble) fillLeaves(b *assemble.Builder, leaves [][]leafVote) error {
 	first, last := e.outputs-1, 0
 	for _, votes := range leaves {
 		for _, v := range votes {
@@ -118,7 +119,7 @@ func (e *onnxEnsemble) fillLeaves(b *builder, leaves [][]onnxVote) error {
 		}
 	}
 	width := max(last-first+1, 1)
-	if err := b.size.AddNumbers(len(leaves) * (width - 1)); err != nil {
+	if err := b.Size.AddNumbers(len(leaves) * (width - 1)); err != nil {
 		return err
 	}
 	share := 1.0
@@ -137,33 +138,33 @@ func (e *onnxEnsemble) fillLeaves(b *builder, leaves [][]onnxVote) error {
 }
 
 // rule sends a cell left when the node's test is true.
-func (n *onnxTreeNode) rule(c onnxColumn) rule {
+func (n *treeNode) rule(c inputColumn) assemble.Rule {
 	var edges []float64
 	for _, t := range n.values {
-		if n.mode != onnxAtMost && n.mode != onnxAbove {
+		if n.mode != modeAtMost && n.mode != modeAbove {
 			edges = append(edges, c.edge(t, false))
 		}
-		if n.mode != onnxBelow && n.mode != onnxAtLeast {
+		if n.mode != modeBelow && n.mode != modeAtLeast {
 			edges = append(edges, c.edge(t, true))
 		}
 	}
-	return rule{edges, func(cell float64) bool { return n.test(c.value(cell)) }}
+	return assemble.Rule{Edges: edges, Left: func(cell float64) bool { return n.test(c.value(cell)) }}
 }
 
-func (n *onnxTreeNode) test(x float64) bool {
+func (n *treeNode) test(x float64) bool {
 	if math.IsNaN(x) { // ONNX Runtime finds NaN unequal to everything
-		return n.missingTrue || n.mode == onnxUnequal
+		return n.missingTrue || n.mode == modeUnequal
 	}
 	switch n.mode {
-	case onnxAtMost:
+	case modeAtMost:
 		return x <= n.values[0]
-	case onnxBelow:
+	case modeBelow:
 		return x < n.values[0]
-	case onnxAtLeast:
+	case modeAtLeast:
 		return x >= n.values[0]
-	case onnxAbove:
+	case modeAbove:
 		return x > n.values[0]
 	}
 	_, listed := slices.BinarySearch(n.values, x)
-	return listed != (n.mode == onnxUnequal)
+	return listed != (n.mode == modeUnequal)
 }

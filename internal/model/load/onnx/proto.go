@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"encoding/binary"
@@ -19,23 +19,23 @@ const (
 	maxRank       = 16
 )
 
-// An onnxType is the element type of a tensor.
-type onnxType int64
+// An elementType is the element type of a tensor.
+type elementType int64
 
 const (
-	onnxFloat  onnxType = 1
-	onnxUint8  onnxType = 2
-	onnxInt32  onnxType = 6
-	onnxInt64  onnxType = 7
-	onnxString onnxType = 8
-	onnxDouble onnxType = 11
+	typeFloat  elementType = 1
+	typeUint8  elementType = 2
+	typeInt32  elementType = 6
+	typeInt64  elementType = 7
+	typeString elementType = 8
+	typeDouble elementType = 11
 )
 
-func (t onnxType) real() bool    { return t == onnxFloat || t == onnxDouble }
-func (t onnxType) whole() bool   { return t == onnxInt32 || t == onnxInt64 }
-func (t onnxType) numeric() bool { return t.real() || t.whole() }
+func (t elementType) real() bool    { return t == typeFloat || t == typeDouble }
+func (t elementType) whole() bool   { return t == typeInt32 || t == typeInt64 }
+func (t elementType) numeric() bool { return t.real() || t.whole() }
 
-func (d *onnxDecoder) countItem() {
+func (d *decoder) countItem() {
 	d.items++
 	d.fail(modelfile.Within("parts in its ONNX graph", d.items, maxGraphItems))
 }
@@ -44,12 +44,15 @@ func asInt(v uint64) int64         { return int64(v) }
 func intAsFloat(v uint64) float64  { return float64(int64(v)) }
 func fromFloat32(v uint64) float64 { return float64(math.Float32frombits(uint32(v))) }
 
-// isONNX looks for a ModelProto's first field, a small ir_version.
-func isONNX(data []byte) bool { return len(data) > 2 && data[0] == modelIRVersion<<3 && data[1] < 0x20 }
+// Recognises looks for a ModelProto's first field, a small ir_version.
+func Recognises(data []byte) bool {
+	return len(data) > 2 && data[0] == modelIRVersion<<3 && data[1] < 0x20
+}
 
-func decodeONNX(data []byte) (*onnxGraph, error) {
-	var d onnxDecoder
-	g := &onnxGraph{producer: string(d.child(data, modelProducerName)), initializers: map[string]onnxTensor{}}
+// Decode parses a file, without interpreting any operator.
+func Decode(data []byte) (*Graph, error) {
+	var d decoder
+	g := &Graph{producer: string(d.child(data, modelProducerName)), initializers: map[string]storedTensor{}}
 	for f := range d.fields(d.child(data, modelGraph)) {
 		d.countItem()
 		switch f.number {
@@ -69,8 +72,8 @@ func decodeONNX(data []byte) (*onnxGraph, error) {
 	return g, d.err
 }
 
-func (d *onnxDecoder) node(message []byte) onnxNode {
-	n := onnxNode{attributes: map[string]onnxAttribute{}}
+func (d *decoder) node(message []byte) node {
+	n := node{attributes: map[string]attributeValue{}}
 	var domain string
 	for f := range d.fields(message) {
 		d.countItem()
@@ -96,7 +99,7 @@ func (d *onnxDecoder) node(message []byte) onnxNode {
 	return n
 }
 
-func (d *onnxDecoder) attribute(message []byte) (name string, a onnxAttribute) {
+func (d *decoder) attribute(message []byte) (name string, a attributeValue) {
 	for f := range d.fields(message) {
 		switch f.number {
 		case attributeName:
@@ -114,14 +117,14 @@ func (d *onnxDecoder) attribute(message []byte) (name string, a onnxAttribute) {
 	return name, a
 }
 
-func (d *onnxDecoder) tensor(message []byte) (t onnxTensor) {
+func (d *decoder) tensor(message []byte) (t storedTensor) {
 	var raw []byte
 	for f := range d.fields(message) {
 		switch f.number {
 		case tensorDims:
 			t.dims = repeated(d, t.dims, f, protowire.VarintType, asInt)
 		case tensorDataType:
-			t.element = onnxType(f.value)
+			t.element = elementType(f.value)
 		case tensorStringData:
 			d.countItem()
 			t.values, t.texts = append(t.values, float64(len(t.texts))), append(t.texts, string(f.bytes))
@@ -137,7 +140,7 @@ func (d *onnxDecoder) tensor(message []byte) (t onnxTensor) {
 			d.fail(modelfile.Unsupported("ONNX external data").Hint("export with external_data=False, or save one file with onnx.save(onnx.load(path), new_path)"))
 		}
 	}
-	layout, ok := onnxLayouts[t.element]
+	layout, ok := rawLayouts[t.element]
 	if !ok {
 		d.fail(modelfile.Unsupported("an ONNX tensor of element type %d", t.element).Hint("export the model with float32 or float64 numbers"))
 		return t
@@ -158,23 +161,23 @@ func (d *onnxDecoder) tensor(message []byte) (t onnxTensor) {
 	return t
 }
 
-// onnxLayouts describes the elements of a tensor's raw_data.
-var onnxLayouts = map[onnxType]struct {
+// rawLayouts describes the elements of a tensor's raw_data.
+var rawLayouts = map[elementType]struct {
 	size    int
 	convert func(uint64) float64
 }{
-	onnxFloat:  {4, fromFloat32},
-	onnxDouble: {8, math.Float64frombits},
-	onnxUint8:  {1, intAsFloat},
-	onnxString: {1, intAsFloat},
-	onnxInt32:  {4, func(v uint64) float64 { return float64(int32(v)) }},
-	onnxInt64:  {8, intAsFloat},
+	typeFloat:  {4, fromFloat32},
+	typeDouble: {8, math.Float64frombits},
+	typeUint8:  {1, intAsFloat},
+	typeString: {1, intAsFloat},
+	typeInt32:  {4, func(v uint64) float64 { return float64(int32(v)) }},
+	typeInt64:  {8, intAsFloat},
 }
 
-func (d *onnxDecoder) value(message []byte) onnxValue {
-	v := onnxValue{name: string(d.child(message, valueInfoName))}
+func (d *decoder) value(message []byte) valueInfo {
+	v := valueInfo{name: string(d.child(message, valueInfoName))}
 	tensorType := d.child(message, valueInfoType, typeTensorType)
-	v.element = onnxType(d.integer(tensorType, tensorTypeElemType))
+	v.element = elementType(d.integer(tensorType, tensorTypeElemType))
 	for dim := range d.fields(d.child(tensorType, tensorTypeShape)) {
 		v.dims = append(v.dims, d.integer(dim.bytes, dimensionValue))
 		d.fail(modelfile.Within("dimensions in a tensor", len(v.dims), maxRank))

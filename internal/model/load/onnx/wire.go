@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"slices"
@@ -18,20 +18,20 @@ type protoField struct {
 	value  uint64
 }
 
-// An onnxDecoder remembers its first failure, and yields no field after it.
-type onnxDecoder struct {
+// A decoder remembers its first failure, and yields no field after it.
+type decoder struct {
 	err   error
 	items int
 }
 
-func (d *onnxDecoder) fail(err error) {
+func (d *decoder) fail(err error) {
 	if d.err == nil {
 		d.err = err
 	}
 }
 
 // consume reads the value of a field whose wire type is set, and returns what follows it.
-func (d *onnxDecoder) consume(f *protoField, data []byte) []byte {
+func (d *decoder) consume(f *protoField, data []byte) []byte {
 	n := -1
 	switch f.wire {
 	case protowire.VarintType:
@@ -52,7 +52,7 @@ func (d *onnxDecoder) consume(f *protoField, data []byte) []byte {
 	return data[n:]
 }
 
-func (d *onnxDecoder) fields(message []byte) func(yield func(protoField) bool) {
+func (d *decoder) fields(message []byte) func(yield func(protoField) bool) {
 	return func(yield func(protoField) bool) {
 		for rest := message; len(rest) > 0; {
 			tag := protoField{wire: protowire.VarintType}
@@ -67,7 +67,7 @@ func (d *onnxDecoder) fields(message []byte) func(yield func(protoField) bool) {
 }
 
 // child returns the message that a path of field numbers leads to, or nil.
-func (d *onnxDecoder) child(message []byte, path ...protowire.Number) []byte {
+func (d *decoder) child(message []byte, path ...protowire.Number) []byte {
 	for _, number := range path {
 		var found []byte
 		for f := range d.fields(message) {
@@ -80,7 +80,7 @@ func (d *onnxDecoder) child(message []byte, path ...protowire.Number) []byte {
 	return message
 }
 
-func (d *onnxDecoder) integer(message []byte, number protowire.Number) (value int64) {
+func (d *decoder) integer(message []byte, number protowire.Number) (value int64) {
 	for f := range d.fields(message) {
 		if f.number == number {
 			value = int64(f.value)
@@ -90,7 +90,7 @@ func (d *onnxDecoder) integer(message []byte, number protowire.Number) (value in
 }
 
 // repeated appends a numeric field, packed or not.
-func repeated[T any](d *onnxDecoder, to []T, f protoField, wire protowire.Type, convert func(uint64) T) []T {
+func repeated[T any](d *decoder, to []T, f protoField, wire protowire.Type, convert func(uint64) T) []T {
 	if f.wire != protowire.BytesType {
 		return append(to, convert(f.value))
 	}
@@ -111,7 +111,7 @@ func packedCount(packed []byte, wire protowire.Type) (count int) {
 		return len(packed) / 8
 	}
 	for _, b := range packed {
-		count += bit(b < 0x80) // the last byte of a varint
+		count += modelfile.Bit(b < 0x80) // the last byte of a varint
 	}
 	return count
 }

@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"math"
@@ -8,23 +8,23 @@ import (
 )
 
 const (
-	maxTransforms         = 16 // that prepare one column
+	maxTransforms    = 16 // that prepare one column
 	maxTracedColumns = 4 * modelfile.MaxFeatures
 )
 
-// An onnxColumn is a feature after the graph's preprocessing. Its transforms never reverse the order of
+// An inputColumn is a feature after the graph's preprocessing. Its transforms never reverse the order of
 // two values, so a threshold on the result is a threshold on the cell.
-type onnxColumn struct {
-	feature int
-	element onnxType
-	transforms   []func(float64) float64
+type inputColumn struct {
+	feature    int
+	element    elementType
+	transforms []func(float64) float64
 }
 
-func (c onnxColumn) then(element onnxType, transform func(float64) float64) onnxColumn {
-	return onnxColumn{c.feature, element, append(slices.Clip(c.transforms), transform)}
+func (c inputColumn) then(element elementType, transform func(float64) float64) inputColumn {
+	return inputColumn{c.feature, element, append(slices.Clip(c.transforms), transform)}
 }
 
-func (c onnxColumn) value(cell float64) float64 {
+func (c inputColumn) value(cell float64) float64 {
 	for _, transform := range c.transforms {
 		cell = transform(cell)
 	}
@@ -33,7 +33,7 @@ func (c onnxColumn) value(cell float64) float64 {
 
 // edge returns the largest cell whose value is below t, or equal to it if orEqual.
 // It bisects the float64s, which are ordered as their signed magnitudes.
-func (c onnxColumn) edge(t float64, orEqual bool) float64 {
+func (c inputColumn) edge(t float64, orEqual bool) float64 {
 	cell := func(rank int64) float64 {
 		return math.Copysign(math.Float64frombits(uint64(max(rank, -rank))), float64(rank))
 	}
@@ -52,16 +52,16 @@ func (c onnxColumn) edge(t float64, orEqual bool) float64 {
 
 func round32(x float64) float64 { return float64(float32(x)) }
 
-// onnxInputs is what the graph does to the features before its ensemble.
-type onnxInputs struct {
+// tracedInputs is what the graph does to the features before its ensemble.
+type tracedInputs struct {
 	features int
 	names    []string // set if each feature is an input of its own
 	float32  bool
-	tensors  map[string][]onnxColumn
+	tensors  map[string][]inputColumn
 }
 
-func (g *onnxGraph) traceInputs(ensemble int) (*onnxInputs, error) {
-	in := &onnxInputs{float32: true, tensors: map[string][]onnxColumn{}}
+func (g *Graph) traceInputs(ensemble int) (*tracedInputs, error) {
+	in := &tracedInputs{float32: true, tensors: map[string][]inputColumn{}}
 	for _, input := range g.inputs {
 		if _, constant := g.initializers[input.name]; !constant {
 			if err := in.add(input); err != nil {
@@ -74,7 +74,7 @@ func (g *onnxGraph) traceInputs(ensemble int) (*onnxInputs, error) {
 	}
 	traced := 0
 	for _, n := range g.nodes[:ensemble] {
-		var columns []onnxColumn
+		var columns []inputColumn
 		for _, name := range n.inputs {
 			columns = append(columns, in.tensors[name]...)
 			if err := modelfile.Within("columns in its preprocessing", traced+len(columns), maxTracedColumns); err != nil {
@@ -91,7 +91,7 @@ func (g *onnxGraph) traceInputs(ensemble int) (*onnxInputs, error) {
 	return in, nil
 }
 
-func (in *onnxInputs) add(input onnxValue) error {
+func (in *tracedInputs) add(input valueInfo) error {
 	if !input.element.numeric() {
 		return modelfile.Unsupported("the ONNX input %.80q, which is not numeric,", input.name).Hint(exportTreesAlone)
 	}
@@ -103,22 +103,22 @@ func (in *onnxInputs) add(input onnxValue) error {
 	if err := modelfile.Within("features", in.features+width, modelfile.MaxFeatures); err != nil {
 		return err
 	}
-	columns := make([]onnxColumn, width)
+	columns := make([]inputColumn, width)
 	for i := range columns {
-		columns[i] = onnxColumn{feature: in.features + i, element: input.element}
-		if input.element == onnxFloat {
-			columns[i] = columns[i].then(onnxFloat, round32)
+		columns[i] = inputColumn{feature: in.features + i, element: input.element}
+		if input.element == typeFloat {
+			columns[i] = columns[i].then(typeFloat, round32)
 		}
 	}
 	in.features += width
 	in.names = append(in.names, input.name)
-	in.float32 = in.float32 && input.element == onnxFloat
+	in.float32 = in.float32 && input.element == typeFloat
 	in.tensors[input.name] = columns
 	return nil
 }
 
 // prepare applies a node to the columns of its inputs, if it is one that can be folded into cuts.
-func (g *onnxGraph) prepare(n *onnxNode, columns []onnxColumn) ([]onnxColumn, bool) {
+func (g *Graph) prepare(n *node, columns []inputColumn) ([]inputColumn, bool) {
 	if len(columns) == 0 || len(n.outputs) != 1 {
 		return nil, false
 	}
@@ -131,9 +131,9 @@ func (g *onnxGraph) prepare(n *onnxNode, columns []onnxColumn) ([]onnxColumn, bo
 	case "ArrayFeatureExtractor":
 		return selectColumns(columns, g.initializers[n.inputs[len(n.inputs)-1]].values)
 	case "Cast":
-		to := onnxType(n.int("to", 0))
+		to := elementType(n.int("to", 0))
 		for i, c := range columns {
-			if columns[i].element = to; to == onnxFloat && c.element != onnxFloat {
+			if columns[i].element = to; to == typeFloat && c.element != typeFloat {
 				columns[i] = c.then(to, round32)
 			}
 		}
@@ -147,16 +147,16 @@ func (g *onnxGraph) prepare(n *onnxNode, columns []onnxColumn) ([]onnxColumn, bo
 	return nil, false
 }
 
-func fewTransforms(columns []onnxColumn) bool {
-	return !slices.ContainsFunc(columns, func(c onnxColumn) bool { return len(c.transforms) > maxTransforms })
+func fewTransforms(columns []inputColumn) bool {
+	return !slices.ContainsFunc(columns, func(c inputColumn) bool { return len(c.transforms) > maxTransforms })
 }
 
 // broadcasts reports whether there is one value for all columns, or one for each.
-func broadcasts(values []float64, columns []onnxColumn) bool {
+func broadcasts(values []float64, columns []inputColumn) bool {
 	return (len(values) == 1 || len(values) == len(columns)) && modelfile.Finite(values...)
 }
 
-func selectColumns(columns []onnxColumn, indices []float64) (chosen []onnxColumn, ok bool) {
+func selectColumns(columns []inputColumn, indices []float64) (chosen []inputColumn, ok bool) {
 	for _, index := range indices {
 		if i := int(index); i < 0 || i >= len(columns) || len(chosen) == modelfile.MaxFeatures {
 			return nil, false
@@ -166,7 +166,7 @@ func selectColumns(columns []onnxColumn, indices []float64) (chosen []onnxColumn
 	return chosen, len(chosen) > 0
 }
 
-func impute(columns []onnxColumn, fills []float64) bool {
+func impute(columns []inputColumn, fills []float64) bool {
 	if !broadcasts(fills, columns) {
 		return false
 	}
@@ -181,14 +181,14 @@ func impute(columns []onnxColumn, fills []float64) bool {
 	return fewTransforms(columns)
 }
 
-func rescale(columns []onnxColumn, offsets, scales []float64) bool {
+func rescale(columns []inputColumn, offsets, scales []float64) bool {
 	if !broadcasts(offsets, columns) || !broadcasts(scales, columns) || slices.Min(scales) <= 0 {
 		return false
 	}
 	for i, c := range columns {
 		offset, scale := offsets[i%len(offsets)], scales[i%len(scales)]
-		columns[i] = c.then(onnxFloat, func(x float64) float64 {
-			if c.element == onnxDouble {
+		columns[i] = c.then(typeFloat, func(x float64) float64 {
+			if c.element == typeDouble {
 				return round32((x - offset) * scale)
 			}
 			return float64((float32(x) - float32(offset)) * float32(scale))

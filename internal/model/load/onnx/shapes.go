@@ -1,9 +1,11 @@
-package load
+package onnx
 
 import (
 	"iter"
 	"math"
 	"slices"
+
+	"hedgerow/internal/model/internal/modelfile"
 )
 
 // This file has the operators that move a tensor's elements about.
@@ -33,7 +35,7 @@ func volume(dims []int) int {
 }
 
 // element broadcasts: the index may be longer than the shape, and a dimension of one takes any position.
-func (t *tensor) element(index []int) cell {
+func (t *tensor) element(index []int) element {
 	at := 0
 	for axis, dim := range t.dims {
 		at = at*dim + index[len(index)-len(t.dims)+axis]%dim
@@ -46,7 +48,7 @@ func (t *tensor) axis(axis int) (_ int, ok bool) {
 	if axis < 0 {
 		axis += len(t.dims)
 	}
-	return axis, axis >= bit(t.cells != nil) && axis < len(t.dims)
+	return axis, axis >= modelfile.Bit(t.elements != nil) && axis < len(t.dims)
 }
 
 func (t *tensor) reshaped(dims []int) *tensor {
@@ -67,7 +69,7 @@ func narrowInts(ints []int64) []int {
 }
 
 // list returns integers that older operator sets hold in an attribute, and newer ones in an input.
-func (n *onnxNode) list(attribute string, input *tensor) []int {
+func (n *node) list(attribute string, input *tensor) []int {
 	if input != nil {
 		return input.ints()
 	}
@@ -75,18 +77,18 @@ func (n *onnxNode) list(attribute string, input *tensor) []int {
 }
 
 // constantTensor returns nil for an empty tensor, which stands for an absent input.
-func constantTensor(t onnxTensor) *tensor {
+func constantTensor(t storedTensor) *tensor {
 	if len(t.values) == 0 {
 		return nil
 	}
 	return &tensor{dims: narrowInts(t.dims), values: t.values, texts: t.texts, whole: !t.element.real()}
 }
 
-func (*tracer) constant(n *onnxNode, _ []*tensor) *tensor {
+func (*tracer) constant(n *node, _ []*tensor) *tensor {
 	for name, a := range n.attributes {
-		t := onnxTensor{values: a.floats, element: onnxFloat}
+		t := storedTensor{values: a.floats, element: typeFloat}
 		for _, v := range a.ints {
-			t.values, t.element = append(t.values, float64(v)), onnxInt64
+			t.values, t.element = append(t.values, float64(v)), typeInt64
 		}
 		switch {
 		case len(n.attributes) > 1:
@@ -102,17 +104,17 @@ func (*tracer) constant(n *onnxNode, _ []*tensor) *tensor {
 	return nil
 }
 
-func (*tracer) identity(_ *onnxNode, in []*tensor) *tensor { return in[0] }
+func (*tracer) identity(_ *node, in []*tensor) *tensor { return in[0] }
 
-func (t *tracer) cast(n *onnxNode, in []*tensor) *tensor {
-	x, to := *in[0], onnxType(n.int("to", 0))
+func (t *tracer) cast(n *node, in []*tensor) *tensor {
+	x, to := *in[0], elementType(n.int("to", 0))
 	switch whole := to.whole(); {
 	case x.label, whole && x.whole:
 	case to.real():
 		x.whole = false
-	case whole && x.cells == nil:
+	case whole && x.elements == nil:
 		x.whole = true
-		return t.build(x.dims, func(i []int) cell { return constantCell(math.Trunc(x.element(i).powers[0])) }, &x)
+		return t.build(x.dims, func(i []int) element { return constantElement(math.Trunc(x.element(i).powers[0])) }, &x)
 	default:
 		return nil
 	}
@@ -120,20 +122,20 @@ func (t *tracer) cast(n *onnxNode, in []*tensor) *tensor {
 }
 
 // clampIndex counts a negative position from the end, and keeps it from 0 to size.
-func clampIndex(i, size int) int { return min(max(i+size*bit(i < 0), 0), size) }
+func clampIndex(i, size int) int { return min(max(i+size*modelfile.Bit(i < 0), 0), size) }
 
-func (t *tracer) shape(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) shape(n *node, in []*tensor) *tensor {
 	dims, ends := in[0].dims, narrowInts([]int64{n.int("start", 0), n.int("end", maxRank)})
 	from, to := clampIndex(ends[0], len(dims)), clampIndex(ends[1], len(dims))
-	return t.build([]int{to - from}, func(i []int) cell { return constantCell(float64(dims[from+i[0]])) })
+	return t.build([]int{to - from}, func(i []int) element { return constantElement(float64(dims[from+i[0]])) })
 }
 
-func (t *tracer) reshape(_ *onnxNode, in []*tensor) *tensor {
+func (t *tracer) reshape(_ *node, in []*tensor) *tensor {
 	x, dims := in[0], in[1].ints()
 	if x.label {
 		return x
 	}
-	if x.cells != nil && len(dims) > 0 && dims[0] == t.batch {
+	if x.elements != nil && len(dims) > 0 && dims[0] == t.batch {
 		dims[0] = 1
 	}
 	left, free := x.size(), slices.Index(dims, -1)
@@ -156,31 +158,31 @@ func (t *tracer) reshape(_ *onnxNode, in []*tensor) *tensor {
 	return x.reshaped(dims)
 }
 
-func (*tracer) flatten(n *onnxNode, in []*tensor) *tensor {
+func (*tracer) flatten(n *node, in []*tensor) *tensor {
 	x := in[0]
 	axis := clampIndex(int(n.int("axis", 1)), len(x.dims))
 	return x.reshaped([]int{volume(x.dims[:axis]), volume(x.dims[axis:])})
 }
 
-func (*tracer) squeeze(n *onnxNode, in []*tensor) *tensor {
+func (*tracer) squeeze(n *node, in []*tensor) *tensor {
 	x, axes := in[0], n.list("axes", in[1])
 	var dims []int
 	for axis, dim := range x.dims {
 		listed := slices.Contains(axes, axis) || slices.Contains(axes, axis-len(x.dims))
-		if dim != 1 || !listed && (len(axes) > 0 || axis == 0 && x.cells != nil) {
+		if dim != 1 || !listed && (len(axes) > 0 || axis == 0 && x.elements != nil) {
 			dims = append(dims, dim)
 		}
 	}
 	return x.reshaped(dims)
 }
 
-func (*tracer) unsqueeze(n *onnxNode, in []*tensor) *tensor {
+func (*tracer) unsqueeze(n *node, in []*tensor) *tensor {
 	dims, axes := slices.Clone(in[0].dims), n.list("axes", in[1])
 	for i, axis := range axes {
 		axes[i] = clampIndex(axis, len(dims)+len(axes))
 	}
 	for _, axis := range slices.Sorted(slices.Values(axes)) {
-		if axis > len(dims) || len(dims) > maxRank || axis == 0 && in[0].cells != nil {
+		if axis > len(dims) || len(dims) > maxRank || axis == 0 && in[0].elements != nil {
 			return nil
 		}
 		dims = slices.Insert(dims, axis, 1)
@@ -188,7 +190,7 @@ func (*tracer) unsqueeze(n *onnxNode, in []*tensor) *tensor {
 	return in[0].reshaped(dims)
 }
 
-func (t *tracer) concat(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) concat(n *node, in []*tensor) *tensor {
 	in = in[:len(n.inputs)]
 	axis, ok := in[0].axis(int(n.int("axis", 0)))
 	if !ok {
@@ -196,16 +198,16 @@ func (t *tracer) concat(n *onnxNode, in []*tensor) *tensor {
 	}
 	dims, starts := slices.Clone(in[0].dims), []int{0}
 	for i, x := range in {
-		if x == nil || len(x.dims) != len(dims) || axis == 0 && x.cells != nil {
+		if x == nil || len(x.dims) != len(dims) || axis == 0 && x.elements != nil {
 			return nil
 		}
 		if dims[axis] = x.dims[axis]; !slices.Equal(dims, x.dims) {
 			return nil
 		}
-		starts = append(starts, min(starts[i]+x.dims[axis], maxCells+1))
+		starts = append(starts, min(starts[i]+x.dims[axis], maxElements+1))
 	}
 	dims[axis] = starts[len(in)]
-	return t.build(dims, func(index []int) cell {
+	return t.build(dims, func(index []int) element {
 		next, _ := slices.BinarySearch(starts, index[axis]+1)
 		inner := slices.Clone(index)
 		inner[axis] -= starts[next-1]
@@ -221,14 +223,14 @@ func (t *tracer) pick(x *tensor, axis int, positions []int) *tensor {
 	}
 	dims := slices.Clone(x.dims)
 	dims[axis] = len(positions)
-	return t.build(dims, func(index []int) cell {
+	return t.build(dims, func(index []int) element {
 		inner := slices.Clone(index)
 		inner[axis] = clampIndex(positions[index[axis]], x.dims[axis])
 		return x.element(inner)
 	}, x)
 }
 
-func (t *tracer) gatherAlong(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) gatherAlong(n *node, in []*tensor) *tensor {
 	x := in[0]
 	out := t.pick(x, int(n.int("axis", 0)), in[1].ints())
 	if out == nil {
@@ -238,7 +240,7 @@ func (t *tracer) gatherAlong(n *onnxNode, in []*tensor) *tensor {
 	return out.reshaped(slices.Concat(x.dims[:axis], in[1].dims, x.dims[axis+1:]))
 }
 
-func (t *tracer) slice(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) slice(n *node, in []*tensor) *tensor {
 	x, starts, ends, axes, steps := in[0], in[1].ints(), in[2].ints(), n.list("axes", in[3]), n.list("steps", in[4])
 	if len(starts) == 0 || len(ends) != len(starts) {
 		return nil
@@ -267,12 +269,12 @@ func (t *tracer) slice(n *onnxNode, in []*tensor) *tensor {
 	return x
 }
 
-func (t *tracer) transpose(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) transpose(n *node, in []*tensor) *tensor {
 	x, order := in[0], narrowInts(n.ints("perm"))
 	for axis := len(x.dims) - 1; axis >= 0 && len(n.ints("perm")) == 0; axis-- {
 		order = append(order, axis)
 	}
-	if len(order) != len(x.dims) || x.cells != nil && slices.Index(order, 0) > 0 {
+	if len(order) != len(x.dims) || x.elements != nil && slices.Index(order, 0) > 0 {
 		return nil
 	}
 	dims, inner := make([]int, len(order)), make([]int, len(order))
@@ -282,7 +284,7 @@ func (t *tracer) transpose(n *onnxNode, in []*tensor) *tensor {
 		}
 		dims[slices.Index(order, axis)] = dim
 	}
-	return t.build(dims, func(index []int) cell {
+	return t.build(dims, func(index []int) element {
 		for i, axis := range order {
 			inner[axis] = index[i]
 		}

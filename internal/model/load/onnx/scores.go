@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"math"
@@ -12,22 +12,22 @@ import (
 
 // What a tensor after the ensemble may hold besides scores, in place of a link's name.
 const (
-	onnxLabels   = ""
-	onnxPositive = "positive" // whether each raw score is above zero
+	holdsLabels = ""
+	holdsSigns  = "positive" // whether each raw score is above zero
 )
 
-// onnxScores is a tensor after the ensemble: link(scale·sum + shift), for each output's sum of base and leaves.
-type onnxScores struct {
-	link        string
+// tracedScores is a tensor after the ensemble: link(scale·sum + shift), for each output's sum of base and leaves.
+type tracedScores struct {
+	link         string
 	scale, shift []float64
 }
 
 // traceScores follows the graph from its ensemble to its scores. The nodes between
 // may repackage them, do arithmetic with constants, and apply one link.
-func (g *onnxGraph) traceScores(at int, e *onnxEnsemble) (onnxScores, error) {
+func (g *Graph) traceScores(at int, e *treeEnsemble) (tracedScores, error) {
 	ensemble := &g.nodes[at]
-	scores := onnxScores{e.link.Name, slices.Repeat([]float64{1}, e.outputs), make([]float64, e.outputs)}
-	tensors := map[string]onnxScores{ensemble.outputs[0]: {link: onnxLabels}}
+	scores := tracedScores{e.link.Name, slices.Repeat([]float64{1}, e.outputs), make([]float64, e.outputs)}
+	tensors := map[string]tracedScores{ensemble.outputs[0]: {link: holdsLabels}}
 	tensors[ensemble.outputs[len(ensemble.outputs)-1]] = scores
 	operations := 0
 	for _, n := range g.nodes[at+1:] {
@@ -58,10 +58,10 @@ func (g *onnxGraph) traceScores(at int, e *onnxEnsemble) (onnxScores, error) {
 	found := false
 	for _, output := range g.outputs {
 		s := tensors[output.name]
-		if s.link == onnxLabels {
+		if s.link == holdsLabels {
 			continue
 		}
-		if s.link == onnxPositive || found && (s.link != scores.link || !slices.Equal(s.scale, scores.scale) || !slices.Equal(s.shift, scores.shift)) {
+		if s.link == holdsSigns || found && (s.link != scores.link || !slices.Equal(s.scale, scores.scale) || !slices.Equal(s.shift, scores.shift)) {
 			return scores, modelfile.Unsupported("an ONNX graph with several kinds of score").Hint(exportTreesAlone)
 		}
 		scores, found = s, true
@@ -70,7 +70,7 @@ func (g *onnxGraph) traceScores(at int, e *onnxEnsemble) (onnxScores, error) {
 }
 
 // linkAfter returns what a node makes of a tensor with the given link, if it leaves the raw scores alone.
-func (g *onnxGraph) linkAfter(n *onnxNode, link string, ensemble model.Link) (string, bool) {
+func (g *Graph) linkAfter(n *node, link string, ensemble model.Link) (string, bool) {
 	plain := link == model.LinkIdentity && ensemble.Task == ""
 	isConstant := func(input int, value float64) bool {
 		return input < len(n.inputs) && slices.Equal(g.initializers[n.inputs[input]].values, []float64{value})
@@ -79,7 +79,7 @@ func (g *onnxGraph) linkAfter(n *onnxNode, link string, ensemble model.Link) (st
 	case "Identity", "ZipMap", "Reshape", "Flatten", "Squeeze":
 		return link, true
 	case "Cast":
-		return link, link == onnxLabels || onnxType(n.int("to", 0)).real()
+		return link, link == holdsLabels || elementType(n.int("to", 0)).real()
 	case "Exp":
 		return model.LinkExp, plain
 	case "Sigmoid":
@@ -87,9 +87,9 @@ func (g *onnxGraph) linkAfter(n *onnxNode, link string, ensemble model.Link) (st
 	case "Softmax":
 		return model.LinkSoftmax, plain && n.int("axis", 1)&1 == 1 // 1 or -1: along a row
 	case "Greater":
-		return onnxPositive, link == model.LinkIdentity && isConstant(1, 0)
+		return holdsSigns, link == model.LinkIdentity && isConstant(1, 0)
 	case "Where":
-		return model.LinkHeaviside, link == onnxPositive && isConstant(1, 1) && isConstant(2, 0)
+		return model.LinkHeaviside, link == holdsSigns && isConstant(1, 1) && isConstant(2, 0)
 	}
 	return "", false
 }
@@ -98,10 +98,10 @@ func (g *onnxGraph) linkAfter(n *onnxNode, link string, ensemble model.Link) (st
 // It reports whether the operation can be folded into the leaves. Any can on a regressor's raw scores,
 // and a positive factor can after an exponential. Elsewhere it would alter the class or the link, so
 // only an operation that changes nothing is accepted.
-func (s onnxScores) arithmetic(op string, constant onnxTensor, scoresFirst bool, task model.Task) (onnxScores, bool) {
+func (s tracedScores) arithmetic(op string, constant storedTensor, scoresFirst bool, task model.Task) (tracedScores, bool) {
 	values := constant.values
 	perOutput := len(values) > 1 && len(values) == len(s.scale) && constant.dims[len(constant.dims)-1] == int64(len(values))
-	if len(values) != 1 && !perOutput || s.link == onnxLabels || op == "Div" && !scoresFirst {
+	if len(values) != 1 && !perOutput || s.link == holdsLabels || op == "Div" && !scoresFirst {
 		return s, false
 	}
 	s.scale, s.shift = slices.Clone(s.scale), slices.Clone(s.shift)
@@ -133,7 +133,7 @@ func (s onnxScores) arithmetic(op string, constant onnxTensor, scoresFirst bool,
 }
 
 // foldInto applies the scale and shift to the base and leaves of m, and sets its link.
-func (s onnxScores) foldInto(m *model.Model) {
+func (s tracedScores) foldInto(m *model.Model) {
 	m.Link.Name = s.link
 	for i := range m.Base {
 		m.Base[i] *= s.scale[i]

@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"math"
@@ -11,15 +11,15 @@ import (
 
 // The names of the older operators' options, in the order of TreeEnsemble's numbers.
 var (
-	onnxModes      = []string{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"}
-	onnxAggregates = []string{"AVERAGE", "SUM", "MIN", "MAX"}
-	onnxTransforms = []string{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}
+	modeNames          = []string{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"}
+	aggregateNames     = []string{"AVERAGE", "SUM", "MIN", "MAX"}
+	postTransformNames = []string{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"}
 )
 
-var onnxLinks = map[string]string{"NONE": model.LinkIdentity, "SOFTMAX": model.LinkSoftmax, "LOGISTIC": model.LinkSigmoid, "PROBIT": model.LinkProbit}
+var postTransformLinks = map[string]string{"NONE": model.LinkIdentity, "SOFTMAX": model.LinkSoftmax, "LOGISTIC": model.LinkSigmoid, "PROBIT": model.LinkProbit}
 
 // option returns an attribute that is either a name or a position among the names.
-func (n *onnxNode) option(attribute string, names []string, absent string) string {
+func (n *node) option(attribute string, names []string, absent string) string {
 	if len(n.ints(attribute)) == 0 {
 		return n.string(attribute, absent)
 	}
@@ -30,17 +30,17 @@ func (n *onnxNode) option(attribute string, names []string, absent string) strin
 	return names[i]
 }
 
-func readONNXEnsemble(n *onnxNode) (*onnxEnsemble, error) {
-	aggregate, transform := n.option("aggregate_function", onnxAggregates, "SUM"), n.option("post_transform", onnxTransforms, "NONE")
+func decodeEnsemble(n *node) (*treeEnsemble, error) {
+	aggregate, transform := n.option("aggregate_function", aggregateNames, "SUM"), n.option("post_transform", postTransformNames, "NONE")
 	if aggregate != "SUM" && aggregate != "AVERAGE" {
 		return nil, modelfile.Unsupported("the ONNX aggregate_function %.40q", aggregate).Hint("export a model that sums or averages its trees")
 	}
-	if onnxLinks[transform] == "" {
+	if postTransformLinks[transform] == "" {
 		return nil, modelfile.Unsupported("the ONNX post_transform %.40q", transform).Hint("export the model with NONE, SOFTMAX, LOGISTIC or PROBIT")
 	}
-	e := &onnxEnsemble{
+	e := &treeEnsemble{
 		outputs: int(n.int("n_targets", 1)), average: aggregate == "AVERAGE",
-		base: n.floats("base_values"), link: model.Link{Name: onnxLinks[transform]},
+		base: n.floats("base_values"), link: model.Link{Name: postTransformLinks[transform]},
 	}
 	// ONNX Runtime 1.24 swaps these two in TreeEnsemble, and skips them in a regressor of one target.
 	disputed := n.op == "TreeEnsemble" || n.op == "TreeEnsembleRegressor" && e.outputs == 1
@@ -65,30 +65,30 @@ func readONNXEnsemble(n *onnxNode) (*onnxEnsemble, error) {
 func unevenLists() error { return modelfile.Damaged("the lists of its tree ensemble differ in length") }
 
 // readSplits reads what the three operators have in common.
-func (e *onnxEnsemble) readSplits(n *onnxNode, modes []onnxMode, thresholds []float64) error {
+func (e *treeEnsemble) readSplits(n *node, modes []splitMode, thresholds []float64) error {
 	features, missing := n.ints("nodes_featureids"), n.ints("nodes_missing_value_tracks_true")
-	if !allEqual(len(modes), len(thresholds), len(features), len(n.ints("nodes_truenodeids")), len(n.ints("nodes_falsenodeids"))) ||
+	if !modelfile.AllEqual(len(modes), len(thresholds), len(features), len(n.ints("nodes_truenodeids")), len(n.ints("nodes_falsenodeids"))) ||
 		len(missing) != 0 && len(missing) != len(modes) {
 		return unevenLists()
 	}
 	if err := modelfile.Within("nodes", len(modes), modelfile.MaxNodes); err != nil {
 		return err
 	}
-	e.nodes = make([]onnxTreeNode, len(modes))
+	e.nodes = make([]treeNode, len(modes))
 	for i, mode := range modes {
-		if mode < 0 || mode > onnxLeaf {
+		if mode < 0 || mode > modeLeaf {
 			return modelfile.Damaged("a node of its tree ensemble has an unknown mode")
 		}
-		e.nodes[i] = onnxTreeNode{mode: mode, feature: int(features[i]), values: thresholds[i : i+1], missingTrue: len(missing) != 0 && missing[i] != 0}
+		e.nodes[i] = treeNode{mode: mode, feature: int(features[i]), values: thresholds[i : i+1], missingTrue: len(missing) != 0 && missing[i] != 0}
 	}
 	return nil
 }
 
 // readKeyed reads the operators whose nodes are known by a tree id and a node id.
-func (e *onnxEnsemble) readKeyed(n *onnxNode, votePrefix string) error {
-	var modes []onnxMode
+func (e *treeEnsemble) readKeyed(n *node, votePrefix string) error {
+	var modes []splitMode
 	for _, name := range n.attributes["nodes_modes"].strings {
-		modes = append(modes, onnxMode(slices.Index(onnxModes, name)))
+		modes = append(modes, splitMode(slices.Index(modeNames, name)))
 	}
 	if err := e.readSplits(n, modes, n.floats("nodes_values")); err != nil {
 		return err
@@ -96,7 +96,7 @@ func (e *onnxEnsemble) readKeyed(n *onnxNode, votePrefix string) error {
 	trees, ids := n.ints("nodes_treeids"), n.ints("nodes_nodeids")
 	voteTrees, voteNodes := n.ints(votePrefix+"treeids"), n.ints(votePrefix+"nodeids")
 	outputs, weights := n.ints(votePrefix+"ids"), n.floats(votePrefix+"weights")
-	if !allEqual(len(modes), len(trees), len(ids)) || !allEqual(len(weights), len(voteTrees), len(voteNodes), len(outputs)) {
+	if !modelfile.AllEqual(len(modes), len(trees), len(ids)) || !modelfile.AllEqual(len(weights), len(voteTrees), len(voteNodes), len(outputs)) {
 		return unevenLists()
 	}
 	type key struct{ tree, node int64 }
@@ -119,14 +119,14 @@ func (e *onnxEnsemble) readKeyed(n *onnxNode, votePrefix string) error {
 		if at < 0 {
 			return modelfile.Damaged("a weight belongs to a node that it does not have")
 		}
-		e.nodes[at].votes = append(e.nodes[at].votes, onnxVote{int(outputs[i]), weight})
+		e.nodes[at].votes = append(e.nodes[at].votes, leafVote{int(outputs[i]), weight})
 	}
 	return nil
 }
 
 // readClasses settles a classifier's outputs. With two classes, exporters store one score,
 // under either class, for the second. The forms that runtimes disagree on are refused.
-func (e *onnxEnsemble) readClasses(n *onnxNode) error {
+func (e *treeEnsemble) readClasses(n *node) error {
 	e.link.Task, e.link.Classes = model.MultiClass, n.classLabels("classlabels_strings", "classlabels_int64s")
 	if e.outputs = len(e.link.Classes); e.outputs != 2 {
 		return nil
@@ -139,7 +139,7 @@ func (e *onnxEnsemble) readClasses(n *onnxNode) error {
 	// ONNX Runtime takes weights that are never negative for probabilities.
 	probabilities := !slices.ContainsFunc(n.floats("class_weights"), func(w float64) bool { return w < 0 })
 	agreed := e.link.Name == model.LinkIdentity || e.link.Name == model.LinkSigmoid && !probabilities
-	if first == second || len(e.base) > bit(first) || !agreed {
+	if first == second || len(e.base) > modelfile.Bit(first) || !agreed {
 		return modelfile.Unsupported("this ONNX form of a two-class ensemble, which runtimes read differently,").
 			Hint("pass the training library's own file, or export it with the latest converter")
 	}
@@ -149,24 +149,24 @@ func (e *onnxEnsemble) readClasses(n *onnxNode) error {
 	}
 	for _, node := range e.nodes {
 		for i := range node.votes {
-			node.votes[i].output -= bit(second)
+			node.votes[i].output -= modelfile.Bit(second)
 		}
 	}
 	return nil
 }
 
 // readIndexed reads TreeEnsemble, whose splits and leaves are known by their positions.
-func (e *onnxEnsemble) readIndexed(n *onnxNode) error {
-	var modes []onnxMode
+func (e *treeEnsemble) readIndexed(n *node) error {
+	var modes []splitMode
 	for _, mode := range n.floats("nodes_modes") {
-		modes = append(modes, onnxMode(mode))
+		modes = append(modes, splitMode(mode))
 	}
 	if err := e.readSplits(n, modes, n.floats("nodes_splits")); err != nil {
 		return err
 	}
 	outputs, weights := n.ints("leaf_targetids"), n.floats("leaf_weights")
 	trueLeaf, falseLeaf := n.ints("nodes_trueleafs"), n.ints("nodes_falseleafs")
-	if !allEqual(len(modes), len(trueLeaf), len(falseLeaf)) || len(outputs) != len(weights) {
+	if !modelfile.AllEqual(len(modes), len(trueLeaf), len(falseLeaf)) || len(outputs) != len(weights) {
 		return unevenLists()
 	}
 	// Splits may share a leaf, so each gets a copy. An absent node is -1.
@@ -177,14 +177,14 @@ func (e *onnxEnsemble) readIndexed(n *onnxNode) error {
 		case isLeaf == 0 || id < 0 || id >= int64(len(weights)):
 			return -1
 		}
-		e.nodes = append(e.nodes, onnxTreeNode{mode: onnxLeaf, votes: []onnxVote{{int(outputs[id]), weights[id]}}})
+		e.nodes = append(e.nodes, treeNode{mode: modeLeaf, votes: []leafVote{{int(outputs[id]), weights[id]}}})
 		return len(e.nodes) - 1
 	}
 	members, onTrue, onFalse := n.floats("membership_values"), n.ints("nodes_truenodeids"), n.ints("nodes_falsenodeids")
 	for i, mode := range modes {
 		yes, no := child(onTrue[i], trueLeaf[i]), child(onFalse[i], falseLeaf[i])
 		e.nodes[i].onTrue, e.nodes[i].onFalse = yes, no
-		if mode == onnxMember {
+		if mode == modeMember {
 			end := slices.IndexFunc(members, math.IsNaN)
 			if end < 0 {
 				return modelfile.Damaged("its membership_values stop short")

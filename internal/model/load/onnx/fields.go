@@ -1,4 +1,4 @@
-package load
+package onnx
 
 // The field numbers here are those of onnx.proto, each named for its message and field.
 

@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"iter"
@@ -15,7 +15,7 @@ type window struct {
 	pads []int
 }
 
-func newWindow(n *onnxNode, x *tensor, kernel []int) (w window, ok bool) {
+func newWindow(n *node, x *tensor, kernel []int) (w window, ok bool) {
 	rank, ok := len(kernel), true
 	option := func(name string, count, least int) []int {
 		values := narrowInts(n.ints(name))
@@ -26,7 +26,7 @@ func newWindow(n *onnxNode, x *tensor, kernel []int) (w window, ok bool) {
 		return values
 	}
 	w = window{kernel: kernel, strides: option("strides", rank, 1), dilations: option("dilations", rank, 1), pads: option("pads", 2*rank, 0)}
-	if !ok || x.cells == nil || rank == 0 || rank > 3 || len(x.dims) != rank+2 || x.dims[0] != 1 || slices.Min(kernel) < 1 || slices.Max(kernel) > 1<<10 {
+	if !ok || x.elements == nil || rank == 0 || rank > 3 || len(x.dims) != rank+2 || x.dims[0] != 1 || slices.Min(kernel) < 1 || slices.Max(kernel) > 1<<10 {
 		return w, false
 	}
 	w.in = x.dims[2:]
@@ -34,7 +34,7 @@ func newWindow(n *onnxNode, x *tensor, kernel []int) (w window, ok bool) {
 		stride, reach := w.strides[axis], (kernel[axis]-1)*w.dilations[axis]+1
 		if mode := n.string("auto_pad", ""); strings.HasPrefix(mode, "SAME") {
 			total := max((size-1)/stride*stride+reach-size, 0)
-			w.pads[axis] = (total + bit(mode == "SAME_LOWER")) / 2
+			w.pads[axis] = (total + modelfile.Bit(mode == "SAME_LOWER")) / 2
 			w.pads[rank+axis] = total - w.pads[axis]
 		}
 		room := size + w.pads[axis] + w.pads[rank+axis] - reach
@@ -77,10 +77,10 @@ func (w window) taps(at []int) iter.Seq2[int, int] {
 // readers is about how many windows cover one place.
 func (w window) readers() float64 { return float64(volume(w.kernel)) / float64(volume(w.strides)) }
 
-func (t *tracer) conv(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) conv(n *node, in []*tensor) *tensor {
 	x, kernel, groups := in[0], in[1], int(n.int("group", 1))
 	biases, constant := constants(in[2])
-	if kernel.cells != nil || len(kernel.dims) < 3 || !constant {
+	if kernel.elements != nil || len(kernel.dims) < 3 || !constant {
 		return nil
 	}
 	maps, depth, area := kernel.dims[0], kernel.dims[1], volume(kernel.dims[2:])
@@ -90,22 +90,22 @@ func (t *tracer) conv(n *onnxNode, in []*tensor) *tensor {
 	if !slides || !ok || groups < 1 || maps%groups != 0 || depth*groups != x.dims[1] || !t.countWeights(dims, depth*area) {
 		return nil
 	}
-	var cells []cell
+	var elements []element
 	var weights []float64
-	return t.build(dims, func(index []int) cell {
-		cells, weights = cells[:0], weights[:0]
+	return t.build(dims, func(index []int) element {
+		elements, weights = elements[:0], weights[:0]
 		first, plane := index[1]/(maps/groups)*depth, volume(w.in)
 		for tap, place := range w.taps(index[2:]) {
 			for channel := 0; channel < depth && place != padding; channel++ {
-				cells = append(cells, x.cells[(first+channel)*plane+place])
+				elements = append(elements, x.elements[(first+channel)*plane+place])
 				weights = append(weights, kernel.values[(index[1]*depth+channel)*area+tap])
 			}
 		}
-		return t.sum(cells, weights, bias(index[1]), w.readers()*float64(maps/groups))
+		return t.sum(elements, weights, bias(index[1]), w.readers()*float64(maps/groups))
 	}, x)
 }
 
-func (t *tracer) averagePool(n *onnxNode, in []*tensor) *tensor {
+func (t *tracer) averagePool(n *node, in []*tensor) *tensor {
 	x, countsPadding := in[0], n.int("count_include_pad", 0) != 0
 	w, ok := newWindow(n, x, narrowInts(n.ints("kernel_shape")))
 	if !ok {
@@ -115,15 +115,15 @@ func (t *tracer) averagePool(n *onnxNode, in []*tensor) *tensor {
 	if !t.countWeights(dims, volume(w.kernel)) {
 		return nil
 	}
-	return t.build(dims, func(index []int) cell {
-		var cells []cell
+	return t.build(dims, func(index []int) element {
+		var elements []element
 		count := 0
 		for _, place := range w.taps(index[2:]) {
 			if place != padding {
-				cells = append(cells, x.cells[index[1]*volume(w.in)+place])
+				elements = append(elements, x.elements[index[1]*volume(w.in)+place])
 			}
-			count += bit(place != padding || countsPadding)
+			count += modelfile.Bit(place != padding || countsPadding)
 		}
-		return t.average(cells, count, w.readers())
+		return t.average(elements, count, w.readers())
 	}, x)
 }

@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"math"
@@ -11,7 +11,7 @@ import (
 // maxFolding bounds the weights that are handled in folding sums into sums. Past it, sums stay as they are.
 const maxFolding = 1 << 30
 
-// A wiring builds a network from arithmetic on cells. It remembers its first failure.
+// A wiring builds a network from arithmetic on elements. It remembers its first failure.
 type wiring struct {
 	features int32
 	neurons  []model.Neuron
@@ -19,9 +19,9 @@ type wiring struct {
 	err      error
 
 	// linearised caches the results of linear.
-	linearised map[cell]cell
+	linearised map[element]element
 	// arguments holds what each activation was applied to.
-	arguments map[int32]cell
+	arguments map[int32]element
 	// pools are sums of products, which are cheaper to keep than to fold into their readers.
 	pools  map[int32]bool
 	folded int
@@ -32,7 +32,7 @@ type wiring struct {
 func newWiring(features int) *wiring {
 	return &wiring{
 		features: int32(features), places: make([]int32, features),
-		linearised: map[cell]cell{}, arguments: map[int32]cell{}, pools: map[int32]bool{},
+		linearised: map[element]element{}, arguments: map[int32]element{}, pools: map[int32]bool{},
 	}
 }
 
@@ -42,12 +42,12 @@ func (w *wiring) fail(err error) {
 	}
 }
 
-func (w *wiring) push(n model.Neuron) cell {
+func (w *wiring) push(n model.Neuron) element {
 	if w.fail(w.size.AddNeuron(len(n.Weights))); w.err != nil {
-		return cell{}
+		return element{}
 	}
 	w.neurons, w.places = append(w.neurons, n), append(w.places, 0)
-	return valueCell(w.features + int32(len(w.neurons)) - 1)
+	return valueElement(w.features + int32(len(w.neurons)) - 1)
 }
 
 // neuron returns the neuron that makes a value, which is empty for a feature.
@@ -58,20 +58,20 @@ func (w *wiring) neuron(value int32) *model.Neuron {
 	return &w.neurons[value-w.features]
 }
 
-func (w *wiring) add(a, b cell) cell {
+func (w *wiring) add(a, b element) element {
 	of, ok := common(a, b)
 	if !ok {
-		return w.sum([]cell{a, b}, []float64{1, 1}, 0, 1)
+		return w.sum([]element{a, b}, []float64{1, 1}, 0, 1)
 	}
 	for i, coefficient := range b.powers {
 		a.powers[i] += coefficient
 	}
-	return cell{of, a.powers}
+	return element{of, a.powers}
 }
 
-func (w *wiring) multiply(a, b cell) cell {
+func (w *wiring) multiply(a, b element) element {
 	if of, ok := common(a, b); ok && a.degree()+b.degree() <= maxPower {
-		c := cell{of: of}
+		c := element{of: of}
 		for i, x := range a.powers[:a.degree()+1] {
 			for j, y := range b.powers[:b.degree()+1] {
 				c.powers[i+j] += x * y
@@ -79,7 +79,7 @@ func (w *wiring) multiply(a, b cell) cell {
 		}
 		return c
 	}
-	for _, pair := range [][2]cell{{a, b}, {b, a}} {
+	for _, pair := range [][2]element{{a, b}, {b, a}} {
 		if c, ok := w.gate(pair[0], pair[1]); ok {
 			return c
 		}
@@ -87,7 +87,7 @@ func (w *wiring) multiply(a, b cell) cell {
 	return w.product(a, b)
 }
 
-func (w *wiring) product(a, b cell) cell {
+func (w *wiring) product(a, b element) element {
 	return w.push(model.Neuron{Op: model.Product, Inputs: []int32{w.value(a), w.value(b)}, Weights: []float64{1, 0}})
 }
 
@@ -105,7 +105,7 @@ var gates = map[string]struct {
 // gate recognises a product that spells out a gated activation, such as z·sigmoid(z) for SiLU, and
 // returns that activation. Exporters scale and shift both factors freely, so it solves for z
 // and checks the sigmoid's argument at a few points.
-func (w *wiring) gate(line, sigmoid cell) (c cell, ok bool) {
+func (w *wiring) gate(line, sigmoid element) (c element, ok bool) {
 	inner, argument := w.neuron(sigmoid.of).Op, w.arguments[sigmoid.of]
 	gate, known := gates[inner]
 	if !known || line.degree() != 1 || sigmoid.degree() != 1 || argument.of != line.of {
@@ -126,13 +126,13 @@ func (w *wiring) gate(line, sigmoid cell) (c cell, ok bool) {
 	if !near(high-low, high) {
 		return c, false
 	}
-	z := valueCell(line.of).affine(slope, -slope*root)
+	z := valueElement(line.of).affine(slope, -slope*root)
 	return w.activate(gate.name, z).affine(high*line.powers[1]/slope, 0), true
 }
 
-func (w *wiring) activate(name string, z cell) cell {
+func (w *wiring) activate(name string, z element) element {
 	if a := model.Activations[name]; z.degree() == 0 {
-		return constantCell(a.With(z.powers[0], a.Step(z.powers[0])))
+		return constantElement(a.With(z.powers[0], a.Step(z.powers[0])))
 	}
 	c := w.push(model.Neuron{Op: name, Inputs: []int32{w.value(z)}})
 	w.arguments[c.of] = z
@@ -140,7 +140,7 @@ func (w *wiring) activate(name string, z cell) cell {
 }
 
 // linear returns an equal element of degree one at most, adding the Product neurons that this takes.
-func (w *wiring) linear(c cell) cell {
+func (w *wiring) linear(c element) element {
 	degree := c.degree()
 	if degree <= 1 {
 		return c
@@ -152,7 +152,7 @@ func (w *wiring) linear(c cell) cell {
 		result = w.push(model.Neuron{Op: model.Product, Inputs: []int32{c.of, c.of}, Weights: []float64{c.powers[2], c.powers[1]}, Bias: c.powers[0]})
 	default:
 		// Halving the degree keeps the products shallow.
-		half, low, high, power := (degree+1)/2, cell{of: c.of}, cell{of: c.of}, cell{of: c.of}
+		half, low, high, power := (degree+1)/2, element{of: c.of}, element{of: c.of}, element{of: c.of}
 		copy(low.powers[:half], c.powers[:])
 		copy(high.powers[:], c.powers[half:])
 		power.powers[half] = 1
@@ -163,29 +163,29 @@ func (w *wiring) linear(c cell) cell {
 }
 
 // value returns the number of a feature or neuron that equals c, adding a neuron if none does.
-func (w *wiring) value(c cell) int32 {
-	if c = w.linear(c); c == valueCell(c.of) {
+func (w *wiring) value(c element) int32 {
+	if c = w.linear(c); c == valueElement(c.of) {
 		return c.of
 	}
-	return w.push(w.gather([]cell{c}, []float64{1}, 0, 1)).of
+	return w.push(w.gather([]element{c}, []float64{1}, 0, 1)).of
 }
 
-// sum adds up weighted cells. readers is about how many sums read each of them: see gather.
-func (w *wiring) sum(cells []cell, weights []float64, bias, readers float64) cell {
-	n := w.gather(cells, weights, bias, readers)
+// sum adds up weighted elements. readers is about how many sums read each of them: see gather.
+func (w *wiring) sum(elements []element, weights []float64, bias, readers float64) element {
+	n := w.gather(elements, weights, bias, readers)
 	if len(n.Inputs) == 0 {
-		return constantCell(n.Bias)
+		return constantElement(n.Bias)
 	}
 	return w.push(n)
 }
 
-// gather returns the Sum neuron for a weighted sum of cells. Where an input is itself a sum, it reads
+// gather returns the Sum neuron for a weighted sum of elements. Where an input is itself a sum, it reads
 // that sum's inputs instead, which saves a multiplicative level. It does not if the result would have many
 // more weights than before, counting an inner sum's weights as shared among its readers.
-func (w *wiring) gather(cells []cell, weights []float64, bias, readers float64) model.Neuron {
+func (w *wiring) gather(elements []element, weights []float64, bias, readers float64) model.Neuron {
 	flat := model.Neuron{Op: model.Sum, Bias: bias}
 	inner := 0
-	for i, c := range cells {
+	for i, c := range elements {
 		c = w.linear(c)
 		if flat.Bias += weights[i] * c.powers[0]; c.powers[1] != 0 {
 			flat.Inputs, flat.Weights = append(flat.Inputs, c.of), append(flat.Weights, weights[i]*c.powers[1])
@@ -196,7 +196,7 @@ func (w *wiring) gather(cells []cell, weights []float64, bias, readers float64) 
 	}
 	if inner > 0 && w.folded < maxFolding {
 		w.folded += inner
-		if folded := w.merge(flat, true); float64(len(folded.Inputs)) <= 4*float64(len(cells))+2*float64(inner)/readers {
+		if folded := w.merge(flat, true); float64(len(folded.Inputs)) <= 4*float64(len(elements))+2*float64(inner)/readers {
 			return folded
 		}
 	}
@@ -235,8 +235,8 @@ func (w *wiring) merge(flat model.Neuron, fold bool) model.Neuron {
 }
 
 // average is a sum of equal weights.
-func (w *wiring) average(cells []cell, count int, readers float64) cell {
-	c := w.sum(cells, slices.Repeat([]float64{1 / float64(count)}, len(cells)), 0, readers)
+func (w *wiring) average(elements []element, count int, readers float64) element {
+	c := w.sum(elements, slices.Repeat([]float64{1 / float64(count)}, len(elements)), 0, readers)
 	if c.degree() == 1 && readers <= 1 {
 		w.pools[c.of] = !slices.ContainsFunc(w.neuron(c.of).Inputs, func(v int32) bool { return w.neuron(v).Op != model.Product })
 	}
@@ -244,10 +244,10 @@ func (w *wiring) average(cells []cell, count int, readers float64) cell {
 }
 
 // finish appends the outputs, drops the neurons that no output depends on, and renumbers the rest.
-func (w *wiring) finish(outputs []cell) (*model.Network, error) {
+func (w *wiring) finish(outputs []element) (*model.Network, error) {
 	var last []model.Neuron
 	for _, c := range outputs {
-		last = append(last, w.gather([]cell{c}, []float64{1}, 0, 1))
+		last = append(last, w.gather([]element{c}, []float64{1}, 0, 1))
 	}
 	for _, n := range last {
 		w.push(n)

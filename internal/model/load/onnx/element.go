@@ -1,21 +1,21 @@
-package load
+package onnx
 
 import "slices"
 
 const maxPower = 8
 
-// A cell is one element of a tensor: a polynomial in one feature or neuron. Scaling,
+// An element is one entry of a tensor: a polynomial in one feature or neuron. Scaling,
 // batch norm and an activation's coefficients gather here, and so never become neurons.
-type cell struct {
+type element struct {
 	of     int32                 // the feature or neuron
 	powers [maxPower + 1]float64 // the coefficient of each power
 }
 
-func constantCell(c float64) cell { return cell{powers: [maxPower + 1]float64{c}} }
+func constantElement(c float64) element { return element{powers: [maxPower + 1]float64{c}} }
 
-func valueCell(of int32) cell { return cell{of, [maxPower + 1]float64{1: 1}} }
+func valueElement(of int32) element { return element{of, [maxPower + 1]float64{1: 1}} }
 
-func (c cell) degree() int {
+func (c element) degree() int {
 	degree := maxPower
 	for degree > 0 && c.powers[degree] == 0 {
 		degree--
@@ -23,7 +23,7 @@ func (c cell) degree() int {
 	return degree
 }
 
-func (c cell) at(x float64) (y float64) {
+func (c element) at(x float64) (y float64) {
 	for _, coefficient := range slices.Backward(c.powers[:]) {
 		y = y*x + coefficient
 	}
@@ -31,7 +31,7 @@ func (c cell) at(x float64) (y float64) {
 }
 
 // affine returns scale·c + shift.
-func (c cell) affine(scale, shift float64) cell {
+func (c element) affine(scale, shift float64) element {
 	for i := range c.powers {
 		c.powers[i] *= scale
 	}
@@ -39,8 +39,8 @@ func (c cell) affine(scale, shift float64) cell {
 	return c
 }
 
-// common returns the value that two cells are both polynomials in, if there is one.
-func common(a, b cell) (of int32, ok bool) {
+// common returns the value that two elements are both polynomials in, if there is one.
+func common(a, b element) (of int32, ok bool) {
 	if a.degree() == 0 {
 		return b.of, true
 	}

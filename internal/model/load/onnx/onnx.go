@@ -1,4 +1,8 @@
-package load
+// Package onnx imports ONNX graphs: one tree ensemble with the preprocessing
+// around it, or a neural network.
+//
+// Start with [Decode], then [Graph.Import].
+package onnx
 
 import (
 	"slices"
@@ -6,22 +10,17 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 )
 
 const exportTreesAlone = "export the tree ensemble alone, and do the other steps on the table or the scores"
 
-func readONNX(data []byte, opts Options) (*model.Model, error) {
-	g, err := decodeONNX(data)
-	if err != nil {
-		return nil, err
-	}
-	if err := opts.withoutRounds("an ONNX file"); err != nil {
-		return nil, err
-	}
+// Import returns the graph's model, which may expand as far as size allows. It uses up the graph.
+func (g *Graph) Import(size modelfile.Size) (*model.Model, error) {
 	g.dropConstantOutputs()
-	isEnsemble := func(n onnxNode) bool { return strings.HasPrefix(n.op, "TreeEnsemble") }
+	isEnsemble := func(n node) bool { return strings.HasPrefix(n.op, "TreeEnsemble") }
 	if !slices.ContainsFunc(g.nodes, isEnsemble) {
-		return g.readNetwork(opts)
+		return g.readNetwork(size)
 	}
 	g.foldConstants()
 	at := slices.IndexFunc(g.nodes, isEnsemble)
@@ -29,14 +28,14 @@ func readONNX(data []byte, opts Options) (*model.Model, error) {
 		return nil, modelfile.Unsupported("an ONNX graph of several tree ensembles, as bagging, AdaBoost, voting and stacking give,").
 			Hint("train one forest or one boosted model, or export and score each member alone")
 	}
-	return g.readEnsemble(at, opts)
+	return g.readEnsemble(at, size)
 }
 
-func unknownOperator(n *onnxNode) error {
+func unknownOperator(n *node) error {
 	return modelfile.Unsupported("this use of the ONNX operator %.60q", n.op).Hint(exportTreesAlone)
 }
 
-func (g *onnxGraph) readEnsemble(at int, opts Options) (*model.Model, error) {
+func (g *Graph) readEnsemble(at int, size modelfile.Size) (*model.Model, error) {
 	n := &g.nodes[at]
 	if len(n.inputs) != 1 || len(n.outputs) == 0 {
 		return nil, modelfile.Damaged("its tree ensemble lacks an input or output")
@@ -45,11 +44,11 @@ func (g *onnxGraph) readEnsemble(at int, opts Options) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := readONNXEnsemble(n)
+	e, err := decodeEnsemble(n)
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBuilder(inputs.features, inputs.names, e.outputs, opts)
+	b, err := assemble.New(inputs.features, inputs.names, e.outputs, size)
 	if err != nil {
 		return nil, err
 	}
@@ -75,19 +74,19 @@ func (g *onnxGraph) readEnsemble(at int, opts Options) (*model.Model, error) {
 }
 
 // fromXGBoost knows the one library whose thresholds all ask whether a value is strictly below them.
-func (e *onnxEnsemble) fromXGBoost() bool {
-	return e.hasMode(onnxBelow) && !e.hasMode(onnxAtMost, onnxAtLeast, onnxAbove)
+func (e *treeEnsemble) fromXGBoost() bool {
+	return e.hasMode(modeBelow) && !e.hasMode(modeAtMost, modeAtLeast, modeAbove)
 }
 
-func (e *onnxEnsemble) hasMode(modes ...onnxMode) bool {
-	return slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return slices.Contains(modes, n.mode) })
+func (e *treeEnsemble) hasMode(modes ...splitMode) bool {
+	return slices.ContainsFunc(e.nodes, func(n treeNode) bool { return slices.Contains(modes, n.mode) })
 }
 
 // dropsMissingDirections recognises skl2onnx's export of a decision tree or a forest. scikit-learn gives
 // each split a direction for missing cells, and the file sends them all one way. Boosted models, which
 // have base values, keep their directions, and so does LightGBM within a pipeline.
-func (g *onnxGraph) dropsMissingDirections(n *onnxNode, e *onnxEnsemble) bool {
+func (g *Graph) dropsMissingDirections(n *node, e *treeEnsemble) bool {
 	name := strings.ToLower(n.name)
 	return g.producer == "skl2onnx" && len(e.base) == 0 && !strings.Contains(name, "gbm") && !e.fromXGBoost() &&
-		!slices.ContainsFunc(e.nodes, func(n onnxTreeNode) bool { return n.missingTrue })
+		!slices.ContainsFunc(e.nodes, func(n treeNode) bool { return n.missingTrue })
 }

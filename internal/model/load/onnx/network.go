@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"cmp"
@@ -8,42 +8,43 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/internal/assemble"
 	"hedgerow/internal/problem"
 )
 
-// maxCells bounds the elements of all the tensors that a graph computes for one row.
-const maxCells = 4_000_000
+// maxElements bounds the elements of all the tensors that a graph computes for one row.
+const maxElements = 4_000_000
 
 // A convolution applies each weight at many places. A graph may expand to a fixed
-// allowance of cells and of weights, and beyond it only in step with its file's size.
+// allowance of elements and of weights, and beyond it only in step with its file's size.
 const (
-	freeCells, cellsPerByte = 500_000, 8
-	freeWeights, weightsPerByte = 4_000_000, 256
+	freeElements, elementsPerByte = 500_000, 8
+	freeWeights, weightsPerByte   = 4_000_000, 256
 )
 
 // A tensor is what a node gives for a batch of one row.
 type tensor struct {
 	dims []int
-	// values is set for a constant, and cells for anything that depends on the row.
-	values []float64
-	cells  []cell
-	whole  bool // of an integer type
+	// values is set for a constant, and elements for anything that depends on the row.
+	values   []float64
+	elements []element
+	whole    bool // of an integer type
 	// texts is set for a list of class labels, whose values are their positions.
 	texts []string
-	// link is set on the output of a final Sigmoid or Softmax. The cells stay the raw scores,
+	// link is set on the output of a final Sigmoid or Softmax. The elements stay the raw scores,
 	// since a link is applied after decryption.
 	link *model.Link
 	// label marks a predicted class, which decryption works out again.
 	label bool
 }
 
-func (t *tensor) size() int { return len(t.values) + len(t.cells) }
+func (t *tensor) size() int { return len(t.values) + len(t.elements) }
 
-func (t *tensor) at(i int) cell {
-	if t.cells == nil {
-		return constantCell(t.values[i])
+func (t *tensor) at(i int) element {
+	if t.elements == nil {
+		return constantElement(t.values[i])
 	}
-	return t.cells[i]
+	return t.elements[i]
 }
 
 func (t *tensor) ints() []int {
@@ -54,13 +55,13 @@ func (t *tensor) ints() []int {
 	return ints
 }
 
-// A tracer runs a graph on cells in place of numbers.
+// A tracer runs a graph on elements in place of numbers.
 type tracer struct {
 	*wiring
 	tensors map[string]*tensor
-	// cells and weights count what the graph has expanded to so far.
-	cells int
-	weights float64
+	// elements and weights count what the graph has expanded to so far.
+	elements int
+	weights  float64
 	// batch is the number of rows that the graph was exported for, or 0 for any.
 	batch int
 	// classifies and classes record what the graph does to predict a class.
@@ -71,7 +72,7 @@ type tracer struct {
 // An operator returns nil for a use that it does not support.
 type operator struct {
 	inputs int // at least
-	apply  func(t *tracer, n *onnxNode, in []*tensor) *tensor
+	apply  func(t *tracer, n *node, in []*tensor) *tensor
 }
 
 var operators = map[string]operator{
@@ -123,7 +124,7 @@ func refuseOperator(op string, known bool) error {
 	return modelfile.Unsupported("the ONNX operator %.60q", op).Hint("%s", remedy)
 }
 
-func (g *onnxGraph) readNetwork(opts Options) (*model.Model, error) {
+func (g *Graph) readNetwork(size modelfile.Size) (*model.Model, error) {
 	for _, n := range g.nodes {
 		if _, known := operators[n.op]; !known {
 			return nil, refuseOperator(n.op, false)
@@ -138,7 +139,7 @@ func (g *onnxGraph) readNetwork(opts Options) (*model.Model, error) {
 		return nil, err
 	}
 	t.wiring = newWiring(features)
-	t.size = opts.size()
+	t.size = size
 	for i := range g.nodes {
 		if t.run(&g.nodes[i]); t.err != nil {
 			return nil, t.err
@@ -148,7 +149,7 @@ func (g *onnxGraph) readNetwork(opts Options) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := newBuilder(features, names, len(scores), opts)
+	b, err := assemble.New(features, names, len(scores), size)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +159,7 @@ func (g *onnxGraph) readNetwork(opts Options) (*model.Model, error) {
 }
 
 // addInputs numbers the features. They have names if each is an input of its own.
-func (t *tracer) addInputs(inputs []onnxValue) (features int, names []string, err error) {
+func (t *tracer) addInputs(inputs []valueInfo) (features int, names []string, err error) {
 	for _, input := range inputs {
 		if t.tensors[input.name] != nil {
 			continue
@@ -176,7 +177,7 @@ func (t *tracer) addInputs(inputs []onnxValue) (features int, names []string, er
 			return 0, nil, err
 		}
 		for i := range width {
-			x.cells = append(x.cells, valueCell(int32(features+i)))
+			x.elements = append(x.elements, valueElement(int32(features+i)))
 		}
 		t.tensors[input.name], t.batch = x, int(input.dims[0])
 		features, names = features+width, append(names, input.name)
@@ -187,7 +188,7 @@ func (t *tracer) addInputs(inputs []onnxValue) (features int, names []string, er
 	return features, names, modelfile.CheckShape(features, 1)
 }
 
-func (t *tracer) run(n *onnxNode) {
+func (t *tracer) run(n *node) {
 	op, in := operators[n.op], make([]*tensor, max(len(n.inputs), 5))
 	for i, name := range n.inputs {
 		if in[i] = t.tensors[name]; in[i] == nil && name != "" {
@@ -215,27 +216,27 @@ func (t *tracer) run(n *onnxNode) {
 }
 
 // build returns a tensor with each element in row-major order, or nil if that would be empty or too large.
-func (t *tracer) build(dims []int, element func(index []int) cell, sources ...*tensor) *tensor {
+func (t *tracer) build(dims []int, elementAt func(index []int) element, sources ...*tensor) *tensor {
 	size := 1
 	for _, dim := range dims {
-		size = int(min(int64(size)*int64(min(max(dim, 0), maxCells+1)), maxCells+1))
+		size = int(min(int64(size)*int64(min(max(dim, 0), maxElements+1)), maxElements+1))
 	}
-	t.cells += size
-	t.fail(modelfile.Within("values in the tensors of one row", t.cells, maxCells))
-	t.fail(t.size.InProportion("values in the tensors of one row", t.cells, freeCells, cellsPerByte))
+	t.elements += size
+	t.fail(modelfile.Within("values in the tensors of one row", t.elements, maxElements))
+	t.fail(t.size.InProportion("values in the tensors of one row", t.elements, freeElements, elementsPerByte))
 	if t.err != nil || size == 0 || len(dims) > maxRank {
 		return nil
 	}
 	out := &tensor{dims: dims, whole: !slices.ContainsFunc(sources, func(x *tensor) bool { return !x.whole })}
-	variable := slices.ContainsFunc(sources, func(x *tensor) bool { return x.cells != nil })
+	variable := slices.ContainsFunc(sources, func(x *tensor) bool { return x.elements != nil })
 	if variable {
-		out.cells = make([]cell, 0, size)
+		out.elements = make([]element, 0, size)
 	}
 	for index := range indexes(dims) {
-		if c := element(index); t.err != nil {
+		if c := elementAt(index); t.err != nil {
 			return nil
 		} else if variable {
-			out.cells = append(out.cells, c)
+			out.elements = append(out.elements, c)
 		} else {
 			out.values = append(out.values, c.powers[0])
 		}
@@ -244,10 +245,10 @@ func (t *tracer) build(dims []int, element func(index []int) cell, sources ...*t
 }
 
 // scores finds the graph's raw scores, and takes a last Sigmoid or Softmax for their link.
-func (t *tracer) scores(outputs []onnxValue) (cells []cell, link model.Link, err error) {
+func (t *tracer) scores(outputs []valueInfo) (elements []element, link model.Link, err error) {
 	var found []*tensor
 	for _, output := range outputs {
-		if x := t.tensors[output.name]; x != nil && !x.label && x.cells != nil {
+		if x := t.tensors[output.name]; x != nil && !x.label && x.elements != nil {
 			found = append(found, x)
 		}
 	}
@@ -255,30 +256,30 @@ func (t *tracer) scores(outputs []onnxValue) (cells []cell, link model.Link, err
 		return nil, link, problem.New(problem.Unsupported, "the ONNX graph has %d outputs of scores", len(found)).
 			Hint("export a network that returns one tensor")
 	}
-	cells, link = found[0].cells, *cmp.Or(found[0].link, &model.Link{Name: model.LinkIdentity})
-	if len(cells) == 2 && t.classifies && link.Name == model.LinkIdentity && cells[0] == cells[1].affine(-1, 1) {
-		cells = cells[1:]
+	elements, link = found[0].elements, *cmp.Or(found[0].link, &model.Link{Name: model.LinkIdentity})
+	if len(elements) == 2 && t.classifies && link.Name == model.LinkIdentity && elements[0] == elements[1].affine(-1, 1) {
+		elements = elements[1:]
 	}
-	squashed := func(c cell) bool { return c == valueCell(c.of) && t.neuron(c.of).Op == model.LinkSigmoid }
-	if found[0].link == nil && !slices.ContainsFunc(cells, func(c cell) bool { return !squashed(c) }) {
-		cells, link.Name = slices.Clone(cells), model.LinkSigmoid
-		for i, c := range cells {
-			cells[i] = t.arguments[c.of]
+	squashed := func(c element) bool { return c == valueElement(c.of) && t.neuron(c.of).Op == model.LinkSigmoid }
+	if found[0].link == nil && !slices.ContainsFunc(elements, func(c element) bool { return !squashed(c) }) {
+		elements, link.Name = slices.Clone(elements), model.LinkSigmoid
+		for i, c := range elements {
+			elements[i] = t.arguments[c.of]
 		}
 	}
 	switch {
-	case len(cells) == 1 && link.Name == model.LinkSigmoid:
+	case len(elements) == 1 && link.Name == model.LinkSigmoid:
 		link.Task = model.Binary
-	case len(cells) > 1 && t.classifies:
+	case len(elements) > 1 && t.classifies:
 		link.Task = model.MultiClass
 	}
 	if link.Task != "" {
 		link.Classes = t.classes
 	}
-	return cells, link, nil
+	return elements, link, nil
 }
 
-func (n *onnxNode) classLabels(texts, ints string) []string {
+func (n *node) classLabels(texts, ints string) []string {
 	labels := n.attributes[texts].strings
 	numbers := n.ints(ints)
 	for _, class := range numbers[:min(len(numbers), modelfile.MaxOutputs+1)] { // one too many is enough to refuse

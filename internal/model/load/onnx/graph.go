@@ -1,4 +1,4 @@
-package load
+package onnx
 
 import (
 	"cmp"
@@ -6,44 +6,45 @@ import (
 	"strings"
 )
 
-type onnxGraph struct {
+// A Graph is a decoded file.
+type Graph struct {
 	producer        string
-	nodes           []onnxNode // each after those that it reads
-	inputs, outputs []onnxValue
-	initializers    map[string]onnxTensor
+	nodes           []node // each after those that it reads
+	inputs, outputs []valueInfo
+	initializers    map[string]storedTensor
 }
 
-type onnxNode struct {
+type node struct {
 	name, op        string
 	inputs, outputs []string
-	attributes      map[string]onnxAttribute
+	attributes      map[string]attributeValue
 }
 
-// An onnxAttribute holds a lone value as a list of one. An absent attribute is empty.
-type onnxAttribute struct {
+// An attributeValue holds a lone value as a list of one. An absent attribute is empty.
+type attributeValue struct {
 	ints    []int64
 	floats  []float64
 	strings []string
-	tensor  onnxTensor
+	tensor  storedTensor
 }
 
-// An onnxTensor holds numbers of any type as float64, in row-major order.
-type onnxTensor struct {
-	element onnxType
+// A storedTensor holds numbers of any type as float64, in row-major order.
+type storedTensor struct {
+	element elementType
 	dims    []int64
 	values  []float64
 	texts   []string // of a tensor of strings, whose values are their positions
 }
 
-// An onnxValue is an input or output of the graph. A dimension that is not fixed is 0.
-type onnxValue struct {
+// A valueInfo is an input or output of the graph. A dimension that is not fixed is 0.
+type valueInfo struct {
 	name    string
-	element onnxType
+	element elementType
 	dims    []int64
 }
 
 // int returns a lone integer attribute.
-func (n *onnxNode) int(name string, absent int64) int64 {
+func (n *node) int(name string, absent int64) int64 {
 	if ints := n.attributes[name].ints; len(ints) > 0 {
 		return ints[0]
 	}
@@ -51,29 +52,29 @@ func (n *onnxNode) int(name string, absent int64) int64 {
 }
 
 // string returns a lone text attribute.
-func (n *onnxNode) string(name, absent string) string {
+func (n *node) string(name, absent string) string {
 	if texts := n.attributes[name].strings; len(texts) > 0 {
 		return texts[0]
 	}
 	return absent
 }
 
-func (n *onnxNode) ints(name string) []int64 { return n.attributes[name].ints }
+func (n *node) ints(name string) []int64 { return n.attributes[name].ints }
 
 // floats returns a list of numbers, whichever of its three forms the attribute takes.
-func (n *onnxNode) floats(name string) []float64 {
+func (n *node) floats(name string) []float64 {
 	a := n.attributes[name]
 	return slices.Concat(a.floats, a.tensor.values, n.attributes[name+"_as_tensor"].tensor.values)
 }
 
 // float returns a lone real attribute.
-func (n *onnxNode) float(name string, absent float64) float64 {
+func (n *node) float(name string, absent float64) float64 {
 	return append(n.floats(name), absent)[0]
 }
 
 // dropConstantOutputs removes the nodes that neither depend on a row nor feed one that does,
 // such as those that list a classifier's labels as an output.
-func (g *onnxGraph) dropConstantOutputs() {
+func (g *Graph) dropConstantOutputs() {
 	variable, needed := map[string]bool{}, map[string]bool{}
 	for _, input := range g.inputs {
 		_, constant := g.initializers[input.name]
@@ -86,7 +87,7 @@ func (g *onnxGraph) dropConstantOutputs() {
 			}
 		}
 	}
-	var kept []onnxNode
+	var kept []node
 	for _, n := range slices.Backward(g.nodes) {
 		if len(n.outputs) == 0 || slices.ContainsFunc(n.outputs, func(name string) bool { return variable[name] || needed[name] }) {
 			kept = append(kept, n)
@@ -100,9 +101,9 @@ func (g *onnxGraph) dropConstantOutputs() {
 }
 
 // foldConstants turns the nodes that only state or rename a constant into initializers.
-func (g *onnxGraph) foldConstants() {
-	g.nodes = slices.DeleteFunc(g.nodes, func(n onnxNode) bool {
-		var value onnxTensor
+func (g *Graph) foldConstants() {
+	g.nodes = slices.DeleteFunc(g.nodes, func(n node) bool {
+		var value storedTensor
 		switch {
 		case len(n.outputs) != 1:
 		case n.op == "Constant":
@@ -117,6 +118,6 @@ func (g *onnxGraph) foldConstants() {
 	})
 }
 
-func (g *onnxGraph) exporter() string {
+func (g *Graph) exporter() string {
 	return strings.ToValidUTF8(cmp.Or(g.producer, "an unnamed exporter"), "?")
 }

@@ -1,40 +1,43 @@
-package load
+// Package assemble turns an importer's nodes into a model's trees.
+//
+// An importer states each split as a [Rule], the library's own decision.
+// A [Builder] reduces it to cuts, and holds the model to the limits on its size.
+package assemble
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
 )
 
-// A node is a leaf, or else a split whose children have the library's own numbers.
-type node struct {
-	leaf        []float64
-	feature     int
-	rule        rule
-	left, right int
+// A Node is a leaf, or else a split whose children have the library's own numbers.
+type Node struct {
+	Leaf        []float64
+	Feature     int
+	Rule        Rule
+	Left, Right int
 }
 
-// A builder turns an importer's nodes into a model's trees.
-type builder struct {
+// A Builder turns an importer's nodes into a model's trees.
+type Builder struct {
 	model.Model
-	size modelfile.Size
+	Size modelfile.Size
 	// lastSeen holds, for each node number, the last tree (counting from 1) that reached it.
 	// It reveals cycles and shared children without being cleared between trees.
 	lastSeen []int
 }
 
-// newBuilder starts a model. Without names, its features bind by position.
-func newBuilder(features int, names []string, outputs int, opts Options) (*builder, error) {
+// New starts a model. Without names, its features bind by position.
+func New(features int, names []string, outputs int, size modelfile.Size) (*Builder, error) {
 	if err := modelfile.CheckShape(features, outputs); err != nil {
 		return nil, err
 	}
 	if len(names) != 0 && len(names) != features {
 		return nil, modelfile.Damaged("it has %d names for %d features", len(names), features)
 	}
-	b := &builder{size: opts.size(), Model: model.Model{Features: make([]model.Feature, features), Base: make([]float64, outputs)}}
+	b := &Builder{Size: size, Model: model.Model{Features: make([]model.Feature, features), Base: make([]float64, outputs)}}
 	for i := range b.Features {
 		name := "Column_" + strconv.Itoa(i)
 		if len(names) != 0 && names[i] != "" && names[i] != name {
@@ -45,17 +48,17 @@ func newBuilder(features int, names []string, outputs int, opts Options) (*build
 	return b, nil
 }
 
-// addTree walks from the root of a tree whose nodes are numbered below count.
+// AddTree walks from the root of a tree whose nodes are numbered below count.
 // Nodes that it does not reach are never looked at. Labels must be set by now.
-func (b *builder) addTree(output, root, count int, at func(id int) (node, error)) error {
-	if err := b.size.AddTree(); err != nil {
+func (b *Builder) AddTree(output, root, count int, at func(id int) (Node, error)) error {
+	if err := b.Size.AddTree(); err != nil {
 		return err
 	}
 	if err := modelfile.Within("nodes", count, modelfile.MaxNodes); err != nil {
 		return err
 	}
 	b.lastSeen = append(b.lastSeen, make([]int, max(count-len(b.lastSeen), 0))...)
-	w := walk{builder: b, at: at, seen: b.lastSeen[:count], tree: model.Tree{Output: output}}
+	w := walk{Builder: b, at: at, seen: b.lastSeen[:count], tree: model.Tree{Output: output}}
 	if _, err := w.copySubtree(root, 0); err != nil {
 		return err
 	}
@@ -64,8 +67,8 @@ func (b *builder) addTree(output, root, count int, at func(id int) (node, error)
 }
 
 type walk struct {
-	*builder
-	at   func(id int) (node, error)
+	*Builder
+	at   func(id int) (Node, error)
 	seen []int
 	tree model.Tree
 }
@@ -75,10 +78,10 @@ func (w *walk) copySubtree(id, depth int) (child int, err error) {
 	if id < 0 || id >= len(w.seen) {
 		return 0, modelfile.Damaged("tree %d refers to a node that it does not have", len(w.Trees))
 	}
-	if w.seen[id] == w.size.Trees {
+	if w.seen[id] == w.Size.Trees {
 		return 0, modelfile.Damaged("tree %d has a cycle or a shared child", len(w.Trees))
 	}
-	w.seen[id] = w.size.Trees
+	w.seen[id] = w.Size.Trees
 	if err := modelfile.Within("levels in a tree", depth, modelfile.MaxDepth); err != nil {
 		return 0, err
 	}
@@ -86,48 +89,32 @@ func (w *walk) copySubtree(id, depth int) (child int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if n.leaf != nil {
-		w.tree.Leaves = append(w.tree.Leaves, n.leaf)
-		return -len(w.tree.Leaves), w.size.AddNode(len(n.leaf))
+	if n.Leaf != nil {
+		w.tree.Leaves = append(w.tree.Leaves, n.Leaf)
+		return -len(w.tree.Leaves), w.Size.AddNode(len(n.Leaf))
 	}
-	if n.feature < 0 || n.feature >= len(w.Features) {
-		return 0, modelfile.Damaged("tree %d splits on feature %d of %d", len(w.Trees), n.feature, len(w.Features))
+	if n.Feature < 0 || n.Feature >= len(w.Features) {
+		return 0, modelfile.Damaged("tree %d splits on feature %d of %d", len(w.Trees), n.Feature, len(w.Features))
 	}
 
-	s := model.Split{Feature: n.feature, MissingLeft: n.rule.left(math.NaN())}
+	s := model.Split{Feature: n.Feature, MissingLeft: n.Rule.Left(math.NaN())}
 	var topLeft bool
-	s.Cuts, topLeft = n.rule.fold(len(w.Features[n.feature].Labels))
+	s.Cuts, topLeft = n.Rule.fold(len(w.Features[n.Feature].Labels))
 	if len(s.Cuts) == 0 { // the split can only ask whether the cell is missing
 		s.Cuts, topLeft = []float64{math.Inf(1)}, !topLeft
 	}
 	if topLeft { // values above every cut go right
-		n.left, n.right, s.MissingLeft = n.right, n.left, !s.MissingLeft
+		n.Left, n.Right, s.MissingLeft = n.Right, n.Left, !s.MissingLeft
 	}
-	if err := w.size.AddNode(len(s.Cuts)); err != nil {
+	if err := w.Size.AddNode(len(s.Cuts)); err != nil {
 		return 0, err
 	}
 	child = len(w.tree.Splits)
 	w.tree.Splits = append(w.tree.Splits, model.Split{})
-	if s.Left, err = w.copySubtree(n.left, depth+1); err != nil {
+	if s.Left, err = w.copySubtree(n.Left, depth+1); err != nil {
 		return 0, err
 	}
-	s.Right, err = w.copySubtree(n.right, depth+1)
+	s.Right, err = w.copySubtree(n.Right, depth+1)
 	w.tree.Splits[child] = s
 	return child, err
-}
-
-func allEqual(want int, counts ...int) bool {
-	return !slices.ContainsFunc(counts, func(n int) bool { return n != want })
-}
-
-// validBounds reports whether bounds cut a list of that length into consecutive runs.
-func validBounds(bounds []int, length int) bool {
-	return len(bounds) == 0 || slices.IsSorted(bounds) && bounds[0] >= 0 && bounds[len(bounds)-1] <= length
-}
-
-func bit(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
