@@ -46,7 +46,7 @@ With --flush-after, Ctrl-C or SIGTERM ends the stream after its last whole row.`
 			return err
 		}
 		options.Progress = s.meter.show
-		ctx = outlast(ctx, &rows, options)
+		ctx = drainOnSignal(ctx, &rows, options)
 		done, err := hedgerow.Encrypt(ctx, schema, key, rows, *out, options)
 		if err != nil {
 			return err

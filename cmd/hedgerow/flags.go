@@ -85,7 +85,7 @@ func (f *encryptFlags) load() (o hedgerow.EncryptOptions, err error) {
 	return o, nil
 }
 
-// readSmall reads enough for any file of types, and so little of any other that its parser refuses it.
+// readSmall reads at most 16 MiB. Any real file of types or of a recipient fits, and a longer one, cut short, fails to parse.
 func readSmall(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, 16<<20)) }
 
 // computeFlags are those that say where scoring runs. The function gives their values.

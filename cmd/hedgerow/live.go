@@ -9,9 +9,10 @@ import (
 	"hedgerow"
 )
 
-// outlast makes a signal end a live stream and not the work, since its rows cannot be read again.
-// It returns the context for that work. A second signal still ends the process.
-func outlast(ctx context.Context, t *hedgerow.Table, o hedgerow.EncryptOptions) context.Context {
+// drainOnSignal makes a signal end a live stream's input, since its rows cannot be read again. It returns a
+// context that ignores the signal, so that the rows already read are still encrypted.
+// A second signal still ends the process.
+func drainOnSignal(ctx context.Context, t *hedgerow.Table, o hedgerow.EncryptOptions) context.Context {
 	if info, err := t.Data.(*os.File).Stat(); o.FlushAfter <= 0 || err != nil || info.Mode().IsRegular() {
 		return ctx
 	}

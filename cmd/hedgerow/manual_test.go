@@ -104,7 +104,8 @@ func runScript(t *testing.T, script []*syntax.Stmt) {
 	for name, source := range map[string]string{
 		"model.txt": "examples/iris/model.txt", "retrained.txt": "examples/iris/model.txt",
 		"rows.csv": "examples/iris/rows.csv", "own-rows.csv": "examples/iris/rows.csv", "expected.csv": "examples/iris/expected.csv",
-		"net.onnx": "internal/model/load/testdata/network-residual-dynamo.onnx",
+		"net.onnx":    "internal/model/load/testdata/network-residual-dynamo.onnx",
+		"claims.json": "examples/tree/model.txt", "policies.csv": "cmd/hedgerow/testdata/policies.csv",
 	} {
 		data, errRead := os.ReadFile(filepath.Join(clone, source))
 		err = cmp.Or(err, errRead, os.WriteFile(filepath.Join(folder, name), data, 0o666))

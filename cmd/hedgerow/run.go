@@ -47,7 +47,7 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 		if file.folder != nil {
 			options.State = file.folder.Path
 		}
-		ctx = outlast(ctx, &rows, options.Encrypt)
+		ctx = drainOnSignal(ctx, &rows, options.Encrypt)
 		done, err := hedgerow.Run(ctx, m, rows, out, options)
 		if err != nil {
 			return err

@@ -48,7 +48,7 @@ func TestScripts(t *testing.T) {
 			return os.WriteFile(filepath.Join(env.WorkDir, "rows.csv"), []byte(tinyTable), 0o666)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "near": near, "flip": flip, "halve": halve, "rows": rows, "await": await, "tidy": tidy, "mode": mode,
+			"exits": exits, "near": near, "flip": flip, "halve": halve, "rows": rows, "await": await, "cleanedup": cleanedUp, "mode": mode,
 		},
 	})
 }
@@ -123,8 +123,8 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Fatalf("%s did not appear", args[0])
 }
 
-// tidy expects no hidden or temporary file.
-func tidy(ts *testscript.TestScript, _ bool, _ []string) {
+// cleanedUp expects no hidden or temporary file.
+func cleanedUp(ts *testscript.TestScript, _ bool, _ []string) {
 	for _, pattern := range []string{".*.hedgerow", ".tmp/*", "*/.*", "*/columns/*/.*"} {
 		if found, _ := filepath.Glob(ts.MkAbs(pattern)); len(found) > 0 {
 			ts.Fatalf("left behind: %v", found)

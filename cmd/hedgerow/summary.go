@@ -16,7 +16,7 @@ type summaryFacts struct {
 	Seconds float64 `json:"seconds"`
 }
 
-// summarize finishes such a command. The sentence gets its ending here.
+// summarize finishes such a command. It adds the time taken, and any warnings, to the sentence that format starts.
 func (s *session) summarize(done hedgerow.Summary, out, format string, args ...any) error {
 	took := time.Since(s.started)
 	text := fmt.Sprintf(format, args...) + " in " + span(took) + "."

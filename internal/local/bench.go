@@ -64,7 +64,8 @@ type bench struct {
 	timings []Timing
 }
 
-// measure times work, which does a share of what the rows need and moves so many bytes for all of them.
+// measure times work and adds a line for it. Work returns what share of the block's job it did, by which
+// the time is scaled, and how many bytes the whole job moves.
 func (b *bench) measure(name string, work func() (share float64, bytes int64, err error)) error {
 	debug.FreeOSMemory()
 	peak, start := watchMemory(), time.Now()

@@ -72,7 +72,8 @@ func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error
 	}
 	c.Client = jobs.NewClient(conns[jobs.Submitter])
 
-	// A cluster waits for its operator to make room, but here the only one who could is waiting for the command.
+	// A real cluster waits out a full disk, for its operator to make room. Here the user is waiting for this
+	// very command, so a full disk fails the job at once.
 	open := config.Open.Watch(func(err error) {
 		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
 			conns[jobs.Submitter].Abandon(err)

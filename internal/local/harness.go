@@ -69,8 +69,8 @@ func (h harness) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err 
 // rehearsal is how long a circuit is run for.
 const rehearsal = time.Second
 
-// rehearse returns a block's seconds. It runs the start of the program on one upload for every plane,
-// and scales that by the cost model. A first run takes the memory and prepares the keys.
+// rehearse estimates the seconds that a block takes. It runs the start of the program, with the same ciphertext
+// for every plane, and scales the time by the cost model. An untimed run first takes the memory and prepares the keys.
 func (h harness) rehearse(ctx context.Context, program *ir.Program, fresh []byte, threads int) (seconds float64, err error) {
 	run := func(enough func(share float64) bool) (float64, error) {
 		return runUntil(ctx, enough, func(ctx context.Context, progress func(float64)) error {

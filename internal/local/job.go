@@ -22,7 +22,7 @@ type Job struct {
 // circuitMemory is what a worker with these limits gives to one task's ciphertexts.
 func (j Job) circuitMemory() int64 { return worker.TaskMemory(WorkerMemory(j.Memory)) }
 
-// A Recoder turns rows as a model's own schema takes them into rows as the model does.
+// A Recoder renumbers a row's categories, from the order of labels in the model's schema to the model's own.
 type Recoder []layout.Recoding
 
 // NewRecoder takes a layout of the model's own schema.

@@ -29,12 +29,12 @@ func NewScoreWriter(to io.Writer, name string, raw bool, id string, link model.L
 
 // NewDecryptedWriter is [NewWriter] for a result, and drops the digits below its precision.
 func NewDecryptedWriter(to io.Writer, name string, raw bool, r *owner.Reader) (*ScoreWriter, error) {
-	var steps []float64
+	var resolutions []float64
 	for _, output := range r.Result.Outputs {
-		steps = append(steps, output.Step)
+		resolutions = append(resolutions, output.Step)
 	}
-	w, err := NewScoreWriter(to, name, raw, r.IDName, r.Result.Link, len(steps))
-	w.digits = newTrimmer(steps)
+	w, err := NewScoreWriter(to, name, raw, r.IDName, r.Result.Link, len(resolutions))
+	w.digits = newTrimmer(resolutions)
 	return w, err
 }
 

@@ -16,11 +16,11 @@ type trimmer struct {
 	moved, blurs []float64
 }
 
-func newTrimmer(steps []float64) *trimmer {
-	return &trimmer{steps, make([]float64, len(steps)), make([]float64, len(steps))}
+func newTrimmer(resolutions []float64) *trimmer {
+	return &trimmer{resolutions, make([]float64, len(resolutions)), make([]float64, len(resolutions))}
 }
 
-// trim rounds each of a row's scores by as much as one step in the raw scores would move it,
+// trim rounds each of a row's scores by as much as the raw scores' resolution would move it,
 // so that a probability near 0 or 1 keeps the digits that tell it from its neighbours.
 func (t *trimmer) trim(link model.Link, raw, scores []float64) {
 	floats.AddTo(t.blurs, raw, t.resolutions)

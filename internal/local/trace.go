@@ -27,7 +27,7 @@ type Trace struct {
 // strayDrift is far above the noise of any precision class, and far below a wrong branch.
 const strayDrift = 0.01
 
-// Follow traces some rows, which are as the layout takes them.
+// Follow traces some rows, whose categories are numbered as in the layout's schema.
 func Follow(ctx context.Context, j Job, layout *layout.Layout, rows [][]float64) (Trace, error) {
 	plan, program, err := j.compile(layout)
 	if err != nil {
