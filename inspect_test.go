@@ -23,7 +23,7 @@ func TestTheWorkedExampleShowsTheRealCircuit(t *testing.T) {
 	if info, err := m.Inspect(); err != nil || info.Trees != 1 || info.Splits != 2 {
 		t.Errorf("the model is %+v, %v", info, err)
 	}
-	rows := hedgerow.Table{Data: strings.NewReader(read("examples/tree/rows.csv"))}
+	rows := hedgerow.Table{Data: strings.NewReader(read("examples/tree/rows.csv")), ID: "id"}
 	f, err := hedgerow.Estimate(t.Context(), m, rows, hedgerow.RunOptions{})
 	if err != nil {
 		t.Fatal(err)
