@@ -103,7 +103,12 @@ func Assist(ctx context.Context, key *Key, datasetLocation, resultLocation strin
 		}
 		defer conn.Close()
 	}
-	whole, err := assistant.Run(ctx, conn, o.threads(), func(busy bool, trouble error) {
+	notifier, err := jobs.NewAssistantNotifier(conn, assistant.Exchange())
+	if err != nil {
+		return Summary{}, err
+	}
+	defer notifier.Close()
+	whole, err := assistant.Run(ctx, notifier, o.threads(), func(busy bool, trouble error) {
 		progress := Progress{Stage: "waiting"}
 		if busy {
 			progress.Stage = "answering"

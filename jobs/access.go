@@ -148,3 +148,13 @@ func RemoveAll(ctx context.Context, store storage.Store, folder string) error {
 	}
 	return markOutage(storage.RemoveAll(ctx, store, folder))
 }
+
+// Guard returns an opener that refuses a location which is not on the list. An empty list refuses none.
+func (a AllowList) Guard(open Opener) Opener {
+	return func(location string) (storage.Store, error) {
+		if err := a.Check(location); err != nil && len(a) > 0 {
+			return nil, err
+		}
+		return open.Open(location)
+	}
+}

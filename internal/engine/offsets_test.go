@@ -115,7 +115,7 @@ func TestOffsetsOnASealedModel(t *testing.T) {
 	}
 	var assisting sync.WaitGroup
 	assisting.Go(func() {
-		must(must(owner.NewAssistant(ctx, in.Dataset, in.Result, key)).Run(ctx, nil, 1, func(bool, error) {}))
+		must(must(owner.NewAssistant(ctx, in.Dataset, in.Result, key)).Run(ctx, &jobs.Notifier{}, 1, func(bool, error) {}))
 	})
 	scorer := must(engine.Engine{}.Open(ctx, in))
 	sums := must(scorer.Evaluate(ctx, 0, scorer.Whole(), resources))

@@ -18,6 +18,7 @@ type sealedScorer struct {
 	*scorer
 	// task has all that the job's tasks share.
 	task sealed.Task
+	conn *jobs.Conn
 }
 
 func openSealed(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
@@ -31,7 +32,7 @@ func openSealed(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 				Hint("keep sealed models, datasets and results apart")
 		}
 	}
-	s := &sealedScorer{task: sealed.Task{Model: m, Conn: in.Conn}}
+	s := &sealedScorer{task: sealed.Task{Model: m}, conn: in.Conn}
 	if s.task.Store, err = in.Open.Open(m.Header.Location); err != nil {
 		return nil, err
 	}
@@ -49,6 +50,7 @@ func openSealed(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 		return nil, err
 	}
 	s.task.Dataset, s.task.Keys, s.task.Exchange = s.dataset, s.keys, sealed.NewExchange(uncached, &s.dataset.Origin, in.ResultLocation)
+	s.task.Exchange.RemoveAll = jobs.RemoveAll
 	s.task.Awaited = fmt.Sprintf("no answers from the data owner, who must run: hedgerow assist --key FILE --dataset %s --result %s", in.Dataset.Location(), in.ResultLocation)
 	return s, nil
 }
@@ -68,8 +70,14 @@ func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, 
 		return nil, err
 	}
 	sums, err := s.onBlock(ctx, block, func(backend ckks.Backend) ([][]byte, error) {
+		notifier, err := jobs.NewWorkerNotifier(s.conn, s.task.Exchange.Name)
+		if err != nil {
+			return nil, err
+		}
+		defer notifier.Close()
 		task := s.task
-		task.Commit, task.Backend, task.Use = commit, backend, use
+		task.Commit, task.Backend, task.Threads = commit, backend, use.Threads
+		task.Notifier, task.Observer = notifier, observer{use}
 		return task.Run(ctx, part.Terms, program)
 	})
 	if err != nil {
@@ -89,4 +97,25 @@ func (s *sealedScorer) Merge(ctx context.Context, block int, parts []jobs.Part, 
 func (s *sealedScorer) Finish(ctx context.Context) error {
 	_ = s.task.Exchange.Clear(ctx) // and assist gets what this misses
 	return s.scorer.Finish(ctx)
+}
+
+// An observer passes a sealed task's news to those of the worker's callbacks that are set.
+type observer struct{ use jobs.Resources }
+
+func (o observer) Progress(share float64) {
+	if o.use.Progress != nil {
+		o.use.Progress(share)
+	}
+}
+
+func (o observer) Waiting(what string) {
+	if o.use.Waiting != nil {
+		o.use.Waiting(what)
+	}
+}
+
+func (o observer) Answered() {
+	if o.use.Answered != nil {
+		o.use.Answered()
+	}
 }

@@ -16,7 +16,6 @@ import (
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
-	"hedgerow/jobs"
 	"hedgerow/storage"
 )
 
@@ -45,14 +44,12 @@ func NewAssistant(ctx context.Context, data, result storage.Store, key *Key) (*A
 	return &Assistant{Dataset: d, result: result, exchange: sealed.NewExchange(data, &d.Origin, result.Location()), secret: secret.lattice}, nil
 }
 
+// Exchange is the name under which the job's two sides notify each other.
+func (a *Assistant) Exchange() string { return a.exchange.Name }
+
 // Run answers until the result is complete, and rides out every passing fault. It tells
-// watch, now and then, whether there are questions, and any fault. Without a connection it only polls storage.
-func (a *Assistant) Run(ctx context.Context, conn *jobs.Conn, threads int, watch func(busy bool, trouble error)) (*dataset.Manifest, error) {
-	bell, err := jobs.NewBell(conn, jobs.AnswersPrefix+a.exchange.Name, jobs.QuestionsPrefix+a.exchange.Name)
-	if err != nil {
-		return nil, err
-	}
-	defer bell.Close()
+// watch, now and then, whether there are questions, and any fault.
+func (a *Assistant) Run(ctx context.Context, notifier sealed.Notifier, threads int, watch func(busy bool, trouble error)) (*dataset.Manifest, error) {
 	answerers := make(chan *answerer, threads)
 	for range threads {
 		encryptor, err := a.secret.NewEncryptor("")
@@ -64,7 +61,7 @@ func (a *Assistant) Run(ctx context.Context, conn *jobs.Conn, threads int, watch
 	for busy := time.Now(); ; {
 		whole, err := a.finished(ctx)
 		if whole != nil {
-			_ = a.exchange.Clear(ctx) // an answer may have landed after the cloud's own tidying
+			_ = a.exchange.Clear(ctx) // an answer may have landed after the cloud's own cleanup
 			return whole, nil
 		}
 		var batches []sealed.Batch
@@ -72,14 +69,14 @@ func (a *Assistant) Run(ctx context.Context, conn *jobs.Conn, threads int, watch
 			batches, err = a.exchange.Unanswered(ctx)
 		}
 		if err == nil {
-			err = a.answerAll(ctx, batches, answerers, bell)
+			err = a.answerAll(ctx, batches, answerers, notifier)
 		}
 		if problem.KindOf(err) != "" || ctx.Err() != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		if watch(len(batches) > 0, err); err == nil && len(batches) > 0 {
 			busy = time.Now()
-		} else if err := bell.Wait(ctx, time.Since(busy)); err != nil {
+		} else if err := sealed.AwaitNotice(ctx, notifier, time.Since(busy)); err != nil {
 			return nil, err
 		}
 	}
@@ -112,13 +109,13 @@ type answerer struct {
 // batchesPerLook keeps the list fresh, so that new questions do not wait behind a dead worker's.
 const batchesPerLook = 8
 
-func (a *Assistant) answerAll(ctx context.Context, batches []sealed.Batch, answerers chan *answerer, bell *jobs.Bell) error {
+func (a *Assistant) answerAll(ctx context.Context, batches []sealed.Batch, answerers chan *answerer, notifier sealed.Notifier) error {
 	var group errgroup.Group
 	for _, batch := range batches[:min(len(batches), batchesPerLook*cap(answerers))] {
 		tools := <-answerers
 		group.Go(func() error {
 			defer func() { answerers <- tools }()
-			defer bell.Ring()
+			defer notifier.Notify()
 			switch err := a.answer(ctx, batch, tools); {
 			case errors.Is(err, fs.ErrNotExist): // its worker has given up
 				return nil

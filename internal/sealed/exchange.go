@@ -2,6 +2,7 @@ package sealed
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"regexp"
@@ -11,7 +12,6 @@ import (
 	"hedgerow/internal/dataset"
 
 	"hedgerow/internal/layout"
-	"hedgerow/jobs"
 	"hedgerow/storage"
 )
 
@@ -19,7 +19,10 @@ import (
 // Below it, each attempt at a task has a folder of its own, within that of its block.
 type Exchange struct {
 	// Name follows from the dataset's id and the result's location, to which one job writes at a time.
-	Name    string
+	Name string
+	// RemoveAll deletes a folder. It is [storage.RemoveAll], unless the store's wrapper has its own.
+	RemoveAll func(ctx context.Context, store storage.Store, folder string) error
+
 	store   storage.Store
 	dataset string
 	layout  *layout.Layout
@@ -27,7 +30,8 @@ type Exchange struct {
 
 // NewExchange takes the dataset's store, without any cache.
 func NewExchange(store storage.Store, origin *dataset.Origin, resultLocation string) *Exchange {
-	return &Exchange{jobs.Digest(fmt.Appendf(nil, "%q %q", origin.ID, resultLocation))[:20], store, origin.ID, origin.Layout}
+	name := fmt.Sprintf("%.10x", sha256.Sum256(fmt.Appendf(nil, "%q %q", origin.ID, resultLocation)))
+	return &Exchange{Name: name, RemoveAll: storage.RemoveAll, store: store, dataset: origin.ID, layout: origin.Layout}
 }
 
 var exchangedName = regexp.MustCompile(`^(exchange/[0-9a-f]{20}/\d+/[A-Z2-7]{26})/(questions|answers)/(\d{7})$`)
@@ -58,12 +62,12 @@ type Batch struct {
 
 // Unanswered lists the questions that wait, newest first: the oldest may be those of a worker that has died.
 func (e *Exchange) Unanswered(ctx context.Context) ([]Batch, error) {
-	batches, _, err := e.survey(ctx, e.folder())
+	batches, _, err := e.list(ctx, e.folder())
 	return batches, err
 }
 
-// survey returns the batches in a folder that have no answers, and how many have.
-func (e *Exchange) survey(ctx context.Context, folder string) (unanswered []Batch, answered int, err error) {
+// list returns the batches in a folder that have no answers, and how many have.
+func (e *Exchange) list(ctx context.Context, folder string) (unanswered []Batch, answered int, err error) {
 	objects, err := e.store.List(ctx, folder)
 	present := make(map[string]bool, len(objects))
 	for _, object := range objects {
@@ -87,8 +91,8 @@ func (e *Exchange) survey(ctx context.Context, folder string) (unanswered []Batc
 
 // ClearBlock removes what dead workers left of a block that is now scored.
 func (e *Exchange) ClearBlock(ctx context.Context, block int) error {
-	return jobs.RemoveAll(ctx, e.store, e.blockFolder(block))
+	return e.RemoveAll(ctx, e.store, e.blockFolder(block))
 }
 
 // Clear removes all that is left of an exchange whose job is done.
-func (e *Exchange) Clear(ctx context.Context) error { return jobs.RemoveAll(ctx, e.store, e.folder()) }
+func (e *Exchange) Clear(ctx context.Context) error { return e.RemoveAll(ctx, e.store, e.folder()) }

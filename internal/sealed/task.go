@@ -18,7 +18,6 @@ import (
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/problem"
-	"hedgerow/jobs"
 	"hedgerow/storage"
 )
 
@@ -35,19 +34,29 @@ type Task struct {
 	Exchange *Exchange
 	Keys     *ckks.Keys
 	Backend  ckks.Backend
-	// Conn may be nil.
-	Conn *jobs.Conn
-	Use  jobs.Resources
+	Threads  int
+	Notifier Notifier
+	Observer Observer
 	// Awaited is what the task says that it waits for, while no answers come.
 	Awaited string
+}
+
+// An Observer follows a running task.
+type Observer interface {
+	// Progress is told the finished share of the task, from 0 to 1.
+	Progress(share float64)
+	// Waiting is told what holds the task up, and "" when nothing does.
+	Waiting(what string)
+	// Answered is called whenever more answers have arrived.
+	Answered()
 }
 
 // The shares of a task's time that have passed when all questions are out, and when all answers are in.
 const askedShare, answeredShare = 0.4, 0.5
 
 const (
-	// patience is how long answers may fail to come before the task says so.
-	patience = 3 * time.Second
+	// answerTimeout is how long answers may fail to come before the task says so.
+	answerTimeout = 3 * time.Second
 	// keptColumns spares reading a column again for each of its nodes.
 	keptColumns = 512
 )
@@ -58,7 +67,6 @@ type round struct {
 	*Task
 	Attempt
 	folder string
-	bell   *jobs.Bell
 	// first is the number of the first node. The lists below go by a node's number less first.
 	first     int
 	places    []int
@@ -76,16 +84,12 @@ func (t *Task) newRound(trees circuit.Span) *round {
 }
 
 // Run asks about every node of some trees, waits for the answers, and evaluates the trees' program on them.
-func (t *Task) Run(ctx context.Context, trees circuit.Span, program *ir.Program) (_ [][]byte, err error) {
+func (t *Task) Run(ctx context.Context, trees circuit.Span, program *ir.Program) ([][]byte, error) {
 	r := t.newRound(trees)
-	if r.bell, err = jobs.NewBell(t.Conn, jobs.QuestionsPrefix+t.Exchange.Name, jobs.AnswersPrefix+t.Exchange.Name); err != nil {
-		return nil, err
-	}
-	defer r.bell.Close()
 	defer func() {
-		tidy, cancel := dataset.CleanupContext(ctx)
+		cleanup, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
-		_ = jobs.RemoveAll(tidy, t.Exchange.store, r.folder) // merging the block gets what this misses
+		_ = t.Exchange.RemoveAll(cleanup, t.Exchange.store, r.folder) // merging the block gets what this misses
 	}()
 	if err := r.ask(ctx); err != nil {
 		return nil, err
@@ -94,16 +98,12 @@ func (t *Task) Run(ctx context.Context, trees circuit.Span, program *ir.Program)
 		return nil, err
 	}
 	return exec.Run(ctx, program, t.Backend, exec.RunOptions{
-		Threads: t.Use.Threads, Fetch: r.fetch, Vector: r.signs, Damaged: r.damaged, Progress: r.progress(answeredShare, 1),
+		Threads: t.Threads, Fetch: r.fetch, Vector: r.signs, Damaged: r.damaged, Progress: r.progress(answeredShare, 1),
 	})
 }
 
 func (r *round) progress(from, to float64) func(share float64) {
-	return func(share float64) {
-		if r.Use.Progress != nil {
-			r.Use.Progress(from + share*(to-from))
-		}
-	}
+	return func(share float64) { r.Observer.Progress(from + share*(to-from)) }
 }
 
 // ask works in the shuffled order, so that not even the objects' times give the true one away.
@@ -139,8 +139,8 @@ func (r *round) ask(ctx context.Context) error {
 			return nil
 		}, nil
 	}
-	return r.Questions.Fill(ctx, len(nodes), r.Use.Threads, start, func(share float64) {
-		r.bell.Ring()
+	return r.Questions.Fill(ctx, len(nodes), r.Threads, start, func(share float64) {
+		r.Notifier.Notify()
 		r.progress(0, askedShare)(share)
 	})
 }
@@ -170,15 +170,10 @@ var errLost = errors.New("a question or an answer was lost or damaged on its way
 
 // await returns once every question has its answer, however long the data owner stays away.
 func (r *round) await(ctx context.Context) error {
-	waiting := func(what string) {
-		if r.Use.Waiting != nil {
-			r.Use.Waiting(what)
-		}
-	}
-	defer waiting("")
+	defer r.Observer.Waiting("")
 	objects, seen, moved := dataset.ArrayObjects(len(r.places)), 0, time.Now()
 	for {
-		unanswered, answered, err := r.Exchange.survey(ctx, r.folder)
+		unanswered, answered, err := r.Exchange.list(ctx, r.folder)
 		switch {
 		case err != nil || answered == objects:
 			return err
@@ -186,15 +181,13 @@ func (r *round) await(ctx context.Context) error {
 			return errLost
 		case answered > seen:
 			seen, moved = answered, time.Now()
-			waiting("")
-			if r.Use.Answered != nil {
-				r.Use.Answered()
-			}
+			r.Observer.Waiting("")
+			r.Observer.Answered()
 			r.progress(askedShare, answeredShare)(float64(answered) / float64(objects))
-		case time.Since(moved) > patience:
-			waiting(r.Awaited)
+		case time.Since(moved) > answerTimeout:
+			r.Observer.Waiting(r.Awaited)
 		}
-		if err := r.bell.Wait(ctx, time.Since(moved)); err != nil {
+		if err := AwaitNotice(ctx, r.Notifier, time.Since(moved)); err != nil {
 			return err
 		}
 	}
