@@ -32,7 +32,7 @@ const (
 // Config describes a coordinator. It needs Conn, Engine and Work.
 type Config struct {
 	Conn   *jobs.Conn
-	Engine jobs.Engine
+	Engine jobs.CoordinatorEngine
 	// Work is the location of the cluster's private files.
 	Work string
 	// Allow is where datasets and results may be. By default it is [jobs.Around] Work.

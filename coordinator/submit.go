@@ -91,10 +91,10 @@ func (t *term) openScorer(ctx context.Context, model []byte, spec jobs.Spec) (jo
 	if err != nil {
 		return nil, err
 	}
-	return t.Engine.Open(ctx, jobs.Inputs{
-		Model: model, Dataset: dataset, Result: result, Label: spec.Label, Backend: spec.Backend,
+	return t.Engine.OpenScorer(ctx, jobs.Inputs{
+		Model: model, Dataset: dataset, Label: spec.Label, Backend: spec.Backend,
 		Open: t.Allow.Guard(t.Open), ResultLocation: spec.Result,
-	})
+	}, result)
 }
 
 func (t *term) retry(j *job, token string) (jobs.Reply, error) {

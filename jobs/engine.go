@@ -10,37 +10,61 @@ import (
 // An Engine does the arithmetic and knows the stored formats. The coordinator and
 // the workers decide only what runs when, and know nothing of trees or layers.
 type Engine interface {
-	// Open binds a model to a dataset, and refuses a pair that does not fit.
-	Open(ctx context.Context, in Inputs) (Scorer, error)
+	CoordinatorEngine
+	WorkerEngine
+}
+
+// A CoordinatorEngine is the half of an [Engine] that splits blocks and writes results.
+type CoordinatorEngine interface {
+	// OpenScorer binds a model to a dataset and a result, and refuses any that do not belong together.
+	OpenScorer(ctx context.Context, in Inputs, result storage.Store) (Scorer, error)
 	// InDataset reports whether a dataset has objects of this name. Deleting one spares all others.
 	InDataset(name string) bool
-	// Grown reports whether a dataset has more than so many blocks, or is closed. It is far cheaper than Open.
+	// Grown reports whether a dataset has more than so many blocks, or is closed. It is far cheaper than OpenScorer.
 	Grown(ctx context.Context, dataset storage.Store, datasetID string, blocks int) (bool, error)
 }
 
-// Inputs is what an [Engine] needs for one job.
+// A WorkerEngine is the half of an [Engine] that computes partial sums. It never opens a result.
+type WorkerEngine interface {
+	// OpenEvaluator binds a model to a dataset, and refuses a pair that does not fit.
+	// A sealed model's questions are announced on conn, unless it is nil.
+	OpenEvaluator(ctx context.Context, in Inputs, conn *Conn) (Evaluator, error)
+}
+
+// Inputs is what both halves of an [Engine] need for one job.
 type Inputs struct {
 	// Model is opaque to the cluster. It stays under the work location.
 	Model   []byte
 	Dataset storage.Store
-	// Result is nil on a worker.
-	Result  storage.Store
 	Label   string
 	Backend string
 
-	// A sealed model needs the rest. Open reaches its ciphertexts, within the allowed
-	// locations and with no cache. Conn is set on a worker.
+	// A sealed model needs the rest. Open reaches its ciphertexts, within the allowed locations and with no cache.
 	Open           Opener
 	ResultLocation string
-	Conn           *Conn
 }
 
-// A Scorer works on one job. Its methods may run concurrently, and each may run twice.
-type Scorer interface {
+// A Binding is a model bound to a dataset.
+type Binding interface {
 	// DatasetID is that of the dataset which was opened.
 	DatasetID() string
 	// Plan is a fingerprint of the arithmetic. Partial sums may be added only if their plans are equal.
 	Plan() string
+}
+
+// An Evaluator does a worker's share of one job. Its methods may run concurrently, and each may run twice.
+type Evaluator interface {
+	Binding
+	// Evaluate returns the encrypted partial sum of one part of one block. It fits the work
+	// into the memory that it is given, or refuses it: no split would help.
+	Evaluate(ctx context.Context, block int, part Part, use Resources) ([]byte, error)
+}
+
+// A Scorer does the coordinator's share of one job. Its methods may run concurrently, and each may run twice.
+type Scorer interface {
+	Binding
+	// AsEvaluator shares the loaded model and keys with a worker in the same process.
+	AsEvaluator() Evaluator
 	// Recall takes the blocks that an earlier Scorer of the job surveyed, to spare reading them again.
 	Recall(blocks []Block)
 	// Survey reports which blocks have landed and which are in the result.
@@ -49,9 +73,6 @@ type Scorer interface {
 	Whole() Part
 	// Split tiles Whole into about want parts.
 	Split(want int) []Part
-	// Evaluate returns the encrypted partial sum of one part of one block. It fits the work
-	// into the memory that it is given, or refuses it: no split would help.
-	Evaluate(ctx context.Context, block int, part Part, use Resources) ([]byte, error)
 	// Merge adds a block's partial sums and stores the block in the result.
 	Merge(ctx context.Context, block int, parts []Part, sums [][]byte) error
 	// Finish marks the result complete, once every block is in it.

@@ -9,8 +9,8 @@ import (
 
 // An openJob is kept between a job's tasks, with its keys, its programs and its connections to storage.
 type openJob struct {
-	scorer jobs.Scorer
-	work   jobs.Work
+	evaluator jobs.Evaluator
+	work      jobs.Work
 }
 
 // evaluate computes a task's partial sum and stores it.
@@ -22,10 +22,10 @@ func (w *worker) evaluate(ctx context.Context, task jobs.Task, use jobs.Resource
 	if err != nil {
 		return err
 	}
-	if job.scorer.Plan() != task.Plan {
+	if job.evaluator.Plan() != task.Plan {
 		return errOtherPlan
 	}
-	sum, err := job.scorer.Evaluate(ctx, task.Block, task.Part, use)
+	sum, err := job.evaluator.Evaluate(ctx, task.Block, task.Part, use)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (w *worker) open(ctx context.Context, task jobs.Task) (job openJob, err err
 	if job.work, err = jobs.OpenWork(w.Open, task.Work); err != nil {
 		return job, err
 	}
-	if job.scorer, err = w.openScorer(ctx, job.work, task); err != nil {
+	if job.evaluator, err = w.openEvaluator(ctx, job.work, task); err != nil {
 		w.evicted(task.Job, job)
 		return job, err
 	}
@@ -57,8 +57,8 @@ func (w *worker) admit(task jobs.Task) error {
 	return w.Allow.Check(task.Work, task.Job.Dataset)
 }
 
-// openScorer makes sure that the model and the dataset are the ones that the job's id stands for.
-func (w *worker) openScorer(ctx context.Context, work jobs.Work, task jobs.Task) (jobs.Scorer, error) {
+// openEvaluator makes sure that the model and the dataset are the ones that the job's id stands for.
+func (w *worker) openEvaluator(ctx context.Context, work jobs.Work, task jobs.Task) (jobs.Evaluator, error) {
 	job := task.Job
 	model, err := work.Model(ctx, job.ID)
 	if err != nil {
@@ -74,14 +74,14 @@ func (w *worker) openScorer(ctx context.Context, work jobs.Work, task jobs.Task)
 	if w.Cache != nil {
 		dataset = w.Cache.Wrap(dataset, job.ID)
 	}
-	scorer, err := w.Engine.Open(ctx, jobs.Inputs{
+	evaluator, err := w.Engine.OpenEvaluator(ctx, jobs.Inputs{
 		Model: model, Dataset: dataset, Label: job.Label, Backend: job.Backend,
-		Open: task.Allow.Guard(w.Allow.Guard(w.Open)), ResultLocation: job.Result, Conn: w.Conn,
-	})
+		Open: task.Allow.Guard(w.Allow.Guard(w.Open)), ResultLocation: job.Result,
+	}, w.Conn)
 	if err != nil {
 		return nil, err
 	}
-	return scorer, job.CheckDataset(scorer.DatasetID())
+	return evaluator, job.CheckDataset(evaluator.DatasetID())
 }
 
 func (w *worker) evicted(job jobs.Job, _ openJob) {

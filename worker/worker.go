@@ -43,7 +43,7 @@ const DefaultStall = 15 * time.Minute
 // Config describes a worker. It needs Conn and Engine.
 type Config struct {
 	Conn   *jobs.Conn
-	Engine jobs.Engine
+	Engine jobs.WorkerEngine
 	// Threads and Memory are the container's limits if they are zero.
 	Threads int
 	Memory  int64
@@ -70,7 +70,7 @@ func MemoryLimit() int64 {
 	return int64(total)
 }
 
-// TaskMemory is a task's share of a worker's memory. The last quarter is for kept scorers, and for garbage between collections.
+// TaskMemory is a task's share of a worker's memory. The last quarter is for kept evaluators, and for garbage between collections.
 func TaskMemory(memory int64) int64 { return memory / 4 * 3 }
 
 type worker struct {

@@ -153,14 +153,14 @@ func (c *Cluster) run(conn *jobs.Conn, run func(context.Context) error) *Role {
 
 // Coordinator starts one, completing its configuration.
 func (c *Cluster) Coordinator(config coordinator.Config) *Role {
-	config.Conn, config.Engine, config.Work, config.Log = c.Connect(jobs.CoordinatorRole), cmp.Or[jobs.Engine](config.Engine, c.Engine), c.Work, c.log
+	config.Conn, config.Engine, config.Work, config.Log = c.Connect(jobs.CoordinatorRole), cmp.Or[jobs.CoordinatorEngine](config.Engine, c.Engine), c.Work, c.log
 	config.Lease = cmp.Or(config.Lease, Lease)
 	return c.run(config.Conn, func(ctx context.Context) error { return coordinator.Run(ctx, config) })
 }
 
 // Worker starts one, completing its configuration.
 func (c *Cluster) Worker(config worker.Config) *Role {
-	config.Conn, config.Engine, config.Log = c.Connect(jobs.WorkerRole), cmp.Or[jobs.Engine](config.Engine, c.Engine), c.log
+	config.Conn, config.Engine, config.Log = c.Connect(jobs.WorkerRole), cmp.Or[jobs.WorkerEngine](config.Engine, c.Engine), c.log
 	return c.run(config.Conn, func(ctx context.Context) error { return worker.Run(ctx, config) })
 }
 

@@ -38,7 +38,7 @@ type Engine struct {
 	Before func(context.Context, Attempt) error
 	// Plan stands for the release. Each plan encodes its sums differently, so adding those of two is wrong.
 	Plan string
-	// Opens, Polls and Attempts count the calls of Open, Grown and Evaluate.
+	// Opens, Polls and Attempts count the calls of open, Grown and Evaluate.
 	Opens, Polls, Attempts atomic.Int64
 	// Scorers counts those that the garbage collector has not freed.
 	Scorers atomic.Int64
@@ -69,14 +69,24 @@ func (e *Engine) Grown(ctx context.Context, dataset storage.Store, datasetID str
 	return string(id) != datasetID || slices.ContainsFunc(objects, isNew), err
 }
 
-// Open implements [jobs.Engine]. It refuses an empty model.
-func (e *Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
+// OpenEvaluator implements [jobs.Engine].
+func (e *Engine) OpenEvaluator(ctx context.Context, in jobs.Inputs, _ *jobs.Conn) (jobs.Evaluator, error) {
+	return e.open(ctx, in, nil)
+}
+
+// OpenScorer implements [jobs.Engine].
+func (e *Engine) OpenScorer(ctx context.Context, in jobs.Inputs, result storage.Store) (jobs.Scorer, error) {
+	return e.open(ctx, in, result)
+}
+
+// open refuses an empty model.
+func (e *Engine) open(ctx context.Context, in jobs.Inputs, result storage.Store) (*scorer, error) {
 	e.Opens.Add(1)
 	if len(in.Model) == 0 {
 		return nil, problem.New(problem.BadInput, "the model is empty").Hint("train it")
 	}
 	id, err := in.Dataset.Get(ctx, "header", 100)
-	opened := &scorer{e, in, string(id)}
+	opened := &scorer{e, in, result, string(id)}
 	e.Scorers.Add(1)
 	runtime.AddCleanup(opened, func(e *Engine) { e.Scorers.Add(-1) }, e)
 	return opened, err
@@ -85,6 +95,7 @@ func (e *Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) 
 type scorer struct {
 	engine *Engine
 	jobs.Inputs
+	result    storage.Store
 	datasetID string
 }
 
@@ -94,14 +105,13 @@ func (s *scorer) DatasetID() string { return s.datasetID }
 
 func (s *scorer) Plan() string { return s.engine.Plan }
 
+func (s *scorer) AsEvaluator() jobs.Evaluator { return s }
+
 func (s *scorer) Recall([]jobs.Block) {}
 
 func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 	survey, merged := jobs.Survey{DatasetID: s.datasetID}, map[string]bool{}
-	if s.Result == nil {
-		return survey, nil
-	}
-	results, err := s.Result.List(ctx, "")
+	results, err := s.result.List(ctx, "")
 	if err != nil {
 		return survey, err
 	}
@@ -158,11 +168,11 @@ func (s *scorer) Merge(ctx context.Context, block int, _ []jobs.Part, sums [][]b
 	for _, sum := range sums {
 		total += binary.BigEndian.Uint64(sum) ^ s.planMask()
 	}
-	return s.Result.Put(ctx, blockName(block), fmt.Append(nil, total))
+	return s.result.Put(ctx, blockName(block), fmt.Append(nil, total))
 }
 
 func (s *scorer) Finish(ctx context.Context) error {
-	return s.Result.Put(ctx, "manifest", []byte("complete"))
+	return s.result.Put(ctx, "manifest", []byte("complete"))
 }
 
 // checkResult compares a finished result with sums that were never split.

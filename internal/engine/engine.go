@@ -1,7 +1,7 @@
 // Package engine scores datasets for the cluster: it joins the compiler, the
 // arithmetic and the stored formats behind [jobs.Engine].
 //
-// Start with [Engine.Open]. It works with public keys alone.
+// Start with [Engine.OpenScorer] or [Engine.OpenEvaluator]. It works with public keys alone.
 package engine
 
 import (
@@ -12,11 +12,10 @@ import (
 	"sync"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/exec"
+	"hedgerow/storage"
 
 	"hedgerow/internal/problem"
 
-	"hedgerow/internal/layout"
 	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 )
@@ -27,46 +26,42 @@ type Engine struct{}
 // InDataset reports whether a dataset can have an object of this name.
 func (Engine) InDataset(name string) bool { return dataset.Holds(name) || sealed.Exchanges(name) }
 
-// Open writes nothing. It refuses a result's location that holds anything but this job's own work.
-func (Engine) Open(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
+// OpenScorer writes nothing. It refuses a result's location that holds anything but this job's own work.
+func (Engine) OpenScorer(ctx context.Context, in jobs.Inputs, result storage.Store) (jobs.Scorer, error) {
 	if dataset.IsSealed(in.Model) {
-		return openSealed(ctx, in)
+		return openSealedScorer(ctx, in, result)
 	}
-	m, err := Decode(in.Model)
+	b, err := openBinding(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	s, err := newScorer(ctx, m, in)
+	s, err := newScorer(ctx, b, in, result)
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func newScorer(ctx context.Context, m *Model, in jobs.Inputs) (*scorer, error) {
-	d, err := dataset.OpenIf(ctx, in.Dataset, func(l *layout.Layout) error {
-		_, err := m.bindAt(in.Dataset.Location(), l)
-		return err
-	})
+// OpenEvaluator reads only the dataset's header and keys.
+func (Engine) OpenEvaluator(ctx context.Context, in jobs.Inputs, conn *jobs.Conn) (jobs.Evaluator, error) {
+	if dataset.IsSealed(in.Model) {
+		return openSealedEvaluator(ctx, in, conn)
+	}
+	b, err := openBinding(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	evaluator, err := NewEvaluator(m, d, in.Backend)
-	if err != nil {
-		return nil, err
-	}
-	s := &scorer{Evaluator: evaluator, plan: evaluator.Plan.Fingerprint(), known: map[int]knownBlock{}}
-	if in.Result == nil {
-		return s, nil
-	}
-	if s.result, err = s.newResult(m, in).Resume(ctx); err != nil {
-		return nil, err
-	}
-	return s, nil
+	return b, nil
+}
+
+func newScorer(ctx context.Context, b *binding, in jobs.Inputs, result storage.Store) (s *scorer, err error) {
+	s = &scorer{binding: b, known: map[int]knownBlock{}}
+	s.result, err = s.newResult(b.model, in, result).Resume(ctx)
+	return s, err
 }
 
 // newResult returns the header that this job would write.
-func (s *scorer) newResult(m *Model, in jobs.Inputs) *dataset.Result {
+func (s *scorer) newResult(m *Model, in jobs.Inputs, store storage.Store) *dataset.Result {
 	d, plan := s.dataset, s.Evaluator.Plan
 	// The dataset's id salts each digest, so results do not show whether the model has changed.
 	salted := func(data []byte) string {
@@ -74,7 +69,7 @@ func (s *scorer) newResult(m *Model, in jobs.Inputs) *dataset.Result {
 	}
 	r := &dataset.Result{
 		ID: salted(in.Model), Plan: salted([]byte(s.plan)),
-		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: plan.Approximate, Store: in.Result,
+		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: plan.Approximate, Store: store,
 	}
 	for i, output := range plan.Outputs {
 		if d.Layout.Offsets > 0 && m.Intercept != nil {
@@ -85,10 +80,9 @@ func (s *scorer) newResult(m *Model, in jobs.Inputs) *dataset.Result {
 	return r
 }
 
+// A scorer adds to a binding what only the coordinator does: it tracks blocks and writes the result.
 type scorer struct {
-	*Evaluator
-	plan string
-	// result is nil on a worker.
+	*binding
 	result *dataset.Result
 
 	mu sync.Mutex
@@ -96,28 +90,11 @@ type scorer struct {
 	known map[int]knownBlock
 }
 
-// Plan is equal for two scorers of one job only if their partial sums can be added together.
-func (s *scorer) Plan() string { return s.plan }
+func (s *scorer) AsEvaluator() jobs.Evaluator { return s.binding }
 
 func (s *scorer) Whole() jobs.Part { return s.Evaluator.Plan.Whole() }
 
 func (s *scorer) Split(want int) []jobs.Part { return s.Evaluator.Plan.Split(want) }
-
-func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
-	program, err := s.Compile(part, use.Memory)
-	if err != nil {
-		return nil, err
-	}
-	commit, err := s.dataset.Commit(ctx, block)
-	if err != nil {
-		return nil, err
-	}
-	sums, err := s.run(ctx, program, commit, exec.RunOptions{Threads: use.Threads, Progress: use.Progress})
-	if err != nil {
-		return nil, err
-	}
-	return dataset.EncodeSums(s.plan, commit, sums), nil
-}
 
 // Merge leaves a stored block as it is: its columns may be gone, and fresh noise could be averaged away.
 func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, records [][]byte) error {

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math"
 	"strings"
@@ -47,7 +48,7 @@ func must[T any](value T, err error) T {
 func TestPartsAddUpAndMergeOnce(t *testing.T) {
 	ctx, key := t.Context(), must(owner.GenerateKey())
 	m := must(engine.Decode([]byte(twoClasses)))
-	in := jobs.Inputs{Model: m.Encode(), Dataset: must(storage.Open(t.TempDir())), Result: must(storage.Open(t.TempDir()))}
+	in := job{jobs.Inputs{Model: m.Encode(), Dataset: must(storage.Open(t.TempDir()))}, must(storage.Open(t.TempDir()))}
 	rows := must(owner.Prepare(ctx, must(m.Schema(circuit.Options{})), owner.Source{Data: strings.NewReader("x\n0\n4\n9\n")}))
 	defer rows.Close()
 	if err := must(owner.NewWriter(ctx, in.Dataset, rows, key, nil)).Write(ctx, 0, owner.Hooks{}); err != nil {
@@ -59,18 +60,18 @@ func TestPartsAddUpAndMergeOnce(t *testing.T) {
 		}
 	}
 
-	scorer := must(engine.Engine{}.Open(ctx, in))
+	scorer := must(in.open(ctx))
 	parts := scorer.Split(4)
 	if len(parts) != 4 {
 		t.Fatalf("split into %v, want four parts", parts)
 	}
-	if _, err := scorer.Evaluate(ctx, 0, parts[0], jobs.Resources{Threads: 1, Memory: 1 << 20}); !errors.Is(err, problem.TooLarge) ||
+	if _, err := scorer.AsEvaluator().Evaluate(ctx, 0, parts[0], jobs.Resources{Threads: 1, Memory: 1 << 20}); !errors.Is(err, problem.TooLarge) ||
 		!strings.Contains(problem.HintOf(err), "--memory") {
 		t.Errorf("with too little memory: got %v", err)
 	}
 	var sums [][]byte
 	for _, part := range parts {
-		sums = append(sums, must(scorer.Evaluate(ctx, 0, part, jobs.Resources{Threads: 1, Memory: 1 << 30})))
+		sums = append(sums, must(scorer.AsEvaluator().Evaluate(ctx, 0, part, jobs.Resources{Threads: 1, Memory: 1 << 30})))
 	}
 	for name, err := range map[string]error{
 		"a part left out":    scorer.Merge(ctx, 0, parts[1:], sums[1:]),
@@ -102,4 +103,14 @@ func TestPartsAddUpAndMergeOnce(t *testing.T) {
 			t.Errorf("row %d scores %v, want %v", i, got, want)
 		}
 	}
+}
+
+// A job is what the coordinator gives the engine.
+type job struct {
+	jobs.Inputs
+	Result storage.Store
+}
+
+func (j job) open(ctx context.Context) (jobs.Scorer, error) {
+	return engine.Engine{}.OpenScorer(ctx, j.Inputs, j.Result)
 }

@@ -81,7 +81,7 @@ func TestSwollenLayoutsAreRefusedCheaply(t *testing.T) {
 		l := layoutOf(tt.features, tt.classes)
 		store := storeOf(t, "header", format.Encode(format.Dataset, origin, l, nil, nil), 0)
 		refusedCheaply(t, name, func() error {
-			_, err := engine.Engine{}.Open(t.Context(), jobs.Inputs{Model: []byte(twoClasses), Dataset: store})
+			_, err := engine.Engine{}.OpenEvaluator(t.Context(), jobs.Inputs{Model: []byte(twoClasses), Dataset: store}, nil)
 			return err
 		})
 		store = storeOf(t, "header", format.Encode(format.Result, result, l, nil), 0)

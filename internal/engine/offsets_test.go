@@ -28,8 +28,8 @@ import (
 var resources = jobs.Resources{Threads: 1, Memory: 1 << 30}
 
 // encrypted returns a job's inputs for a model, on a table with some of its columns as offsets.
-func encrypted(t *testing.T, m *engine.Model, key *owner.Key, text string, offsets ...string) jobs.Inputs {
-	in := jobs.Inputs{Model: m.Encode(), Dataset: must(storage.Open(t.TempDir())), Result: must(storage.Open(t.TempDir()))}
+func encrypted(t *testing.T, m *engine.Model, key *owner.Key, text string, offsets ...string) job {
+	in := job{jobs.Inputs{Model: m.Encode(), Dataset: must(storage.Open(t.TempDir()))}, must(storage.Open(t.TempDir()))}
 	source := owner.Source{Data: strings.NewReader(text), Options: table.Options{Offsets: offsets}, Reject: func(*table.CellError) error { return nil }}
 	rows := must(owner.Prepare(t.Context(), must(m.Schema(circuit.Options{DiscloseThresholds: true})), source))
 	defer rows.Close()
@@ -52,8 +52,8 @@ func TestOffsetsReplaceTheIntercept(t *testing.T) {
 		m := must(engine.Decode([]byte(twoClasses)))
 		m.Intercept = tt.intercept
 		in := encrypted(t, m, key, text, "exposure", "volume")
-		scorer := must(engine.Engine{}.Open(ctx, in))
-		sums := must(scorer.Evaluate(ctx, 0, scorer.Whole(), resources))
+		scorer := must(in.open(ctx))
+		sums := must(scorer.AsEvaluator().Evaluate(ctx, 0, scorer.Whole(), resources))
 		if err := scorer.Merge(ctx, 0, []jobs.Part{scorer.Whole()}, [][]byte{sums}); err != nil {
 			t.Fatal(err)
 		}
@@ -74,7 +74,7 @@ func TestOffsetsReplaceTheIntercept(t *testing.T) {
 		}
 	}
 	m := must(engine.Decode([]byte(twoClasses)))
-	if _, err := (engine.Engine{}).Open(ctx, encrypted(t, m, key, text, "volume")); !errors.Is(err, problem.Mismatch) {
+	if _, err := encrypted(t, m, key, text, "volume").open(ctx); !errors.Is(err, problem.Mismatch) {
 		t.Errorf("one offset for two outputs: got %v", err)
 	}
 	in := encrypted(t, m, key, text, "exposure", "volume")
@@ -108,7 +108,7 @@ func TestOffsetsOnASealedModel(t *testing.T) {
 
 	rows := must(prepare(public.Schema, key, "a", "b"))
 	defer rows.Close()
-	in := jobs.Inputs{Model: public.Header.Encode(), Dataset: must(storage.Open(t.TempDir())), Result: must(storage.Open(t.TempDir()))}
+	in := job{jobs.Inputs{Model: public.Header.Encode(), Dataset: must(storage.Open(t.TempDir()))}, must(storage.Open(t.TempDir()))}
 	in.ResultLocation = in.Result.Location()
 	if err := must(owner.NewWriter(ctx, in.Dataset, rows, key, nil)).Write(ctx, 0, owner.Hooks{}); err != nil {
 		t.Fatal(err)
@@ -117,8 +117,8 @@ func TestOffsetsOnASealedModel(t *testing.T) {
 	assisting.Go(func() {
 		must(must(owner.NewAssistant(ctx, in.Dataset, in.Result, key)).Run(ctx, &jobs.Notifier{}, 1, func(bool, error) {}))
 	})
-	scorer := must(engine.Engine{}.Open(ctx, in))
-	sums := must(scorer.Evaluate(ctx, 0, scorer.Whole(), resources))
+	scorer := must(in.open(ctx))
+	sums := must(scorer.AsEvaluator().Evaluate(ctx, 0, scorer.Whole(), resources))
 	if err := errors.Join(scorer.Merge(ctx, 0, []jobs.Part{scorer.Whole()}, [][]byte{sums}), scorer.Finish(ctx)); err != nil {
 		t.Fatal(err)
 	}
@@ -144,9 +144,9 @@ func TestUnseenLabelsAreCountedOnce(t *testing.T) {
 func TestSumsOfAnotherPlanAreNotAdded(t *testing.T) {
 	ctx := t.Context()
 	in := encrypted(t, must(engine.Decode([]byte(twoClasses))), must(owner.GenerateKey()), "x\n0\n")
-	scorer, commit := must(engine.Engine{}.Open(ctx, in)), must(must(dataset.Open(ctx, in.Dataset)).Commit(ctx, 0))
+	scorer, commit := must(in.open(ctx)), must(must(dataset.Open(ctx, in.Dataset)).Commit(ctx, 0))
 	plan := scorer.(interface{ Plan() string }).Plan()
-	sums := must(dataset.DecodeSums(plan, commit, must(scorer.Evaluate(ctx, 0, scorer.Whole(), resources)), 2))
+	sums := must(dataset.DecodeSums(plan, commit, must(scorer.AsEvaluator().Evaluate(ctx, 0, scorer.Whole(), resources)), 2))
 	for name, record := range map[string][]byte{
 		"another plan":    dataset.EncodeSums("other", commit, sums),
 		"other rows":      dataset.EncodeSums(plan, &dataset.Commit{}, sums),

@@ -15,8 +15,6 @@ func (Engine) Grown(ctx context.Context, store storage.Store, datasetID string, 
 	return dataset.Grown(ctx, store, datasetID, blocks)
 }
 
-func (s *scorer) DatasetID() string { return s.dataset.ID }
-
 func (s *scorer) Recall(blocks []jobs.Block) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/ir"
 
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/problem"
@@ -13,35 +14,70 @@ import (
 	"hedgerow/storage"
 )
 
-// A sealedScorer has the data owner answer each task's comparisons.
-type sealedScorer struct {
-	*scorer
+// A sealedEvaluator has the data owner answer each task's comparisons.
+type sealedEvaluator struct {
+	*binding
 	// task has all that the job's tasks share.
 	task sealed.Task
 	conn *jobs.Conn
 }
 
-func openSealed(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
-	m, err := sealed.Parse(in.Model)
+// A sealedScorer also removes the questions and answers that dead workers leave behind.
+type sealedScorer struct {
+	*scorer
+	evaluator *sealedEvaluator
+}
+
+func openSealedEvaluator(ctx context.Context, in jobs.Inputs, conn *jobs.Conn) (jobs.Evaluator, error) {
+	m, store, err := openSealedModel(in)
 	if err != nil {
 		return nil, err
 	}
+	e, err := bindSealed(ctx, m, store, in)
+	if err != nil {
+		return nil, err
+	}
+	e.conn = conn
+	return e, nil
+}
+
+func openSealedScorer(ctx context.Context, in jobs.Inputs, result storage.Store) (jobs.Scorer, error) {
+	m, store, err := openSealedModel(in)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.Check(ctx, store); err != nil {
+		return nil, err
+	}
+	s := &sealedScorer{}
+	if s.evaluator, err = bindSealed(ctx, m, store, in); err != nil {
+		return nil, err
+	}
+	if s.scorer, err = newScorer(ctx, s.evaluator.binding, in, result); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// openSealedModel also returns the store that holds the model's ciphertexts.
+func openSealedModel(in jobs.Inputs) (*sealed.Model, storage.Store, error) {
+	m, err := sealed.Parse(in.Model)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, location := range []string{in.Dataset.Location(), in.ResultLocation} {
 		if storage.Overlap(m.Header.Location, location) {
-			return nil, problem.New(problem.Denied, "the sealed model %s overlaps %s, where the data owner could read and decrypt it", m.Header.Location, location).
+			return nil, nil, problem.New(problem.Denied, "the sealed model %s overlaps %s, where the data owner could read and decrypt it", m.Header.Location, location).
 				Hint("keep sealed models, datasets and results apart")
 		}
 	}
-	s := &sealedScorer{task: sealed.Task{Model: m}, conn: in.Conn}
-	if s.task.Store, err = in.Open.Open(m.Header.Location); err != nil {
-		return nil, err
-	}
-	if in.Result != nil {
-		if err := m.Check(ctx, s.task.Store); err != nil {
-			return nil, err
-		}
-	}
-	if s.scorer, err = newScorer(ctx, &Model{Model: m.Shapes, sealed: m}, in); err != nil {
+	store, err := in.Open.Open(m.Header.Location)
+	return m, store, err
+}
+
+func bindSealed(ctx context.Context, m *sealed.Model, store storage.Store, in jobs.Inputs) (*sealedEvaluator, error) {
+	b, err := bind(ctx, &Model{Model: m.Shapes, sealed: m}, in)
+	if err != nil {
 		return nil, err
 	}
 	// Each answer is read once, so the worker's cache has no use for it.
@@ -49,53 +85,47 @@ func openSealed(ctx context.Context, in jobs.Inputs) (jobs.Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.task.Dataset, s.task.Keys, s.task.Exchange = s.dataset, s.keys, sealed.NewExchange(uncached, &s.dataset.Origin, in.ResultLocation)
-	s.task.Exchange.RemoveAll = jobs.RemoveAll
-	s.task.Awaited = fmt.Sprintf("no answers from the data owner, who must run: hedgerow assist --key FILE --dataset %s --result %s", in.Dataset.Location(), in.ResultLocation)
-	return s, nil
+	exchange := sealed.NewExchange(uncached, &b.dataset.Origin, in.ResultLocation)
+	exchange.RemoveAll = jobs.RemoveAll
+	return &sealedEvaluator{binding: b, task: sealed.Task{
+		Model: m, Store: store, Dataset: b.dataset, Keys: b.keys, Exchange: exchange,
+		Awaited: fmt.Sprintf("no answers from the data owner, who must run: hedgerow assist --key FILE --dataset %s --result %s", in.Dataset.Location(), in.ResultLocation),
+	}}, nil
 }
+
+func (e *sealedEvaluator) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
+	return e.partialSum(ctx, block, part, use.Memory, func(program *ir.Program, commit *dataset.Commit) ([][]byte, error) {
+		return e.onBlock(ctx, block, func(backend ckks.Backend) ([][]byte, error) {
+			notifier, err := jobs.NewWorkerNotifier(e.conn, e.task.Exchange.Name)
+			if err != nil {
+				return nil, err
+			}
+			defer notifier.Close()
+			task := e.task
+			task.Commit, task.Backend, task.Threads = commit, backend, use.Threads
+			task.Notifier, task.Observer = notifier, observer{use}
+			return task.Run(ctx, part.Terms, program)
+		})
+	})
+}
+
+func (s *sealedScorer) AsEvaluator() jobs.Evaluator { return s.evaluator }
 
 // Split makes a large model's exchange several rounds, each a task that is resumed or redone by itself.
 func (s *sealedScorer) Split(want int) []jobs.Part {
-	return s.scorer.Split(max(want, (s.task.Model.Nodes()+sealed.TaskNodes-1)/sealed.TaskNodes))
-}
-
-func (s *sealedScorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
-	program, err := s.Compile(part, use.Memory)
-	if err != nil {
-		return nil, err
-	}
-	commit, err := s.dataset.Commit(ctx, block)
-	if err != nil {
-		return nil, err
-	}
-	sums, err := s.onBlock(ctx, block, func(backend ckks.Backend) ([][]byte, error) {
-		notifier, err := jobs.NewWorkerNotifier(s.conn, s.task.Exchange.Name)
-		if err != nil {
-			return nil, err
-		}
-		defer notifier.Close()
-		task := s.task
-		task.Commit, task.Backend, task.Threads = commit, backend, use.Threads
-		task.Notifier, task.Observer = notifier, observer{use}
-		return task.Run(ctx, part.Terms, program)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return dataset.EncodeSums(s.plan, commit, sums), nil
+	return s.scorer.Split(max(want, (s.model.sealed.Nodes()+sealed.TaskNodes-1)/sealed.TaskNodes))
 }
 
 func (s *sealedScorer) Merge(ctx context.Context, block int, parts []jobs.Part, records [][]byte) error {
 	if err := s.scorer.Merge(ctx, block, parts, records); err != nil {
 		return err
 	}
-	_ = s.task.Exchange.ClearBlock(ctx, block) // Finish gets what this misses
+	_ = s.evaluator.task.Exchange.ClearBlock(ctx, block) // Finish gets what this misses
 	return nil
 }
 
 func (s *sealedScorer) Finish(ctx context.Context) error {
-	_ = s.task.Exchange.Clear(ctx) // and assist gets what this misses
+	_ = s.evaluator.task.Exchange.Clear(ctx) // and assist gets what this misses
 	return s.scorer.Finish(ctx)
 }
 

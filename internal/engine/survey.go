@@ -20,12 +20,8 @@ type knownBlock struct {
 	commit *dataset.Commit
 }
 
-// Survey gives a worker only the dataset's id, which is all that it asks for.
 func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
 	found := jobs.Survey{DatasetID: s.dataset.ID}
-	if s.result == nil {
-		return found, nil
-	}
 	if err := s.dataset.CheckPresent(ctx); err != nil {
 		return found, err
 	}

@@ -70,7 +70,7 @@ func encryptSource(ctx context.Context, store storage.Store, key *Key, source So
 // scored returns the score of each block's first row, as a digit.
 func scored(t *testing.T, store storage.Store, key *Key) (blocks string, err error) {
 	ctx, result := t.Context(), must(storage.Open(t.TempDir()))
-	scorer, err := engine.Engine{}.Open(ctx, jobs.Inputs{Model: []byte(line), Dataset: store, Result: result})
+	scorer, err := engine.Engine{}.OpenScorer(ctx, jobs.Inputs{Model: []byte(line), Dataset: store}, result)
 	if err != nil {
 		return "", err
 	}
@@ -79,7 +79,7 @@ func scored(t *testing.T, store storage.Store, key *Key) (blocks string, err err
 		return "", err
 	}
 	for _, block := range found.Blocks {
-		sums, err := scorer.Evaluate(ctx, block.Index, scorer.Whole(), jobs.Resources{Threads: 1, Memory: 1 << 30})
+		sums, err := scorer.AsEvaluator().Evaluate(ctx, block.Index, scorer.Whole(), jobs.Resources{Threads: 1, Memory: 1 << 30})
 		if err == nil {
 			err = scorer.Merge(ctx, block.Index, []jobs.Part{scorer.Whole()}, [][]byte{sums})
 		}

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/exec"
+	"hedgerow/internal/ir"
+	"hedgerow/internal/layout"
+	"hedgerow/jobs"
+)
+
+// A binding is a job's model bound to its dataset. It implements [jobs.Evaluator].
+type binding struct {
+	*Evaluator
+	model *Model
+	// plan is the fingerprint of the evaluator's plan.
+	plan string
+}
+
+func openBinding(ctx context.Context, in jobs.Inputs) (*binding, error) {
+	m, err := Decode(in.Model)
+	if err != nil {
+		return nil, err
+	}
+	return bind(ctx, m, in)
+}
+
+// bind checks the model against the dataset's layout before it reads the keys, which are large.
+func bind(ctx context.Context, m *Model, in jobs.Inputs) (*binding, error) {
+	d, err := dataset.OpenIf(ctx, in.Dataset, func(l *layout.Layout) error {
+		_, err := m.bindAt(in.Dataset.Location(), l)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	evaluator, err := NewEvaluator(m, d, in.Backend)
+	if err != nil {
+		return nil, err
+	}
+	return &binding{Evaluator: evaluator, model: m, plan: evaluator.Plan.Fingerprint()}, nil
+}
+
+func (b *binding) DatasetID() string { return b.dataset.ID }
+
+func (b *binding) Plan() string { return b.plan }
+
+func (b *binding) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
+	return b.partialSum(ctx, block, part, use.Memory, func(program *ir.Program, commit *dataset.Commit) ([][]byte, error) {
+		return b.run(ctx, program, commit, exec.RunOptions{Threads: use.Threads, Progress: use.Progress})
+	})
+}
+
+// partialSum compiles a part, has run evaluate it on a block, and encodes the outputs for [scorer.Merge].
+func (b *binding) partialSum(ctx context.Context, block int, part jobs.Part, memory int64, run func(*ir.Program, *dataset.Commit) ([][]byte, error)) ([]byte, error) {
+	program, err := b.Compile(part, memory)
+	if err != nil {
+		return nil, err
+	}
+	commit, err := b.dataset.Commit(ctx, block)
+	if err != nil {
+		return nil, err
+	}
+	sums, err := run(program, commit)
+	if err != nil {
+		return nil, err
+	}
+	return dataset.EncodeSums(b.plan, commit, sums), nil
+}
