@@ -16,13 +16,13 @@ import (
 // mayImport lists what each package may import from this module, besides internal/problem. Names leave out "internal/".
 // An entry also covers the packages below it that have none of their own, and they may import one another.
 var mayImport = map[string]string{
-	"cmd/hedgerow":   "hedgerow jobs coordinator worker storage monitor scratch",
+	"cmd/hedgerow":   "hedgerow jobs coordinator worker storage scratch",
 	"examples/embed": "hedgerow",
 	"hedgerow":       "local describe engine owner sealed dataset compile layout ckks format table model model/load jobs storage",
 	"local":          "describe engine owner dataset compile exec ir layout ckks format table model scratch coordinator worker jobs storage",
 	"describe":       "sealed dataset layout model storage",
-	"coordinator":    "jobs storage monitor",
-	"worker":         "jobs storage monitor",
+	"coordinator":    "jobs storage",
+	"worker":         "jobs storage",
 	"engine":         "sealed dataset compile exec ir layout ckks model jobs storage",
 	"jobs":           "storage partition",
 	"owner":          "sealed dataset compile layout ckks format table model storage",
@@ -40,7 +40,6 @@ var mayImport = map[string]string{
 	"storage":        "",
 	"format":         "",
 	"partition":      "",
-	"monitor":        "",
 	"scratch":        "",
 	"problem":        "",
 

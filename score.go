@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
 	"hedgerow/internal/problem"
@@ -122,14 +124,13 @@ func scoring(s jobs.Status, total int) Progress {
 
 // awaitDataset waits for a header to appear, and through any outage meanwhile.
 func awaitDataset(ctx context.Context, store storage.Store, progress reporter) error {
-	for {
-		_, err := dataset.Open(ctx, store)
-		if err == nil || problem.KindOf(err) != "" && !errors.Is(err, fs.ErrNotExist) {
-			return err
+	_, err := backoff.Retry(ctx, func() (*dataset.Dataset, error) {
+		d, err := dataset.Open(ctx, store)
+		if problem.Permanent(err) && !errors.Is(err, fs.ErrNotExist) {
+			err = backoff.Permanent(err)
 		}
-		progress.report(Progress{Stage: "waiting", Trouble: err.Error()})
-		if !jobs.Sleep(ctx, 500*time.Millisecond) {
-			return ctx.Err()
-		}
-	}
+		return d, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(500*time.Millisecond)), backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(func(err error, _ time.Duration) { progress.report(Progress{Stage: "waiting", Trouble: err.Error()}) }))
+	return err
 }

@@ -21,65 +21,65 @@ const (
 	pageSize = 25
 )
 
-func (t *term) onRequest(message *nats.Msg) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.spawn(func() {
+func (l *leader) onRequest(message *nats.Msg) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.spawn(func() {
 		op := jobs.Op(strings.TrimPrefix(message.Subject, jobs.APIPrefix))
 		var request jobs.Request
 		_ = json.Unmarshal(message.Data, &request) // Check refuses what is left of a malformed one
 		reply := jobs.Reply{Pending: true}
 		select {
-		case result := <-t.begin(op, request):
+		case result := <-l.begin(op, request):
 			if reply, _ = result.Val.(jobs.Reply); result.Err != nil {
 				reply = jobs.Reply{Failure: jobs.FailureOf(result.Err)}
 			}
 		case <-time.After(pendingAfter):
-		case <-t.ctx.Done():
+		case <-l.ctx.Done():
 		}
-		if t.leads() {
+		if l.leads() {
 			_ = message.Respond(jobs.Encode(reply)) // the client asks again
 		}
 	})
 }
 
 // begin starts on a request, or joins the work on an earlier copy of it.
-func (t *term) begin(op jobs.Op, request jobs.Request) <-chan singleflight.Result {
-	return t.requests.DoChan(string(op)+" "+request.Token, func() (any, error) {
+func (l *leader) begin(op jobs.Op, request jobs.Request) <-chan singleflight.Result {
+	return l.requests.DoChan(string(op)+" "+request.Token, func() (any, error) {
 		var reply jobs.Reply
 		done := make(chan error, 1)
-		t.mu.Lock()
-		if t.closed {
+		l.mu.Lock()
+		if l.closed {
 			done <- errLapsed
 		}
-		t.spawn(func() {
+		l.spawn(func() {
 			done <- jobs.Contain(func() (err error) {
-				reply, err = t.answer(op, request)
+				reply, err = l.answer(op, request)
 				return err
 			})
 		})
-		t.mu.Unlock()
+		l.mu.Unlock()
 		err := <-done
 		return reply, err
 	})
 }
 
-func (t *term) answer(op jobs.Op, request jobs.Request) (jobs.Reply, error) {
+func (l *leader) answer(op jobs.Op, request jobs.Request) (jobs.Reply, error) {
 	if err := request.Check(op); err != nil {
 		return jobs.Reply{}, err
 	}
-	if !t.leads() {
+	if !l.leads() {
 		return jobs.Reply{}, errLapsed
 	}
 	switch op {
 	case jobs.OpSubmit:
-		return t.submit(request)
+		return l.submit(request)
 	case jobs.OpList:
-		return t.list(request.ID), nil
+		return l.list(request.ID), nil
 	case jobs.OpPrune:
-		return t.prune(request.OlderThan)
+		return l.prune(request.OlderThan)
 	}
-	j, err := t.find(request.ID)
+	j, err := l.find(request.ID)
 	if err != nil {
 		return jobs.Reply{}, err
 	}
@@ -92,27 +92,27 @@ func (t *term) answer(op jobs.Op, request jobs.Request) (jobs.Reply, error) {
 	case jobs.OpCancel:
 		return j.cancel()
 	case jobs.OpRetry:
-		return t.retry(j, request.Token)
+		return l.retry(j, request.Token)
 	}
 	return jobs.Reply{}, problem.New(problem.Unsupported, "the coordinator does not know the request %.40q", op).
 		Hint("use the same release of hedgerow throughout the cluster")
 }
 
 func (j *job) reply() jobs.Reply {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
 	return jobs.Reply{Jobs: []jobs.Status{j.status()}}
 }
 
 // find takes an id, or the start of exactly one.
-func (t *term) find(id string) (*job, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if j := t.jobs[id]; j != nil {
+func (l *leader) find(id string) (*job, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if j := l.jobs[id]; j != nil {
 		return j, nil
 	}
 	var matches []*job
-	for _, j := range t.jobs {
+	for _, j := range l.jobs {
 		if id != "" && strings.HasPrefix(j.ID, id) {
 			matches = append(matches, j)
 		}
@@ -126,24 +126,24 @@ func (t *term) find(id string) (*job, error) {
 	return nil, problem.New(problem.BadInput, "%d jobs begin with %q", len(matches), id).Hint("give more of the id")
 }
 
-func (t *term) list(after string) (reply jobs.Reply) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	ids := slices.DeleteFunc(slices.Collect(maps.Keys(t.jobs)), func(id string) bool { return id <= after })
+func (l *leader) list(after string) (reply jobs.Reply) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(l.jobs)), func(id string) bool { return id <= after })
 	slices.Sort(ids)
 	for _, id := range ids[:min(len(ids), pageSize)] {
-		reply.Jobs = append(reply.Jobs, t.jobs[id].status())
+		reply.Jobs = append(reply.Jobs, l.jobs[id].status())
 	}
 	reply.More = len(ids) > pageSize
 	return reply
 }
 
-// awaitSettled returns once the job has ended and been tidied.
+// awaitSettled returns once the job has ended and been cleaned up.
 func (j *job) awaitSettled() error {
 	select {
 	case <-j.settled:
 		return nil
-	case <-j.term.ctx.Done():
+	case <-j.leader.ctx.Done():
 		return errLapsed
 	}
 }
@@ -164,31 +164,31 @@ func (j *job) cancel() (jobs.Reply, error) {
 }
 
 // prune forgets a page of ended jobs. With the last page, it sweeps up after killed processes.
-func (t *term) prune(olderThan time.Duration) (reply jobs.Reply, err error) {
-	t.admission.Lock()
-	defer t.admission.Unlock()
-	t.mu.Lock()
-	for _, j := range t.jobs {
+func (l *leader) prune(olderThan time.Duration) (reply jobs.Reply, err error) {
+	l.admission.Lock()
+	defer l.admission.Unlock()
+	l.mu.Lock()
+	for _, j := range l.jobs {
 		if j.isSettled() && time.Since(j.record.Ended) >= olderThan && len(reply.Jobs) < pageSize {
 			reply.Jobs = append(reply.Jobs, j.status())
 		}
 	}
-	t.mu.Unlock()
+	l.mu.Unlock()
 	for _, status := range reply.Jobs {
-		if err := t.work.DeleteRecord(t.ctx, status.ID); err != nil {
+		if err := l.work.DeleteRecord(l.ctx, status.ID); err != nil {
 			return jobs.Reply{}, err
 		}
-		t.mu.Lock()
-		delete(t.jobs, status.ID)
-		t.mu.Unlock()
+		l.mu.Lock()
+		delete(l.jobs, status.ID)
+		l.mu.Unlock()
 	}
 	if reply.More = len(reply.Jobs) == pageSize; reply.More {
 		return reply, nil
 	}
-	return reply, t.work.Sweep(t.ctx, func(id string) bool {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		j := t.jobs[id]
-		return !t.leads() || j != nil && (!j.isSettled() || j.record.State != jobs.Done)
+	return reply, l.work.Sweep(l.ctx, func(id string) bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		j := l.jobs[id]
+		return !l.leads() || j != nil && (!j.isSettled() || j.record.State != jobs.Done)
 	})
 }

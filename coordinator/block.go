@@ -14,16 +14,17 @@ const parallelMerges = 32
 // earlierSplits gives the parts in which an earlier leader began a block, or nil.
 type earlierSplits func(block int) []jobs.Part
 
-// recallSplits asks the queue before storage, so a task that moves from one to the other meanwhile is seen.
+// recallSplits finds how an earlier leader split the job's blocks. A block that stayed whole has no stored
+// split, only its task in the queue or its sum. The queue is read first, so a task that finishes meanwhile is seen.
 func (j *job) recallSplits() (earlierSplits, error) {
-	ctx, cancel := j.within(j.ctx)
+	ctx, cancel := j.leader.within(j.ctx)
 	defer cancel()
-	isQueued, queueErr := j.queue.Snapshot(ctx) // without it, some work may be done twice
-	hasSum, err := j.work.Sums(j.ctx, j.ID)
+	isQueued, queueErr := j.leader.queue.Snapshot(ctx) // without it, some work may be done twice
+	hasSum, err := j.leader.work.Sums(j.ctx, j.ID)
 	if err != nil {
 		return nil, err
 	}
-	splits, err := j.work.Splits(j.ctx, j.ID)
+	splits, err := j.leader.work.Splits(j.ctx, j.ID)
 	return func(block int) []jobs.Part {
 		if id := j.taskID(block, j.whole); hasSum(id) || queueErr == nil && isQueued(id) {
 			return []jobs.Part{j.whole}
@@ -32,15 +33,15 @@ func (j *job) recallSplits() (earlierSplits, error) {
 	}, err
 }
 
-// adopt takes in the blocks that are new in a survey, and picks up those that an earlier leader split.
-func (j *job) adopt(survey jobs.Survey, splits earlierSplits) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if !j.surveyed {
-		j.surveyed, j.record.Rows, j.record.RowsDone, j.record.BlocksDone = true, 0, 0, 0
+// adopt takes in the blocks that are new in an inventory, and picks up those that an earlier leader split.
+func (j *job) adopt(inventory jobs.Inventory, splits earlierSplits) {
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
+	if !j.blocksKnown {
+		j.blocksKnown, j.record.Rows, j.record.RowsDone, j.record.BlocksDone = true, 0, 0, 0
 	}
-	j.found = survey.Blocks
-	for _, found := range survey.Blocks {
+	j.found = inventory.Blocks
+	for _, found := range inventory.Blocks {
 		if j.byIndex[found.Index] != nil {
 			continue
 		}
@@ -60,8 +61,8 @@ func (j *job) adopt(survey jobs.Survey, splits earlierSplits) {
 			j.unsplit = append(j.unsplit, b)
 		}
 	}
-	j.record.Blocks, j.record.Closed = len(j.blocks), survey.Closed
-	j.dispatch()
+	j.record.Blocks, j.record.Closed = len(j.blocks), inventory.Closed
+	j.leader.dispatch()
 }
 
 func (j *job) addTasks(b *block, parts []jobs.Part) {
@@ -83,7 +84,7 @@ func (j *job) countMerged(b *block, parts int) {
 func (j *job) plan(want int) {
 	b := j.unsplit[0]
 	j.unsplit, j.reserved = j.unsplit[1:], j.reserved+want
-	j.help(func() error {
+	j.spawn(func() error {
 		parts, err := j.split(want)
 		if err != nil {
 			return err
@@ -91,15 +92,15 @@ func (j *job) plan(want int) {
 		if !j.whole.TiledBy(parts) {
 			return fmt.Errorf("the split of block %d into %d parts does not cover the model exactly", b.Index, len(parts))
 		}
-		if err := j.persist(j.ctx, func() error { return j.work.PutSplit(j.ctx, j.ID, b.Index, parts) }); err != nil {
+		if err := j.retry(j.ctx, func() error { return j.leader.work.PutSplit(j.ctx, j.ID, b.Index, parts) }); err != nil {
 			return err
 		}
 		j.log.Debug("block split", "block", b.Index, "parts", len(parts))
-		j.mu.Lock()
-		defer j.mu.Unlock()
+		j.leader.mu.Lock()
+		defer j.leader.mu.Unlock()
 		j.reserved -= want
 		j.addTasks(b, parts)
-		j.dispatch()
+		j.leader.dispatch()
 		return nil
 	})
 }
@@ -109,7 +110,7 @@ func (j *job) split(want int) (parts []jobs.Part, err error) {
 	if want == 1 {
 		return j.oneWorker, nil
 	}
-	err = j.persist(j.ctx, func() error {
+	err = j.retry(j.ctx, func() error {
 		return j.withScorer(func(scorer jobs.Scorer) error {
 			parts = scorer.Split(want)
 			return nil
@@ -118,19 +119,20 @@ func (j *job) split(want int) (parts []jobs.Part, err error) {
 	return parts, err
 }
 
-// recover settles a task of unknown fate by looking for its sum.
+// recover handles a task that nobody has reported on and that may have left the queue.
+// It is done if its sum is in storage, and otherwise is queued again.
 func (j *job) recover(task *task) {
 	task.move(checking)
-	j.help(func() error {
-		err := j.persist(j.ctx, func() error {
-			_, err := j.work.Sum(j.ctx, task.id)
+	j.spawn(func() error {
+		err := j.retry(j.ctx, func() error {
+			_, err := j.leader.work.Sum(j.ctx, task.id)
 			return err
 		})
 		if err != nil && !errors.Is(err, problem.Damaged) {
 			return err
 		}
-		j.mu.Lock()
-		defer j.mu.Unlock()
+		j.leader.mu.Lock()
+		defer j.leader.mu.Unlock()
 		switch {
 		case task.state != checking: // a worker spoke up meanwhile
 		case err == nil:
@@ -138,7 +140,7 @@ func (j *job) recover(task *task) {
 		default:
 			task.move(pending)
 		}
-		j.dispatch()
+		j.leader.dispatch()
 		return nil
 	})
 }
@@ -149,14 +151,14 @@ func (j *job) markStored(task *task) {
 	if b := task.block; b.stored == len(b.tasks) {
 		j.merging++
 		tasks, parts := b.tasks, b.split()
-		j.help(func() error { return j.merge(b, tasks, parts) })
+		j.spawn(func() error { return j.merge(b, tasks, parts) })
 	}
 }
 
 // merge adds a block's sums into the result, and has any that prove damaged done again.
 func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	var suspects []*task
-	err := j.persist(j.ctx, func() error {
+	err := j.retry(j.ctx, func() error {
 		if err := j.merges.Acquire(j.ctx, 1); err != nil {
 			return err
 		}
@@ -173,8 +175,8 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 		return fmt.Errorf("merging block %d: %w", b.Index, err)
 	}
 	j.log.Debug("block merged", "block", b.Index, "parts", len(parts))
-	j.metrics.rows.Add(float64(b.Rows))
-	j.mu.Lock()
+	j.leader.metrics.rows.Add(float64(b.Rows))
+	j.leader.mu.Lock()
 	j.merging--
 	ids := make([]jobs.TaskID, len(tasks))
 	for i, task := range tasks {
@@ -183,20 +185,20 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	}
 	b.tasks = nil
 	j.countMerged(b, len(parts))
-	j.dispatch()
-	j.mu.Unlock()
+	j.leader.dispatch()
+	j.leader.mu.Unlock()
 	jobs.Signal(j.merged)
 	j.announce()
-	_ = j.work.DeleteBlock(j.ctx, ids) // whatever stays goes when the job ends
+	_ = j.leader.work.DeleteBlock(j.ctx, ids) // whatever stays goes when the job ends
 	return nil
 }
 
-// addUp also returns the tasks to blame if its error is damage.
+// addUp reads the tasks' sums and merges them. If it fails with [problem.Damaged], the suspects are the tasks to redo.
 func (j *job) addUp(scorer jobs.Scorer, index int, tasks []*task, parts []jobs.Part) (suspects []*task, err error) {
 	sums := make([][]byte, len(tasks))
 	var damage error
 	for i, task := range tasks {
-		if sums[i], err = j.work.Sum(j.ctx, task.id); errors.Is(err, problem.Damaged) {
+		if sums[i], err = j.leader.work.Sum(j.ctx, task.id); errors.Is(err, problem.Damaged) {
 			suspects, damage = append(suspects, task), err
 		} else if err != nil {
 			return nil, err
@@ -209,22 +211,22 @@ func (j *job) addUp(scorer jobs.Scorer, index int, tasks []*task, parts []jobs.P
 }
 
 func (j *job) redo(b *block, suspects []*task, damage error) error {
-	if b.strikes++; b.strikes >= j.Attempts {
+	if b.strikes++; b.strikes >= j.leader.Attempts {
 		return fmt.Errorf("block %d was damaged %d times: %w", b.Index, b.strikes, damage)
 	}
 	j.log.Warn("redoing damaged partial sums", "block", b.Index, "sums", len(suspects), "error", damage)
-	j.metrics.setbacks.WithLabelValues("damaged").Add(float64(len(suspects)))
+	j.leader.metrics.setbacks.WithLabelValues("damaged").Add(float64(len(suspects)))
 	for _, task := range suspects {
-		if err := j.persist(j.ctx, func() error { return j.work.DeleteSum(j.ctx, task.id) }); err != nil {
+		if err := j.retry(j.ctx, func() error { return j.leader.work.DeleteSum(j.ctx, task.id) }); err != nil {
 			return err
 		}
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
 	j.merging--
 	for _, task := range suspects {
 		task.move(pending)
 	}
-	j.dispatch()
+	j.leader.dispatch()
 	return nil
 }

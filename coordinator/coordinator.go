@@ -15,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"hedgerow/internal/monitor"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -48,7 +47,7 @@ type Config struct {
 	// Replicas is how many NATS servers keep the queue. Zero is three where NATS has them, and otherwise one.
 	Replicas int
 	// Monitor, if set, serves the status page, metrics and health.
-	Monitor *monitor.Server
+	Monitor *jobs.Monitor
 	// Leading, if set, is called each time that this coordinator starts to answer requests.
 	Leading func()
 	Open    jobs.Opener
@@ -62,7 +61,7 @@ type coordinator struct {
 	lease   *lease
 	metrics *metrics
 	// current is nil on a standby.
-	current atomic.Pointer[term]
+	current atomic.Pointer[leader]
 	// unready is why it neither leads nor stands by, and queueFault why the last task could not be queued.
 	unready, queueFault atomic.Pointer[error]
 }
@@ -84,7 +83,7 @@ func Run(ctx context.Context, config Config) error {
 		case ctx.Err() != nil:
 		case c.Conn.IsClosed():
 			return c.Conn.Lost()
-		case problem.KindOf(err) != "":
+		case problem.Permanent(err):
 			return err
 		case err.Error() == said:
 		case errors.Is(err, errHeld):
@@ -143,10 +142,10 @@ func (c *coordinator) campaign(ctx context.Context) error {
 	}
 	defer c.lease.release()
 	ctx, resign := context.WithCancelCause(ctx)
-	t := newTerm(ctx, c)
-	t.background.Go(func() { resign(c.lease.keep(ctx)) })
-	resign(c.explain(t.serve()))
-	t.close()
+	l := newLeader(ctx, c)
+	l.background.Go(func() { resign(c.lease.keep(ctx)) })
+	resign(c.explain(l.serve()))
+	l.close()
 	return context.Cause(ctx)
 }
 

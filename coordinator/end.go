@@ -16,8 +16,8 @@ import (
 
 const parallelDeletes = 16
 
-// supervise sees a job through. Its outcome is stored before anything is deleted,
-// so a leader that dies while tidying leaves the next one only the tidying.
+// supervise scores a job, stores its outcome and cleans up. Its outcome is stored before anything is deleted,
+// so a leader that dies while cleaning up leaves the next one only the cleanup.
 func (j *job) supervise(state jobs.State) {
 	defer j.stop(nil)
 	var err error
@@ -27,18 +27,18 @@ func (j *job) supervise(state jobs.State) {
 			outcome = context.Cause(j.ctx)
 		}
 		j.retire()
-		if !j.stillLeads() {
+		if !j.leader.stillLeads() {
 			return
 		}
 		err = j.conclude(outcome)
 	}
 	if err == nil {
-		err = j.tidy()
+		err = j.cleanUp()
 	}
-	if !j.stillLeads() {
+	if !j.leader.stillLeads() {
 		return
 	}
-	j.mu.Lock()
+	j.leader.mu.Lock()
 	if err != nil {
 		j.log.Warn("cannot tidy up", "error", err)
 		j.record.Trouble = "cannot tidy up: " + jobs.FailureOf(err).Message
@@ -46,35 +46,35 @@ func (j *job) supervise(state jobs.State) {
 	// An ended job stays in memory until it is pruned, and needs only its record.
 	j.found, j.blocks, j.unsplit, j.byIndex, j.tasks, j.pending, j.unfit = nil, nil, nil, nil, nil, nil, nil
 	close(j.settled)
-	j.mu.Unlock()
+	j.leader.mu.Unlock()
 	j.announce()
 }
 
-// stillLeads reports whether the term goes on. While the lease is in doubt, it waits to learn.
-func (t *term) stillLeads() bool {
-	for !t.leads() {
-		if !jobs.Sleep(t.ctx, t.Lease/10) {
+// stillLeads reports whether the lease is still held. If a renewal is overdue, it waits for the outcome.
+func (l *leader) stillLeads() bool {
+	for !l.leads() {
+		if !jobs.Sleep(l.ctx, l.Lease/10) {
 			return false
 		}
 	}
 	return true
 }
 
-// retire takes the job's workers away, and waits for its helpers.
+// retire takes the job's workers away, and waits for its goroutines.
 func (j *job) retire() {
-	j.mu.Lock()
+	j.leader.mu.Lock()
 	j.record.Status = j.status()
 	j.retired = true
-	j.active = slices.DeleteFunc(j.active, func(other *job) bool { return other == j })
-	j.dispatch()
-	j.mu.Unlock()
-	j.helpers.Wait()
-	j.scorers.open.Remove(j)
+	j.leader.active = slices.DeleteFunc(j.leader.active, func(other *job) bool { return other == j })
+	j.leader.dispatch()
+	j.leader.mu.Unlock()
+	j.background.Wait()
+	j.leader.scorers.open.Remove(j)
 }
 
 // conclude stores how the job ended.
 func (j *job) conclude(outcome error) error {
-	j.mu.Lock()
+	j.leader.mu.Lock()
 	record := &j.record
 	record.Ended, record.Trouble, record.Workers, record.Strikes = time.Now().UTC(), "", 0, nil
 	switch {
@@ -88,47 +88,47 @@ func (j *job) conclude(outcome error) error {
 		record.State, record.Failure = jobs.Failed, jobs.FailureOf(outcome)
 		j.log.Error("job failed", "error", outcome)
 	}
-	j.metrics.ended.WithLabelValues(string(record.State)).Inc()
-	j.mu.Unlock()
-	return j.save(j.term.ctx, false)
+	j.leader.metrics.ended.WithLabelValues(string(record.State)).Inc()
+	j.leader.mu.Unlock()
+	return j.save(j.leader.ctx, false)
 }
 
-func (j *job) save(ctx context.Context, tidied bool) error {
+func (j *job) save(ctx context.Context, cleanedUp bool) error {
 	j.saving.Lock()
 	defer j.saving.Unlock()
-	j.mu.Lock()
+	j.leader.mu.Lock()
 	record := j.record
-	j.mu.Unlock()
-	record.Tidied, record.Trouble = tidied, ""
-	return j.persist(ctx, func() error {
-		if !j.stillLeads() {
+	j.leader.mu.Unlock()
+	record.CleanedUp, record.Trouble = cleanedUp, ""
+	return j.retry(ctx, func() error {
+		if !j.leader.stillLeads() {
 			return errLapsed
 		}
 		// A write that is cut short might still land, after the next one.
-		return j.work.PutRecord(j.term.ctx, record)
+		return j.leader.work.PutRecord(j.leader.ctx, record)
 	})
 }
 
-// tidy deletes an ended job's files. One that can be retried keeps its model until it is pruned.
-func (j *job) tidy() error {
-	ctx := j.term.ctx
-	j.mu.Lock()
+// cleanUp deletes an ended job's files. One that can be retried keeps its model until it is pruned.
+func (j *job) cleanUp() error {
+	ctx := j.leader.ctx
+	j.leader.mu.Lock()
 	done, through := j.record.State == jobs.Done, j.record.DeleteThrough
-	j.mu.Unlock()
+	j.leader.mu.Unlock()
 	var kept error
 	if done && j.DeleteDataset {
-		kept = j.persist(ctx, func() error { return j.deleteDataset(through) })
+		kept = j.retry(ctx, func() error { return j.deleteDataset(through) })
 	}
-	err := j.persist(ctx, func() error { return j.work.DeleteBlocks(ctx, j.ID) })
+	err := j.retry(ctx, func() error { return j.leader.work.DeleteBlocks(ctx, j.ID) })
 	if err == nil && done {
-		err = j.persist(ctx, func() error { return j.work.DeleteModel(ctx, j.ID) })
+		err = j.retry(ctx, func() error { return j.leader.work.DeleteModel(ctx, j.ID) })
 	}
 	if kept != nil {
 		j.log.Error("cannot delete the dataset", "error", kept)
-		j.mu.Lock()
+		j.leader.mu.Lock()
 		j.record.Failure = jobs.FailureOf(problem.New(problem.Denied, "the result is complete, but the dataset could not be deleted: %w", kept).
 			Hint("delete it yourself; or put that right, and on a cluster run `hedgerow jobs retry %s`", j.ID))
-		j.mu.Unlock()
+		j.leader.mu.Unlock()
 	}
 	if err != nil {
 		return err
@@ -136,18 +136,18 @@ func (j *job) tidy() error {
 	return j.save(ctx, true)
 }
 
-// markDataset notes what may be deleted. It lists first and then checks the
-// dataset's id, so that the mark cannot cover an upload that has replaced it.
+// markDataset records the time of the dataset's newest object: deleteDataset spares anything newer.
+// It checks the dataset's id after listing, so the time is never that of an upload which has replaced it.
 func (j *job) markDataset() error {
 	_, objects, err := j.listDataset()
 	if err != nil {
 		return err
 	}
-	if _, err := j.look(); err != nil {
+	if _, err := j.inventory(); err != nil {
 		return err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
 	for _, object := range objects {
 		if object.Modified.After(j.record.DeleteThrough) {
 			j.record.DeleteThrough = object.Modified
@@ -158,23 +158,23 @@ func (j *job) markDataset() error {
 
 // listDataset leaves out any stranger's files that share the location.
 func (j *job) listDataset() (storage.Store, []storage.Object, error) {
-	if err := j.Allow.Check(j.Dataset); err != nil {
+	if err := j.leader.Allow.Check(j.Dataset); err != nil {
 		return nil, nil, err
 	}
-	dataset, err := j.Open.Open(j.Dataset)
+	dataset, err := j.leader.Open.Open(j.Dataset)
 	if err != nil {
 		return nil, nil, err
 	}
-	objects, err := dataset.List(j.term.ctx, "")
-	return dataset, slices.DeleteFunc(objects, func(o storage.Object) bool { return !j.Engine.InDataset(o.Name) }), err
+	objects, err := dataset.List(j.leader.ctx, "")
+	return dataset, slices.DeleteFunc(objects, func(o storage.Object) bool { return !j.leader.Engine.InDataset(o.Name) }), err
 }
 
 // deleteDataset removes the objects that are no newer than through, once no other job reads them.
 func (j *job) deleteDataset(through time.Time) error {
 	for reader := j.otherReader(); reader != nil; reader = j.otherReader() {
 		j.setTrouble(fmt.Sprintf("the result is complete; waiting to delete the dataset, which job %s still reads", reader.ID))
-		if <-reader.ctx.Done(); j.term.ctx.Err() != nil {
-			return j.term.ctx.Err()
+		if <-reader.ctx.Done(); j.leader.ctx.Err() != nil {
+			return j.leader.ctx.Err()
 		}
 		j.setTrouble("")
 	}
@@ -182,7 +182,7 @@ func (j *job) deleteDataset(through time.Time) error {
 	if err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(j.term.ctx)
+	group, ctx := errgroup.WithContext(j.leader.ctx)
 	group.SetLimit(parallelDeletes)
 	for _, object := range objects {
 		if !object.Modified.After(through) {
@@ -193,9 +193,9 @@ func (j *job) deleteDataset(through time.Time) error {
 }
 
 func (j *job) otherReader() *job {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, other := range j.active {
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
+	for _, other := range j.leader.active {
 		if other.DatasetID == j.DatasetID && other.ctx.Err() == nil {
 			return other
 		}

@@ -273,7 +273,7 @@ func TestNextLeaderKeepsCountOfAttempts(t *testing.T) {
 	})
 	leader.Stop()
 	c.Coordinator(config)
-	job.Until("the new leader's survey", func(s jobs.Status) bool { return s.Tasks == 1 && s.Workers == 1 })
+	job.Until("the new leader's inventory", func(s jobs.Status) bool { return s.Tasks == 1 && s.Workers == 1 })
 	close(resume)
 	_, err = job.Wait()
 	if wantError(t, err, "failed 2 times"); failures.Load() != 2 {

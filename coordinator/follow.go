@@ -21,9 +21,9 @@ const (
 
 // takeInBlocks adopts the dataset's blocks as they land, until it is closed.
 func (j *job) takeInBlocks() error {
-	j.mu.Lock()
+	j.leader.mu.Lock()
 	record, resumed := j.record.Status, j.oneWorker == nil
-	j.mu.Unlock()
+	j.leader.mu.Unlock()
 	// A stored job that had caught up with its dataset needs no scorer until there is more.
 	if resumed && j.Follow && !record.Closed && record.BlocksDone == record.Blocks {
 		if err := j.awaitGrowth(record.Blocks, record.Submitted); err != nil {
@@ -31,20 +31,20 @@ func (j *job) takeInBlocks() error {
 		}
 	}
 	var splits earlierSplits
-	var found jobs.Survey
-	err := j.persist(j.ctx, func() (err error) {
+	var found jobs.Inventory
+	err := j.retry(j.ctx, func() (err error) {
 		if resumed {
-			if err := j.resuming.Acquire(j.ctx, 1); err != nil {
+			if err := j.leader.resuming.Acquire(j.ctx, 1); err != nil {
 				return err
 			}
-			defer j.resuming.Release(1)
+			defer j.leader.resuming.Release(1)
 		}
 		// The splits come first: a sum is deleted only after its block is in the result.
 		return j.withScorer(func(scorer jobs.Scorer) error {
 			if splits, err = j.recallSplits(); err != nil {
 				return err
 			}
-			found, err = j.surveyWith(scorer)
+			found, err = j.inventoryWith(scorer)
 			return err
 		})
 	})
@@ -53,8 +53,8 @@ func (j *job) takeInBlocks() error {
 			return nil
 		}
 		if err = j.awaitGrowth(len(found.Blocks), time.Now()); err == nil {
-			err = j.persist(j.ctx, func() (err error) {
-				found, err = j.look()
+			err = j.retry(j.ctx, func() (err error) {
+				found, err = j.inventory()
 				return err
 			})
 		}
@@ -64,24 +64,24 @@ func (j *job) takeInBlocks() error {
 
 // awaitGrowth returns when the dataset may have more than so many blocks, or be closed.
 func (j *job) awaitGrowth(blocks int, quietSince time.Time) error {
-	j.following.Add(1)
-	defer j.following.Add(-1)
+	j.leader.following.Add(1)
+	defer j.leader.following.Add(-1)
 	for grown, saved := false, false; !grown; {
 		if nudged, err := j.awaitPoll(quietSince); nudged || err != nil {
 			return err
 		}
-		err := j.persist(j.ctx, func() error {
-			if err := j.Allow.Check(j.Dataset); err != nil {
+		err := j.retry(j.ctx, func() error {
+			if err := j.leader.Allow.Check(j.Dataset); err != nil {
 				return err
 			}
-			dataset, err := j.openPolled(j.Dataset)
+			dataset, err := j.leader.openPolled(j.Dataset)
 			if err == nil {
-				grown, err = j.Engine.Grown(j.ctx, dataset, j.DatasetID, blocks)
+				grown, err = j.leader.Engine.Grown(j.ctx, dataset, j.DatasetID, blocks)
 			}
 			return err
 		})
 		// The record tells the next leader that the job has caught up.
-		if err == nil && !grown && !saved && time.Since(quietSince) > j.Lease && j.caughtUp() {
+		if err == nil && !grown && !saved && time.Since(quietSince) > j.leader.Lease && j.caughtUp() {
 			saved, err = true, j.save(j.ctx, false)
 		}
 		if err != nil {
@@ -92,34 +92,35 @@ func (j *job) awaitGrowth(blocks int, quietSince time.Time) error {
 }
 
 // openPolled shares one S3 client, with its connections and credentials, among a bucket's followed datasets.
-func (t *term) openPolled(location string) (storage.Store, error) {
+func (l *leader) openPolled(location string) (storage.Store, error) {
 	rest, onS3 := strings.CutPrefix(location, "s3://")
 	if !onS3 {
-		return t.Open.Open(location)
+		return l.Open.Open(location)
 	}
 	bucket, prefix, _ := strings.Cut(rest, "/")
-	t.mu.Lock()
-	store := t.buckets[bucket]
-	t.mu.Unlock()
+	l.mu.Lock()
+	store := l.buckets[bucket]
+	l.mu.Unlock()
 	if store == nil {
 		var err error
-		if store, err = t.Open.Open("s3://" + bucket); err != nil {
+		if store, err = l.Open.Open("s3://" + bucket); err != nil {
 			return nil, err
 		}
-		t.mu.Lock()
-		t.buckets[bucket] = store
-		t.mu.Unlock()
+		l.mu.Lock()
+		l.buckets[bucket] = store
+		l.mu.Unlock()
 	}
 	return storage.Sub(store, prefix), nil
 }
 
-// awaitPoll waits longer the longer a dataset has been quiet, but only as far as the number of them demands.
-// That number is read after a first pause, by when a new leader has started all of its jobs.
+// awaitPoll waits for a nudge, or until the dataset's next poll. With many followed datasets, those that have
+// long been quiet are polled less often, so that together they stay near pollsPerSecond. They are
+// counted after a first pause, by when a new leader has started all of its jobs.
 func (j *job) awaitPoll(quietSince time.Time) (nudged bool, err error) {
 	if nudged, err := j.awaitNudge(shortestPoll); nudged || err != nil {
 		return nudged, err
 	}
-	fair := time.Duration(j.following.Load()) * time.Second / pollsPerSecond
+	fair := time.Duration(j.leader.following.Load()) * time.Second / pollsPerSecond
 	extra := min(fair, time.Since(quietSince)/2) - shortestPoll
 	if extra <= 0 {
 		return false, nil
@@ -140,29 +141,29 @@ func (j *job) awaitNudge(pause time.Duration) (nudged bool, err error) {
 
 // caughtUp reports whether this leader has seen blocks land, and merged them all.
 func (j *job) caughtUp() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
 	return len(j.blocks) > 0 && j.record.BlocksDone == len(j.blocks)
 }
 
-// look surveys the dataset and the result.
-func (j *job) look() (found jobs.Survey, err error) {
+// inventory lists the blocks of the dataset and the result.
+func (j *job) inventory() (found jobs.Inventory, err error) {
 	err = j.withScorer(func(scorer jobs.Scorer) (err error) {
-		found, err = j.surveyWith(scorer)
+		found, err = j.inventoryWith(scorer)
 		return err
 	})
 	return found, err
 }
 
-func (j *job) surveyWith(scorer jobs.Scorer) (jobs.Survey, error) {
-	found, err := scorer.Survey(j.ctx)
+func (j *job) inventoryWith(scorer jobs.Scorer) (jobs.Inventory, error) {
+	found, err := scorer.Inventory(j.ctx)
 	if err != nil {
 		return found, err
 	}
-	return found, checkSurvey(j.Job, found)
+	return found, checkInventory(j.Job, found)
 }
 
-func checkSurvey(job jobs.Job, found jobs.Survey) error {
+func checkInventory(job jobs.Job, found jobs.Inventory) error {
 	if err := job.CheckDataset(found.DatasetID); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/semaphore"
 
 	"hedgerow/internal/problem"
@@ -18,17 +19,17 @@ import (
 
 // A job is one run of a stored record. Retrying it makes a new one.
 type job struct {
-	*term
 	jobs.Job
-	log *slog.Logger
+	leader *leader
+	log    *slog.Logger
 	// ctx ends, with the cause, when the job stops wanting workers.
-	ctx     context.Context
-	stop    context.CancelCauseFunc
-	helpers sync.WaitGroup
+	ctx        context.Context
+	stop       context.CancelCauseFunc
+	background sync.WaitGroup
 	// nudged and merged wake the job's own goroutine, which closes settled last of all.
 	nudged, merged, settled chan struct{}
 
-	// opening keeps the job's helpers from each opening a scorer.
+	// opening keeps the job's goroutines from each opening a scorer.
 	opening sync.Mutex
 	// whole covers the model, and oneWorker is how a block is split for a single worker.
 	whole     jobs.Part
@@ -43,9 +44,9 @@ type job struct {
 	saving sync.Mutex
 
 	record jobs.Record
-	// surveyed is false until the job knows its blocks, and retired is true once it wants no more tasks.
-	surveyed, retired bool
-	// found holds the blocks as the last survey had them.
+	// blocksKnown is false until the job knows its blocks, and retired is true once it wants no more tasks.
+	blocksKnown, retired bool
+	// found holds the blocks as the last inventory had them.
 	found           []jobs.Block
 	blocks, unsplit []*block
 	byIndex         map[int]*block
@@ -64,15 +65,15 @@ type job struct {
 }
 
 // launch takes up a stored record, with its scorer if that is open already. The caller holds mu.
-func (t *term) launch(record jobs.Record, scorer jobs.Scorer) *job {
-	j := &job{term: t, Job: record.Job, record: record, settled: make(chan struct{}), retired: record.State != jobs.Running}
-	t.jobs[j.ID] = j
-	if record.Tidied {
+func (l *leader) launch(record jobs.Record, scorer jobs.Scorer) *job {
+	j := &job{leader: l, Job: record.Job, record: record, settled: make(chan struct{}), retired: record.State != jobs.Running}
+	l.jobs[j.ID] = j
+	if record.CleanedUp {
 		close(j.settled)
 		return j
 	}
-	j.log = t.Log.With("job", j.ID)
-	j.ctx, j.stop = context.WithCancelCause(t.ctx)
+	j.log = l.Log.With("job", j.ID)
+	j.ctx, j.stop = context.WithCancelCause(l.ctx)
 	j.nudged, j.merged = make(chan struct{}, 1), make(chan struct{}, 1)
 	j.byIndex, j.tasks = map[int]*block{}, map[jobs.TaskID]*task{}
 	j.merges = semaphore.NewWeighted(parallelMerges)
@@ -81,10 +82,10 @@ func (t *term) launch(record jobs.Record, scorer jobs.Scorer) *job {
 		j.keep(scorer)
 	}
 	if !j.retired {
-		t.active = slices.Insert(t.active, 0, j)
+		l.active = slices.Insert(l.active, 0, j)
 	}
 	state := record.State
-	t.spawn(func() { j.supervise(state) })
+	l.spawn(func() { j.supervise(state) })
 	return j
 }
 
@@ -92,10 +93,10 @@ func (j *job) taskID(block int, part jobs.Part) jobs.TaskID {
 	return jobs.TaskID{Job: j.ID, Block: block, Part: part, Plan: j.fingerprint}
 }
 
-// help runs part of the job in the background; its error fails the job. The caller holds mu.
-func (j *job) help(do func() error) {
+// spawn runs part of the job in the background; its error fails the job. The caller holds mu.
+func (j *job) spawn(do func() error) {
 	if !j.retired {
-		j.helpers.Go(func() {
+		j.background.Go(func() {
 			if err := jobs.Contain(do); err != nil {
 				j.stop(err)
 			}
@@ -116,65 +117,70 @@ func (j *job) score() error {
 		}
 	}
 	if j.DeleteDataset {
-		if err := j.persist(j.ctx, j.markDataset); err != nil {
+		if err := j.retry(j.ctx, j.markDataset); err != nil {
 			return err
 		}
 	}
-	return j.persist(j.ctx, func() error {
+	return j.retry(j.ctx, func() error {
 		return j.withScorer(func(scorer jobs.Scorer) error { return scorer.Finish(j.ctx) })
 	})
 }
 
 func (j *job) allMerged() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
 	return j.record.BlocksDone == len(j.blocks)
 }
 
-// persist repeats a step until it succeeds, meets a problem, or runs out of attempts or of patience.
-func (j *job) persist(ctx context.Context, step func() error) error {
-	var since time.Time
-	for tries, strikes := 1, 0; ; tries++ {
-		err := jobs.Contain(step)
-		if err == nil && tries > 1 {
-			j.setTrouble("")
+// retry repeats an operation while its errors are transient. An outage of storage may last for
+// OutageLimit; any other failure uses up one of Attempts. Meanwhile the job's status shows the error.
+func (j *job) retry(ctx context.Context, operation func() error) error {
+	var firstFailure time.Time
+	failures := 0
+	pauses := &backoff.ExponentialBackOff{InitialInterval: jobs.RetryDelay(j.leader.Lease, 1), Multiplier: 2, MaxInterval: j.leader.Lease / 2}
+	_, err := backoff.Retry(ctx, func() (none struct{}, _ error) {
+		err := jobs.Contain(operation)
+		if !problem.Transient(err) || ctx.Err() != nil {
+			return none, backoff.Permanent(err)
 		}
-		if err == nil || ctx.Err() != nil || problem.KindOf(err) != "" {
-			return err
+		if firstFailure.IsZero() {
+			firstFailure = time.Now()
 		}
-		if tries == 1 {
-			since = time.Now()
-		}
-		failure := jobs.FailureOf(err)
-		if !failure.Outage {
-			strikes++
+		if !jobs.FailureOf(err).Outage {
+			failures++
 		}
 		switch {
-		case strikes >= j.Attempts:
-			return fmt.Errorf("after %d attempts: %w", strikes, err)
-		case time.Since(since) > j.OutageLimit || errors.Is(context.Cause(j.ctx), errOutage):
-			return j.outlasted(err)
+		case failures >= j.leader.Attempts:
+			return none, backoff.Permanent(fmt.Errorf("after %d attempts: %w", failures, err))
+		case time.Since(firstFailure) > j.leader.OutageLimit || errors.Is(context.Cause(j.ctx), errOutage):
+			return none, backoff.Permanent(j.outlasted(err))
 		}
+		return none, err
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
 		j.log.Warn("trying again", "error", err)
-		j.setTrouble(failure.Message)
-		if !jobs.Sleep(ctx, jobs.RetryDelay(j.Lease, tries)) {
-			return ctx.Err()
-		}
+		j.setTrouble(jobs.FailureOf(err).Message)
+	}))
+	switch {
+	case err == nil && !firstFailure.IsZero():
+		j.setTrouble("")
+	case err != nil && errors.Is(err, context.Cause(ctx)):
+		return ctx.Err() // why the job stopped must not pass for this operation's own error
 	}
+	return err
 }
 
-// errOutage fails a job, which then does not wait as long again to tidy up.
+// errOutage fails a job, which then does not wait as long again to clean up.
 var errOutage = errors.New("storage has been failing")
 
 func (j *job) outlasted(err error) error {
-	return fmt.Errorf("%w for over %s: %w", errOutage, j.OutageLimit, err)
+	return fmt.Errorf("%w for over %s: %w", errOutage, j.leader.OutageLimit, err)
 }
 
 func (j *job) setTrouble(text string) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
 	j.record.Trouble = text
 }
 
 // announce wakes the clients that wait for the job. They also ask by themselves, so it may be lost.
-func (j *job) announce() { _ = j.Conn.Publish(jobs.ChangedPrefix+j.ID, nil) }
+func (j *job) announce() { _ = j.leader.Conn.Publish(jobs.ChangedPrefix+j.ID, nil) }

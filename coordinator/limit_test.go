@@ -68,7 +68,7 @@ func TestWaitingJobsHoldNoScorer(t *testing.T) {
 	}
 	fewScorers := func() {
 		for _, job := range waiting {
-			job.Until("its survey", func(s jobs.Status) bool { return s.Tasks == 2 })
+			job.Until("its inventory", func(s jobs.Status) bool { return s.Tasks == 2 })
 		}
 		c.Eventually("scorers to be freed", func() bool {
 			runtime.GC()

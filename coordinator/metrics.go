@@ -16,20 +16,20 @@ type metrics struct {
 func newMetrics(c *coordinator) *metrics {
 	registry := prometheus.NewRegistry()
 	add := promauto.With(registry)
-	gauge := func(name, help string, labels prometheus.Labels, read func(*term) int) {
+	gauge := func(name, help string, labels prometheus.Labels, read func(*leader) int) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 {
-			t := c.current.Load()
-			if t == nil {
+			l := c.current.Load()
+			if l == nil {
 				return 0
 			}
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			return float64(read(t))
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			return float64(read(l))
 		})
 	}
-	overJobs := func(read func(*job) int) func(*term) int {
-		return func(t *term) (sum int) {
-			for _, j := range t.active {
+	overJobs := func(read func(*job) int) func(*leader) int {
+		return func(l *leader) (sum int) {
+			for _, j := range l.active {
 				sum += read(j)
 			}
 			return sum
@@ -43,9 +43,9 @@ func newMetrics(c *coordinator) *metrics {
 		}
 		return vector
 	}
-	gauge("hedgerow_leader", "1 if this coordinator leads.", nil, func(*term) int { return 1 })
-	gauge("hedgerow_workers", "Workers heard from within the lease.", nil, func(t *term) int { return len(t.workers) })
-	gauge("hedgerow_jobs_running", "Jobs that want workers.", nil, func(t *term) int { return len(t.active) })
+	gauge("hedgerow_leader", "1 if this coordinator leads.", nil, func(*leader) int { return 1 })
+	gauge("hedgerow_workers", "Workers heard from within the lease.", nil, func(l *leader) int { return len(l.workers) })
+	gauge("hedgerow_jobs_running", "Jobs that want workers.", nil, func(l *leader) int { return len(l.active) })
 	gauge("hedgerow_blocks_waiting", "Blocks that no worker has started.", nil, overJobs(func(j *job) int { return len(j.unsplit) }))
 	for state := range dropped {
 		gauge("hedgerow_tasks", "Tasks of the blocks in progress.", prometheus.Labels{"state": state.String()}, overJobs(func(j *job) int { return j.count[state] }))

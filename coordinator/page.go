@@ -61,8 +61,8 @@ type workerView struct {
 
 func (c *coordinator) servePage(w http.ResponseWriter, _ *http.Request) {
 	var view pageView
-	if t := c.current.Load(); t != nil {
-		view = t.view()
+	if l := c.current.Load(); l != nil {
+		view = l.view()
 	}
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
 	w.Header().Set("Cache-Control", "no-store")
@@ -71,11 +71,11 @@ func (c *coordinator) servePage(w http.ResponseWriter, _ *http.Request) {
 	}
 }
 
-func (t *term) view() pageView {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	view := pageView{Leading: true, WorkerCount: len(t.workers)}
-	for _, j := range t.jobs {
+func (l *leader) view() pageView {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	view := pageView{Leading: true, WorkerCount: len(l.workers)}
+	for _, j := range l.jobs {
 		status := j.status()
 		if status.State != jobs.Running {
 			view.Ended = append(view.Ended, status)
@@ -85,7 +85,7 @@ func (t *term) view() pageView {
 		view.RowsPerSecond += status.RowsPerSecond
 		view.TimeLeft = max(view.TimeLeft, status.TimeLeft())
 	}
-	for _, w := range t.workers {
+	for _, w := range l.workers {
 		view.Workers = append(view.Workers, workerView{w.Worker, w.task, w.share, w.finished})
 		if w.task.Job != "" {
 			view.Busy++
@@ -98,7 +98,7 @@ func (t *term) view() pageView {
 	view.Running = view.Running[:min(len(view.Running), maxRunningShown)]
 	for i := range view.Running {
 		shown := &view.Running[i]
-		shown.Cells, shown.PerCell = condense(t.jobs[shown.ID].cells())
+		shown.Cells, shown.PerCell = condense(l.jobs[shown.ID].cells())
 	}
 	view.Ended, view.Workers = view.Ended[:min(len(view.Ended), maxEndedShown)], view.Workers[:min(len(view.Workers), maxWorkerShown)]
 	return view

@@ -11,7 +11,6 @@ import (
 
 	"hedgerow/coordinator"
 	"hedgerow/internal/clustertest"
-	"hedgerow/internal/monitor"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/worker"
@@ -19,8 +18,8 @@ import (
 
 const markup = `<b id="typed">Q3 & "more"</b>`
 
-func listen(t *testing.T) *monitor.Server {
-	server, err := monitor.Listen("0")
+func listen(t *testing.T) *jobs.Monitor {
+	server, err := jobs.StartMonitor("0")
 	must(t, err)
 	t.Cleanup(server.Close)
 	return server
@@ -48,7 +47,7 @@ func wantAll(t *testing.T, text string, wants ...string) {
 }
 
 // busyCluster has a finished job, a failed one, and one whose three workers are stuck after 90 of 140 blocks.
-func busyCluster(t *testing.T) (*clustertest.Cluster, *monitor.Server) {
+func busyCluster(t *testing.T) (*clustertest.Cluster, *jobs.Monitor) {
 	c, server := start(t), listen(t)
 	c.Engine.Before = func(ctx context.Context, a clustertest.Attempt) error {
 		switch {

@@ -24,37 +24,37 @@ type worker struct {
 	finished int
 }
 
-func (t *term) onReport(message *nats.Msg) {
+func (l *leader) onReport(message *nats.Msg) {
 	var report jobs.Report
-	if json.Unmarshal(message.Data, &report) != nil || !t.leads() {
+	if json.Unmarshal(message.Data, &report) != nil || !l.leads() {
 		return
 	}
-	t.mu.Lock()
-	w := t.greet(report)
-	var verdict jobs.Verdict
+	l.mu.Lock()
+	w := l.noteWorker(report)
+	var directive jobs.Directive
 	if report.Event != jobs.Idle {
-		verdict = t.hear(w, report)
+		directive = l.applyReport(w, report)
 	}
-	if report.Event == jobs.Started && verdict != (jobs.Verdict{}) {
+	if report.Event == jobs.Started && directive != (jobs.Directive{}) {
 		w.task = jobs.TaskID{} // it gives the task up without another word
 	}
-	t.dispatch()
-	t.mu.Unlock()
-	_ = message.Respond(jobs.Encode(verdict)) // without a verdict, a worker carries on
+	l.dispatch()
+	l.mu.Unlock()
+	_ = message.Respond(jobs.Encode(directive)) // without a directive, a worker carries on
 }
 
-// greet keeps the roll of workers.
-func (t *term) greet(report jobs.Report) *worker {
-	w := t.workers[report.Worker.ID]
+// noteWorker adds, updates or removes the worker that sent a report.
+func (l *leader) noteWorker(report jobs.Report) *worker {
+	w := l.workers[report.Worker.ID]
 	gone := report.Worker.Leaving && report.Event != jobs.Started && report.Event != jobs.Working
 	if w == nil {
 		if w = (&worker{}); !gone {
-			t.workers[report.Worker.ID] = w
-			t.Log.Info("worker joined", "worker", report.Worker.ID, "threads", report.Worker.Threads, "memory", report.Worker.Memory)
+			l.workers[report.Worker.ID] = w
+			l.Log.Info("worker joined", "worker", report.Worker.ID, "threads", report.Worker.Threads, "memory", report.Worker.Memory)
 		}
 	} else if gone {
-		delete(t.workers, w.ID)
-		t.Log.Info("worker left", "worker", w.ID)
+		delete(l.workers, w.ID)
+		l.Log.Info("worker left", "worker", w.ID)
 	}
 	w.Worker, w.seen, w.task, w.share, w.waiting = report.Worker, time.Now(), jobs.TaskID{}, report.Share, report.Waiting
 	if w.waiting == "" || w.active.IsZero() {
@@ -69,29 +69,29 @@ func (t *term) greet(report jobs.Report) *worker {
 	return w
 }
 
-// hear applies what a worker says of a task, and decides what it should do with it.
-func (t *term) hear(w *worker, report jobs.Report) jobs.Verdict {
-	j := t.jobs[report.Task.Job]
-	if j != nil && !j.retired && !j.surveyed {
-		return jobs.Verdict{} // the job will look in storage
+// applyReport applies what a worker says of a task, and decides what it should do with it.
+func (l *leader) applyReport(w *worker, report jobs.Report) jobs.Directive {
+	j := l.jobs[report.Task.Job]
+	if j != nil && !j.retired && !j.blocksKnown {
+		return jobs.Directive{} // the job will look in storage
 	}
 	if j == nil || j.retired || j.tasks[report.Task] == nil {
 		if report.Event == jobs.Stored || report.Event == jobs.Stopped {
-			t.spawn(func() { _ = t.work.DeleteSum(t.ctx, report.Task) }) // a late worker's; pruning gets what this misses
+			l.spawn(func() { _ = l.work.DeleteSum(l.ctx, report.Task) }) // a late worker's; pruning gets what this misses
 		}
-		return jobs.Verdict{Drop: true}
+		return jobs.Directive{Drop: true}
 	}
 	task := j.tasks[report.Task]
 	if task.state == stored {
-		return jobs.Verdict{Drop: true}
+		return jobs.Directive{Drop: true}
 	}
-	verdict := j.track(task, w, report)
-	verdict.Drop = j.ctx.Err() != nil
-	return verdict
+	directive := j.track(task, w, report)
+	directive.Drop = j.ctx.Err() != nil
+	return directive
 }
 
 // track moves a task along with a worker's report on it.
-func (j *job) track(task *task, w *worker, report jobs.Report) jobs.Verdict {
+func (j *job) track(task *task, w *worker, report jobs.Report) jobs.Directive {
 	if report.Answered || report.Event == jobs.Stored {
 		j.answers = answers{last: time.Now()}
 	}
@@ -104,10 +104,10 @@ func (j *job) track(task *task, w *worker, report jobs.Report) jobs.Verdict {
 	case jobs.Working:
 		task.move(running)
 		task.holder, task.share = w, report.Share
-		return jobs.Verdict{Yield: j.mustYield(w)}
+		return jobs.Directive{Yield: j.mustYield(w)}
 	case jobs.Stored:
 		task.holder, j.record.Trouble = nil, ""
-		j.metrics.tasks.Inc()
+		j.leader.metrics.tasks.Inc()
 		j.markStored(task)
 	case jobs.Stopped:
 		if task.holder == nil || task.holder.ID == w.ID {
@@ -123,12 +123,12 @@ func (j *job) track(task *task, w *worker, report jobs.Report) jobs.Verdict {
 			return j.passOn(task, w)
 		}
 	}
-	return jobs.Verdict{}
+	return jobs.Directive{}
 }
 
 // admitAttempt decides whether a worker should go ahead with a task that it has just been given.
-func (j *job) admitAttempt(task *task, w *worker) jobs.Verdict {
-	if holder := task.holder; holder != nil && (holder.task != task.id || time.Since(holder.seen) > j.Lease/2) {
+func (j *job) admitAttempt(task *task, w *worker) jobs.Directive {
+	if holder := task.holder; holder != nil && (holder.task != task.id || time.Since(holder.seen) > j.leader.Lease/2) {
 		j.strike(task, "lost", fmt.Errorf("worker %s died or fell silent while running it; it may have run out of memory", holder.ID))
 	}
 	task.move(retrying)
@@ -137,11 +137,11 @@ func (j *job) admitAttempt(task *task, w *worker) jobs.Verdict {
 	case j.unfit[w.ID] != nil:
 		return j.passOn(task, w)
 	case j.mustStandAside():
-		return jobs.Verdict{Yield: true}
+		return jobs.Directive{Yield: true}
 	}
 	task.move(running)
 	task.holder = w
-	return jobs.Verdict{}
+	return jobs.Directive{}
 }
 
 // fault decides what a failed attempt means for its job.
@@ -151,7 +151,7 @@ func (j *job) fault(task *task, w *worker, failure *jobs.Failure) {
 		j.exclude(task, w, failure.Err())
 	case !failure.Outage:
 		j.blame(task, w, failure.Err())
-	case !task.outageSince.IsZero() && time.Since(task.outageSince) > j.OutageLimit:
+	case !task.outageSince.IsZero() && time.Since(task.outageSince) > j.leader.OutageLimit:
 		j.stop(j.outlasted(failure.Err()))
 	default:
 		if task.outageSince.IsZero() {
@@ -167,37 +167,37 @@ func (j *job) strike(task *task, reason string, cause error) {
 	strikes := map[string]int{} // a copy, as the last may still be on its way to storage
 	maps.Copy(strikes, j.record.Strikes)
 	name := task.id.String()
-	if strikes[name]++; strikes[name] >= j.Attempts {
+	if strikes[name]++; strikes[name] >= j.leader.Attempts {
 		j.stop(fmt.Errorf("task %s failed %d times, last because %w", name, strikes[name], cause))
 		return
 	}
 	j.record.Strikes = strikes
-	j.help(func() error { return j.save(j.ctx, false) })
+	j.spawn(func() error { return j.save(j.ctx, false) })
 }
 
 func (j *job) setback(task *task, reason string, cause error) {
 	j.log.Warn("task set back", "task", task.id.String(), "reason", reason, "error", cause)
-	j.metrics.setbacks.WithLabelValues(reason).Inc()
+	j.leader.metrics.setbacks.WithLabelValues(reason).Inc()
 	j.record.Trouble = jobs.FailureOf(cause).Message
 }
 
 // expireWorkers forgets the silent ones. It is JetStream that gives their tasks to others.
-func (t *term) expireWorkers() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for id, w := range t.workers {
-		if time.Since(w.seen) > t.Lease {
-			t.Log.Warn("worker fell silent", "worker", id)
-			delete(t.workers, id)
+func (l *leader) expireWorkers() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id, w := range l.workers {
+		if time.Since(w.seen) > l.Lease {
+			l.Log.Warn("worker fell silent", "worker", id)
+			delete(l.workers, id)
 		}
 	}
-	for _, j := range t.active {
+	for _, j := range l.active {
 		for _, task := range j.tasks {
-			if w := task.holder; task.state == running && (w.task != task.id || time.Since(w.seen) > t.Lease) {
+			if w := task.holder; task.state == running && (w.task != task.id || time.Since(w.seen) > l.Lease) {
 				task.move(retrying)
 				task.share = 0
 			}
 		}
 	}
-	t.dispatch()
+	l.dispatch()
 }

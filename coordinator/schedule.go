@@ -12,14 +12,14 @@ import (
 //
 // The queue is kept short. That lets a new job in at once, and puts off each
 // block's split until it is known how many workers are free.
-func (t *term) dispatch() {
-	workers := len(t.workers)
+func (l *leader) dispatch() {
+	workers := len(l.workers)
 	// A few tasks ahead of the workers hide the time between one's report and the next task's arrival.
 	window := workers + (workers+3)/4
 	for {
 		var next *job
 		busy, unsplit := 0, 0
-		for _, j := range t.active {
+		for _, j := range l.active {
 			busy, unsplit = busy+j.busy(), unsplit+len(j.unsplit)
 			if j.wantsWorker(window) && (next == nil || j.outstanding() < next.outstanding()) {
 				next = j
@@ -38,8 +38,8 @@ func (t *term) dispatch() {
 		default:
 			return // the last few blocks wait, in case workers come free to share them
 		}
-		at := slices.Index(t.active, next)
-		t.active = append(slices.Delete(t.active, at, at+1), next)
+		at := slices.Index(l.active, next)
+		l.active = append(slices.Delete(l.active, at, at+1), next)
 	}
 }
 
@@ -76,15 +76,15 @@ func (j *job) enqueue() {
 	task.added = time.Now()
 	message := jobs.Task{
 		Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part, Plan: task.id.Plan,
-		Work: j.work.Location(), Allow: j.Allow, Lease: j.Lease,
+		Work: j.leader.work.Location(), Allow: j.leader.Allow, Lease: j.leader.Lease,
 	}
-	j.help(func() error {
-		ctx, cancel := j.within(j.ctx)
+	j.spawn(func() error {
+		ctx, cancel := j.leader.within(j.ctx)
 		defer cancel()
-		if err := j.queue.Add(ctx, message); err == nil {
-			j.queueFault.Store(nil)
+		if err := j.leader.queue.Add(ctx, message); err == nil {
+			j.leader.queueFault.Store(nil)
 		} else if j.ctx.Err() == nil {
-			j.queueFault.Store(&err)
+			j.leader.queueFault.Store(&err)
 			j.log.Warn("cannot queue a task yet", "task", task.id.String(), "error", err) // reconcile will miss it
 		}
 		return nil

@@ -59,7 +59,7 @@ func TestJobsTakeTurns(t *testing.T) {
 		return nil
 	}
 	long, short := c.NewJob("long", 60).Submit(), c.NewJob("short", 10).Submit()
-	short.Until("its survey", func(s jobs.Status) bool { return s.Tasks > 0 })
+	short.Until("its inventory", func(s jobs.Status) bool { return s.Tasks > 0 })
 	c.Worker(worker.Config{})
 	short.Succeeds()
 	long.Succeeds()

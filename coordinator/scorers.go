@@ -16,7 +16,7 @@ const openScorers = 6
 // A scorerPool keeps the scorers of the jobs that last used one. Any other job opens its own again when it must.
 type scorerPool struct {
 	open *lru.Cache[*job, jobs.Scorer]
-	// A job holds one of the slots while any of its helpers uses its scorer. Helpers enter through
+	// A job holds one of the slots while any of its goroutines uses its scorer. They enter through
 	// the turnstile, where a job that waits for a slot stops the busy ones from keeping theirs for ever.
 	slots, turnstile *semaphore.Weighted
 
@@ -50,7 +50,7 @@ func (p *scorerPool) leave(j *job) {
 	}
 }
 
-// count changes the number of a job's helpers that use its scorer, and returns it.
+// count changes the number of a job's goroutines that use its scorer, and returns it.
 func (p *scorerPool) count(j *job, change int) int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -63,10 +63,10 @@ func (p *scorerPool) count(j *job, change int) int {
 
 // withScorer lends the job's scorer to use, which must not keep it.
 func (j *job) withScorer(use func(jobs.Scorer) error) error {
-	if err := j.scorers.enter(j.ctx, j); err != nil {
+	if err := j.leader.scorers.enter(j.ctx, j); err != nil {
 		return err
 	}
-	defer j.scorers.leave(j)
+	defer j.leader.scorers.leave(j)
 	scorer, err := j.findScorer()
 	if err != nil {
 		return err
@@ -77,25 +77,25 @@ func (j *job) withScorer(use func(jobs.Scorer) error) error {
 func (j *job) findScorer() (jobs.Scorer, error) {
 	j.opening.Lock()
 	defer j.opening.Unlock()
-	if scorer, ok := j.scorers.open.Get(j); ok {
+	if scorer, ok := j.leader.scorers.open.Get(j); ok {
 		return scorer, nil
 	}
-	if err := j.Allow.Admit(j.Spec, j.work.Location()); err != nil {
+	if err := j.leader.Allow.Admit(j.Spec, j.leader.work.Location()); err != nil {
 		return nil, err
 	}
-	model, err := j.work.Model(j.ctx, j.ID)
+	model, err := j.leader.work.Model(j.ctx, j.ID)
 	if err != nil {
 		return nil, err
 	}
-	scorer, err := j.openScorer(j.ctx, model, j.Spec)
+	scorer, err := j.leader.openScorer(j.ctx, model, j.Spec)
 	if err != nil {
 		return nil, err
 	}
 	if err := j.CheckDataset(scorer.DatasetID()); err != nil {
 		return nil, err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
 	scorer.Recall(j.found)
 	j.keep(scorer)
 	return scorer, nil
@@ -106,5 +106,5 @@ func (j *job) keep(scorer jobs.Scorer) {
 	if j.oneWorker == nil {
 		j.whole, j.oneWorker, j.fingerprint = scorer.Whole(), scorer.Split(1), scorer.Plan()
 	}
-	j.scorers.open.Add(j, scorer)
+	j.leader.scorers.open.Add(j, scorer)
 }

@@ -15,14 +15,14 @@ func (j *job) isSettled() bool {
 	}
 }
 
-// status shows a job as running until it is tidied, so that whoever waits finds nothing left to do. The caller holds mu.
+// status shows a job as running until it is cleaned up, so that whoever waits finds nothing left to do. The caller holds mu.
 func (j *job) status() jobs.Status {
 	status := j.record.Status
 	if j.isSettled() {
 		return status
 	}
-	status.State, status.Ended, status.Failure, status.Workers = jobs.Running, time.Time{}, nil, len(j.workers)
-	if j.retired || !j.surveyed {
+	status.State, status.Ended, status.Failure, status.Workers = jobs.Running, time.Time{}, nil, len(j.leader.workers)
+	if j.retired || !j.blocksKnown {
 		return status
 	}
 	status.TasksDone = j.tasksMerged + j.count[stored]
@@ -40,7 +40,7 @@ func (j *job) status() jobs.Status {
 	if elapsed := time.Since(j.began).Seconds(); !j.began.IsZero() && elapsed > 0 {
 		status.RowsPerSecond = max(scored-j.rowsBefore, 0) / elapsed
 	}
-	if fault := j.queueFault.Load(); fault != nil && status.Trouble == "" {
+	if fault := j.leader.queueFault.Load(); fault != nil && status.Trouble == "" {
 		status.Trouble = "cannot queue tasks: " + (*fault).Error()
 	}
 	// A worker that was started along with the job needs a moment to report.

@@ -15,26 +15,26 @@ import (
 const parallelSubmits = 4
 
 // submit first asks for the model, and when it has arrived starts the job or attaches to it.
-func (t *term) submit(request jobs.Request) (jobs.Reply, error) {
-	if j := t.startedBy(request.Token); j != nil {
-		return j.reply(), t.work.DeleteUpload(t.ctx, request)
+func (l *leader) submit(request jobs.Request) (jobs.Reply, error) {
+	if j := l.startedBy(request.Token); j != nil {
+		return j.reply(), l.work.DeleteUpload(l.ctx, request)
 	}
-	if err := t.Allow.Admit(request.Spec, t.work.Location()); err != nil {
+	if err := l.Allow.Admit(request.Spec, l.work.Location()); err != nil {
 		return jobs.Reply{}, err
 	}
-	if err := t.submitting.Acquire(t.ctx, 1); err != nil {
+	if err := l.submitting.Acquire(l.ctx, 1); err != nil {
 		return jobs.Reply{}, err
 	}
-	defer t.submitting.Release(1)
-	model, err := t.work.Upload(t.ctx, request)
+	defer l.submitting.Release(1)
+	model, err := l.work.Upload(l.ctx, request)
 	if errors.Is(err, problem.Damaged) {
-		return jobs.Reply{UploadTo: t.work.Location()}, nil
+		return jobs.Reply{UploadTo: l.work.Location()}, nil
 	} else if err != nil {
 		return jobs.Reply{}, err
 	}
-	j, err := t.accept(request, model)
-	if err == nil || problem.KindOf(err) != "" {
-		_ = t.work.DeleteUpload(t.ctx, request) // pruning gets what this misses
+	j, err := l.accept(request, model)
+	if !problem.Transient(err) {
+		_ = l.work.DeleteUpload(l.ctx, request) // pruning gets what this misses
 	}
 	if err != nil {
 		return jobs.Reply{}, err
@@ -42,10 +42,10 @@ func (t *term) submit(request jobs.Request) (jobs.Reply, error) {
 	return j.reply(), nil
 }
 
-func (t *term) startedBy(token string) *job {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, j := range t.jobs {
+func (l *leader) startedBy(token string) *job {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, j := range l.jobs {
 		if j.record.Token == token {
 			return j
 		}
@@ -53,23 +53,23 @@ func (t *term) startedBy(token string) *job {
 	return nil
 }
 
-func (t *term) accept(request jobs.Request, model []byte) (*job, error) {
+func (l *leader) accept(request jobs.Request, model []byte) (*job, error) {
 	spec := request.Spec
 	locations, err := jobs.AllowList{spec.Dataset, spec.Result}.Absolute()
 	if err != nil {
 		return nil, err
 	}
 	spec.Dataset, spec.Result = locations[0], locations[1]
-	scorer, err := t.openScorer(t.ctx, model, spec)
+	scorer, err := l.openScorer(l.ctx, model, spec)
 	if err != nil {
 		return nil, err
 	}
-	found, err := scorer.Survey(t.ctx)
+	found, err := scorer.Inventory(l.ctx)
 	if err != nil {
 		return nil, err
 	}
 	wanted := jobs.Identify(request.Model, found.DatasetID, spec)
-	if err := checkSurvey(wanted, found); err != nil {
+	if err := checkInventory(wanted, found); err != nil {
 		return nil, err
 	}
 	record := jobs.Record{Status: jobs.Status{Job: wanted, Closed: found.Closed, Blocks: len(found.Blocks)}, Token: request.Token}
@@ -79,40 +79,40 @@ func (t *term) accept(request jobs.Request, model []byte) (*job, error) {
 			record.RowsDone += block.Rows
 		}
 	}
-	return t.start(record, scorer, func() error { return t.work.PutModel(t.ctx, wanted.ID, model) })
+	return l.start(record, scorer, func() error { return l.work.PutModel(l.ctx, wanted.ID, model) })
 }
 
-func (t *term) openScorer(ctx context.Context, model []byte, spec jobs.Spec) (jobs.Scorer, error) {
-	dataset, err := t.Open.Open(spec.Dataset)
+func (l *leader) openScorer(ctx context.Context, model []byte, spec jobs.Spec) (jobs.Scorer, error) {
+	dataset, err := l.Open.Open(spec.Dataset)
 	if err != nil {
 		return nil, err
 	}
-	result, err := t.Open.Open(spec.Result)
+	result, err := l.Open.Open(spec.Result)
 	if err != nil {
 		return nil, err
 	}
-	return t.Engine.OpenScorer(ctx, jobs.Inputs{
+	return l.Engine.OpenScorer(ctx, jobs.Inputs{
 		Model: model, Dataset: dataset, Label: spec.Label, Backend: spec.Backend,
-		Open: t.Allow.Guard(t.Open), ResultLocation: spec.Result,
+		Open: l.Allow.Guard(l.Open), ResultLocation: spec.Result,
 	}, result)
 }
 
-func (t *term) retry(j *job, token string) (jobs.Reply, error) {
-	t.mu.Lock()
+func (l *leader) retry(j *job, token string) (jobs.Reply, error) {
+	l.mu.Lock()
 	record := j.record
-	t.mu.Unlock()
+	l.mu.Unlock()
 	if record.Token == token {
 		return j.reply(), nil
 	}
 	if record.State == jobs.Done && record.Failure != nil {
-		return t.tidyAgain(j, token)
+		return l.cleanUpAgain(j, token)
 	}
 	if record.State == jobs.Done {
 		return jobs.Reply{}, problem.New(problem.BadInput, "job %s is done", j.ID).Hint("its result is in %s", j.Result)
 	}
 	record.Token = token
-	j, err := t.start(record, nil, func() error {
-		_, err := t.work.Model(t.ctx, record.ID)
+	j, err := l.start(record, nil, func() error {
+		_, err := l.work.Model(l.ctx, record.ID)
 		return err
 	})
 	if err != nil {
@@ -121,31 +121,31 @@ func (t *term) retry(j *job, token string) (jobs.Reply, error) {
 	return j.reply(), nil
 }
 
-// tidyAgain has another go at deleting the dataset of a job that is done.
-func (t *term) tidyAgain(j *job, token string) (jobs.Reply, error) {
+// cleanUpAgain has another go at deleting the dataset of a job that is done.
+func (l *leader) cleanUpAgain(j *job, token string) (jobs.Reply, error) {
 	if err := j.awaitSettled(); err != nil {
 		return jobs.Reply{}, err
 	}
-	t.admission.Lock()
-	defer t.admission.Unlock()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if record := j.record; t.jobs[j.ID] == j {
-		record.Token, record.Failure, record.Trouble, record.Tidied = token, nil, "", false
-		j = t.launch(record, nil)
+	l.admission.Lock()
+	defer l.admission.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if record := j.record; l.jobs[j.ID] == j {
+		record.Token, record.Failure, record.Trouble, record.CleanedUp = token, nil, "", false
+		j = l.launch(record, nil)
 	}
 	return jobs.Reply{Jobs: []jobs.Status{j.status()}}, nil
 }
 
-// start runs a job, once keepModel has seen to its model, or returns the same job if it is running.
-func (t *term) start(record jobs.Record, scorer jobs.Scorer, keepModel func() error) (*job, error) {
+// start runs a job, once keepModel has stored or found its model, or returns the same job if it is running.
+func (l *leader) start(record jobs.Record, scorer jobs.Scorer, keepModel func() error) (*job, error) {
 	for {
-		t.admission.Lock()
-		j, failing, err := t.occupant(record.Job)
+		l.admission.Lock()
+		j, failing, err := l.occupant(record.Job)
 		if j == nil && err == nil {
-			j, err = t.store(record, scorer, keepModel)
+			j, err = l.store(record, scorer, keepModel)
 		}
-		t.admission.Unlock()
+		l.admission.Unlock()
 		if !failing {
 			return j, err
 		}
@@ -155,30 +155,30 @@ func (t *term) start(record jobs.Record, scorer jobs.Scorer, keepModel func() er
 	}
 }
 
-func (t *term) store(record jobs.Record, scorer jobs.Scorer, keepModel func() error) (*job, error) {
+func (l *leader) store(record jobs.Record, scorer jobs.Scorer, keepModel func() error) (*job, error) {
 	record.State, record.Submitted, record.Ended = jobs.Running, time.Now().UTC(), time.Time{}
-	record.Failure, record.Trouble, record.Tidied, record.RowsPerSecond = nil, "", false, 0
+	record.Failure, record.Trouble, record.CleanedUp, record.RowsPerSecond = nil, "", false, 0
 	if err := keepModel(); err != nil {
 		return nil, err
 	}
-	if !t.leads() {
+	if !l.leads() {
 		return nil, errLapsed
 	}
-	if err := t.work.PutRecord(t.ctx, record); err != nil {
+	if err := l.work.PutRecord(l.ctx, record); err != nil {
 		return nil, err
 	}
-	t.Log.Info("job started", "job", record.ID, "dataset", record.Dataset, "result", record.Result, "label", record.Label)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.launch(record, scorer), nil
+	l.Log.Info("job started", "job", record.ID, "dataset", record.Dataset, "result", record.Result, "label", record.Label)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.launch(record, scorer), nil
 }
 
 // occupant returns the unsettled job with the same id, and whether it is on its way to ending without a result.
 // It refuses a job whose result another is writing.
-func (t *term) occupant(wanted jobs.Job) (same *job, failing bool, err error) {
+func (l *leader) occupant(wanted jobs.Job) (same *job, failing bool, err error) {
 	var unsettled []*job
-	t.mu.Lock()
-	for _, j := range t.jobs {
+	l.mu.Lock()
+	for _, j := range l.jobs {
 		if !j.isSettled() {
 			unsettled = append(unsettled, j)
 		}
@@ -186,7 +186,7 @@ func (t *term) occupant(wanted jobs.Job) (same *job, failing bool, err error) {
 			same, failing = j, j.record.State == jobs.Failed || j.record.State == jobs.Cancelled
 		}
 	}
-	t.mu.Unlock()
+	l.mu.Unlock()
 	if same != nil && !failing && same.DeleteDataset != wanted.DeleteDataset {
 		return nil, false, problem.New(problem.Usage, "job %s is already scoring this, with --delete-dataset=%t", same.ID, same.DeleteDataset).
 			Hint("give the same flag, or cancel that job first")
@@ -198,7 +198,7 @@ func (t *term) occupant(wanted jobs.Job) (same *job, failing bool, err error) {
 	if same != nil {
 		return same, failing, nil
 	}
-	if len(unsettled) >= t.MaxJobs {
+	if len(unsettled) >= l.MaxJobs {
 		return nil, false, problem.New(problem.TooLarge, "the cluster has %d unfinished jobs, which is its limit", len(unsettled)).
 			Hint("submit again when some have ended, or cancel those that nobody waits for")
 	}

@@ -28,18 +28,18 @@ func (j *job) blame(task *task, w *worker, cause error) {
 	if task.failures == nil {
 		task.failures = map[string]int{}
 	}
-	if task.failures[w.ID]++; task.failures[w.ID] < j.Attempts || !j.hasFitWorker(w) {
+	if task.failures[w.ID]++; task.failures[w.ID] < j.leader.Attempts || !j.hasFitWorker(w) {
 		j.strike(task, "failed", fmt.Errorf("on worker %s: %w", w.ID, cause))
 		return
 	}
 	j.record.Strikes = maps.Clone(j.record.Strikes)
 	delete(j.record.Strikes, task.id.String())
-	j.exclude(task, w, fmt.Errorf("task %s failed %d times, last because %w", task.id, j.Attempts, cause))
+	j.exclude(task, w, fmt.Errorf("task %s failed %d times, last because %w", task.id, j.leader.Attempts, cause))
 }
 
 // hasFitWorker reports whether any worker but this one might do the job.
 func (j *job) hasFitWorker(except *worker) bool {
-	for id := range j.workers {
+	for id := range j.leader.workers {
 		if id != except.ID && j.unfit[id] == nil {
 			return true
 		}
@@ -48,24 +48,24 @@ func (j *job) hasFitWorker(except *worker) bool {
 }
 
 // passOn decides the fate of a task that is in the hands of an unfit worker.
-func (j *job) passOn(task *task, w *worker) jobs.Verdict {
+func (j *job) passOn(task *task, w *worker) jobs.Directive {
 	if j.hasFitWorker(w) {
 		if task.holder == nil {
 			task.move(queued)
 		}
-		return jobs.Verdict{Pass: true}
+		return jobs.Directive{Pass: true}
 	}
-	for id := range j.workers {
+	for id := range j.leader.workers {
 		if errors.Is(j.unfit[id], errOtherPlan) {
-			return jobs.Verdict{Yield: true}
+			return jobs.Directive{Yield: true}
 		}
 	}
 	switch cause := j.unfit[w.ID]; {
 	case errors.Is(cause, errOtherPlan): // the worker is leaving
-	case len(j.workers) > 1:
+	case len(j.leader.workers) > 1:
 		j.stop(fmt.Errorf("no worker can do the job; on worker %s: %w", w.ID, cause))
 	default:
 		j.stop(cause)
 	}
-	return jobs.Verdict{Yield: true}
+	return jobs.Directive{Yield: true}
 }

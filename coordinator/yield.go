@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A sealed job's tasks wait for the data owner's answers. While none come, the job
-// keeps only those workers that no other job wants, and now and then tries one task.
+// A sealed job's tasks wait for the data owner's answers. While none come, the job keeps only those
+// workers that no other job wants. It rests, and after each rest tries one task to see if the owner is back.
 
 // restLeases is how many leases separate those tries.
 const restLeases = 4
@@ -30,18 +30,18 @@ func (j *job) mustStandAside() bool {
 // mustYield reports whether a worker should give up its running task for another job's.
 func (j *job) mustYield(w *worker) bool {
 	// Each try waits longer than the last, so that a data owner on a slow link gets a first answer through.
-	patience := min(time.Duration(j.answers.rests)*j.Lease/4, j.Lease)
-	if time.Since(j.answers.last) < j.Lease {
-		patience = j.Lease // the data owner is there, and busy with other tasks
+	timeout := min(time.Duration(j.answers.rests)*j.leader.Lease/4, j.leader.Lease)
+	if time.Since(j.answers.last) < j.leader.Lease {
+		timeout = j.leader.Lease // the data owner is there, and busy with other tasks
 	}
 	resting := j.answers.resting()
-	if overdue := w.waiting != "" && w.seen.Sub(w.active) >= patience; !overdue && !resting || !j.holdsUpOthers() {
+	if overdue := w.waiting != "" && w.seen.Sub(w.active) >= timeout; !overdue && !resting || !j.holdsUpOthers() {
 		return false
 	}
 	if !resting {
 		j.record.Trouble = w.waiting
-		if time.Since(j.answers.last) >= j.Lease {
-			j.answers.rests, j.answers.restEnds = j.answers.rests+1, time.Now().Add(restLeases*j.Lease)
+		if time.Since(j.answers.last) >= j.leader.Lease {
+			j.answers.rests, j.answers.restEnds = j.answers.rests+1, time.Now().Add(restLeases*j.leader.Lease)
 		}
 	}
 	return true
@@ -50,12 +50,12 @@ func (j *job) mustYield(w *worker) bool {
 // holdsUpOthers reports whether another job has a task to run and no idle worker that could run it.
 func (j *job) holdsUpOthers() bool {
 	var idle []string
-	for id, w := range j.workers {
+	for id, w := range j.leader.workers {
 		if w.task.Job == "" {
 			idle = append(idle, id)
 		}
 	}
-	return slices.ContainsFunc(j.active, func(other *job) bool {
+	return slices.ContainsFunc(j.leader.active, func(other *job) bool {
 		ready := len(other.unsplit) + other.count[pending] + other.count[queued] + other.count[retrying]
 		return other != j && ready > 0 && !other.answers.resting() &&
 			!slices.ContainsFunc(idle, func(id string) bool { return other.unfit[id] == nil })

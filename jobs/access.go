@@ -97,7 +97,7 @@ type outage struct{ error }
 func (o outage) Unwrap() error { return o.error }
 
 func markOutage(err error) error {
-	if err == nil || problem.KindOf(err) != "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if !problem.Transient(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}
 	return outage{err}

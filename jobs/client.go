@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/nats-io/nats.go"
 
 	"hedgerow/internal/problem"
@@ -28,7 +30,7 @@ const (
 
 // A Client submits and manages jobs. Its methods may run concurrently. They wait
 // out a storage outage, and fail with [ErrUnreachable] if no coordinator answers
-// within the endpoint's patience.
+// within the endpoint's timeout.
 type Client struct{ conn *Conn }
 
 // NewClient returns a client that uses conn.
@@ -63,17 +65,22 @@ func (c *Client) upload(ctx context.Context, location string, request Request, m
 	if err != nil {
 		return err
 	}
-	for warned := false; ; warned = true {
+	_, err = backoff.Retry(ctx, func() (struct{}, error) {
 		err := work.PutUpload(ctx, request, model)
 		// An embedded cluster's work folder is on this machine's disk, which nobody is about to mend.
-		if err == nil || ctx.Err() != nil || !FailureOf(err).Outage || c.conn.endpoint.embedded != nil {
-			return err
+		if err != nil && (!FailureOf(err).Outage || c.conn.endpoint.embedded != nil) {
+			err = backoff.Permanent(err)
 		}
-		if !warned {
-			c.conn.log.Warn("waiting for storage", "error", err)
-		}
-		Sleep(ctx, time.Second)
-	}
+		return struct{}{}, err
+	}, c.retryEvery(time.Second, "waiting for storage")...)
+	return err
+}
+
+// retryEvery tries again at a steady pace with no time limit, and logs the first failure.
+func (c *Client) retryEvery(pause time.Duration, warning string) []backoff.RetryOption {
+	var once sync.Once
+	warn := func(err error, _ time.Duration) { once.Do(func() { c.conn.log.Warn(warning, "error", err) }) }
+	return []backoff.RetryOption{backoff.WithBackOff(backoff.NewConstantBackOff(pause)), backoff.WithMaxElapsedTime(0), backoff.WithNotify(warn)}
 }
 
 // Wait returns when the job has ended, with [Status.Err], or when ctx does. It outlasts every fault
@@ -91,7 +98,7 @@ func (c *Client) Wait(ctx context.Context, id string, progress func(Status)) (St
 		switch {
 		case ctx.Err() != nil:
 			return status, context.Cause(ctx)
-		case problem.KindOf(err) != "":
+		case problem.Permanent(err):
 			return status, err
 		case err != nil && c.conn.IsClosed():
 			return status, c.conn.Lost()
@@ -175,10 +182,13 @@ func onlyJob(reply Reply, err error) (Status, error) {
 // call repeats a request until it has a final answer.
 func (c *Client) call(ctx context.Context, op Op, request Request) (Reply, error) {
 	request.Token = cmp.Or(request.Token, rand.Text())
-	patience := c.conn.endpoint.Patience
-	heard, refusals, warned := time.Now(), 0, false
-	for {
+	timeout, heard, refusals := c.conn.endpoint.Timeout, time.Now(), 0
+	return backoff.Retry(ctx, func() (Reply, error) {
 		reply, err := c.ask(ctx, op, request)
+		for reply.Pending && ctx.Err() == nil {
+			heard = time.Now()
+			reply, err = c.ask(ctx, op, request)
+		}
 		silent := errors.Is(err, ErrUnreachable)
 		if !silent {
 			heard = time.Now()
@@ -188,21 +198,16 @@ func (c *Client) call(ctx context.Context, op Op, request Request) (Reply, error
 		}
 		switch {
 		case ctx.Err() != nil:
-			return Reply{}, context.Cause(ctx)
-		case reply.Pending:
-			continue
-		case err == nil, problem.KindOf(err) != "", refusals == maxRefusals:
-			return reply, err
+			return Reply{}, backoff.Permanent(context.Cause(ctx))
+		case !problem.Transient(err), refusals == maxRefusals:
+			return reply, backoff.Permanent(err)
 		case c.conn.IsClosed():
-			return reply, c.conn.Lost()
-		case silent && patience > 0 && time.Since(heard) > patience:
-			return reply, fmt.Errorf("%w after %s; is `hedgerow coordinator` running?", err, patience)
-		case !warned:
-			warned = true
-			c.conn.log.Warn("waiting for the cluster", "error", err)
+			return reply, backoff.Permanent(c.conn.Lost())
+		case silent && timeout > 0 && time.Since(heard) > timeout:
+			return reply, backoff.Permanent(fmt.Errorf("%w after %s; is `hedgerow coordinator` running?", err, timeout))
 		}
-		Sleep(ctx, pollPause)
-	}
+		return reply, err
+	}, c.retryEvery(pollPause, "waiting for the cluster")...)
 }
 
 // ask sends a request once.

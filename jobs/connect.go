@@ -39,8 +39,8 @@ type Endpoint struct {
 	User, Password string
 	// PasswordFile holds the password, and Creds names a NATS credentials file.
 	PasswordFile, Creds string
-	// Patience is how long to wait for NATS, or a coordinator, to first answer. Zero is for ever.
-	Patience time.Duration
+	// Timeout is how long to wait for NATS, or a coordinator, to first answer. Zero is for ever.
+	Timeout time.Duration
 
 	embedded *server.Server
 }
@@ -79,14 +79,14 @@ func (e Endpoint) Connect(ctx context.Context, role Role, log *slog.Logger) (*Co
 			log.Warn("waiting for NATS", "server", servers, "error", err)
 		}
 		return conn, err
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(e.Patience))
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(e.Timeout))
 	switch {
 	case err == nil:
 		return &Conn{Conn: conn, endpoint: e, log: log}, nil
-	case ctx.Err() != nil || problem.KindOf(err) != "":
+	case ctx.Err() != nil || problem.Permanent(err):
 		return nil, err
 	}
-	return nil, fmt.Errorf("%w: no NATS at %s after %s: %w", ErrUnreachable, servers, e.Patience, err)
+	return nil, fmt.Errorf("%w: no NATS at %s after %s: %w", ErrUnreachable, servers, e.Timeout, err)
 }
 
 // Abandon closes the connection, and ends its client's calls with the first cause given.

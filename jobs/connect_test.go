@@ -79,7 +79,7 @@ func TestConnect(t *testing.T) {
 		{"a bad URL", Endpoint{URL: "nats://u:" + password + "%zz@" + plain}, problem.Usage},
 		{"a slash in the password", Endpoint{URL: "nats://u:12/" + password + "@" + plain}, problem.Usage},
 		{"another scheme", Endpoint{URL: "http://" + plain}, problem.Usage},
-		{"no server", Endpoint{URL: "nats://u:" + password + "@" + closed, Patience: 200 * time.Millisecond}, ErrUnreachable},
+		{"no server", Endpoint{URL: "nats://u:" + password + "@" + closed, Timeout: 200 * time.Millisecond}, ErrUnreachable},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			var log bytes.Buffer
@@ -101,7 +101,7 @@ func TestClientSaysWhyNobodyAnswers(t *testing.T) {
 	mute := &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{">"}}}
 	nats := startNATS(t, server.Options{Users: []*server.User{{Username: "free"}, {Username: "mute", Permissions: mute}}})
 	for user, want := range map[string]error{"free": ErrUnreachable, "mute": problem.Denied} {
-		conn, err := Endpoint{URL: nats.ClientURL(), User: user, Patience: 300 * time.Millisecond}.Connect(t.Context(), Submitter, nil)
+		conn, err := Endpoint{URL: nats.ClientURL(), User: user, Timeout: 300 * time.Millisecond}.Connect(t.Context(), Submitter, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

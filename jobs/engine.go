@@ -65,10 +65,10 @@ type Scorer interface {
 	Binding
 	// AsEvaluator shares the loaded model and keys with a worker in the same process.
 	AsEvaluator() Evaluator
-	// Recall takes the blocks that an earlier Scorer of the job surveyed, to spare reading them again.
+	// Recall takes the blocks that an earlier Scorer of the job listed, to spare reading them again.
 	Recall(blocks []Block)
-	// Survey reports which blocks have landed and which are in the result.
-	Survey(ctx context.Context) (Survey, error)
+	// Inventory reports which blocks have landed and which are in the result.
+	Inventory(ctx context.Context) (Inventory, error)
 	// Whole is the part that covers everything. A block's parts must tile it exactly.
 	Whole() Part
 	// Split tiles Whole into about want parts.
@@ -79,8 +79,8 @@ type Scorer interface {
 	Finish(ctx context.Context) error
 }
 
-// A Survey is a job's progress as storage has it.
-type Survey struct {
+// An Inventory is a job's progress as storage has it.
+type Inventory struct {
 	DatasetID string
 	// Blocks lists those that have landed, in order, and those already scored and since deleted.
 	Blocks []Block

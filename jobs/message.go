@@ -122,7 +122,7 @@ type Worker struct {
 	Leaving bool `json:"leaving,omitempty"`
 }
 
-// A Report goes from a worker to the coordinator, which answers with a [Verdict].
+// A Report goes from a worker to the coordinator, which answers with a [Directive].
 type Report struct {
 	Worker  Worker   `json:"worker"`
 	Event   Event    `json:"event"`
@@ -136,8 +136,8 @@ type Report struct {
 	Answered bool   `json:"answered,omitempty"`
 }
 
-// A Verdict answers a [Report].
-type Verdict struct {
+// A Directive answers a [Report].
+type Directive struct {
 	// Drop means that the task is no longer wanted: its job has ended, or another worker did it.
 	Drop bool `json:"drop,omitempty"`
 	// Yield means that the task, which only waits, should make way for other jobs and come back later.
@@ -147,7 +147,7 @@ type Verdict struct {
 }
 
 // Encode serialises a message. None holds a value that JSON cannot.
-func Encode[T Request | Reply | Task | Report | Verdict](message T) []byte {
+func Encode[T Request | Reply | Task | Report | Directive](message T) []byte {
 	data, _ := json.Marshal(message)
 	return data
 }

@@ -40,8 +40,8 @@ type Record struct {
 	Token string `json:"token"`
 	// Strikes counts, for each task of a running job, its failures and lost workers, but not outages.
 	Strikes map[string]int `json:"strikes,omitempty"`
-	// Tidied is true once an ended job has nothing left to delete.
-	Tidied bool `json:"tidied,omitempty"`
+	// CleanedUp is true once an ended job has nothing left to delete.
+	CleanedUp bool `json:"tidied,omitempty"`
 	// DeleteThrough is the time of the dataset's newest object when the result was
 	// complete. Whatever is newer belongs to a later upload, and stays.
 	DeleteThrough time.Time `json:"delete_through,omitzero"`
@@ -61,7 +61,7 @@ func OpenWork(open Opener, location string) (Work, error) {
 func (w Work) Location() string { return w.store.Location() }
 
 func (w Work) put(ctx context.Context, name string, contents []byte) error {
-	return w.store.Put(ctx, name, seal(name, contents))
+	return w.store.Put(ctx, name, encodeWorkFile(name, contents))
 }
 
 func (w Work) get(ctx context.Context, name string) ([]byte, error) {
@@ -71,7 +71,7 @@ func (w Work) get(ctx context.Context, name string) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return unseal(name, file)
+	return decodeWorkFile(name, file)
 }
 
 func putJSON[T Record | []Part](ctx context.Context, w Work, name string, value T) error {

@@ -16,32 +16,32 @@ import (
 )
 
 func TestSealNoticesEveryChange(t *testing.T) {
-	file := seal("sums/a", []byte("contents"))
-	if got, err := unseal("sums/a", file); err != nil || string(got) != "contents" {
+	file := encodeWorkFile("sums/a", []byte("contents"))
+	if got, err := decodeWorkFile("sums/a", file); err != nil || string(got) != "contents" {
 		t.Fatalf("got %q, %v", got, err)
 	}
-	if _, err := unseal("sums/b", file); !errors.Is(err, problem.Damaged) {
+	if _, err := decodeWorkFile("sums/b", file); !errors.Is(err, problem.Damaged) {
 		t.Errorf("under another name: %v", err)
 	}
 	for i := range file {
 		flipped := slices.Clone(file)
 		flipped[i] ^= 0x10
 		for _, changed := range [][]byte{file[:i], flipped} {
-			if _, err := unseal("sums/a", changed); problem.KindOf(err) == "" {
+			if _, err := decodeWorkFile("sums/a", changed); problem.KindOf(err) == "" {
 				t.Errorf("a change at byte %d gave %v", i, err)
 			}
 		}
 	}
 	file[sumOffset-1] = 2
-	if _, err := unseal("sums/a", file); !errors.Is(err, problem.Unsupported) || !strings.Contains(err.Error(), "version 2") {
+	if _, err := decodeWorkFile("sums/a", file); !errors.Is(err, problem.Unsupported) || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("a newer version gave %v", err)
 	}
 }
 
 func FuzzUnseal(f *testing.F) {
-	f.Add(seal("name", []byte("contents")))
+	f.Add(encodeWorkFile("name", []byte("contents")))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if contents, err := unseal("name", file); err == nil && !bytes.Equal(seal("name", contents), file) {
+		if contents, err := decodeWorkFile("name", file); err == nil && !bytes.Equal(encodeWorkFile("name", contents), file) {
 			t.Errorf("accepted %q", file)
 		}
 	})

@@ -23,7 +23,7 @@ type retrying struct {
 
 // permanent reports whether trying again cannot help.
 func permanent(err error) bool {
-	return problem.KindOf(err) != "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errTooShort)
+	return problem.Permanent(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errTooShort)
 }
 
 func (r retrying) try(ctx context.Context, operation func() error) error {

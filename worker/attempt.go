@@ -30,7 +30,7 @@ func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.
 	defer w.metrics.busy.Set(0)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	var latest news
+	var latest taskStatus
 	use := jobs.Resources{Threads: w.self.Threads, Memory: w.self.Memory, Progress: latest.progress, Waiting: latest.wait, Answered: latest.answer}
 	done := make(chan error, 1)
 	go func() { done <- jobs.Contain(func() error { return w.evaluate(ctx, task, use) }) }()
@@ -51,12 +51,12 @@ func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.
 		}
 		share, waiting, still := latest.read(pause)
 		report := jobs.Report{Event: jobs.Working, Task: task.ID(), Share: share, Waiting: waiting, Answered: latest.answered.Swap(false)}
-		switch verdict := w.report(report); {
+		switch directive := w.report(report); {
 		case ctx.Err() != nil:
 			overdue += pause
-		case verdict.Drop:
+		case directive.Drop:
 			stop(errStopped)
-		case verdict.Yield:
+		case directive.Yield:
 			stop(errYielded)
 		case still > w.Stall:
 			stop(fmt.Errorf("it made no progress for %s", w.Stall))
@@ -67,8 +67,8 @@ func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.
 	return context.Cause(ctx)
 }
 
-// news is what a running evaluation last said of itself.
-type news struct {
+// taskStatus is what a running evaluation last said of itself.
+type taskStatus struct {
 	mu       sync.Mutex
 	share    float64
 	waiting  string
@@ -76,9 +76,9 @@ type news struct {
 	answered atomic.Bool
 }
 
-func (n *news) answer() { n.answered.Store(true) }
+func (n *taskStatus) answer() { n.answered.Store(true) }
 
-func (n *news) progress(share float64) {
+func (n *taskStatus) progress(share float64) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.still = 0; share >= 0 && share <= 1 { // JSON has no NaN
@@ -86,14 +86,14 @@ func (n *news) progress(share float64) {
 	}
 }
 
-func (n *news) wait(what string) {
+func (n *taskStatus) wait(what string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.waiting, n.still = what, 0
 }
 
 // read adds a pause to the time for which the evaluation has stood still with nothing to wait for.
-func (n *news) read(pause time.Duration) (share float64, waiting string, still time.Duration) {
+func (n *taskStatus) read(pause time.Duration) (share float64, waiting string, still time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.waiting == "" {

@@ -55,11 +55,11 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 			w.opened.Remove(task.Job) // what it loaded or cached may be the cause
 		}
 	}
-	verdict := w.report(report)
-	verdict.Drop = verdict.Drop || err == nil
-	verdict.Yield = verdict.Yield || errors.Is(err, errYielded)
+	directive := w.report(report)
+	directive.Drop = directive.Drop || err == nil
+	directive.Yield = directive.Yield || errors.Is(err, errYielded)
 	switch {
-	case w.obey(verdict, message):
+	case w.obey(directive, message):
 	case errors.Is(err, errStopped):
 		_ = message.Nak()
 	default:
@@ -67,14 +67,14 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 	}
 }
 
-// obey gives up a task if the verdict says to, and reports whether it did.
-func (w *worker) obey(verdict jobs.Verdict, message jetstream.Msg) bool {
+// obey gives up a task if the directive says to, and reports whether it did.
+func (w *worker) obey(directive jobs.Directive, message jetstream.Msg) bool {
 	switch {
-	case verdict.Drop:
+	case directive.Drop:
 		_ = message.Ack()
-	case verdict.Pass:
+	case directive.Pass:
 		_ = message.NakWithDelay(passPause)
-	case verdict.Yield:
+	case directive.Yield:
 		_ = message.NakWithDelay(w.lease / 3)
 	default:
 		return false
@@ -90,8 +90,8 @@ func deliveries(message jetstream.Msg) int {
 	return int(metadata.NumDelivered)
 }
 
-// report returns the coordinator's verdict. If none answers, the worker carries on.
-func (w *worker) report(report jobs.Report) (verdict jobs.Verdict) {
+// report returns the coordinator's directive. If none answers, the worker carries on.
+func (w *worker) report(report jobs.Report) (directive jobs.Directive) {
 	report.Worker = w.self
 	select {
 	case <-w.leaving:
@@ -99,7 +99,7 @@ func (w *worker) report(report jobs.Report) (verdict jobs.Verdict) {
 	default:
 	}
 	if reply, err := w.Conn.Request(jobs.ReportSubject, jobs.Encode(report), min(w.lease/4, 2*time.Second)); err == nil {
-		_ = json.Unmarshal(reply.Data, &verdict)
+		_ = json.Unmarshal(reply.Data, &directive)
 	}
-	return verdict
+	return directive
 }

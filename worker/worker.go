@@ -22,7 +22,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/pbnjay/memory"
 
-	"hedgerow/internal/monitor"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -56,7 +55,7 @@ type Config struct {
 	// Stall is how long a task may make no progress before its attempt fails. Zero is [DefaultStall].
 	Stall time.Duration
 	// Monitor, if set, serves metrics and health.
-	Monitor *monitor.Server
+	Monitor *jobs.Monitor
 	Open    jobs.Opener
 	Log     *slog.Logger
 }

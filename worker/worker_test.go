@@ -13,7 +13,6 @@ import (
 
 	"hedgerow/coordinator"
 	"hedgerow/internal/clustertest"
-	"hedgerow/internal/monitor"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -43,7 +42,7 @@ func slowEngine() (engine *clustertest.Engine, started <-chan clustertest.Attemp
 
 func TestDrainFinishesTheTaskAndTakesNoMore(t *testing.T) {
 	c := start(t)
-	server, err := monitor.Listen("0")
+	server, err := jobs.StartMonitor("0")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hedgerow/internal/monitor"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 )
@@ -19,7 +18,7 @@ type service struct {
 
 	log     *slog.Logger
 	conn    *jobs.Conn
-	monitor *monitor.Server
+	monitor *jobs.Monitor
 }
 
 func serviceFlags(cmd *cobra.Command) *service {
@@ -38,7 +37,7 @@ func (s *service) run(cmd *cobra.Command, role jobs.Role, serve func() error) (e
 		return err
 	}
 	if s.listen != "" {
-		if s.monitor, err = monitor.Listen(s.listen); err != nil {
+		if s.monitor, err = jobs.StartMonitor(s.listen); err != nil {
 			return err
 		}
 		defer s.monitor.Close()

@@ -15,7 +15,7 @@ import (
 // natsFlags adds the flags with which a client reaches the cluster.
 func natsFlags(flags *pflag.FlagSet) *jobs.Endpoint {
 	endpoint := endpointFlags(flags)
-	flags.DurationVar(&endpoint.Patience, "nats-timeout", time.Minute, "how long to wait for the cluster's first answer (0: for ever)")
+	flags.DurationVar(&endpoint.Timeout, "nats-timeout", time.Minute, "how long to wait for the cluster's first answer (0: for ever)")
 	return endpoint
 }
 

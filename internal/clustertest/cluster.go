@@ -26,8 +26,8 @@ import (
 // Lease is short, so that faults heal quickly.
 const Lease = time.Second
 
-// patience is how long a test waits for anything.
-const patience = 90 * time.Second
+// timeout is how long a test waits for anything.
+const timeout = 90 * time.Second
 
 // A Cluster is a NATS server on loopback, a folder, and the roles that a test starts.
 type Cluster struct {
@@ -85,7 +85,7 @@ func (c *Cluster) ReplaceNATS() {
 	var err error
 	c.nats, err = server.NewServer(&options)
 	c.must(err)
-	if c.nats.Start(); !c.nats.ReadyForConnections(patience) {
+	if c.nats.Start(); !c.nats.ReadyForConnections(timeout) {
 		c.t.Fatal("NATS did not start")
 	}
 }
@@ -99,7 +99,7 @@ func (c *Cluster) must(err error) {
 
 // Context ends when a test has waited too long.
 func (c *Cluster) Context() context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	c.t.Cleanup(cancel)
 	return ctx
 }

@@ -109,23 +109,23 @@ func (s *scorer) AsEvaluator() jobs.Evaluator { return s }
 
 func (s *scorer) Recall([]jobs.Block) {}
 
-func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
-	survey, merged := jobs.Survey{DatasetID: s.datasetID}, map[string]bool{}
+func (s *scorer) Inventory(ctx context.Context) (jobs.Inventory, error) {
+	inventory, merged := jobs.Inventory{DatasetID: s.datasetID}, map[string]bool{}
 	results, err := s.result.List(ctx, "")
 	if err != nil {
-		return survey, err
+		return inventory, err
 	}
 	for _, object := range results {
 		merged[object.Name] = true
 	}
 	objects, err := s.Dataset.List(ctx, "")
 	for _, object := range objects {
-		survey.Closed = survey.Closed || object.Name == "manifest"
+		inventory.Closed = inventory.Closed || object.Name == "manifest"
 		if index, err := strconv.Atoi(path.Base(object.Name)); err == nil {
-			survey.Blocks = append(survey.Blocks, jobs.Block{Index: index, Rows: BlockRows, Merged: merged[object.Name]})
+			inventory.Blocks = append(inventory.Blocks, jobs.Block{Index: index, Rows: BlockRows, Merged: merged[object.Name]})
 		}
 	}
-	return survey, err
+	return inventory, err
 }
 
 var whole = jobs.Part{Outputs: partition.Span{To: 2}, Terms: partition.Span{To: terms}}

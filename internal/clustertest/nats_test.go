@@ -11,15 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hedgerow/coordinator"
-	"hedgerow/internal/monitor"
 	"hedgerow/internal/testserver"
+	"hedgerow/jobs"
 	"hedgerow/worker"
 )
 
 func TestJetStreamWriteErrorIsNamedUntilNATSRestarts(t *testing.T) {
 	nats := testserver.StartNATS(t, "")
 	c := StartOn(t, nats.URL)
-	health, err := monitor.Listen("0")
+	health, err := jobs.StartMonitor("0")
 	must(t, err)
 	defer health.Close()
 	c.Coordinator(coordinator.Config{Monitor: health})

@@ -31,7 +31,7 @@ var arrayPrefix = format.Ciphertexts.FirstLine()
 // ArrayObjects is the number of objects that hold so many ciphertexts.
 func ArrayObjects(count int) int { return (count + perObject - 1) / perObject }
 
-// Name is that of one of the shelf's objects.
+// Name is that of one of the array's objects.
 func (s Array) Name(object int) string { return blockName(s.Folder, object) }
 
 // Tag is what a ciphertext's checksums are bound to, so that none can stand in for another.
@@ -100,7 +100,7 @@ func (s Array) Read(ctx context.Context, index int, into []byte) (tag []byte, er
 	return s.Tag(index), required(s.Store, name, s.Store.ReadAt(ctx, name, into, int64(s.offset(index%perObject))))
 }
 
-// Check finds the missing and truncated objects of a shelf of count ciphertexts, without reading them.
+// Check finds the missing and truncated objects of an array of count ciphertexts, without reading them.
 func (s Array) Check(ctx context.Context, count int) error {
 	sizes, err := listSizes(ctx, s.Store, s.Folder)
 	if err != nil {

@@ -75,7 +75,7 @@ func (d *Dataset) Claim(ctx context.Context, c *Commit) (committed bool, err err
 		return false, err
 	}
 	c.Attempt = claim.Attempt
-	if committed, err = d.overtaken(ctx, c); committed || problem.KindOf(err) != "" {
+	if committed, err = d.overtaken(ctx, c); committed || problem.Permanent(err) {
 		_ = d.dropClaim(ctx, c.Block) // one that stays is harmless, beside a commit or a manifest
 	}
 	return committed, err

@@ -86,7 +86,7 @@ type scorer struct {
 	result *dataset.Result
 
 	mu sync.Mutex
-	// known spares each survey from reading every record again.
+	// known spares each inventory from reading every record again.
 	known map[int]knownBlock
 }
 
@@ -141,7 +141,7 @@ func (s *scorer) stored(ctx context.Context, commit *dataset.Commit) (bool, erro
 }
 
 func (s *scorer) Finish(ctx context.Context) error {
-	found, err := s.Survey(ctx)
+	found, err := s.Inventory(ctx)
 	if err != nil {
 		return err
 	}

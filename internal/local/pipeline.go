@@ -95,7 +95,7 @@ func (p *Pipeline) Run(ctx context.Context) (_ Outcome, err error) {
 // worthResuming reports whether the same command could continue from the checkpoint: the run was paused or met
 // an outage, its table can be read again, and some work is done.
 func (p *Pipeline) worthResuming(ctx context.Context, err error) bool {
-	passing := ctx.Err() == nil && problem.KindOf(err) == "" || errors.Is(context.Cause(ctx), ErrPaused)
+	passing := ctx.Err() == nil && !problem.Permanent(err) || errors.Is(context.Cause(ctx), ErrPaused)
 	return passing && p.Checkpoint.State != "" && p.Input.Digest != nil && (p.checkpoint.Resumed || p.delivered.Load() > 0)
 }
 

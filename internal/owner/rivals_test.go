@@ -74,7 +74,7 @@ func scored(t *testing.T, store storage.Store, key *Key) (blocks string, err err
 	if err != nil {
 		return "", err
 	}
-	found, err := scorer.Survey(ctx)
+	found, err := scorer.Inventory(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -71,7 +71,7 @@ func (a *Assistant) Run(ctx context.Context, notifier sealed.Notifier, threads i
 		if err == nil {
 			err = a.answerAll(ctx, batches, answerers, notifier)
 		}
-		if problem.KindOf(err) != "" || ctx.Err() != nil {
+		if problem.Permanent(err) || ctx.Err() != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
 		if watch(len(batches) > 0, err); err == nil && len(batches) > 0 {

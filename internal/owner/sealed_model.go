@@ -66,16 +66,16 @@ func (s *Sealer) Write(ctx context.Context, store storage.Store, threads int, pr
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(objects, func(o storage.Object) bool { return !sealed.Shelves(o.Name) && !strings.HasPrefix(o.Name, ".") }) {
+	if slices.ContainsFunc(objects, func(o storage.Object) bool { return !sealed.InModel(o.Name) && !strings.HasPrefix(o.Name, ".") }) {
 		return dataset.Occupied(store, "a sealed model or other files")
 	}
 	if err := s.clear(ctx, store); err != nil {
 		return err
 	}
 	if err = s.write(ctx, store, threads, progress); err != nil {
-		tidy, cancel := dataset.CleanupContext(ctx)
+		cleanup, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
-		_ = s.clear(tidy, store) // the first error is the one to tell
+		_ = s.clear(cleanup, store) // the first error is the one to tell
 	}
 	return err
 }
@@ -87,17 +87,17 @@ func (s *Sealer) clear(ctx context.Context, store storage.Store) error {
 func (s *Sealer) write(ctx context.Context, store storage.Store, threads int, progress func(share float64)) error {
 	l, done := s.Model.Schema.Layout, 0.0
 	var mu sync.Mutex
-	encrypt := func(shelf dataset.Array, values []float64, level int, scale float64) error {
-		weight := float64(len(values)) * float64(shelf.Size) / float64(s.Model.Bytes())
+	encrypt := func(array dataset.Array, values []float64, level int, scale float64) error {
+		weight := float64(len(values)) * float64(array.Size) / float64(s.Model.Bytes())
 		defer func() { done += weight }()
-		return shelf.Fill(ctx, len(values), threads, func() (dataset.Filler, error) {
+		return array.Fill(ctx, len(values), threads, func() (dataset.Filler, error) {
 			encryptor, err := s.lattice.NewEncryptor("")
 			slots := make([]float64, l.Params.Slots())
 			return func(index int, into []byte) error {
 				for i := range slots {
 					slots[i] = values[index]
 				}
-				encryptor.Encrypt(into, slots, level, scale, shelf.Tag(index))
+				encryptor.Encrypt(into, slots, level, scale, array.Tag(index))
 				return nil
 			}, err
 		}, func(share float64) {

@@ -206,7 +206,7 @@ func (w *Writer) Abandon(ctx context.Context, cause error) {
 	if w.inHand != nil {
 		_ = w.Dataset.Withdraw(ctx, w.inHand)
 	}
-	refused := problem.KindOf(cause) != "" && w.in.source.FlushAfter <= 0
+	refused := problem.Permanent(cause) && w.in.source.FlushAfter <= 0
 	if w.created && (refused || w.Blocks == 0) {
 		_ = w.Dataset.Discard(ctx, w.Blocks)
 	}

@@ -56,6 +56,14 @@ func KindOf(err error) Kind {
 	return ""
 }
 
+// Transient reports whether err is a failure that may pass by itself, and so is worth
+// trying again. Every error is, unless it is a problem.
+func Transient(err error) bool { return err != nil && !Permanent(err) }
+
+// Permanent reports whether err is a problem, which trying again cannot cure.
+// A nil error is neither permanent nor [Transient].
+func Permanent(err error) bool { return KindOf(err) != "" }
+
 // HintOf returns the outermost remedy in err's chain, or "" if there is none.
 func HintOf(err error) string {
 	e, ok := errors.AsType[*Error](err)

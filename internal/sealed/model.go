@@ -145,10 +145,10 @@ func (m *Model) Leaves(store storage.Store) dataset.Array {
 	return dataset.Array{Store: store, Folder: "leaves", Owner: m.Schema.ID, Size: m.Schema.Layout.Params.FreshSize(m.Schema.Public.Profile.LeafLevel())}
 }
 
-var shelvedName = regexp.MustCompile(`^(thresholds|leaves)/\d{7}$`)
+var arrayName = regexp.MustCompile(`^(thresholds|leaves)/\d{7}$`)
 
-// Shelves reports whether a sealed model can have ciphertexts under this name.
-func Shelves(name string) bool { return shelvedName.MatchString(name) }
+// InModel reports whether a sealed model can have ciphertexts under this name.
+func InModel(name string) bool { return arrayName.MatchString(name) }
 
 // Bytes is the size of the model's ciphertexts.
 func (m *Model) Bytes() int64 {

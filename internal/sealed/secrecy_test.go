@@ -173,20 +173,20 @@ func (d *deal) checkCiphertexts(v *view, m *sealed.Model) {
 	backend := must(must(ckks.ParseKeys(params, data.PublicKeys)).NewBackend(ckks.LattigoBackend))
 	evaluator, seeds := backend.NewEvaluator(), map[string]bool{}
 	for name, versions := range v.seen {
-		shelf, level, scale := dataset.Array{Owner: m.Schema.ID, Folder: filepath.Base(filepath.Dir(name))}, 0, data.Layout.Scale
-		switch shelf.Folder {
+		array, level, scale := dataset.Array{Owner: m.Schema.ID, Folder: filepath.Base(filepath.Dir(name))}, 0, data.Layout.Scale
+		switch array.Folder {
 		case "thresholds":
 			scale = layout.RankScale
 		case "leaves":
 			level = profile.LeafLevel()
 		case "answers":
-			shelf.Owner, shelf.Folder, level = data.ID, strings.TrimPrefix(filepath.Dir(name), d.at("dataset")+"/"), profile.AnswerLevel()
+			array.Owner, array.Folder, level = data.ID, strings.TrimPrefix(filepath.Dir(name), d.at("dataset")+"/"), profile.AnswerLevel()
 		default:
 			continue
 		}
 		_, object, _ := bytes.Cut(versions[0], []byte("\n"))
 		for index, stored := range slices.Collect(slices.Chunk(object, params.FreshSize(level))) {
-			slots := onlooker.Peek(must(evaluator.Load(stored[:params.FreshSize(0)], 0, shelf.Tag(index))), scale)
+			slots := onlooker.Peek(must(evaluator.Load(stored[:params.FreshSize(0)], 0, array.Tag(index))), scale)
 			small := len(slices.DeleteFunc(slots, func(x float64) bool { return math.Abs(x) > 8 }))
 			if seed := string(stored[:32]); small > params.Slots()/100 || seeds[seed] {
 				d.Errorf("%s: ciphertext %d has %d readable slots, or a used seed", name, index, small)

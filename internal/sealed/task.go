@@ -193,7 +193,7 @@ func (r *round) await(ctx context.Context) error {
 	}
 }
 
-// fetch undoes the order.
+// fetch reads a leaf value, or a node's answer from the shuffled place that its question had.
 func (r *round) fetch(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
 	if column == trees.LeafColumn {
 		return r.Model.Leaves(r.Store).Read(ctx, plane, into)

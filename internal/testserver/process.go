@@ -89,7 +89,7 @@ func (p *Process) Wait(t testing.TB) int {
 	t.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		t.Fatalf("still running: %s", p.report())
 	}
 	return p.cmd.ProcessState.ExitCode()
@@ -98,7 +98,7 @@ func (p *Process) Wait(t testing.TB) int {
 // WaitFor polls until ready, and fails the test if the process ends first.
 func (p *Process) WaitFor(t testing.TB, what string, ready func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !ready(); {
+	for deadline := time.Now().Add(timeout); !ready(); {
 		select {
 		case <-p.done:
 			if !ready() {

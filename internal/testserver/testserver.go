@@ -18,8 +18,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is long, because a busy machine must not fail a test.
-const patience = 3 * time.Minute
+// timeout bounds every wait. It is long, because a busy machine must not fail a test.
+const timeout = 3 * time.Minute
 
 // shared is what outlives a single test.
 var shared struct {

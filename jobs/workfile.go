@@ -13,7 +13,7 @@ import (
 const (
 	magic      = "hedgerow-work\n"
 	sumOffset  = len(magic) + 2
-	sealedSize = sumOffset + sha256.Size
+	headerSize = sumOffset + sha256.Size
 )
 
 func checksum(name string, contents []byte) []byte {
@@ -23,21 +23,21 @@ func checksum(name string, contents []byte) []byte {
 	return hash.Sum(nil)
 }
 
-func seal(name string, contents []byte) []byte {
-	file := append(make([]byte, 0, sealedSize+len(contents)), magic...)
+func encodeWorkFile(name string, contents []byte) []byte {
+	file := append(make([]byte, 0, headerSize+len(contents)), magic...)
 	file = binary.BigEndian.AppendUint16(file, Version)
 	return append(append(file, checksum(name, contents)...), contents...)
 }
 
-func unseal(name string, file []byte) ([]byte, error) {
-	if len(file) < sealedSize || string(file[:len(magic)]) != magic ||
-		!bytes.Equal(file[sumOffset:sealedSize], checksum(name, file[sealedSize:])) {
+func decodeWorkFile(name string, file []byte) ([]byte, error) {
+	if len(file) < headerSize || string(file[:len(magic)]) != magic ||
+		!bytes.Equal(file[sumOffset:headerSize], checksum(name, file[headerSize:])) {
 		return nil, damaged(name, "is damaged")
 	}
 	if err := CheckVersion("the work file "+name, int(binary.BigEndian.Uint16(file[len(magic):]))); err != nil {
 		return nil, err
 	}
-	return file[sealedSize:], nil
+	return file[headerSize:], nil
 }
 
 func damaged(name, how string) error {

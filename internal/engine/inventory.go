@@ -13,15 +13,15 @@ import (
 
 const parallelReads = 8
 
-// A knownBlock is one that a survey has looked at.
+// A knownBlock is one whose records an earlier inventory has read.
 type knownBlock struct {
 	jobs.Block
-	// commit is nil if the survey was an earlier scorer's.
+	// commit is nil if the inventory was an earlier scorer's.
 	commit *dataset.Commit
 }
 
-func (s *scorer) Survey(ctx context.Context) (jobs.Survey, error) {
-	found := jobs.Survey{DatasetID: s.dataset.ID}
+func (s *scorer) Inventory(ctx context.Context) (jobs.Inventory, error) {
+	found := jobs.Inventory{DatasetID: s.dataset.ID}
 	if err := s.dataset.CheckPresent(ctx); err != nil {
 		return found, err
 	}
