@@ -26,7 +26,7 @@ type Origin struct {
 	Keys []string `json:"keys"`
 
 	Layout *layout.Layout `json:"-"`
-	// Secret is sealed with age.
+	// Secret is encrypted with age.
 	Secret []byte `json:"-"`
 }
 

@@ -16,7 +16,7 @@ const leastIDWidth = 40
 type Entry struct {
 	ID       string
 	Rejected bool
-	// Offsets are added to the row's raw scores. They are sealed with its id, and are zero if it was rejected.
+	// Offsets are added to the row's raw scores. They are encrypted with its id, and are zero if it was rejected.
 	Offsets []float64
 }
 

@@ -20,7 +20,7 @@ import (
 	"hedgerow/internal/layout"
 )
 
-// A Key is a post-quantum age identity. It seals each dataset's own secret.
+// A Key is a post-quantum age identity. It encrypts each dataset's own secret.
 type Key struct{ identity *age.HybridIdentity }
 
 // MaxKeySize is the largest key file, in bytes.

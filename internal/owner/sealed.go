@@ -25,7 +25,7 @@ import (
 	"hedgerow/internal/sealed"
 )
 
-// A seal is what the two owners know of a sealed model and the cloud does not. Stored, it is sealed with age.
+// A seal is what the two owners know of a sealed model and the cloud does not. Stored, it is encrypted with age.
 type seal struct {
 	ID string `json:"id"`
 	// Layout is the digest of the public schema.

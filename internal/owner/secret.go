@@ -21,7 +21,7 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// A secret belongs to one dataset. Stored, it is sealed with age.
+// A secret belongs to one dataset. Stored, it is encrypted with age.
 type secret struct {
 	Dataset string `json:"dataset_id"`
 	// Layout is a digest, so that no one can have scores read with other parameters.
@@ -55,7 +55,7 @@ func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
 	return s, s.expand(origin)
 }
 
-// digestKey also proves who drew the secret, for anyone with the key's public half can seal one of their own.
+// digestKey also proves who drew the secret, for anyone with the key's public half can encrypt one of their own.
 func (s *secret) digestKey(key *Key) []byte {
 	return key.mac(fmt.Appendf(nil, "hedgerow digest %q %x %x", s.Dataset, s.IDsKey, s.Lattice))
 }
@@ -74,7 +74,7 @@ func (s *secret) expand(origin *dataset.Origin) error {
 
 func (s *secret) digest() hash.Hash { return hmac.New(sha256.New, s.DigestKey) }
 
-func (s *secret) seal(recipients []age.Recipient) ([]byte, error) {
+func (s *secret) encryptTo(recipients []age.Recipient) ([]byte, error) {
 	text, err := json.Marshal(s)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (s *secret) seal(recipients []age.Recipient) ([]byte, error) {
 	return lock(text, recipients...)
 }
 
-// openSecret unseals the secret of the dataset or result at a location.
+// openSecret decrypts the secret of the dataset or result at a location.
 func openSecret(location string, origin *dataset.Origin, key *Key) (*secret, error) {
 	s := &secret{}
 	err := unlock(origin.Secret, key, s)

@@ -55,7 +55,7 @@ func NewWriter(ctx context.Context, store storage.Store, in *Input, key *Key, ot
 	if w.secret, err = newSecret(&origin, in, key); err != nil {
 		return nil, err
 	}
-	if origin.Secret, err = w.secret.seal(recipients); err != nil {
+	if origin.Secret, err = w.secret.encryptTo(recipients); err != nil {
 		return nil, err
 	}
 	w.created = true

@@ -96,7 +96,7 @@ func TestRowsNeverGoUnderASecretThatAnotherDrew(t *testing.T) {
 	key, other, store, in := must(GenerateKey()), must(GenerateKey()), must(storage.Open(t.TempDir())), equalRows(t, 1)
 	origin := dataset.Origin{ID: randomID(), Keys: []string{key.Fingerprint()}, Layout: in.Layout}
 	theirs := must(newSecret(&origin, in, other))
-	origin.Secret = must(theirs.seal([]age.Recipient{key.identity.Recipient()}))
+	origin.Secret = must(theirs.encryptTo([]age.Recipient{key.identity.Recipient()}))
 	must(dataset.Create(t.Context(), store, origin, theirs.lattice.PublicKeys()))
 	if _, err := NewWriter(t.Context(), store, in, key, nil); !errors.Is(err, problem.Exists) || !strings.Contains(fmt.Sprint(err), "did not begin") {
 		t.Errorf("got %v", err)

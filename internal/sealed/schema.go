@@ -16,7 +16,7 @@ type Schema struct {
 	// Key is the shared key's fingerprint.
 	Key    string
 	Public *layout.Schema
-	// Secret is sealed with age. It holds the features, their cuts, the link and the lattice secret.
+	// Secret is encrypted with age. It holds the features, their cuts, the link and the lattice secret.
 	Secret []byte
 
 	Layout *layout.Layout
