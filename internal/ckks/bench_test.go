@@ -52,7 +52,7 @@ func BenchmarkMultiplication(b *testing.B) {
 		b.Run(fmt.Sprint("level=", level), func(b *testing.B) {
 			benchmarkOp(b, f, level, func(next func() Ciphertext) Op {
 				x, y := next(), next()
-				return Op{Level: level, Terms: []Term{{-1, x, y}, {1 << 36, x, nil}}, Constant: 1 << 72, Relinearize: true, Rescale: true}
+				return Op{Level: level, Terms: []Term{{Weight: -1, A: x, B: y}, {Weight: 1 << 36, A: x}}, Constant: 1 << 72, Relinearize: true, Rescale: true}
 			})
 		})
 	}
@@ -61,7 +61,7 @@ func BenchmarkMultiplication(b *testing.B) {
 func BenchmarkSelection(b *testing.B) {
 	benchmarkOp(b, newFixture(typicalChain), 4, func(next func() Ciphertext) Op {
 		x, y, choice := next(), next(), next()
-		return Op{Level: 4, Terms: []Term{{1, x, choice}, {-1, y, choice}, {1 << 36, y, nil}}, Relinearize: true, Rescale: true}
+		return Op{Level: 4, Terms: []Term{{Weight: 1, A: x, B: choice}, {Weight: -1, A: y, B: choice}, {Weight: 1 << 36, A: y}}, Relinearize: true, Rescale: true}
 	})
 }
 
@@ -69,7 +69,7 @@ func BenchmarkSumOf40Products(b *testing.B) {
 	benchmarkOp(b, newFixture(typicalChain), 1, func(next func() Ciphertext) Op {
 		op := Op{Level: 1}
 		for i := range 40 {
-			op.Terms = append(op.Terms, Term{float64(1000 + i), next(), next()})
+			op.Terms = append(op.Terms, Term{Weight: float64(1000 + i), A: next(), B: next()})
 		}
 		return op
 	})
@@ -77,7 +77,7 @@ func BenchmarkSumOf40Products(b *testing.B) {
 
 func BenchmarkSubtract(b *testing.B) {
 	benchmarkOp(b, newFixture(typicalChain), 5, func(next func() Ciphertext) Op {
-		return Op{Level: 5, Terms: []Term{{1, next(), nil}, {-1, next(), nil}}}
+		return Op{Level: 5, Terms: []Term{{Weight: 1, A: next()}, {Weight: -1, A: next()}}}
 	})
 }
 

@@ -1,6 +1,6 @@
 // Package ckks encrypts columns of numbers, computes on them and decrypts the sums.
 //
-// Start with [Derive]. The data owner makes a [Secret]; the model owner parses
+// Start with [Derive] or [DeriveHybrid]. The data owner makes a [Secret]; the model owner parses
 // its [Keys] and evaluates on a [Backend]. The scheme is CKKS on the
 // conjugate-invariant ring. Callers track scales, so back ends see only
 // integers, and a level is the index of a ciphertext's top prime.
@@ -40,15 +40,22 @@ const MaxDegree = kernel.MaxDegree
 type Term struct {
 	Weight float64 // an integer of any magnitude
 	A, B   Ciphertext
+	// Lanes, if not nil, replaces the Weight of a term with no B: slot i is multiplied by Lanes[i mod L]. L is a
+	// power of two up to Slots()/64. They are reals, times their scale; encoding moves each by about √(max(L, 16)/6).
+	Lanes []float64
 }
 
 // An Op is a sum of terms and a constant, and what is then done to it.
 type Op struct {
-	Level       int // operands may be at higher levels
-	Terms       []Term
-	Constant    float64 // an integer, added to every slot
-	Relinearize bool    // does nothing at degree 1
-	Rescale     bool    // divides by the top prime; only at degree 1
+	Level         int // operands may be at higher levels
+	Terms         []Term
+	Constant      float64   // an integer, added to every slot
+	LaneConstants []float64 // if not nil, replaces Constant as Lanes replaces Weight
+	Relinearize   bool      // does nothing at degree 1
+	Rescale       bool      // divides by the top prime; only at degree 1
+	// Rotate gives slot i the sum's slot i+Rotate, cyclically. The sum has degree 1 and
+	// is not rescaled, and the step and the level are among those of [Keys.WithRotations].
+	Rotate int
 }
 
 // An Evaluator serves one goroutine.
@@ -59,7 +66,7 @@ type Evaluator interface {
 	Encode(values []float64, level int, scale float64) Ciphertext
 	Apply(op Op) Ciphertext
 	// ApplyAll is Apply for each op. It is fastest for linear sums of one level
-	// that have small weights, when neighbours read the same values.
+	// that have small weights, and for ops with Lanes, when neighbours read the same values.
 	// With onto, the caller gives up each op's first operand, which may come back as its result.
 	ApplyAll(ops []Op, onto bool) []Ciphertext
 	// Store writes a ciphertext of degree 1, at the sums' level, as SumSize() bytes.

@@ -22,8 +22,9 @@ type fixture struct {
 	keys   *Keys
 }
 
-func newFixture(bits []int) fixture {
-	p := must(Derive(bits))
+func newFixture(bits []int) fixture { return fixtureOf(must(Derive(bits))) }
+
+func fixtureOf(p *Params) fixture {
 	secret := NewSecret(p)
 	return fixture{p, must(ParseSecret(p, secret.Bytes())), must(ParseKeys(p, secret.PublicKeys()))}
 }
@@ -86,14 +87,14 @@ func TestPolynomialEndToEnd(t *testing.T) {
 	for _, e := range f.engines(t) {
 		t.Run(e.name, func(t *testing.T) {
 			a, b := f.load(e, f.encrypt(e, x, 3, scale), 2), f.load(e, f.encrypt(e, y, 1, scale), 1)
-			square := e.Apply(Op{Level: 2, Terms: []Term{{3, a, a}}})
+			square := e.Apply(Op{Level: 2, Terms: []Term{{Weight: 3, A: a, B: a}}})
 			c := e.Apply(Op{
-				Level: 1, Terms: []Term{{-1, a, b}, {scale, a, nil}, {1, square, nil}},
+				Level: 1, Terms: []Term{{Weight: -1, A: a, B: b}, {Weight: scale, A: a}, {Weight: 1, A: square}},
 				Constant: -2 * scale * scale, Relinearize: true, Rescale: true,
 			})
-			sum := must(f.keys.Finish([][]byte{e.Store(c), e.Store(c)}, 1000, f.Slots()))
+			sum := must(f.keys.Finish([][]byte{e.Store(c), e.Store(c)}, 1000, Rows{Count: f.Slots()}))
 			const step = 1.0 / 4096
-			for i, got := range must(f.secret.Decrypt(sum, f.Slots(), scale*scale/float64(f.Prime(1)), step)) {
+			for i, got := range must(f.secret.Decrypt(sum, Rows{Count: f.Slots()}, scale*scale/float64(f.Prime(1)), step)) {
 				want := 2 * (-x[i]*y[i] + x[i] + 3*x[i]*x[i] - 2)
 				if math.Abs(got-want) > 0.51*step || math.Mod(got, step) != 0 {
 					t.Fatalf("slot %d = %v, want %v to the nearest step", i, got, want)
@@ -137,19 +138,19 @@ func TestEncryptionIsFreshAndNoisy(t *testing.T) {
 func TestFinishAddsTheStatedNoise(t *testing.T) {
 	f := newFixture(smallChain)
 	for _, noise := range []float64{1 << 18, 1 << 30} {
-		got := deviation(must(f.secret.Decrypt(must(f.keys.Finish(nil, noise, f.Slots())), f.Slots(), 1, 1)), nil)
+		got := deviation(must(f.secret.Decrypt(must(f.keys.Finish(nil, noise, Rows{Count: f.Slots()})), Rows{Count: f.Slots()}, 1, 1)), nil)
 		if math.Abs(got/noise-1) > 0.05 {
 			t.Errorf("noise of %g, want %g", got, noise)
 		}
 	}
-	if bytes.Equal(must(f.keys.Finish(nil, 0, 1)), must(f.keys.Finish(nil, 0, 1))) {
+	if bytes.Equal(must(f.keys.Finish(nil, 0, Rows{Count: 1})), must(f.keys.Finish(nil, 0, Rows{Count: 1}))) {
 		t.Error("a finished sum is not randomised")
 	}
 }
 
 func TestDecryptHidesTheSignOfNoise(t *testing.T) {
 	f := newFixture(smallChain)
-	for i, v := range must(f.secret.Decrypt(must(f.keys.Finish(nil, 1000, f.Slots())), f.Slots(), 1<<36, 0.01)) {
+	for i, v := range must(f.secret.Decrypt(must(f.keys.Finish(nil, 1000, Rows{Count: f.Slots()})), Rows{Count: f.Slots()}, 1<<36, 0.01)) {
 		if math.Float64bits(v) != 0 {
 			t.Fatalf("slot %d = %v, want +0", i, v)
 		}

@@ -16,8 +16,9 @@ import (
 //
 //	seeded pair  seed, then the first polynomial's limbs; the seed gives the second
 //	ciphertext   a seeded pair over the primes up to its level
-//	keys         a seeded pair over all primes for each level, then one over
-//	             the sums' primes and the special one: the public key
+//	keys         a seeded pair over all primes for each row, then one over
+//	             the sums' primes and the first special one: the public key
+//	rotations    for each step, a seeded pair over those keys' primes for each row
 //	sum          both polynomials' limbs up to the sums' level
 const (
 	seedSize     = 32
@@ -40,9 +41,18 @@ func (p *Params) FreshSize(level int) int {
 }
 
 // KeysSize is the size of the public keys.
-func (p *Params) KeysSize() int {
-	special := p.limbSize(p.special())
-	return (p.MaxLevel()+1)*(p.FreshSize(p.MaxLevel())+special) + p.FreshSize(p.sumLevel) + special
+func (p *Params) KeysSize() int { return p.switchingKeySize() + p.pairSize(p.publicPrimes()) }
+
+func (p *Params) switchingKeySize() int {
+	return len(p.gadget.Rows(p.MaxLevel())) * p.pairSize(p.gadget.Primes())
+}
+
+func (p *Params) pairSize(primes []int) int {
+	size := seedSize
+	for _, prime := range primes {
+		size += p.limbSize(prime)
+	}
+	return size
 }
 
 // SumSize is the size of a stored sum.

@@ -102,12 +102,12 @@ func FuzzParsers(fuzz *testing.F) {
 		good  []byte
 		parse func(data []byte) error
 	}
-	sum := must(f.keys.Finish(nil, 1, f.Slots()))
+	sum := must(f.keys.Finish(nil, 1, Rows{Count: f.Slots()}))
 	parsers := []parser{
 		{f.secret.Bytes(), func(data []byte) error { _, err := ParseSecret(f.Params, data); return err }},
 		{f.secret.PublicKeys(), func(data []byte) error { _, err := ParseKeys(f.Params, data); return err }},
-		{sum, func(data []byte) error { _, err := f.secret.Decrypt(data, 1, 1, 1); return err }},
-		{sum, func(data []byte) error { _, err := f.keys.Finish([][]byte{sum, data}, 1, 1); return err }},
+		{sum, func(data []byte) error { _, err := f.secret.Decrypt(data, Rows{Count: 1}, 1, 1); return err }},
+		{sum, func(data []byte) error { _, err := f.keys.Finish([][]byte{sum, data}, 1, Rows{Count: 1}); return err }},
 	}
 	for _, e := range f.engines(fuzz) {
 		parsers = append(parsers, parser{f.encrypt(e, nil, 1, 1), func(data []byte) error {

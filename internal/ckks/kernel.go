@@ -4,6 +4,7 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
@@ -35,8 +36,15 @@ type kernelBackend struct {
 }
 
 func newKernelBackend(k *Keys, tier *kernel.Tier) kernelBackend {
-	key := func(row, half, prime int) []uint64 { return k.params.limb(k.relin.Value[row][0][half], prime) }
-	return kernelBackend{k.params, kernel.NewEngine(k.params.rings[tier](), key)}
+	relin := func(row, half, prime int) []uint64 { return k.params.limb(k.relin.Value[row][0][half], prime) }
+	keys, r := map[int]kernel.Key{0: {Gadget: k.params.gadget, Limb: relin}}, k.rotations
+	for step, key := range r.steps {
+		limb := func(row, half, prime int) []uint64 {
+			return r.params.limb(key.rows[row][half], slices.Index(r.gadget.Primes(), prime))
+		}
+		keys[step] = kernel.Key{Gadget: r.gadget, Limb: limb, Sources: key.sources}
+	}
+	return kernelBackend{k.params, kernel.NewEngine(k.params.rings[tier](), keys)}
 }
 
 func (kernelBackend) Name() string { return KernelBackend }
@@ -93,13 +101,16 @@ func (e *kernelEvaluator) ApplyAll(ops []Op, onto bool) []Ciphertext {
 
 func kernelOp(op Op, terms []kernel.Term) kernel.Op {
 	for _, t := range op.Terms {
-		term := kernel.Term{Weight: t.Weight, A: t.A.(*kernel.Value)}
+		term := kernel.Term{Weight: t.Weight, A: t.A.(*kernel.Value), Lanes: t.Lanes}
 		if t.B != nil {
 			term.B = t.B.(*kernel.Value)
 		}
 		terms = append(terms, term)
 	}
-	return kernel.Op{Level: op.Level, Terms: terms, Constant: op.Constant, Relinearize: op.Relinearize, Rescale: op.Rescale}
+	return kernel.Op{
+		Level: op.Level, Terms: terms, Constant: op.Constant, LaneConstants: op.LaneConstants,
+		Relinearize: op.Relinearize, Rescale: op.Rescale, Rotate: op.Rotate,
+	}
 }
 
 func (e *kernelEvaluator) Store(c Ciphertext) []byte {

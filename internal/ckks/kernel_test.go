@@ -92,10 +92,10 @@ func TestSumsAndRescalesEqualLattigos(t *testing.T) {
 			for _, data := range uploads {
 				operands = append(operands, f.load(e, data, top))
 			}
-			square := e.Apply(Op{Level: top, Terms: []Term{{1, operands[0], operands[1]}}})
-			ops := []Op{{Level: top, Terms: slices.Repeat([]Term{{1, operands[0], operands[0]}}, 70)}}
-			for _, weight := range []float64{1, -1, 3} {
-				selections := []Term{{weight, operands[0], operands[0]}, {-weight, operands[1], operands[0]}, {1, operands[2], operands[1]}}
+			square := e.Apply(Op{Level: top, Terms: []Term{{Weight: 1, A: operands[0], B: operands[1]}}})
+			ops := []Op{{Level: top, Terms: slices.Repeat([]Term{{Weight: 1, A: operands[0], B: operands[0]}}, 70)}}
+			for _, weight := range []float64{1, -1, 2, -2, 3} {
+				selections := []Term{{Weight: weight, A: operands[0], B: operands[0]}, {Weight: -weight, A: operands[1], B: operands[0]}, {Weight: 1, A: operands[2], B: operands[1]}}
 				ops = append(ops, Op{Level: top, Terms: slices.Repeat(selections, 14)})
 			}
 			for seed := range 24 {
@@ -123,7 +123,6 @@ func TestSumsAndRescalesEqualLattigos(t *testing.T) {
 // noise. The compiler's error bound counts on how small that is.
 func TestMultiplicationAddsLittleMoreThanRounding(t *testing.T) {
 	forEachChain(t, func(t *testing.T, f fixture, lattigo engine, tiers []engine) {
-		rounding := math.Sqrt((1 + 2*float64(f.Slots())*2/3) / 12 * 2 * float64(f.Slots()))
 		x, y := f.encrypt(lattigo, nil, f.MaxLevel(), 1), f.encrypt(lattigo, nil, f.MaxLevel(), 1)
 		for _, e := range append(tiers, lattigo) {
 			for level := 1; level <= f.MaxLevel(); level++ {
@@ -131,10 +130,10 @@ func TestMultiplicationAddsLittleMoreThanRounding(t *testing.T) {
 					continue // it is slow
 				}
 				a, b, q := f.load(e, x, level), f.load(e, y, level), float64(f.Prime(level))
-				op := Op{Level: level, Terms: []Term{{float64(level%4 - 1), a, b}, {q, a, nil}}, Constant: 1e6 * q}
+				op := Op{Level: level, Terms: []Term{{Weight: float64(level%4 - 1), A: a, B: b}, {Weight: q, A: a}}, Constant: 1e6 * q}
 				want := f.secret.Peek(e.Apply(op), q)
 				op.Relinearize, op.Rescale = true, true
-				if got := deviation(f.secret.Peek(e.Apply(op), 1), want) / rounding; got > 1.1 || math.IsNaN(got) {
+				if got := deviation(f.secret.Peek(e.Apply(op), 1), want) / f.rounding(); got > 1.1 || math.IsNaN(got) {
 					t.Errorf("%s, level %d: noise is %.3g times the rounding's", e.name, level, got)
 				}
 			}
@@ -148,8 +147,8 @@ func TestRelinearizeAloneIsNoNoisierThanLattigo(t *testing.T) {
 		for _, level := range []int{0, 2, f.MaxLevel()} {
 			noise := func(e engine) float64 {
 				a := f.load(e, x, level)
-				square := e.Apply(Op{Level: level, Terms: []Term{{1, a, a}}})
-				got := e.Apply(Op{Level: level, Terms: []Term{{1, square, nil}}, Relinearize: true})
+				square := e.Apply(Op{Level: level, Terms: []Term{{Weight: 1, A: a, B: a}}})
+				got := e.Apply(Op{Level: level, Terms: []Term{{Weight: 1, A: square}}, Relinearize: true})
 				return deviation(f.secret.Peek(got, 1), f.secret.Peek(square, 1))
 			}
 			limit := 1.15 * noise(lattigo)
@@ -172,8 +171,8 @@ func TestOneKeyRelinearisesThreeFactors(t *testing.T) {
 	}
 	for _, e := range f.engines(t) {
 		load := func(values []float64) Ciphertext { return f.load(e, f.encrypt(e, values, level, scale), level) }
-		square := e.Apply(Op{Level: level, Terms: []Term{{1, load(x), load(y)}}})
-		cube := e.Apply(Op{Level: level, Terms: []Term{{1, square, load(z)}}, Relinearize: true, Rescale: true})
+		square := e.Apply(Op{Level: level, Terms: []Term{{Weight: 1, A: load(x), B: load(y)}}})
+		cube := e.Apply(Op{Level: level, Terms: []Term{{Weight: 1, A: square, B: load(z)}}, Relinearize: true, Rescale: true})
 		if got := deviation(f.secret.Peek(cube, scale*scale*scale/float64(f.Prime(level))), want); !(got < 1e-7) {
 			t.Errorf("%s: the product is off by %g", e.name, got)
 		}
@@ -190,7 +189,7 @@ func TestEvaluatorsShareABackend(t *testing.T) {
 			group.Go(func() {
 				evaluator, c := e.NewEvaluator(), a
 				for level := 3; level > 0; level-- {
-					next := evaluator.Apply(Op{Level: level, Terms: []Term{{1, a, c}}, Relinearize: true, Rescale: true})
+					next := evaluator.Apply(Op{Level: level, Terms: []Term{{Weight: 1, A: a, B: c}}, Relinearize: true, Rescale: true})
 					if c != a {
 						e.Free(c)
 					}
@@ -210,7 +209,7 @@ func TestKernelMultiplicationDoesNotAllocate(t *testing.T) {
 	f := newFixture(smallChain)
 	for _, e := range f.engines(t)[1:] {
 		a := f.load(e, f.encrypt(e, nil, 3, 1), 3)
-		op := Op{Level: 3, Terms: []Term{{-1, a, a}, {1 << 90, a, nil}}, Constant: 5, Relinearize: true, Rescale: true}
+		op := Op{Level: 3, Terms: []Term{{Weight: -1, A: a, B: a}, {Weight: 1 << 90, A: a}}, Constant: 5, Relinearize: true, Rescale: true}
 		multiply := func() { e.Free(e.Apply(op)) }
 		for range 10 {
 			multiply() // until the queues have grown

@@ -2,6 +2,7 @@ package ckks
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/ring"
@@ -10,32 +11,33 @@ import (
 
 // Keys let their holder compute, but not decrypt. They are safe for concurrent use.
 type Keys struct {
-	params *Params
-	relin  *rlwe.RelinearizationKey
-	public *rlwe.PublicKey
+	params    *Params
+	relin     *rlwe.RelinearizationKey
+	public    *rlwe.PublicKey
+	rotations rotationKeys
 }
 
-// A keyPair is a stored part of the keys. Lattigo holds it in Montgomery form.
+// A keyPair is a stored part of the keys: an encryption of zero, but for its row's primes.
 type keyPair struct {
-	b, a   ringqp.Poly
-	primes []int
-	tag    []byte
+	primes, row []int
+	tag         []byte
 }
 
-// pairs lists the parts of the keys in their stored order.
-func (k *Keys) pairs() []keyPair {
-	all := make([]int, len(k.params.primes))
-	for i := range all {
-		all[i] = i
+// rowPairs lists those of a switching key in their stored order.
+func (p *Params) rowPairs(name string) (pairs []keyPair) {
+	for i, row := range p.gadget.Rows(p.MaxLevel()) {
+		pairs = append(pairs, keyPair{p.gadget.Primes(), row, fmt.Appendf(nil, "%s %d", name, i)})
 	}
-	var pairs []keyPair
-	for i, row := range k.relin.Value {
-		pairs = append(pairs, keyPair{row[0][0], row[0][1], all, fmt.Appendf(nil, "relinearisation key %d", i)})
-	}
-	return append(pairs, keyPair{k.public.Value[0], k.public.Value[1], k.params.publicPrimes(), []byte("public key")})
+	return pairs
 }
 
-// publicPrimes lists those of the public key: the sums' and the special one.
+const relinName = "relinearisation key"
+
+func (p *Params) publicPair() keyPair {
+	return keyPair{primes: p.publicPrimes(), tag: []byte("public key")}
+}
+
+// publicPrimes lists those of the public key: the sums' and the first special one.
 func (p *Params) publicPrimes() (primes []int) {
 	for prime := range p.sumLevel + 1 {
 		primes = append(primes, prime)
@@ -45,27 +47,45 @@ func (p *Params) publicPrimes() (primes []int) {
 
 // PublicKeys returns a fresh relinearisation key and public key, KeysSize() bytes.
 func (s *Secret) PublicKeys() []byte {
-	p := s.params
-	generator := rlwe.NewKeyGenerator(p.lattigo())
-	generator.Encryptor = generator.WithPRNG(secretKeystream()) // faster than Lattigo's own
-	keys := Keys{p, generator.GenRelinearizationKeyNew(s.key), generator.GenPublicKeyNew(s.key)}
-	data := make([]byte, p.KeysSize())
-	rest, seeded := data, make([]uint64, p.Slots())
-	for _, pair := range keys.pairs() {
-		f := p.newSeeded(rest, pair.tag)
-		for _, prime := range pair.primes {
-			// Swap Lattigo's uniform half for the seed's, keeping b + a·s.
-			r, b, a := p.subring(prime), p.limb(pair.b, prime), p.limb(pair.a, prime)
-			r.IMForm(a, a)
-			r.IMForm(b, b)
-			p.expand(seeded, f.seed, prime)
-			r.Sub(a, seeded, a)
-			r.MulCoeffsMontgomeryThenAdd(a, p.limb(s.key.Value, prime), b)
-			f.writeResidues(prime, b)
-		}
-		rest = f.rest
+	p, data := s.params, make([]byte, s.params.KeysSize())
+	square, rest := p.lattigo().RingQ().NewPoly(), data
+	p.lattigo().RingQ().MulCoeffsMontgomery(s.key.Value.Q, s.key.Value.Q, square)
+	for _, pair := range append(p.rowPairs(relinName), p.publicPair()) {
+		rest = p.writePair(rest, pair, square, s.key.Value)
 	}
 	return data
+}
+
+// writePair writes noise − a·secret, plus P·message modulo the row's primes, and returns
+// the rest of dst. The message and the secret are in Montgomery form.
+func (p *Params) writePair(dst []byte, pair keyPair, message ring.Poly, secret ringqp.Poly) []byte {
+	lowest := p.lattigo().RingQ().AtLevel(0)
+	noise, q := newNoiseSampler(lowest).ReadNew().Coeffs[0], p.primes[0]
+	f, a, b := p.newSeeded(dst, pair.tag), make([]uint64, p.Slots()), make([]uint64, p.Slots())
+	for _, prime := range pair.primes {
+		r := p.subring(prime)
+		for i, e := range noise {
+			b[i] = e + (q/2-e)>>63*(r.Modulus-q) // with no branch on its sign
+		}
+		r.NTT(b, b)
+		if len(pair.row) > 0 && pair.row[0] <= prime && prime < pair.row[0]+len(pair.row) {
+			r.MulScalarMontgomeryThenAdd(message.Coeffs[prime], p.specialProduct(r.Modulus), b)
+		}
+		p.expand(a, f.seed, prime)
+		r.MulCoeffsMontgomeryThenSub(a, p.limb(secret, prime), b)
+		f.writeResidues(prime, b)
+	}
+	return f.rest
+}
+
+// specialProduct is P modulo q.
+func (p *Params) specialProduct(q uint64) uint64 {
+	product := uint64(1)
+	for _, special := range p.primes[p.special():] {
+		high, low := bits.Mul64(product, special)
+		product = bits.Rem64(high, low, q)
+	}
+	return product
 }
 
 // ParseKeys reads what [Secret.PublicKeys] wrote.
@@ -74,33 +94,44 @@ func ParseKeys(p *Params, data []byte) (*Keys, error) {
 	if len(data) != p.KeysSize() {
 		return nil, damaged(what)
 	}
-	keys := &Keys{p, rlwe.NewRelinearizationKey(p.lattigo()), rlwe.NewPublicKey(p.lattigo())}
-	for _, pair := range keys.pairs() {
-		f := p.frame(data, seedSize, pair.tag)
-		for _, prime := range pair.primes {
-			r, b, a := p.subring(prime), p.limb(pair.b, prime), p.limb(pair.a, prime)
-			if !f.readResidues(prime, b) {
-				return nil, damaged(what)
-			}
-			p.expand(a, f.seed, prime)
-			r.MForm(a, a)
-			r.MForm(b, b)
+	keys := &Keys{params: p, relin: rlwe.NewRelinearizationKey(p.lattigo()), public: rlwe.NewPublicKey(p.lattigo())}
+	for i, pair := range p.rowPairs(relinName) {
+		if !p.readPair(&data, pair, keys.relin.Value[i][0]) {
+			return nil, damaged(what)
 		}
-		data = f.rest
+	}
+	if !p.readPair(&data, p.publicPair(), keys.public.Value) {
+		return nil, damaged(what)
 	}
 	return keys, nil
 }
 
+// readPair takes a pair off the front of data, into two polynomials in Montgomery form. It reports whether the pair is whole.
+func (p *Params) readPair(data *[]byte, pair keyPair, halves []ringqp.Poly) bool {
+	f := p.frame(*data, seedSize, pair.tag)
+	for _, prime := range pair.primes {
+		r, b, a := p.subring(prime), p.limb(halves[0], prime), p.limb(halves[1], prime)
+		if !f.readResidues(prime, b) {
+			return false
+		}
+		p.expand(a, f.seed, prime)
+		r.MForm(a, a)
+		r.MForm(b, b)
+	}
+	*data = f.rest
+	return true
+}
+
 func (p *Params) subring(prime int) *ring.SubRing {
-	if prime == p.special() {
-		return p.lattigo().RingP().SubRings[0]
+	if prime >= p.special() {
+		return p.lattigo().RingP().SubRings[prime-p.special()]
 	}
 	return p.lattigo().RingQ().SubRings[prime]
 }
 
 func (p *Params) limb(poly ringqp.Poly, prime int) []uint64 {
-	if prime == p.special() {
-		return poly.P.Coeffs[0]
+	if prime >= p.special() {
+		return poly.P.Coeffs[prime-p.special()]
 	}
 	return poly.Q.Coeffs[prime]
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/ring"
 	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
+
+	"hedgerow/internal/kernel"
 )
 
 // lattigoBackend is the portable back end, and the kernel's oracle and baseline. Its ciphertexts
@@ -60,6 +62,8 @@ type lattigoEvaluator struct {
 	params       *Params
 	stock        *ckks.Evaluator
 	product, sum *rlwe.Ciphertext
+	lanes        kernel.LaneEncoder
+	rotator      *rlwe.Evaluator // made for the first rotation
 }
 
 func (e *lattigoEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext, error) {
@@ -98,6 +102,15 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 	}
 	for _, term := range op.Terms {
 		a := term.A.(*rlwe.Ciphertext)
+		if term.Lanes != nil {
+			degree = max(degree, a.Degree())
+			e.eachRun(term.Lanes, op.Level, func(r *ring.SubRing, prime, from, to int, weight uint64) {
+				for i, poly := range a.Value {
+					r.MulScalarMontgomeryThenAdd(poly.Coeffs[prime][from:to], ring.MForm(weight, r.Modulus, r.BRedConstant), sum.Value[i].Coeffs[prime][from:to])
+				}
+			})
+			continue
+		}
 		if term.B == nil {
 			add(term.Weight, a.Value, 0)
 			continue
@@ -110,7 +123,20 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 			add(term.Weight, product.Value, lowest)
 		}
 	}
-	r.AddScalarBigint(sum.Value[0], integer(op.Constant), sum.Value[0])
+	if op.LaneConstants == nil {
+		r.AddScalarBigint(sum.Value[0], integer(op.Constant), sum.Value[0])
+	} else {
+		e.eachRun(op.LaneConstants, op.Level, func(r *ring.SubRing, prime, from, to int, constant uint64) {
+			run := sum.Value[0].Coeffs[prime][from:to]
+			r.AddScalar(run, constant, run)
+		})
+	}
+	if op.Rotate != 0 {
+		if degree != 1 || op.Rescale {
+			panic("ckks: cannot rotate above degree 1, or with a rescale")
+		}
+		return e.rotate(view(sum, 0, 1, op.Level), op.Rotate)
+	}
 	for ; op.Relinearize && degree > 1; degree-- {
 		// The top three parts are a ciphertext of degree 2, times a power of the secret.
 		top := view(sum, degree-2, degree, op.Level)
@@ -123,6 +149,62 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 	result := e.backend.newCiphertext(degree, sum.Level(), e.sum.MetaData)
 	for i, poly := range sum.Value {
 		result.Value[i].Copy(poly)
+	}
+	return result
+}
+
+// eachRun encodes lanes, and visits each run of equal residues in their limbs.
+func (e *lattigoEvaluator) eachRun(lanes []float64, level int, visit func(r *ring.SubRing, prime, from, to int, residue uint64)) {
+	e.lanes.Set(lanes, e.params.Slots())
+	for prime := range level + 1 {
+		r := e.params.subring(prime)
+		runs := e.lanes.Runs(r)
+		length := r.N / len(runs)
+		for i, residue := range runs {
+			visit(r, prime, i*length, (i+1)*length, residue)
+		}
+	}
+}
+
+// newRotator widens the tables for p's rows, since Lattigo's reach only as many special primes as a row has primes.
+func newRotator(p *Params) *rlwe.Evaluator {
+	rotator := rlwe.NewEvaluator(p.lattigo(), nil)
+	for i, row := range p.gadget.Rows(p.MaxLevel()) {
+		for last := 1; last < len(row); last++ {
+			rotator.Decomposer.ModUpConstants[p.gadget.RowPrimes-2][i][last-1] = ring.GenModUpConstants(p.primes[row[0]:row[last]+1], p.primes)
+		}
+	}
+	return rotator
+}
+
+// rotate is Lattigo's rotation, for keys whose rows may have fewer primes than there are special ones.
+func (e *lattigoEvaluator) rotate(c *rlwe.Ciphertext, step int) Ciphertext {
+	keys, level := e.backend.keys.rotations, c.Level()
+	key, ok := keys.steps[step]
+	if !ok || level > keys.gadget.Top {
+		panic("ckks: a rotation has no key at its level")
+	}
+	if e.rotator == nil {
+		e.rotator = newRotator(keys.params)
+	}
+	levelP := len(keys.gadget.Special) - 1
+	r := keys.params.lattigo().RingQP().AtLevel(level, levelP)
+	coefficients, digit, sums := e.rotator.BuffInvNTT, e.rotator.BuffQP[0], e.rotator.BuffQP[1:3]
+	r.RingQ.INTT(c.Value[1], coefficients)
+	multiply := r.MulCoeffsMontgomery
+	for row := range keys.gadget.Rows(level) {
+		e.rotator.DecomposeSingleNTT(level, levelP, keys.gadget.RowPrimes, row, c.Value[1], coefficients, digit.Q, digit.P)
+		for half, sum := range sums {
+			multiply(digit, key.rows[row][half], sum)
+		}
+		multiply = r.MulCoeffsMontgomeryThenAdd
+	}
+	result := e.backend.newCiphertext(1, level, e.sum.MetaData)
+	for half, sum := range sums {
+		if e.rotator.BasisExtender.ModDownQPtoQNTT(level, levelP, sum.Q, sum.P, sum.Q); half == 0 {
+			r.RingQ.Add(sum.Q, c.Value[0], sum.Q)
+		}
+		r.RingQ.AutomorphismNTTWithIndex(sum.Q, key.sources, result.Value[half])
 	}
 	return result
 }

@@ -38,7 +38,7 @@ func TestMatrixProductsEqualLattigos(t *testing.T) {
 			var inputs, squares []Ciphertext
 			for _, data := range uploads {
 				c := f.load(e, data, top)
-				inputs, squares = append(inputs, c), append(squares, e.Apply(Op{Level: top, Terms: []Term{{1, c, c}}}))
+				inputs, squares = append(inputs, c), append(squares, e.Apply(Op{Level: top, Terms: []Term{{Weight: 1, A: c, B: c}}}))
 			}
 			for _, ops := range [][]Op{
 				randomMatrix(top, 7, 20, inputs),
@@ -46,10 +46,10 @@ func TestMatrixProductsEqualLattigos(t *testing.T) {
 				randomMatrix(top, 4, 28, inputs), // some rows are too heavy
 				randomMatrix(top, 2, 20, squares),
 				randomMatrix(top, 2, 20, slices.Concat(inputs[:1], squares[:1])),
-				{{Level: top, Terms: slices.Repeat([]Term{{1<<26 - 1, inputs[0], nil}}, 9)}, {Level: top, Constant: 5}},
+				{{Level: top, Terms: slices.Repeat([]Term{{Weight: 1<<26 - 1, A: inputs[0]}}, 9)}, {Level: top, Constant: 5}},
 			} {
 				for i, c := range e.ApplyAll(ops, false) {
-					ops[i].Terms = slices.Insert(ops[i].Terms, 0, Term{1, c, nil})
+					ops[i].Terms = slices.Insert(ops[i].Terms, 0, Term{Weight: 1, A: c})
 				}
 				for _, c := range e.ApplyAll(ops, true) {
 					all = append(all, f.export(c))
@@ -81,9 +81,9 @@ func TestWideSumsHoldAnOutlierOrAreRefused(t *testing.T) {
 		weight  float64
 		refused bool
 	}{{0, false}, {0x1p16, false}, {0x1p20, true}, {0x1p40, true}, {0x1p200, true}} {
-		square := e.Apply(Op{Level: 1, Terms: []Term{{tt.weight, spike, spike}}, Relinearize: true})
-		c := e.Apply(Op{Level: 1, Terms: []Term{{0x1p24, rest, nil}, {1, square, nil}}})
-		got, err := secret.Decrypt(must(f.keys.Finish([][]byte{e.Store(c)}, 0x1p40, f.Slots())), f.Slots(), 0x1p64, step)
+		square := e.Apply(Op{Level: 1, Terms: []Term{{Weight: tt.weight, A: spike, B: spike}}, Relinearize: true})
+		c := e.Apply(Op{Level: 1, Terms: []Term{{Weight: 0x1p24, A: rest}, {Weight: 1, A: square}}})
+		got, err := secret.Decrypt(must(f.keys.Finish([][]byte{e.Store(c)}, 0x1p40, Rows{Count: f.Slots()})), Rows{Count: f.Slots()}, 0x1p64, step)
 		if errors.Is(err, problem.Damaged) != tt.refused {
 			t.Fatalf("weight %g: %v", tt.weight, err)
 		}

@@ -22,25 +22,84 @@ const (
 
 // secureRings gives the largest modulus with 128-bit classical security for a
 // ternary secret and σ = 3.2 (Security Guidelines, eprint 2024/463).
-var secureRings = []struct{ logN, logQP int }{{13, 214}, {14, 430}, {15, 868}, {16, 1747}}
+var secureRings = []secureRing{{13, 214}, {14, 430}, {15, 868}, {16, 1747}}
+
+type secureRing struct{ logN, logQP int }
 
 // Params are a ring and a chain of primes. They are immutable.
 type Params struct {
 	logN     int
 	sumLevel int
-	primes   []uint64 // by level, then the special prime
+	primes   []uint64      // by level, then the special primes
+	gadget   kernel.Gadget // of the relinearisation key
 	costs    func() []float64
 	lattigo  func() ckks.Parameters
 	rings    map[*kernel.Tier]func() *kernel.Ring
 }
 
-// derived maps a list of prime sizes, as text, to its *Params.
+// derived maps a kind and a list of prime sizes, as text, to its *Params.
 var derived sync.Map
 
 // Derive returns the parameters whose prime at level i has bits[i] bits, on
 // the smallest secure ring. Stored data depends on its choices never changing.
-func Derive(bits []int) (*Params, error) {
-	name := fmt.Sprint(bits)
+func Derive(bits []int) (*Params, error) { return derive("single", bits, secureRings, oneSpecialPrime) }
+
+// DeriveHybrid is Derive on a ring of 2¹⁵ or more, whose spare bits go to several special primes. The
+// keys are far smaller, and multiplying at high levels is faster. Stored data depends on its choices too.
+func DeriveHybrid(bits []int) (*Params, error) {
+	return derive("hybrid", bits, secureRings[2:], severalSpecialPrimes)
+}
+
+// A specialRule returns the sizes of the special primes that go in the room which a chain leaves, or nil.
+// A row of the relinearisation key has as many primes as there are special ones.
+type specialRule func(bits []int, room int) []int
+
+func oneSpecialPrime(_ []int, room int) []int {
+	if room < minSpecialBits {
+		return nil
+	}
+	return []int{min(room, maxPrimeBits)}
+}
+
+// severalSpecialPrimes makes the key's rows as few as it can, and then as short.
+func severalSpecialPrimes(bits []int, room int) []int {
+	const (
+		// Longer rows cost more in basis conversions than they save in transforms,
+		// and the kernel cannot convert as many of the widest primes.
+		maxRow, maxWideRow, wideBits = 7, 5, 48
+		// A row may outweigh the special primes, since a rescale follows and divides its noise. The margin
+		// leaves room for a product of three factors, whose first switch's noise meets the secret.
+		maxExcess, rescaleMargin = 18, 16
+	)
+	excess := min(maxExcess, slices.Min(bits)-rescaleMargin)
+	for rows := 1; rows < len(bits); rows++ {
+		count, heaviest := (len(bits)+rows-1)/rows, 0
+		for row := range slices.Chunk(bits, count) {
+			heaviest = max(heaviest, totalBits(row))
+		}
+		size := max(minSpecialBits, (heaviest-excess+count-1)/count)
+		wide := 0
+		for _, b := range append(slices.Repeat([]int{size}, count), bits...) {
+			if b > wideBits {
+				wide++
+			}
+		}
+		if count*size <= room && (count <= maxWideRow || count <= maxRow && wide <= 2) {
+			return slices.Repeat([]int{size}, count)
+		}
+	}
+	return oneSpecialPrime(bits, room)
+}
+
+func totalBits(bits []int) (total int) {
+	for _, b := range bits {
+		total += b
+	}
+	return total
+}
+
+func derive(kind string, bits []int, rings []secureRing, rule specialRule) (*Params, error) {
+	name := fmt.Sprint(kind, bits)
 	if p, ok := derived.Load(name); ok {
 		return p.(*Params), nil
 	}
@@ -48,17 +107,14 @@ func Derive(bits []int) (*Params, error) {
 		return nil, problem.New(problem.BadInput, "encryption needs one or more primes of %d to %d bits", minPrimeBits, maxPrimeBits).
 			Hint("make the schema again")
 	}
-	total := 0
-	for _, b := range bits {
-		total += b
-	}
-	for _, r := range secureRings {
-		special := min(r.logQP-total, maxPrimeBits)
-		if special < minSpecialBits {
+	total := totalBits(bits)
+	for _, r := range rings {
+		special := rule(bits, r.logQP-total)
+		if special == nil {
 			continue
 		}
 		if primes, ok := choosePrimes(r.logN, bits, special); ok {
-			p, _ := derived.LoadOrStore(name, newParams(r.logN, primes))
+			p, _ := derived.LoadOrStore(name, newParams(r.logN, primes, len(special), len(special)))
 			return p.(*Params), nil
 		}
 	}
@@ -66,10 +122,10 @@ func Derive(bits []int) (*Params, error) {
 		Hint("use a shallower model or a lower precision")
 }
 
-// choosePrimes returns a prime for each level and then the special one.
-func choosePrimes(logN int, bits []int, specialBits int) ([]uint64, bool) {
+// choosePrimes returns a prime for each level and then the special ones.
+func choosePrimes(logN int, bits, specialBits []int) ([]uint64, bool) {
 	step := uint64(4) << logN // the ring needs 4N-th roots of unity
-	sizes := append(slices.Clone(bits), specialBits)
+	sizes := slices.Concat(bits, specialBits)
 	primes := make([]uint64, len(sizes))
 	for i, size := range sizes {
 		q := 1<<size - step + 1
@@ -101,15 +157,20 @@ func sortTowardsMedian(primes []uint64) {
 	slices.SortStableFunc(primes, func(a, b uint64) int { return cmp.Compare(distance(b), distance(a)) })
 }
 
-func newParams(logN int, primes []uint64) *Params {
-	special := len(primes) - 1
+func newParams(logN int, primes []uint64, specialPrimes, rowPrimes int) *Params {
+	special := len(primes) - specialPrimes
+	gadget := kernel.Gadget{Top: special - 1, RowPrimes: rowPrimes}
+	for prime := special; prime < len(primes); prime++ {
+		gadget.Special = append(gadget.Special, prime)
+	}
 	p := &Params{
 		logN:   logN,
 		primes: primes,
+		gadget: gadget,
 		costs: sync.OnceValue(func() []float64 {
 			costs := make([]float64, special)
 			for level := range costs {
-				costs[level] = kernel.MultiplicationCost(primes, level)
+				costs[level] = gadget.MultiplicationCost(primes, level)
 			}
 			return costs
 		}),
@@ -136,7 +197,7 @@ func (p *Params) WithSumLevel(level int) *Params {
 func (p *Params) Slots() int { return 1 << p.logN }
 
 // MaxLevel is the index of the top prime.
-func (p *Params) MaxLevel() int { return len(p.primes) - 2 }
+func (p *Params) MaxLevel() int { return p.gadget.Top }
 
 // Prime is what a rescale from this level divides by.
 func (p *Params) Prime(level int) uint64 { return p.primes[:p.special()][level] }
@@ -156,10 +217,17 @@ func (p *Params) MultiplicationCost(level int) float64 { return p.costs()[level]
 
 // KeysMemory is about how many bytes the keys take in a process that scores. Its coordinator and
 // its worker each hold them as stored and as unpacked, and the back end holds them once more.
-func (p *Params) KeysMemory() int64 { return 12 * int64(p.KeysSize()) }
+func (p *Params) KeysMemory() int64 {
+	if len(p.gadget.Special) == 1 {
+		return 12 * int64(p.KeysSize())
+	}
+	// Sums of rows, which the kernel keeps for the low levels, may take as much as the rows.
+	unpacked := 2 * 8 * p.Slots() * len(p.primes) * len(p.gadget.Rows(p.MaxLevel()))
+	return int64(2*p.KeysSize() + 4*unpacked)
+}
 
-// special is the index of the special prime.
-func (p *Params) special() int { return len(p.primes) - 1 }
+// special is the index of the first special prime.
+func (p *Params) special() int { return p.MaxLevel() + 1 }
 
 // must and check are for library calls that fail only on a fault in this package.
 func must[T any](value T, err error) T {

@@ -43,8 +43,8 @@ func TestSlotsPastTheRowsAreHidden(t *testing.T) {
 		e := backend.NewEvaluator()
 		sum := e.Store(e.Apply(Op{Level: sumLevel, Terms: []Term{{Weight: 16, A: must(e.Load(fresh, sumLevel, nil))}}}))
 		for _, rows := range []int{1, 2, 3, 100, 1000, p.Slots() / 2} {
-			finished := must(keys.Finish([][]byte{sum}, step/8*scale, rows))
-			for i, got := range must(secret.Decrypt(finished, rows, scale, step)) {
+			finished := must(keys.Finish([][]byte{sum}, step/8*scale, Rows{Count: rows}))
+			for i, got := range must(secret.Decrypt(finished, Rows{Count: rows}, scale, step)) {
 				if math.Abs(got-scores[i]) > 2*step {
 					t.Fatalf("row %d of %d = %v, want %v", i, rows, got, scores[i])
 				}

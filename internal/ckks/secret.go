@@ -56,9 +56,9 @@ func ParseSecret(p *Params, data []byte) (*Secret, error) {
 
 const floatBits, guardBits = 53, 8
 
-// Decrypt returns a sum's first slots over scale, rounded to multiples of step. A
+// Decrypt returns a sum's rows over scale, rounded to multiples of step. A
 // step above the noise keeps shared scores from revealing the secret.
-func (s *Secret) Decrypt(sum []byte, rows int, scale, step float64) ([]float64, error) {
+func (s *Secret) Decrypt(sum []byte, rows Rows, scale, step float64) ([]float64, error) {
 	c, err := s.params.parseSum(sum)
 	if err != nil {
 		return nil, err
@@ -69,20 +69,24 @@ func (s *Secret) Decrypt(sum []byte, rows int, scale, step float64) ([]float64, 
 		values = s.decode(c, scale, uint(bits))
 	}
 	// The mask on the unused slots can wrap the constant coefficient, which moves every slot by the modulus.
-	if rows < len(values) && math.Abs(values[0]) >= modulus/2 {
+	if rows.Count < len(values) && math.Abs(values[0]) >= modulus/2 {
 		floats.AddConst(-math.Copysign(modulus, values[0]), values)
 	}
 	// Scales leave every row under half of the modulus. A sum that has wrapped
 	// around has coefficients near that size, and slots far larger than any mask.
 	spread := floats.Norm(values, 2) / math.Sqrt(float64(len(values)))
-	if !(floats.Norm(values[:rows], math.Inf(1)) < modulus/2 && spread < 3*s.params.largestMask()/scale) {
+	for row := range rows.Count {
+		values[row] = values[rows.slot(row)]
+	}
+	values = values[:rows.Count]
+	if !(floats.Norm(values, math.Inf(1)) < modulus/2 && spread < 3*s.params.largestMask()/scale) {
 		return nil, problem.New(problem.Damaged, "the scores are spoiled: a value overflowed while they were computed").
 			Hint("encrypt the table again from the model owner's schema, unedited, and have it scored again")
 	}
-	for i, v := range values[:rows] {
+	for i, v := range values {
 		values[i] = math.Round(v/step)*step + 0 // adding zero drops the sign of −0, which is noise too
 	}
-	return values[:rows], nil
+	return values, nil
 }
 
 // Peek decrypts an intermediate value without rounding, to locate a fault.

@@ -11,10 +11,15 @@ import (
 
 var sumTag = []byte("sum")
 
+// Rows says which slots hold rows: row i lies in slot i·Stride. A Stride of 0 means 1.
+type Rows struct{ Count, Stride int }
+
+func (r Rows) slot(row int) int { return row * max(r.Stride, 1) }
+
 // Finish adds stored sums, a fresh encryption of zero, and Gaussian noise with the given standard
 // deviation per slot, so that the result's randomness says little of the circuit. It also masks the
-// slots past the rows, where a data owner could hide further ones. It returns another stored sum.
-func (k *Keys) Finish(sums [][]byte, noise float64, rows int) ([]byte, error) {
+// slots that hold no row, where a data owner could hide further ones. It returns another stored sum.
+func (k *Keys) Finish(sums [][]byte, noise float64, rows Rows) ([]byte, error) {
 	r, total := k.params.lattigo().RingQ().AtLevel(k.params.sumLevel), k.encryptZero()
 	for _, sum := range sums {
 		c, err := k.params.parseSum(sum)
@@ -30,13 +35,13 @@ func (k *Keys) Finish(sums [][]byte, noise float64, rows int) ([]byte, error) {
 	r.Reduce(flood, flood)
 	r.NTT(flood, flood)
 	r.Add(total.Value[0], flood, total.Value[0])
-	if rows < k.params.Slots() {
+	if rows.Count < k.params.Slots() {
 		r.Add(total.Value[0], k.params.mask(rows, min(k.params.largestMask(), maskOverNoise*noise)), total.Value[0])
 	}
 	return k.params.storeSum(total), nil
 }
 
-// encryptZero returns (mask·key + noise) / P at the sums' level, where P is the special prime.
+// encryptZero returns (mask·key + noise) / P at the sums' level, where P is the first special prime.
 func (k *Keys) encryptZero() *rlwe.Ciphertext {
 	p, level := k.params, k.params.sumLevel
 	r := p.lattigo().RingQP().AtLevel(level, 0)
@@ -59,11 +64,14 @@ func (k *Keys) encryptZero() *rlwe.Ciphertext {
 // maskOverNoise keeps the float64 rounding of a mask, which reaches the rows, far below their noise.
 const maskOverNoise = 0x1p44
 
-// mask returns a plaintext that is zero in the first rows and Gaussian in the other slots.
-func (p *Params) mask(rows int, deviation float64) ring.Poly {
+// mask returns a plaintext that is zero in the rows' slots and Gaussian in the other slots.
+func (p *Params) mask(rows Rows, deviation float64) ring.Poly {
 	values, random := make([]float64, p.Slots()), rand.New(secretKeystream())
-	for i := rows; i < len(values); i++ {
+	for i := range values {
 		values[i] = deviation * random.NormFloat64()
+	}
+	for row := range rows.Count {
+		values[rows.slot(row)] = 0
 	}
 	plain := ckks.NewPlaintext(p.lattigo(), p.sumLevel)
 	plain.Scale = rlwe.NewScale(1)

@@ -1125,48 +1125,48 @@ turn:
 // Requires: AVX, FMA3, MMX+
 TEXT ·dotAVX2(SB), NOSPLIT, $0-48
 	MOVQ         m+0(FP), AX
-	MOVQ         from+32(FP), DX
-	MOVQ         to+40(FP), BX
-	SHLQ         $0x03, DX
+	MOVQ         from+32(FP), BX
+	MOVQ         to+40(FP), SI
 	SHLQ         $0x03, BX
+	SHLQ         $0x03, SI
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
 	VBROADCASTSD 16(AX), Y2
 
 tile:
-	MOVQ sums_base+8(FP), CX
-	MOVQ sums_len+16(FP), DI
-	LEAQ 512(DX), SI
+	MOVQ sums_base+8(FP), DX
+	MOVQ sums_len+16(FP), R8
+	LEAQ 512(BX), DI
 
 sum:
-	LEAQ -512(SI), DX
+	LEAQ -512(DI), BX
 
 chunk:
 	VMOVUPD      Y2, Y3
-	VBROADCASTSD 88(CX), Y4
+	VBROADCASTSD 112(DX), Y4
 	VMOVUPD      Y2, Y5
-	VBROADCASTSD 88(CX), Y6
+	VBROADCASTSD 112(DX), Y6
 	VMOVUPD      Y2, Y7
-	VBROADCASTSD 88(CX), Y8
+	VBROADCASTSD 112(DX), Y8
 	VMOVUPD      Y2, Y9
-	VBROADCASTSD 88(CX), Y10
-	MOVQ         40(CX), R8
-	MOVQ         48(CX), R9
+	VBROADCASTSD 112(DX), Y10
+	MOVQ         40(DX), CX
+	MOVQ         48(DX), R9
 	TESTQ        R9, R9
 	JEQ          differencesDone
 
 differences:
-	MOVQ        DX, R10
-	ANDQ        8(R8), R10
-	ADDQ        (R8), R10
+	MOVQ        BX, R10
+	ANDQ        8(CX), R10
+	ADDQ        (CX), R10
 	PREFETCHT0  512(R10)
 	PREFETCHT0  576(R10)
-	MOVQ        16(R8), R11
-	ADDQ        DX, R11
+	MOVQ        16(CX), R11
+	ADDQ        BX, R11
 	PREFETCHT0  512(R11)
 	PREFETCHT0  576(R11)
-	MOVQ        24(R8), R12
-	ADDQ        DX, R12
+	MOVQ        24(CX), R12
+	ADDQ        BX, R12
 	PREFETCHT0  512(R12)
 	PREFETCHT0  576(R12)
 	VMOVUPD     (R10), Y11
@@ -1201,24 +1201,24 @@ differences:
 	VSUBPD      Y9, Y13, Y13
 	VFMADD231PD Y15, Y14, Y13
 	VADDPD      Y13, Y10, Y10
-	ADDQ        $0x00000020, R8
+	ADDQ        $0x00000020, CX
 	DECQ        R9
 	JNE         differences
 
 differencesDone:
-	MOVQ  16(CX), R8
-	MOVQ  24(CX), R9
+	MOVQ  16(DX), CX
+	MOVQ  24(DX), R9
 	TESTQ R9, R9
 	JEQ   productsDone
 
 products:
-	MOVQ        DX, R10
-	ANDQ        8(R8), R10
-	ADDQ        (R8), R10
+	MOVQ        BX, R10
+	ANDQ        8(CX), R10
+	ADDQ        (CX), R10
 	PREFETCHT0  512(R10)
 	PREFETCHT0  576(R10)
-	MOVQ        16(R8), R11
-	ADDQ        DX, R11
+	MOVQ        16(CX), R11
+	ADDQ        BX, R11
 	PREFETCHT0  512(R11)
 	PREFETCHT0  576(R11)
 	VMOVUPD     (R10), Y11
@@ -1249,23 +1249,23 @@ products:
 	VSUBPD      Y9, Y13, Y13
 	VFMADD231PD Y15, Y14, Y13
 	VADDPD      Y13, Y10, Y10
-	ADDQ        $0x00000018, R8
+	ADDQ        $0x00000018, CX
 	DECQ        R9
 	JNE         products
 
 productsDone:
-	MOVQ  64(CX), R8
-	MOVQ  72(CX), R9
+	MOVQ  64(DX), CX
+	MOVQ  72(DX), R9
 	TESTQ R9, R9
 	JEQ   multiplesDone
 
 multiples:
-	MOVQ         DX, R10
-	ANDQ         8(R8), R10
-	ADDQ         (R8), R10
+	MOVQ         BX, R10
+	ANDQ         8(CX), R10
+	ADDQ         (CX), R10
 	PREFETCHT0   512(R10)
 	PREFETCHT0   576(R10)
-	VBROADCASTSD 16(R8), Y11
+	VBROADCASTSD 16(CX), Y11
 	VMOVUPD      (R10), Y12
 	VMOVUPD      Y3, Y13
 	VFMADD231PD  Y11, Y12, Y3
@@ -1290,63 +1290,108 @@ multiples:
 	VSUBPD       Y9, Y14, Y14
 	VFMADD231PD  Y11, Y15, Y14
 	VADDPD       Y14, Y10, Y10
-	ADDQ         $0x00000018, R8
+	ADDQ         $0x00000018, CX
 	DECQ         R9
 	JNE          multiples
 
 multiplesDone:
+	MOVQ  88(DX), R9
+	MOVQ  96(DX), R10
+	TESTQ R10, R10
+	JEQ   laneMultiplesDone
+
+laneMultiples:
+	MOVQ         BX, R11
+	ANDQ         8(R9), R11
+	ADDQ         (R9), R11
+	PREFETCHT0   512(R11)
+	PREFETCHT0   576(R11)
+	MOVQ         BX, R12
+	MOVQ         24(R9), CX
+	SHRQ         CL, R12
+	MOVQ         16(R9), CX
+	VBROADCASTSD (CX)(R12*8), Y12
+	VMOVUPD      (R11), Y13
+	VMOVUPD      Y3, Y14
+	VFMADD231PD  Y12, Y13, Y3
+	VSUBPD       Y3, Y14, Y14
+	VFMADD231PD  Y12, Y13, Y14
+	VADDPD       Y14, Y4, Y4
+	VMOVUPD      32(R11), Y15
+	VMOVUPD      Y5, Y11
+	VFMADD231PD  Y12, Y15, Y5
+	VSUBPD       Y5, Y11, Y11
+	VFMADD231PD  Y12, Y15, Y11
+	VADDPD       Y11, Y6, Y6
+	VMOVUPD      64(R11), Y14
+	VMOVUPD      Y7, Y13
+	VFMADD231PD  Y12, Y14, Y7
+	VSUBPD       Y7, Y13, Y13
+	VFMADD231PD  Y12, Y14, Y13
+	VADDPD       Y13, Y8, Y8
+	VMOVUPD      96(R11), Y11
+	VMOVUPD      Y9, Y15
+	VFMADD231PD  Y12, Y11, Y9
+	VSUBPD       Y9, Y15, Y15
+	VFMADD231PD  Y12, Y11, Y15
+	VADDPD       Y15, Y10, Y10
+	ADDQ         $0x00000020, R9
+	DECQ         R10
+	JNE          laneMultiples
+
+laneMultiplesDone:
 	VSUBPD       Y2, Y3, Y3
 	VSUBPD       Y2, Y5, Y5
 	VSUBPD       Y2, Y7, Y7
 	VSUBPD       Y2, Y9, Y9
-	VADDPD       Y4, Y3, Y12
-	VMULPD       Y1, Y12, Y13
-	VROUNDPD     $0x08, Y13, Y13
-	VFNMADD231PD Y0, Y13, Y3
-	VADDPD       Y6, Y5, Y14
-	VMULPD       Y1, Y14, Y15
-	VROUNDPD     $0x08, Y15, Y15
-	VFNMADD231PD Y0, Y15, Y5
-	VADDPD       Y8, Y7, Y11
-	VMULPD       Y1, Y11, Y13
-	VROUNDPD     $0x08, Y13, Y13
-	VFNMADD231PD Y0, Y13, Y7
-	VADDPD       Y10, Y9, Y12
-	VMULPD       Y1, Y12, Y15
-	VROUNDPD     $0x08, Y15, Y15
-	VFNMADD231PD Y0, Y15, Y9
+	VADDPD       Y4, Y3, Y13
+	VMULPD       Y1, Y13, Y14
+	VROUNDPD     $0x08, Y14, Y14
+	VFNMADD231PD Y0, Y14, Y3
+	VADDPD       Y6, Y5, Y15
+	VMULPD       Y1, Y15, Y11
+	VROUNDPD     $0x08, Y11, Y11
+	VFNMADD231PD Y0, Y11, Y5
+	VADDPD       Y8, Y7, Y12
+	VMULPD       Y1, Y12, Y14
+	VROUNDPD     $0x08, Y14, Y14
+	VFNMADD231PD Y0, Y14, Y7
+	VADDPD       Y10, Y9, Y13
+	VMULPD       Y1, Y13, Y11
+	VROUNDPD     $0x08, Y11, Y11
+	VFNMADD231PD Y0, Y11, Y9
 	VADDPD       Y4, Y3, Y3
 	VADDPD       Y6, Y5, Y5
 	VADDPD       Y8, Y7, Y7
 	VADDPD       Y10, Y9, Y9
-	MOVQ         $0x3ff0000000000000, R8
-	CMPQ         96(CX), R8
+	MOVQ         $0x3ff0000000000000, CX
+	CMPQ         120(DX), CX
 	JEQ          scaled
-	VBROADCASTSD 96(CX), Y14
-	VMULPD       Y14, Y3, Y13
-	VMULPD       Y14, Y5, Y11
-	VMULPD       Y14, Y7, Y15
-	VMULPD       Y14, Y9, Y12
-	VFMSUB213PD  Y13, Y14, Y3
-	VFMSUB213PD  Y11, Y14, Y5
-	VFMSUB213PD  Y15, Y14, Y7
-	VFMSUB213PD  Y12, Y14, Y9
-	VMULPD       Y1, Y13, Y4
-	VMULPD       Y1, Y11, Y6
-	VMULPD       Y1, Y15, Y8
-	VMULPD       Y1, Y12, Y10
+	VBROADCASTSD 120(DX), Y15
+	VMULPD       Y15, Y3, Y14
+	VMULPD       Y15, Y5, Y12
+	VMULPD       Y15, Y7, Y11
+	VMULPD       Y15, Y9, Y13
+	VFMSUB213PD  Y14, Y15, Y3
+	VFMSUB213PD  Y12, Y15, Y5
+	VFMSUB213PD  Y11, Y15, Y7
+	VFMSUB213PD  Y13, Y15, Y9
+	VMULPD       Y1, Y14, Y4
+	VMULPD       Y1, Y12, Y6
+	VMULPD       Y1, Y11, Y8
+	VMULPD       Y1, Y13, Y10
 	VROUNDPD     $0x08, Y4, Y4
 	VROUNDPD     $0x08, Y6, Y6
 	VROUNDPD     $0x08, Y8, Y8
 	VROUNDPD     $0x08, Y10, Y10
-	VFNMADD231PD Y0, Y4, Y13
-	VFNMADD231PD Y0, Y6, Y11
-	VFNMADD231PD Y0, Y8, Y15
-	VFNMADD231PD Y0, Y10, Y12
-	VADDPD       Y13, Y3, Y3
-	VADDPD       Y11, Y5, Y5
-	VADDPD       Y15, Y7, Y7
-	VADDPD       Y12, Y9, Y9
+	VFNMADD231PD Y0, Y4, Y14
+	VFNMADD231PD Y0, Y6, Y12
+	VFNMADD231PD Y0, Y8, Y11
+	VFNMADD231PD Y0, Y10, Y13
+	VADDPD       Y14, Y3, Y3
+	VADDPD       Y12, Y5, Y5
+	VADDPD       Y11, Y7, Y7
+	VADDPD       Y13, Y9, Y9
 
 scaled:
 	CMPB         24(AX), $0x00
@@ -1365,31 +1410,31 @@ scaled:
 	VFNMADD231PD Y0, Y10, Y9
 
 tight:
-	MOVQ    DX, R8
-	ANDQ    8(CX), R8
-	ADDQ    (CX), R8
-	VMOVUPD Y3, (R8)
-	VMOVUPD Y5, 32(R8)
-	VMOVUPD Y7, 64(R8)
-	VMOVUPD Y9, 96(R8)
-	ADDQ    $0x00000080, DX
-	CMPQ    DX, SI
+	MOVQ    BX, CX
+	ANDQ    8(DX), CX
+	ADDQ    (DX), CX
+	VMOVUPD Y3, (CX)
+	VMOVUPD Y5, 32(CX)
+	VMOVUPD Y7, 64(CX)
+	VMOVUPD Y9, 96(CX)
+	ADDQ    $0x00000080, BX
+	CMPQ    BX, DI
 	JCS     chunk
-	ADDQ    $0x00000068, CX
-	DECQ    DI
+	ADDQ    $0x00000080, DX
+	DECQ    R8
 	JNE     sum
-	CMPQ    DX, BX
+	CMPQ    BX, SI
 	JCS     tile
 	VZEROUPPER
 	RET
 
-// func extendAVX2(m *modulus, limb []float64, sources []source)
+// func extendAVX2(m *modulus, limb []float64, sources []source, bias float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·extendAVX2(SB), NOSPLIT, $0-56
+TEXT ·extendAVX2(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
-	MOVQ         $0x4668000000000000, AX
+	MOVQ         bias+56(FP), AX
 	VMOVQ        AX, X2
 	VBROADCASTSD X2, Y2
 	MOVQ         limb_base+8(FP), CX
@@ -1504,13 +1549,13 @@ sourceDone:
 	VZEROUPPER
 	RET
 
-// func liftAVX2(m *modulus, limb []float64, sources []source)
+// func liftAVX2(m *modulus, limb []float64, sources []source, bias float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·liftAVX2(SB), NOSPLIT, $0-56
+TEXT ·liftAVX2(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
-	MOVQ         $0x4668000000000000, AX
+	MOVQ         bias+56(FP), AX
 	VMOVQ        AX, X2
 	VBROADCASTSD X2, Y2
 	MOVQ         limb_base+8(FP), CX

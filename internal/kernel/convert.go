@@ -13,6 +13,22 @@ package kernel
 // so conversions are exact and divisions round to the nearest.
 type mirrored []float64
 
+const (
+	// A radix is the primes of a digit or a divisor, which a basis conversion must add exactly.
+	// Any shortRadix primes will do, and so will up to maxRadix whose sum is under maxLongRadixTotal.
+	shortRadix, maxRadix = 6, 12
+	maxLongRadixTotal    = 1 << 52
+)
+
+// conversionBias is an accumulator's bias. A term is under its prime times 2⁴⁹, so a short radix's
+// stay under 2¹⁰² and a long one's under 2¹⁰¹. Either way, their low parts stay under 6·2⁵⁰.
+func conversionBias(terms int) float64 {
+	if terms > shortRadix {
+		return 3 << 101
+	}
+	return 3 << 102
+}
+
 // workSize is the length of a buffer that can be a mirrored, or a limb whose
 // residue N a conversion may touch.
 func (r *Ring) workSize() int { return r.n + r.tier.chunk }
@@ -55,7 +71,7 @@ func (w *workspace) extend(limb []float64, digits []mirrored, weights []weight) 
 		w.sources[i] = source{&digits[i][:w.workSize()][0], weight.even, weight.odd}
 	}
 	limb = limb[:w.workSize()][:w.n]
-	w.tier.extend(&w.prime.modulus, limb, w.sources[:len(weights)])
+	w.tier.extend(&w.prime.modulus, limb, w.sources[:len(weights)], conversionBias(len(weights)))
 	w.prime.forward.runWhole(limb)
 }
 
@@ -69,5 +85,5 @@ func (w *workspace) lift(limb []float64, digits []mirrored, weights []weight) {
 	for i, weight := range weights {
 		w.sources[i] = source{&digits[(i+top)%len(weights)][:w.workSize()][0], weight.even, weight.odd}
 	}
-	w.tier.lift(&p.modulus, limb[:w.n], w.sources[:len(weights)])
+	w.tier.lift(&p.modulus, limb[:w.n], w.sources[:len(weights)], conversionBias(len(weights)))
 }

@@ -5,36 +5,44 @@ import (
 	"sync"
 )
 
-// A Key returns a limb of one half of a row of Lattigo's relinearisation key.
-type Key func(row, half, prime int) []uint64
-
-// An Engine holds what evaluators share: the key, and the values' memory. It is
+// An Engine holds what evaluators share: the keys, and the values' memory. It is
 // safe for concurrent use.
 type Engine struct {
 	*Ring
 	pool
-	key Key
+	keys    map[int]Key
+	sources map[int][]uint16 // each key's Sources, in a Limb's order
 
 	mutex   sync.Mutex
 	recipes map[shape]*recipe
 	merged  map[mergedName][2]Limb
 }
 
-// NewEngine returns an engine, which must be closed.
-func NewEngine(r *Ring, key Key) *Engine {
-	return &Engine{Ring: r, pool: pool{ring: r}, key: key, recipes: map[shape]*recipe{}, merged: map[mergedName][2]Limb{}}
+// NewEngine returns an engine, which must be closed. Its keys are named by
+// the slots that they rotate by, and the one named 0 relinearises.
+func NewEngine(r *Ring, keys map[int]Key) *Engine {
+	e := &Engine{Ring: r, pool: pool{ring: r}, keys: keys, sources: map[int][]uint16{}, recipes: map[shape]*recipe{}, merged: map[mergedName][2]Limb{}}
+	for step, key := range keys {
+		e.sources[step] = make([]uint16, len(key.Sources))
+		for i, source := range key.Sources {
+			e.sources[step][r.place(i)] = uint16(r.place(int(source)))
+		}
+	}
+	return e
 }
 
 type shape struct {
-	level                int
-	relinearize, rescale bool
+	level             int
+	switches, rescale bool
+	step              int  // names the key
+	halved            bool // whether the op's terms enter at half their weights
 }
 
 // A recipe is a plan with its constants worked out.
 //
-// Let S be the product of the borrowed primes. The digits are those of S·d₂,
-// so their products with the key add up to P·S·d₂·s², modulo the level's primes
-// and the special ones. One division by the dropped primes then both ends the
+// Let S be the product of the plan's special primes, and P that of the key's. The digits are
+// those of d₂·S/P, so their products with the key add up to S·d₂·s², modulo the level's primes
+// and the plan's special ones. One division by the dropped primes then both ends the
 // key switch and rescales.
 type recipe struct {
 	digits  [][]digitPrime
@@ -48,7 +56,7 @@ type digitPrime struct {
 }
 
 // A target is the work modulo one prime. At the level's own primes everything
-// is divided by P·S, so that the terms of an Op enter unscaled.
+// is divided by S, so that the terms of an Op enter unscaled, or by 2S if they are halved.
 type target struct {
 	prime      int
 	extensions [][]weight // by digit; nil for the one that this prime is in
@@ -67,46 +75,43 @@ func (e *Engine) recipe(s shape) *recipe {
 		for i, p := range e.primes {
 			values[i] = p.value
 		}
-		e.recipes[s] = e.newRecipe(newPlan(values, s.level, s.relinearize, s.rescale))
+		e.recipes[s] = e.newRecipe(s, newPlan(values, e.keys[s.step].Gadget, s.level, s.switches, s.rescale))
 	}
 	return e.recipes[s]
 }
 
-func (e *Engine) newRecipe(plan plan) *recipe {
+func (e *Engine) newRecipe(s shape, plan plan) *recipe {
 	dropped := plan.dropped()
 	r := &recipe{dropped: len(dropped)}
 	for _, digit := range plan.digits {
 		var primes []digitPrime
 		for i, index := range digit {
 			p := e.primes[index]
-			primes = append(primes, digitPrime{index, e.lifting(digit[:i], p, e.product(plan.special[1:], p))})
+			primes = append(primes, digitPrime{index, e.lifting(digit[:i], p, p.mul(e.divisor(s, plan, index), e.keyFactor(plan.gadget, index)))})
 		}
 		r.digits = append(r.digits, primes)
 	}
 	for _, index := range dropped {
-		r.targets = append(r.targets, e.newTarget(plan, index))
+		r.targets = append(r.targets, e.newTarget(s, plan, index))
 	}
 	// The highest limbs were read last, so they are the likeliest to be cached.
 	for index := plan.level; index >= 0; index-- {
 		if !slices.Contains(dropped, index) {
-			r.targets = append(r.targets, e.newTarget(plan, index))
+			r.targets = append(r.targets, e.newTarget(s, plan, index))
 		}
 	}
 	return r
 }
 
-func (e *Engine) newTarget(plan plan, index int) target {
+func (e *Engine) newTarget(s shape, plan plan, index int) target {
 	t, p, dropped := target{prime: index}, e.primes[index], plan.dropped()
-	divisor := uint64(1)
-	if index <= plan.level {
-		divisor = e.product(plan.special, p)
-	}
+	divisor := e.divisor(s, plan, index)
 	for _, digit := range plan.digits {
 		var extension []weight
 		if !slices.Contains(digit, index) {
-			extension = e.extension(digit, p, p.invert(p.mul(divisor, e.keyFactor(index))))
+			extension = e.extension(digit, p, p.invert(p.mul(divisor, e.keyFactor(plan.gadget, index))))
 		}
-		t.extensions, t.keys = append(t.extensions, extension), append(t.keys, e.mergedKey(digit, index))
+		t.extensions, t.keys = append(t.extensions, extension), append(t.keys, e.mergedKey(s.step, plan.rows(digit), index))
 	}
 	if place := slices.Index(dropped, index); place >= 0 {
 		t.lifting = e.lifting(dropped[:place], p, divisor)
@@ -117,25 +122,36 @@ func (e *Engine) newTarget(plan plan, index int) target {
 	return t
 }
 
-// keyFactor is what merged keys are scaled by: 1/P, where that exists. A digit
-// then needs no scaling at its own primes, and levels can share keys.
-func (e *Engine) keyFactor(prime int) uint64 {
-	special := len(e.primes) - 1
-	if prime == special {
+// divisor is what a target's work is divided by.
+func (e *Engine) divisor(s shape, plan plan, prime int) uint64 {
+	if prime > plan.level {
 		return 1
 	}
-	return e.primes[prime].invert(e.primes[special].value)
+	p := e.primes[prime]
+	if s.halved {
+		return p.mul(2, e.product(plan.special, p))
+	}
+	return e.product(plan.special, p)
+}
+
+// keyFactor is what merged keys are scaled by: 1/P, where that exists. A digit
+// then needs no scaling at its own primes, and levels can share keys.
+func (e *Engine) keyFactor(g Gadget, prime int) uint64 {
+	if prime > g.Top {
+		return 1
+	}
+	return e.primes[prime].invert(e.product(g.Special, e.primes[prime]))
 }
 
 type mergedName struct {
-	rows  [maxRadix]int // each plus one
-	prime int
+	rows        [maxRadix]int // each plus one
+	step, prime int
 }
 
-// mergedKey returns the sum of some rows of the key, modulo one prime.
-func (e *Engine) mergedKey(rows []int, prime int) [2]Limb {
-	name := mergedName{prime: prime}
-	for i, row := range slices.Sorted(slices.Values(rows)) {
+// mergedKey returns the sum of some rows of a key, modulo one prime.
+func (e *Engine) mergedKey(step int, rows []int, prime int) [2]Limb {
+	name := mergedName{step: step, prime: prime}
+	for i, row := range rows {
 		name.rows[i] = row + 1
 	}
 	key, ok := e.merged[name]
@@ -146,10 +162,10 @@ func (e *Engine) mergedKey(rows []int, prime int) [2]Limb {
 	for half := range key {
 		clear(total)
 		for _, row := range rows {
-			p.stock.Add(total, e.key(row, half, prime), total)
+			p.stock.Add(total, e.keys[step].Limb(row, half, prime), total)
 		}
 		key[half] = e.permanentLimb()
-		e.adopt(key[half], total, p, e.keyFactor(prime))
+		e.adopt(key[half], total, p, e.keyFactor(e.keys[step].Gadget, prime))
 	}
 	e.merged[name] = key
 	return key

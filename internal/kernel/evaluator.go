@@ -1,5 +1,10 @@
 package kernel
 
+import (
+	"math"
+	"slices"
+)
+
 // MaxDegree is the highest power of the secret that a value may need.
 const MaxDegree = 3
 
@@ -7,6 +12,7 @@ const MaxDegree = 3
 type Term struct {
 	Weight float64
 	A, B   *Value
+	Lanes  []float64 // if not nil, replaces a linear term's Weight: slot i takes Lanes[i mod len]
 }
 
 // An Op is a sum of terms and a whole constant, and what is then done to it.
@@ -14,7 +20,9 @@ type Op struct {
 	Level                int
 	Terms                []Term
 	Constant             float64
+	LaneConstants        []float64 // if not nil, replaces Constant
 	Relinearize, Rescale bool
+	Rotate               int // slots; only for a sum of degree 1 that is not rescaled
 }
 
 // An Evaluator applies operations, one prime at a time. It serves one goroutine.
@@ -32,8 +40,12 @@ type Evaluator struct {
 
 	halves []float64 // of a tile of a matrix product's inputs
 
-	op   Op
-	sign float64 // by which the op is multiplied, first and last
+	lanes laneTables
+	ones  tiled
+
+	op     Op
+	halved bool    // the op's terms enter at half their weights, and its recipe doubles them
+	sign   float64 // by which the op is multiplied, first and last
 }
 
 // NewEvaluator returns an evaluator with its own scratch space.
@@ -42,7 +54,8 @@ func (e *Engine) NewEvaluator() *Evaluator {
 	for i := range ev.parts {
 		ev.parts[i].w = &ev.workspace
 	}
-	limbs := len(e.primes) - 1
+	ev.ones = tiled{&slices.Repeat([]float64{1}, tileSize)[0], 8*tileSize - 1}
+	limbs := e.keys[0].Top + 1
 	buffers := newBuffers(3+2*maxRadix+limbs+limbs+2, e.workSize())
 	takeMirrored := func(n int) (taken []mirrored) {
 		for _, b := range buffers[:n] {
@@ -58,16 +71,26 @@ func (e *Engine) NewEvaluator() *Evaluator {
 
 // Apply returns a new value. Operands may be at higher levels than the op.
 func (e *Evaluator) Apply(op Op) *Value {
+	if op.Rotate != 0 {
+		return e.rotate(op)
+	}
+	return e.apply(op, 0)
+}
+
+// apply relinearises, if at all, with the key that step names.
+func (e *Evaluator) apply(op Op, step int) *Value {
 	degree := e.begin(op)
 	if op.Relinearize && degree > 2 {
 		return e.applyInSteps(op)
 	}
-	s := shape{op.Level, op.Relinearize && degree == 2, op.Rescale}
+	s := shape{op.Level, op.Relinearize && degree == 2, op.Rescale, step, e.halved}
+	e.lanes.reset()
+	e.encodeLanes(op)
 	if e.recipes[s] == nil {
 		e.recipes[s] = e.engine.recipe(s)
 	}
 	r, level := e.recipes[s], op.Level
-	if s.relinearize {
+	if s.switches {
 		degree = 1
 	}
 	if s.rescale {
@@ -81,7 +104,7 @@ func (e *Evaluator) Apply(op Op) *Value {
 		e.drop(r, &r.targets[i])
 	}
 	for i := r.dropped; i < len(r.targets); i++ {
-		e.keep(r, &r.targets[i], result)
+		e.keep(r, &r.targets[i], result, e.engine.sources[step])
 	}
 	return result
 }
@@ -89,25 +112,25 @@ func (e *Evaluator) Apply(op Op) *Value {
 // applyInSteps relinearises from degree 3 with the key for degree 2. The parts above the
 // first are a value of degree 2 times the secret, so the key shortens them by one.
 func (e *Evaluator) applyInSteps(op Op) *Value {
-	sum := e.Apply(Op{Level: op.Level, Terms: op.Terms, Constant: op.Constant})
+	sum := e.Apply(Op{Level: op.Level, Terms: op.Terms, Constant: op.Constant, LaneConstants: op.LaneConstants})
 	defer e.engine.Free(sum)
 	upper, shortened := &Value{ring: e.Ring, parts: 3}, &Value{ring: e.Ring, parts: 3}
 	for prime := range op.Level + 1 {
 		upper.limbs = append(upper.limbs, sum.Limb(1, prime), sum.Limb(2, prime), sum.Limb(3, prime))
 	}
-	switched := e.Apply(Op{Level: op.Level, Terms: []Term{{1, upper, nil}}, Relinearize: true})
+	switched := e.Apply(Op{Level: op.Level, Terms: []Term{{Weight: 1, A: upper}}, Relinearize: true})
 	defer e.engine.Free(switched)
 	for prime := range op.Level + 1 {
 		shortened.limbs = append(shortened.limbs, sum.Limb(0, prime), switched.Limb(0, prime), switched.Limb(1, prime))
 	}
-	op.Terms, op.Constant = []Term{{1, shortened, nil}}, 0
+	op.Terms, op.Constant, op.LaneConstants = []Term{{Weight: 1, A: shortened}}, 0, nil
 	return e.Apply(op)
 }
 
 // begin returns the op's degree. A product of weight 1 is the cheapest, so an
-// op whose first has weight −1 is computed negated.
+// op whose first has weight −1 is computed negated, and one whose first has ±2 is halved too.
 func (e *Evaluator) begin(op Op) (degree int) {
-	e.op, e.sign, degree = op, 1, 1
+	e.op, e.sign, e.halved, degree = op, 1, false, 1
 	for _, t := range op.Terms {
 		if t.B == nil || t.B.Plain {
 			degree = max(degree, t.A.Degree())
@@ -116,8 +139,8 @@ func (e *Evaluator) begin(op Op) (degree int) {
 		if t.A.Degree() >= MaxDegree || t.B.Degree() != 1 {
 			panic("kernel: a factor's degree is too high")
 		}
-		if degree == 1 && t.Weight == -1 {
-			e.sign = -1
+		if size := math.Abs(t.Weight); degree == 1 && (size == 1 || size == 2) {
+			e.sign, e.halved = t.Weight/size, size == 2
 		}
 		degree = max(degree, t.A.Degree()+1)
 	}
@@ -155,11 +178,15 @@ func (e *Evaluator) drop(r *recipe, t *target) {
 	}
 }
 
-// keep computes the result modulo a prime that remains.
-func (e *Evaluator) keep(r *recipe, t *target, result *Value) {
+// keep computes the result modulo a prime that remains, and permutes it if there are sources.
+func (e *Evaluator) keep(r *recipe, t *target, result *Value, sources []uint16) {
 	parts := e.parts[:result.Degree()+1]
 	for i := range parts {
-		parts[i].reset(e.streamed(result.Limb(i, t.prime)))
+		if len(sources) > 0 {
+			parts[i].reset(e.cached(e.outputs[i]))
+		} else {
+			parts[i].reset(e.streamed(result.Limb(i, t.prime)))
+		}
 	}
 	inputs := e.accumulate(r, t, result.Degree())
 	for i := range parts {
@@ -170,6 +197,9 @@ func (e *Evaluator) keep(r *recipe, t *target, result *Value) {
 		parts[i].finish(e.sign * t.factor)
 	}
 	e.run(inputs, nil)
+	if len(sources) > 0 {
+		permute(result.Limb(0, t.prime), result.Limb(1, t.prime), e.outputs[0], e.outputs[1], sources)
+	}
 }
 
 // accumulate gathers the op's terms and the key's into the parts up to a

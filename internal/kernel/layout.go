@@ -42,14 +42,22 @@ type multiple struct {
 	weight float64
 }
 
-// A sum is dst = (products + differences + multiples + constant)·factor.
+// A laneMultiple is x times a weight that changes along the limb: at an offset in bytes it is weights[offset>>shift].
+type laneMultiple struct {
+	x       tiled
+	weights *float64
+	shift   int
+}
+
+// A sum is dst = (products + differences + multiples + laneMultiples + constant)·factor.
 type sum struct {
-	dst         tiled
-	products    []product
-	differences []difference
-	multiples   []multiple
-	constant    float64
-	factor      float64
+	dst           tiled
+	products      []product
+	differences   []difference
+	multiples     []multiple
+	laneMultiples []laneMultiple
+	constant      float64
+	factor        float64
 }
 
 // A source is a term of a basis conversion: a mirrored polynomial, with one

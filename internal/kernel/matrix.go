@@ -29,17 +29,19 @@ type matrix struct {
 // values, at one level, make one matrix product and are many times faster.
 // With onto, each op's first term is a total that nothing else reads, and may become the result.
 func (e *Evaluator) ApplyAll(ops []Op, onto bool) []*Value {
-	results := make([]*Value, len(ops))
+	results := e.applyLaneOps(ops)
 	var small []Op
 	var products []*Value
 	degree := 0
 	heavy := func(t Term) bool {
 		degree = cmp.Or(degree, t.A.Degree())
-		return t.B != nil || t.A.Degree() != degree || math.Abs(t.Weight) > maxPanelWeight
+		return t.B != nil || t.Lanes != nil || t.A.Degree() != degree || math.Abs(t.Weight) > maxPanelWeight
 	}
 	for i, op := range ops {
 		switch {
-		case op.Rescale || op.Relinearize || op.Level != ops[0].Level || len(op.Terms) == 0 || slices.ContainsFunc(op.Terms, heavy),
+		case results[i] != nil:
+			continue
+		case op.Rotate != 0 || op.LaneConstants != nil || op.Rescale || op.Relinearize || op.Level != ops[0].Level || len(op.Terms) == 0 || slices.ContainsFunc(op.Terms, heavy),
 			onto && (len(op.Terms) == 1 || op.Terms[0].Weight != 1 || op.Terms[0].A.Level() != op.Level):
 			results[i] = e.Apply(op)
 			continue
@@ -113,7 +115,7 @@ func (e *Evaluator) aim(m *matrix, ops []Op, results []*Value, power, prime int)
 			p.dst[row], p.constants[row] = &e.outputs[0][0], 0
 			if op := m.firsts[i] + row; op < len(ops) {
 				if p.dst[row] = &results[op].Limb(power, prime)[0]; power == 0 && (i == 0 || m.firsts[i] != m.firsts[i-1]) {
-					p.constants[row] = e.primes[prime].residue(ops[op].Constant)
+					p.constants[row] = e.primes[prime].centre(residue(ops[op].Constant, e.primes[prime].value))
 				}
 			}
 		}

@@ -59,7 +59,7 @@ func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
 	s.multiples = append(s.multiples, multiple{w.cached(limb), 1})
 	w.run([][]float64{limb}, nil)
 	for i, x := range want {
-		if got := limb[w.place(i)]; p.residue(got) != p.centre(x) || math.Abs(got) > 0.6*p.q {
+		if got := limb[w.place(i)]; residue(got, p.value) != x || math.Abs(got) > 0.6*p.q {
 			t.Fatalf("residue %d = %v, want %v", i, got, p.centre(x))
 		}
 	}

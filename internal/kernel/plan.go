@@ -6,24 +6,21 @@ import (
 	"slices"
 )
 
-// A plan says how a value is relinearised and rescaled. It names primes by
-// their index in the chain, where the special prime P comes last.
+// A plan says how a value's key is switched, and how it is rescaled. It names
+// primes by their index in the chain.
 //
-// The key has one row per prime, and a sum of rows is the key of the digit
-// that those primes make together. Primes above the level are idle, so they
-// can join P as special primes and make room for fewer, larger digits.
+// A sum of the key's rows is the key of the digit that their primes make together.
+// Any of the special primes can divide the result, and so can the primes of
+// rows above the level, which are idle. More of them make room for fewer, larger digits.
 type plan struct {
+	gadget  Gadget
 	level   int
-	digits  [][]int // a partition of 0..level; empty if nothing is relinearised
-	special []int   // P and the borrowed primes; empty if nothing is relinearised
+	digits  [][]int // a partition of 0..level; empty if no key is switched
+	special []int   // the special and borrowed primes in use; empty if no key is switched
 	rescale bool
 }
 
 const (
-	// maxRadix is the most primes in a digit or a divisor, and so the most
-	// terms that a basis conversion must add exactly.
-	maxRadix = 6
-
 	// keyNoiseBudget caps the variance that the key's noise adds, relative to
 	// that of the final rounding. The deviation then grows by under √1.18 < 1.09.
 	keyNoiseBudget = 0.18
@@ -32,39 +29,29 @@ const (
 	secretVariance = 2.0 / 3          // of a uniform ternary coefficient
 )
 
-// MultiplicationCost is the time to multiply, relinearise and rescale from a level,
-// in NTTs of one limb. The last of the primes is the special one.
-func MultiplicationCost(primes []uint64, level int) float64 {
-	return newPlan(primes, level, true, level > 0).cost()
-}
-
 // newPlan returns the cheapest plan within the noise budget or, if there is
-// none, the one with a digit for each prime and P alone, as Lattigo has it.
-func newPlan(primes []uint64, level int, relinearize, rescale bool) plan {
-	best := plan{level: level, rescale: rescale}
-	if !relinearize {
+// none, the one with a digit for each row and all the special primes, as Lattigo has it.
+func newPlan(chain []uint64, g Gadget, level int, switches, rescale bool) plan {
+	best := plan{gadget: g, level: level, rescale: rescale}
+	if !switches {
 		return best
 	}
-	bits := make([]float64, len(primes))
-	for i, q := range primes {
-		bits[i] = math.Log2(float64(q))
-	}
-	last := len(primes) - 1
-	own, idle := largestFirst(primes, 0, level+1), largestFirst(primes, level+1, last)
-	best.special, best.digits = []int{last}, slices.Collect(slices.Chunk(own, 1))
+	bits, rows := primeBits(chain), g.Rows(level)
+	slices.SortStableFunc(rows, func(a, b []int) int { return cmp.Compare(sumBits(bits, b), sumBits(bits, a)) })
+	idle := span(len(rows)*g.RowPrimes, g.Top+1)
+	slices.SortFunc(idle, func(a, b int) int { return cmp.Compare(chain[b], chain[a]) })
+	best.special, best.digits = g.Special, rows
 
-	for borrowed := range len(idle) + 1 {
-		p := plan{level: level, rescale: rescale, special: append([]int{last}, idle[:borrowed]...)}
-		if len(p.dropped()) > maxRadix {
-			break
-		}
+	divisors := slices.Concat(g.Special, idle)
+	for count := range divisors {
+		p := plan{gadget: g, level: level, rescale: rescale, special: divisors[: count+1 : count+1]}
 		divisor := sumBits(bits, p.dropped())
 		var partitions [][][]int
-		for n := range len(own) {
-			partitions = append(partitions, spread(bits, own, n+1))
+		for n := range len(rows) {
+			partitions = append(partitions, spread(bits, rows, n+1))
 		}
 		for slack := 3.0; slack <= 6; slack++ {
-			partitions = append(partitions, firstFit(bits, own, divisor-slack))
+			partitions = append(partitions, firstFit(bits, rows, divisor-slack))
 		}
 		for _, p.digits = range partitions {
 			if p.fits(bits) && (!best.fits(bits) || p.cost() < best.cost()) {
@@ -73,6 +60,32 @@ func newPlan(primes []uint64, level int, relinearize, rescale bool) plan {
 		}
 	}
 	return best
+}
+
+func primeBits(chain []uint64) []float64 {
+	bits := make([]float64, len(chain))
+	for i, q := range chain {
+		bits[i] = math.Log2(float64(q))
+	}
+	return bits
+}
+
+// converts reports whether a basis conversion from some primes is exact. Only keys with several special primes need long ones.
+func (p plan) converts(bits []float64, primes []int) bool {
+	total := 0.0
+	for _, i := range primes {
+		total += math.Exp2(bits[i])
+	}
+	return len(primes) <= shortRadix || len(p.gadget.Special) > 1 && len(primes) <= maxRadix && total < maxLongRadixTotal
+}
+
+// rows lists the key's rows that make a digit, in order.
+func (p plan) rows(digit []int) (rows []int) {
+	for _, prime := range digit {
+		rows = append(rows, prime/p.gadget.RowPrimes)
+	}
+	slices.Sort(rows)
+	return slices.Compact(rows)
 }
 
 // dropped lists the primes whose product divides the result.
@@ -84,17 +97,17 @@ func (p plan) dropped() []int {
 }
 
 // fits reports whether the plan keeps to the noise budget. A digit is uniform
-// modulo its primes and meets one error term for each of them, while the
+// modulo its primes and meets one error term for each of its rows, while the
 // rounding error is uniform modulo 1 and meets the secret.
 func (p plan) fits(bits []float64) bool {
 	divisor, noise := sumBits(bits, p.dropped()), 0.0
 	for _, digit := range p.digits {
-		if len(digit) > maxRadix {
+		if !p.converts(bits, digit) {
 			return false
 		}
-		noise += math.Exp2(2*(sumBits(bits, digit)-divisor)) * float64(len(digit))
+		noise += math.Exp2(2*(sumBits(bits, digit)-divisor)) * float64(len(p.rows(digit)))
 	}
-	return noise*keyVariance/secretVariance <= keyNoiseBudget
+	return p.converts(bits, p.dropped()) && noise*keyVariance/secretVariance <= keyNoiseBudget
 }
 
 // cost counts the transforms, and the pointwise terms at a fraction of one.
@@ -113,30 +126,30 @@ func (p plan) cost() float64 {
 // conversionTerms counts the products that carry a value from some primes to all.
 func conversionTerms(from, all int) int { return from*(from+1)/2 + from*(all-from) }
 
-// spread deals the primes to n digits, each to the smallest so far.
-func spread(bits []float64, primes []int, n int) [][]int {
+// spread deals the rows to n digits, each to the smallest so far.
+func spread(bits []float64, rows [][]int, n int) [][]int {
 	digits := make([][]int, n)
-	for _, i := range primes {
+	for _, row := range rows {
 		smallest := 0
 		for d := range digits {
 			if math.Round(sumBits(bits, digits[d])) < math.Round(sumBits(bits, digits[smallest])) {
 				smallest = d
 			}
 		}
-		digits[smallest] = append(digits[smallest], i)
+		digits[smallest] = append(digits[smallest], row...)
 	}
 	return digits
 }
 
-// firstFit puts each prime in the first digit that has room for it.
-func firstFit(bits []float64, primes []int, room float64) [][]int {
+// firstFit puts each row in the first digit that has room for it.
+func firstFit(bits []float64, rows [][]int, room float64) [][]int {
 	var digits [][]int
-	for _, i := range primes {
-		d := slices.IndexFunc(digits, func(digit []int) bool { return sumBits(bits, digit)+bits[i] <= room })
+	for _, row := range rows {
+		d := slices.IndexFunc(digits, func(digit []int) bool { return sumBits(bits, digit)+sumBits(bits, row) <= room })
 		if d < 0 {
 			d, digits = len(digits), append(digits, nil)
 		}
-		digits[d] = append(digits[d], i)
+		digits[d] = append(digits[d], row...)
 	}
 	return digits
 }
@@ -146,14 +159,4 @@ func sumBits(bits []float64, primes []int) (sum float64) {
 		sum += bits[i]
 	}
 	return sum
-}
-
-// largestFirst returns from..to-1, ordered by the size of those primes.
-func largestFirst(primes []uint64, from, to int) []int {
-	var order []int
-	for i := from; i < to; i++ {
-		order = append(order, i)
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(primes[b], primes[a]) })
-	return order
 }

@@ -76,16 +76,12 @@ func (p *prime) centre(a uint64) float64 {
 	return float64(int64(a - above*p.value))
 }
 
-// residue reduces a whole number of any magnitude.
-func (p *prime) residue(x float64) float64 {
-	fraction, exponent := math.Frexp(math.Abs(x))
-	kept := min(exponent, 53)
-	r := uint64(math.Ldexp(fraction, kept)) % p.value
-	for left := exponent - kept; left > 0; left -= 63 {
-		r = p.mul(r, 1<<min(left, 63))
+// residue reduces a whole number of any magnitude to 0..q−1. Each step leaves
+// under 2⁵³ units of its quotient's last place, so it is exact.
+func residue(x float64, q uint64) uint64 {
+	for modulus := float64(q); math.Abs(x) >= modulus; {
+		x = math.FMA(-math.RoundToEven(x/modulus), modulus, x)
 	}
-	if x < 0 {
-		r = p.neg(r)
-	}
-	return p.centre(r)
+	r := int64(x)
+	return uint64(r + r>>63&int64(q))
 }

@@ -17,7 +17,7 @@ type Ring struct {
 }
 
 // NewRing takes the roots of unity from Lattigo's conjugate-invariant rings,
-// of degree 2¹³ or more. The last prime is the special one.
+// of degree 2¹³ or more.
 func NewRing(tier *Tier, chain []*ring.SubRing) *Ring {
 	r := &Ring{tier: tier, n: chain[0].N}
 	for _, stock := range chain {

@@ -6,7 +6,7 @@ const maxStreams = 20
 // addTerms adds the op's terms to the parts from lowest to highest.
 func (e *Evaluator) addTerms(prime, lowest, highest int) {
 	if lowest == 0 {
-		e.parts[0].constant = e.weigh(e.op.Constant)
+		e.addConstant(&e.parts[0], &e.op, e.lanes.constants(0), prime)
 	}
 	for terms := e.op.Terms; len(terms) > 0; {
 		if e.taken+MaxDegree > maxTemporaries || len(e.streams) >= maxStreams {
@@ -18,7 +18,7 @@ func (e *Evaluator) addTerms(prime, lowest, highest int) {
 		first, n := terms[0], 1
 		if first.B == nil {
 			for i := lowest; i <= first.A.Degree(); i++ {
-				e.parts[i].addMultiple(e.streamed(first.A.Limb(i, prime)), e.weigh(first.Weight))
+				e.addLinear(&e.parts[i], first, e.lanes.term(0, len(e.op.Terms)-len(terms)), i, prime)
 			}
 		} else {
 			for n < min(len(terms), maxWideTerms) && terms[n].B == first.B && terms[n].A.parts == first.A.parts {
@@ -30,9 +30,28 @@ func (e *Evaluator) addTerms(prime, lowest, highest int) {
 	}
 }
 
+func (e *Evaluator) addConstant(to *accumulator, op *Op, table laneTable, prime int) {
+	if op.LaneConstants != nil {
+		to.addLaneMultiple(e.ones, table.weights(prime))
+	} else {
+		to.constant = e.weigh(op.Constant)
+	}
+}
+
+// addLinear adds one part of a term that has no B.
+func (e *Evaluator) addLinear(to *accumulator, t Term, table laneTable, power, prime int) {
+	switch limb := t.A.Limb(power, prime); {
+	case limb == nil: // see rotate
+	case t.Lanes != nil:
+		to.addLaneMultiple(e.streamed(limb), table.weights(prime))
+	default:
+		to.addMultiple(e.streamed(limb), e.weigh(t.Weight))
+	}
+}
+
 // addProducts adds products that share B, by summing their other factors first.
 func (e *Evaluator) addProducts(terms []Term, prime, lowest int) {
-	unit, last := e.sign*terms[0].Weight == 1, 1
+	unit, last := e.weigh(terms[0].Weight) == 1, 1
 	if terms[0].B.Plain {
 		last = 0
 	}
@@ -59,4 +78,17 @@ func (e *Evaluator) addProducts(terms []Term, prime, lowest int) {
 	}
 }
 
-func (e *Evaluator) weigh(weight float64) float64 { return e.prime.residue(e.sign * weight) }
+func (e *Evaluator) weigh(weight float64) float64 {
+	return e.prime.centre(e.scaled(residue(weight, e.prime.value), e.prime))
+}
+
+// scaled negates and halves a residue, as far as the op is.
+func (e *Evaluator) scaled(r uint64, p *prime) uint64 {
+	if e.sign < 0 && r != 0 {
+		r = p.value - r
+	}
+	if e.halved {
+		r = (r + r&1*p.value) / 2
+	}
+	return r
+}

@@ -1,6 +1,9 @@
 package kernel
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 const maxTemporaries = 8
 
@@ -48,7 +51,7 @@ func (w *workspace) queue(dst tiled) *sum {
 }
 
 func (s *sum) reset(dst tiled) {
-	*s = sum{dst: dst, products: s.products[:0], differences: s.differences[:0], multiples: s.multiples[:0], factor: 1}
+	*s = sum{dst: dst, products: s.products[:0], differences: s.differences[:0], multiples: s.multiples[:0], laneMultiples: s.laneMultiples[:0], factor: 1}
 }
 
 // An accumulator gathers any number of terms into as few sums as are exact.
@@ -67,13 +70,19 @@ func (a *accumulator) addMultiple(x tiled, weight float64) {
 	a.multiples = append(a.multiples, multiple{x, weight})
 }
 
+// addLaneMultiple takes a weight for each of the equal runs that make a limb.
+func (a *accumulator) addLaneMultiple(x tiled, weights []float64) {
+	a.makeRoom(1)
+	a.laneMultiples = append(a.laneMultiples, laneMultiple{x, &weights[0], bits.TrailingZeros(uint(8 * a.w.n / len(weights)))})
+}
+
 func (a *accumulator) addDifference(x, minus, y tiled) {
 	a.makeRoom(2)
 	a.differences = append(a.differences, difference{x, minus.start, y.start})
 }
 
 func (a *accumulator) makeRoom(terms int) {
-	if len(a.products)+2*len(a.differences)+len(a.multiples)+terms > a.w.prime.maxTerms {
+	if len(a.products)+2*len(a.differences)+len(a.multiples)+len(a.laneMultiples)+terms > a.w.prime.maxTerms {
 		a.carry()
 	}
 }

@@ -77,7 +77,7 @@ func TestQuestionsAreBlinded(t *testing.T) {
 	l := newLab("")
 	const rows = 8192
 	look := func(difference float64) []float64 {
-		return must(l.secret.Decrypt(l.ask(l.encrypt(difference), l.encrypt(0), newSeed(), rows), l.params.Slots(), layout.RankScale, 1))
+		return must(l.secret.Decrypt(l.ask(l.encrypt(difference), l.encrypt(0), newSeed(), rows), ckks.Rows{Count: l.params.Slots()}, layout.RankScale, 1))
 	}
 	near, far := look(0.5), look(60)
 	positive, powers := 0, map[int]int{}

@@ -102,7 +102,7 @@ func (e *Block) Score(ctx context.Context, backendName string, parts int) [][]fl
 	}
 	scores, slots := make([][]float64, len(sums)), e.Plan.Layout.Params.Slots()
 	for o, output := range e.Plan.Outputs {
-		scores[o] = Must(e.secret.Decrypt(Must(e.Keys.Finish(sums[o], output.Noise*output.Scale, slots)), slots, output.Scale, output.Step))
+		scores[o] = Must(e.secret.Decrypt(Must(e.Keys.Finish(sums[o], output.Noise*output.Scale, ckks.Rows{Count: slots})), ckks.Rows{Count: slots}, output.Scale, output.Step))
 		floats.AddConst(output.Centre, scores[o])
 	}
 	return scores

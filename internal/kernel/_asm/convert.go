@@ -6,10 +6,6 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// extensionBias is an accumulator's bias in a basis conversion. Terms are under
-// 2⁵⁰·2⁴⁹, so six of them stay under 2¹⁰² and their low parts under 6·2⁵⁰.
-const extensionBias = 3 << 102
-
 // A mirror walks a limb from both ends, pairing residues j and N−j for j up to
 // and past N/2, in step with mirrored polynomials.
 type mirror struct {
@@ -22,7 +18,7 @@ type mirror struct {
 
 func newMirror() mirror {
 	m := mirror{prime: loadPrime(record{argument("m"), "modulus"}), offset: GP64(), pairs: registers / 8}
-	m.bias = splatFloat(extensionBias)
+	m.bias = splat(copyOf(parameterAddress("bias")))
 	m.up, m.down = slice("limb")
 	LEAQ(Mem{Base: m.up, Index: m.down, Scale: 8}, m.down)
 	XORQ(m.offset, m.offset)
@@ -101,7 +97,7 @@ func (m mirror) cross(v []vector) []vector {
 
 // extend writes a weighted sum of mirrored polynomials as a limb.
 func extend() {
-	function("extend", "func(m *modulus, limb []float64, sources []source)")
+	function("extend", "func(m *modulus, limb []float64, sources []source, bias float64)")
 	m, reverse := newMirror(), reverser()
 	m.loop(func() {
 		v := m.combine(func(term record) []vector {
@@ -121,7 +117,7 @@ func extend() {
 // lift is like extend, but the limb stands for the first source, and the
 // centred result is written, mirrored, where that source points.
 func lift() {
-	function("lift", "func(m *modulus, limb []float64, sources []source)")
+	function("lift", "func(m *modulus, limb []float64, sources []source, bias float64)")
 	m, reverse := newMirror(), reverser()
 	m.loop(func() {
 		var dst reg.Register

@@ -85,6 +85,14 @@ func finish() {
 
 func argument(name string) reg.Register { return Load(Param(name), GP64()) }
 
+func parameterAddress(name string) Mem {
+	resolved, err := Param(name).Resolve()
+	if err != nil {
+		log.Fatal(err)
+	}
+	return resolved.Addr
+}
+
 func slice(name string) (base, length reg.Register) {
 	return Load(Param(name).Base(), GP64()), Load(Param(name).Len(), GP64())
 }

@@ -114,14 +114,20 @@ func dot() {
 			release(x, y)
 		}
 	})
-	forEach("multiples", "multiple", func(term record, xs reg.Register) {
-		weight := broadcast(term.field("weight"))
+	addMultiples := func(xs reg.Register, weight vector) {
 		for i, a := range sums {
 			x := load(at(xs, i))
 			a.add(x, weight)
 			release(x)
 		}
 		release(weight)
+	}
+	forEach("multiples", "multiple", func(term record, xs reg.Register) { addMultiples(xs, broadcast(term.field("weight"))) })
+	forEach("laneMultiples", "laneMultiple", func(term record, xs reg.Register) {
+		run := copyOf(offset)
+		MOVQ(term.field("shift"), reg.RCX)
+		SHRQ(reg.CL, run)
+		addMultiples(xs, broadcast(Mem{Base: copyOf(term.field("weights")), Index: run, Scale: 8}))
 	})
 	v := residues(p, bias, sums)
 	CMPQ(s.field("factor"), copyOf(U64(math.Float64bits(1))))

@@ -1,0 +1,54 @@
+package kernel
+
+import "slices"
+
+// A Gadget is the shape of a switching key. It names primes by their index in the chain.
+//
+// The key lives modulo the primes up to Top and the special ones, whose product is P.
+// Each row holds P times the old secret modulo its own primes, and zero modulo the others.
+type Gadget struct {
+	Top       int
+	RowPrimes int // consecutive primes in a row; the last row may have fewer
+	Special   []int
+}
+
+// Rows lists each row's primes, as far as a level reaches.
+func (g Gadget) Rows(level int) [][]int {
+	return slices.Collect(slices.Chunk(span(0, level+1), g.RowPrimes))
+}
+
+// Primes lists all of the key's.
+func (g Gadget) Primes() []int { return append(span(0, g.Top+1), g.Special...) }
+
+// Quiet reports whether a switch at the key's top level, with no rescale, adds little more than a rounding's noise.
+func (g Gadget) Quiet(chain []uint64) bool {
+	return plan{gadget: g, level: g.Top, digits: g.Rows(g.Top), special: g.Special}.fits(primeBits(chain))
+}
+
+// MultiplicationCost is the time to multiply, relinearise and rescale from a level, in NTTs of one limb.
+func (g Gadget) MultiplicationCost(chain []uint64, level int) float64 {
+	return newPlan(chain, g, level, true, level > 0).cost()
+}
+
+// RotationCost is the time of a rotation, in NTTs of one limb. Permuting takes about as long as multiplying would.
+func (g Gadget) RotationCost(chain []uint64, level int) float64 {
+	return newPlan(chain, g, level, true, false).cost()
+}
+
+// A Key switches a ciphertext's part from one secret to another.
+type Key struct {
+	Gadget
+	// Limb returns a limb of one half of a row, in Montgomery form.
+	Limb func(row, half, prime int) []uint64
+	// Sources is nil in the relinearisation key. After a rotation's switch,
+	// residue i comes from residue Sources[i], both in Lattigo's order.
+	Sources []uint64
+}
+
+// span returns from..to-1.
+func span(from, to int) (indices []int) {
+	for i := from; i < to; i++ {
+		indices = append(indices, i)
+	}
+	return indices
+}
