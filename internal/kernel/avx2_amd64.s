@@ -1429,7 +1429,7 @@ tight:
 	RET
 
 // func extendAVX2(m *modulus, limb []float64, sources []source, bias float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·extendAVX2(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Y0
@@ -1447,6 +1447,8 @@ chunk:
 	MOVQ         sources_len+40(FP), SI
 	MOVQ         (BX), DI
 	ADDQ         AX, DI
+	PREFETCHT0   1024(DI)
+	PREFETCHT0   1088(DI)
 	VMOVUPD      (DI), Y3
 	VMOVUPD      32(DI), Y4
 	VMOVUPD      64(DI), Y5
@@ -1477,6 +1479,8 @@ source:
 	ADDQ         $0x00000018, BX
 	MOVQ         (BX), DI
 	ADDQ         AX, DI
+	PREFETCHT0   1024(DI)
+	PREFETCHT0   1088(DI)
 	VBROADCASTSD 8(BX), Y4
 	VMOVUPD      (DI), Y7
 	VMOVUPD      Y8, Y5
@@ -1550,7 +1554,7 @@ sourceDone:
 	RET
 
 // func liftAVX2(m *modulus, limb []float64, sources []source, bias float64)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·liftAVX2(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Y0
@@ -1568,6 +1572,8 @@ chunk:
 	MOVQ         sources_len+40(FP), SI
 	MOVQ         (BX), DI
 	ADDQ         AX, DI
+	PREFETCHT0   1024(DI)
+	PREFETCHT0   1088(DI)
 	VMOVUPD      (CX), Y3
 	VMOVUPD      32(CX), Y4
 	VMOVUPD      -24(DX), Y5
@@ -1616,6 +1622,8 @@ source:
 	ADDQ         $0x00000018, BX
 	MOVQ         (BX), R8
 	ADDQ         AX, R8
+	PREFETCHT0   1024(R8)
+	PREFETCHT0   1088(R8)
 	VBROADCASTSD 8(BX), Y4
 	VMOVUPD      (R8), Y13
 	VMOVUPD      Y14, Y11

@@ -3491,7 +3491,7 @@ tight:
 	RET
 
 // func extendAVX512(m *modulus, limb []float64, sources []source, bias float64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·extendAVX512(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Z0
@@ -3512,6 +3512,14 @@ chunk:
 	MOVQ         sources_len+40(FP), SI
 	MOVQ         (BX), DI
 	ADDQ         AX, DI
+	PREFETCHT0   1024(DI)
+	PREFETCHT0   1088(DI)
+	PREFETCHT0   1152(DI)
+	PREFETCHT0   1216(DI)
+	PREFETCHT0   1280(DI)
+	PREFETCHT0   1344(DI)
+	PREFETCHT0   1408(DI)
+	PREFETCHT0   1472(DI)
 	VMOVUPD      (DI), Z4
 	VMOVUPD      64(DI), Z5
 	VMOVUPD      128(DI), Z6
@@ -3562,6 +3570,14 @@ source:
 	ADDQ         $0x00000018, BX
 	MOVQ         (BX), DI
 	ADDQ         AX, DI
+	PREFETCHT0   1024(DI)
+	PREFETCHT0   1088(DI)
+	PREFETCHT0   1152(DI)
+	PREFETCHT0   1216(DI)
+	PREFETCHT0   1280(DI)
+	PREFETCHT0   1344(DI)
+	PREFETCHT0   1408(DI)
+	PREFETCHT0   1472(DI)
 	VBROADCASTSD 8(BX), Z30
 	VMOVUPD      (DI), Z31
 	VMOVUPD      Z13, Z4
@@ -3693,7 +3709,7 @@ sourceDone:
 	RET
 
 // func liftAVX512(m *modulus, limb []float64, sources []source, bias float64)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·liftAVX512(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Z0
@@ -3714,6 +3730,14 @@ chunk:
 	MOVQ         sources_len+40(FP), SI
 	MOVQ         (BX), DI
 	ADDQ         AX, DI
+	PREFETCHT0   1024(DI)
+	PREFETCHT0   1088(DI)
+	PREFETCHT0   1152(DI)
+	PREFETCHT0   1216(DI)
+	PREFETCHT0   1280(DI)
+	PREFETCHT0   1344(DI)
+	PREFETCHT0   1408(DI)
+	PREFETCHT0   1472(DI)
 	VMOVUPD      (CX), Z4
 	VMOVUPD      64(CX), Z5
 	VMOVUPD      128(CX), Z6
@@ -3800,6 +3824,14 @@ source:
 	ADDQ         $0x00000018, BX
 	MOVQ         (BX), R8
 	ADDQ         AX, R8
+	PREFETCHT0   1024(R8)
+	PREFETCHT0   1088(R8)
+	PREFETCHT0   1152(R8)
+	PREFETCHT0   1216(R8)
+	PREFETCHT0   1280(R8)
+	PREFETCHT0   1344(R8)
+	PREFETCHT0   1408(R8)
+	PREFETCHT0   1472(R8)
 	VBROADCASTSD 8(BX), Z10
 	VMOVUPD      (R8), Z11
 	VMOVUPD      Z25, Z4

@@ -9,7 +9,8 @@ import (
 const (
 	// maxPanelWeight bounds the sizes of a row's weights in one panel, added up. Half of a
 	// residue is within 2²⁵, so the row's sums stay within 2⁵², and plain FMAs are exact.
-	maxPanelWeight = 1 << 27
+	// Half of a narrow prime's residue is within 2²¹, so it allows more.
+	maxPanelWeight, maxNarrowPanelWeight = 1 << 27, 1 << 31
 
 	// tileBytes is what the halves of a tile of all the inputs may take: part of the second-level cache.
 	tileBytes = 320 << 10
@@ -53,8 +54,12 @@ func (e *Evaluator) ApplyAll(ops []Op, onto bool) []*Value {
 		small, products = append(small, op), append(products, results[i])
 	}
 	if len(small) > 0 {
-		m := newMatrix(small, e.tier.strip(), onto)
+		narrow, wide := newMatrix(small, e.tier.strip(), maxNarrowPanelWeight, onto), newMatrix(small, e.tier.strip(), maxPanelWeight, onto)
 		for prime := range ops[0].Level + 1 {
+			m := narrow
+			if e.primes[prime].wide {
+				m = wide
+			}
 			for power := range degree + 1 {
 				e.aim(m, small, products, power, prime)
 				e.multiply(m, power, prime)
@@ -67,7 +72,7 @@ func (e *Evaluator) ApplyAll(ops []Op, onto bool) []*Value {
 // strip is the residues that a panel works on at a time.
 func (t *Tier) strip() int { return t.lanes * t.lanes / 4 }
 
-func newMatrix(ops []Op, strip int, onto bool) *matrix {
+func newMatrix(ops []Op, strip int, maxWeight float64, onto bool) *matrix {
 	m, inputs := &matrix{}, map[*Value]int{}
 	for first := 0; first < len(ops); first += panelRows {
 		var columns []column
@@ -86,7 +91,7 @@ func newMatrix(ops []Op, strip int, onto bool) *matrix {
 			}
 		}
 		for resume := onto; len(columns) > 0; resume = true {
-			count := lightColumns(columns)
+			count := lightColumns(columns, maxWeight)
 			m.panels, m.firsts = append(m.panels, panel{columns: columns[:count], resume: resume}), append(m.firsts, first)
 			columns = columns[count:]
 		}
@@ -95,11 +100,11 @@ func newMatrix(ops []Op, strip int, onto bool) *matrix {
 }
 
 // lightColumns counts those that can be added up before a reduction.
-func lightColumns(columns []column) int {
+func lightColumns(columns []column, maxWeight float64) int {
 	var totals [panelRows]float64
 	for i, c := range columns {
 		for row, weight := range c.weights {
-			if totals[row] += math.Abs(weight); totals[row] > maxPanelWeight {
+			if totals[row] += math.Abs(weight); totals[row] > maxWeight {
 				return i
 			}
 		}

@@ -67,7 +67,7 @@ func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
 	w.run(nil, [][]float64{limb})
 	w.lift(limb, []mirrored{output}, w.lifting(nil, p, 1))
 	// Next to q/2, either representative will do.
-	if !slices.EqualFunc(input, output, func(a, b float64) bool { return p.residue(a-b) == 0 && math.Abs(b) <= p.q+4 }) {
+	if !slices.EqualFunc(input, output, func(a, b float64) bool { return p.centre(residue(a-b, p.value)) == 0 && math.Abs(b) <= p.q+4 }) {
 		t.Error("the inverse does not give the coefficients back")
 	}
 }
@@ -88,14 +88,14 @@ func TestExtensionIsExactAtItsLimits(t *testing.T) {
 				sources[d] = source{&buffers[d][0], weight, weight}
 			}
 			tier.extend(&p.modulus, limb, sources)
-			canonical := func(x float64) uint64 { return uint64(p.residue(x) + p.q) }
+			canonical := func(x float64) uint64 { return uint64(p.centre(residue(x, p.value)) + p.q) }
 			for j, got := range limb[:w.n/2-tier.chunk] {
 				half, want := tier.chunk/2, uint64(0)
 				at := j/half*tier.chunk + j%half
 				for d, s := range sources {
 					want += p.mul(canonical(s.even), canonical(buffers[d][at])+canonical(buffers[d][at+half]))
 				}
-				if p.residue(got) != p.centre(want%p.value) || math.Abs(got) > extendedBound*p.q {
+				if p.centre(residue(got, p.value)) != p.centre(want%p.value) || math.Abs(got) > extendedBound*p.q {
 					t.Fatalf("%s, %d bits: residue %d = %v, want %v", tier.Name, width, j, got, p.centre(want%p.value))
 				}
 			}

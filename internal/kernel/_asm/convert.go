@@ -84,6 +84,7 @@ func (m mirror) combine(first func(term record) []vector) []vector {
 func (m mirror) chunkOf(term record) reg.Register {
 	chunk := copyOf(term.field("mirrored"))
 	ADDQ(m.offset, chunk)
+	prefetch(PREFETCHT0, Mem{Base: chunk, Disp: 2 * prefetchDistance}, 2*m.pairs)
 	return chunk
 }
 

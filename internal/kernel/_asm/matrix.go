@@ -108,5 +108,5 @@ func panel() {
 	finish()
 }
 
-// prefetchDistance is how many bytes ahead a panel asks for what it will overwrite.
+// prefetchDistance is how many bytes ahead a loop asks for what it will soon touch.
 const prefetchDistance = 512
