@@ -42,7 +42,9 @@ func TestMatrixProductsEqualLattigos(t *testing.T) {
 			}
 			for _, ops := range [][]Op{
 				randomMatrix(top, 7, 20, inputs),
-				randomMatrix(0, 3, 27, inputs),   // needs reductions on the way
+				randomMatrix(0, 3, 27, inputs),                          // needs reductions on the way
+				randomMatrix(top, 5, 27, slices.Repeat(inputs[:1], 50)), // and so do narrow primes
+				{{Level: top, Terms: slices.Repeat([]Term{{Weight: 1<<27 - 1, A: inputs[0]}}, 40)}},
 				randomMatrix(top, 4, 28, inputs), // some rows are too heavy
 				randomMatrix(top, 2, 20, squares),
 				randomMatrix(top, 2, 20, slices.Concat(inputs[:1], squares[:1])),

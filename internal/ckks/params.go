@@ -28,13 +28,14 @@ type secureRing struct{ logN, logQP int }
 
 // Params are a ring and a chain of primes. They are immutable.
 type Params struct {
-	logN     int
-	sumLevel int
-	primes   []uint64      // by level, then the special primes
-	gadget   kernel.Gadget // of the relinearisation key
-	costs    func() []float64
-	lattigo  func() ckks.Parameters
-	rings    map[*kernel.Tier]func() *kernel.Ring
+	logN          int
+	sumLevel      int
+	primes        []uint64      // by level, then the special primes
+	gadget        kernel.Gadget // of the relinearisation key
+	costs         func() []float64
+	rotationCosts func() []float64
+	lattigo       func() ckks.Parameters
+	rings         map[*kernel.Tier]func() *kernel.Ring
 }
 
 // derived maps a kind and a list of prime sizes, as text, to its *Params.
@@ -167,13 +168,6 @@ func newParams(logN int, primes []uint64, specialPrimes, rowPrimes int) *Params 
 		logN:   logN,
 		primes: primes,
 		gadget: gadget,
-		costs: sync.OnceValue(func() []float64 {
-			costs := make([]float64, special)
-			for level := range costs {
-				costs[level] = gadget.MultiplicationCost(primes, level)
-			}
-			return costs
-		}),
 		lattigo: sync.OnceValue(func() ckks.Parameters {
 			// Lattigo's default distributions are those that secureRings assumes.
 			return must(ckks.NewParametersFromLiteral(ckks.ParametersLiteral{
@@ -181,8 +175,21 @@ func newParams(logN int, primes []uint64, specialPrimes, rowPrimes int) *Params 
 			}))
 		}),
 	}
+	p.costs = p.lazyCosts(func(level int) float64 { return gadget.MultiplicationCost(primes, level) })
+	p.rotationCosts = p.lazyCosts(func(level int) float64 { return p.rotationGadget(level).RotationCost(primes, level) })
 	p.rings = p.lazyRings()
 	return p
+}
+
+// lazyCosts returns a function that works out every level's cost once.
+func (p *Params) lazyCosts(cost func(level int) float64) func() []float64 {
+	return sync.OnceValue(func() []float64 {
+		costs := make([]float64, p.MaxLevel()+1)
+		for level := range costs {
+			costs[level] = cost(level)
+		}
+		return costs
+	})
 }
 
 // WithSumLevel returns parameters whose stored sums keep the primes up to a

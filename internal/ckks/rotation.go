@@ -24,7 +24,8 @@ type rotationKey struct {
 }
 
 // rotationGadget has the fewest rows, and then the fewest special primes, that keep a rotation quiet.
-// If none does, each prime has a row. Stored keys depend on its choices never changing.
+// If none does, as at the top of a chain with one special prime, each prime has a row.
+// Stored keys depend on its choices never changing.
 func (p *Params) rotationGadget(level int) kernel.Gadget {
 	spare := slices.Concat(p.gadget.Special, p.gadget.Primes()[level+1:p.special()])
 	for rows := 1; rows <= level+1; rows++ {
@@ -58,9 +59,7 @@ func (p *Params) RotationKeysMemory(steps []int, level int) int64 {
 }
 
 // RotationCost is the time of a rotation at a level, with keys that reach just that far, in NTTs of one limb.
-func (p *Params) RotationCost(level int) float64 {
-	return p.rotationGadget(level).RotationCost(p.primes, level)
-}
+func (p *Params) RotationCost(level int) float64 { return p.rotationCosts()[level] }
 
 // rotationSources gives the place that each residue comes from when slots rotate by a step.
 func (p *Params) rotationSources(step int) []uint64 {

@@ -11,7 +11,7 @@ import (
 
 var sumTag = []byte("sum")
 
-// Rows says which slots hold rows: row i lies in slot i·Stride. A Stride of 0 means 1.
+// Rows says which slots hold rows: row i lies in slot i·Stride. A Stride of 0 means 1. The last row must lie within the slots.
 type Rows struct{ Count, Stride int }
 
 func (r Rows) slot(row int) int { return row * max(r.Stride, 1) }

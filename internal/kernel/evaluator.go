@@ -55,8 +55,11 @@ func (e *Engine) NewEvaluator() *Evaluator {
 		ev.parts[i].w = &ev.workspace
 	}
 	ev.ones = tiled{&slices.Repeat([]float64{1}, tileSize)[0], 8*tileSize - 1}
-	limbs := e.keys[0].Top + 1
-	buffers := newBuffers(3+2*maxRadix+limbs+limbs+2, e.workSize())
+	limbs, radix := e.keys[0].Top+1, shortRadix
+	for _, key := range e.keys {
+		radix = max(radix, key.radix())
+	}
+	buffers := newBuffers(3+2*radix+limbs+limbs+2, e.workSize())
 	takeMirrored := func(n int) (taken []mirrored) {
 		for _, b := range buffers[:n] {
 			taken = append(taken, b)
@@ -64,7 +67,7 @@ func (e *Engine) NewEvaluator() *Evaluator {
 		buffers = buffers[n:]
 		return taken
 	}
-	ev.digits, ev.remainders = takeMirrored(limbs), [2][]mirrored{takeMirrored(maxRadix), takeMirrored(maxRadix)}
+	ev.digits, ev.remainders = takeMirrored(limbs), [2][]mirrored{takeMirrored(radix), takeMirrored(radix)}
 	ev.outputs, ev.inputs = buffers[:3], buffers[3:]
 	return ev
 }

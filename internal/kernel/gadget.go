@@ -20,6 +20,14 @@ func (g Gadget) Rows(level int) [][]int {
 // Primes lists all of the key's.
 func (g Gadget) Primes() []int { return append(span(0, g.Top+1), g.Special...) }
 
+// radix is the most primes in a digit or a divisor. With one special prime, more than shortRadix would not pay.
+func (g Gadget) radix() int {
+	if len(g.Special) == 1 {
+		return shortRadix
+	}
+	return maxRadix
+}
+
 // Quiet reports whether a switch at the key's top level, with no rescale, adds little more than a rounding's noise.
 func (g Gadget) Quiet(chain []uint64) bool {
 	return plan{gadget: g, level: g.Top, digits: g.Rows(g.Top), special: g.Special}.fits(primeBits(chain))

@@ -70,13 +70,13 @@ func primeBits(chain []uint64) []float64 {
 	return bits
 }
 
-// converts reports whether a basis conversion from some primes is exact. Only keys with several special primes need long ones.
+// converts reports whether a basis conversion from some primes is exact.
 func (p plan) converts(bits []float64, primes []int) bool {
 	total := 0.0
 	for _, i := range primes {
 		total += math.Exp2(bits[i])
 	}
-	return len(primes) <= shortRadix || len(p.gadget.Special) > 1 && len(primes) <= maxRadix && total < maxLongRadixTotal
+	return len(primes) <= shortRadix || len(primes) <= p.gadget.radix() && total < maxLongRadixTotal
 }
 
 // rows lists the key's rows that make a digit, in order.
