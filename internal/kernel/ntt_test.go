@@ -76,18 +76,22 @@ func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
 func TestExtensionIsExactAtItsLimits(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for _, tier := range Tiers() {
-		for _, width := range []int{20, 36, 50} {
+		for _, tt := range []struct{ width, radix int }{{20, shortRadix}, {36, shortRadix}, {50, shortRadix}, {40, maxRadix}, {50, shortRadix + 1}, {50, maxRadix}} {
+			width, largest := tt.width, int64(1<<50)
+			if tt.radix > shortRadix {
+				largest = maxLongRadixTotal / int64(tt.radix)
+			}
 			w := testWorkspace(t, tier, 13, width)
 			p, buffers := w.prime, newBuffers(maxRadix+1, w.workSize())
-			limb, sources := buffers[maxRadix][:w.n], w.sources[:]
+			limb, sources := buffers[maxRadix][:w.n], w.sources[:tt.radix]
 			for d := range sources {
 				for i := range buffers[d] {
-					buffers[d][i] = float64(1<<50 - 1<<15 - rng.Int64N(1<<40))
+					buffers[d][i] = float64(largest - 1<<15 - rng.Int64N(1<<40))
 				}
 				weight := p.centre(p.value/2 - rng.Uint64N(p.value>>10))
 				sources[d] = source{&buffers[d][0], weight, weight}
 			}
-			tier.extend(&p.modulus, limb, sources)
+			tier.extend(&p.modulus, limb, sources, conversionBias(len(sources)))
 			canonical := func(x float64) uint64 { return uint64(p.centre(residue(x, p.value)) + p.q) }
 			for j, got := range limb[:w.n/2-tier.chunk] {
 				half, want := tier.chunk/2, uint64(0)
