@@ -270,7 +270,7 @@ func (e *lattigoEncryptor) Encrypt(dst []byte, values []float64, level int, scal
 func (e *lattigoEvaluator) Encode(values []float64, level int, scale float64) Ciphertext {
 	plain, c := ckks.NewPlaintext(e.params.lattigo(), level), ckks.NewCiphertext(e.params.lattigo(), 1, level)
 	plain.Scale = rlwe.NewScale(scale)
-	check(e.stock.Encoder.Encode(values, plain))
+	check(e.stock.Encode(values, plain))
 	c.Value[0] = plain.Value
 	return c
 }
