@@ -15,9 +15,9 @@ import (
 
 const flatMagic = "hedgerow-model "
 
-// Version 2 adds intercept and refuse_missing. A model is written in the first version that can
-// hold it, because a result's id is a hash of these bytes.
-const flatVersion1, flatVersion2 = "1", "2"
+// Version 2 adds intercept and refuse_missing, and version 3 hashed labels and combinations. A model
+// is written in the first version that can hold it, because a result's id is a hash of these bytes.
+const flatVersion1, flatVersion2, flatVersion3 = "1", "2", "3"
 
 // maxHeaderValues leaves room for every label, and as many numbers again.
 const maxHeaderValues = 2 * modelfile.MaxLabels
@@ -57,7 +57,9 @@ func (m *Model) Encode() []byte {
 		m.Source, m.Features, m.Named, m.Float32, m.Base, m.Intercept, m.Link, len(m.Trees), len(network.Neurons), network.Calibration,
 	}
 	version := flatVersion2
-	if !h.refusesMissing() && slices.Equal(m.Intercept, h.impliedIntercept()) {
+	if m.hashesOrCombines() {
+		version = flatVersion3
+	} else if !h.refusesMissing() && slices.Equal(m.Intercept, h.impliedIntercept()) {
 		version, h.Intercept = flatVersion1, nil
 	}
 	header, err := json.Marshal(h)
@@ -65,14 +67,15 @@ func (m *Model) Encode() []byte {
 		panic(err) // only a base or link that is not finite, which Validate refuses
 	}
 	out := fmt.Appendf(nil, "%s%s\n%s\n", flatMagic, version, header)
+	out, combinations := m.appendCombinations(out)
 	for _, t := range m.Trees {
 		out = fmt.Appendf(out, "tree %d\n", t.Output)
 		for _, s := range t.Splits {
-			missing := "right"
-			if s.MissingLeft {
-				missing = "left"
+			if s.Combination != nil {
+				out = fmt.Appendf(out, "%s %d %d %d\n", amongLine, combinations[s.Combination], s.Left, s.Right)
+				continue
 			}
-			out = appendLine(fmt.Appendf(out, "split %d %s %d %d", s.Feature, missing, s.Left, s.Right), s.Cuts)
+			out = appendLine(fmt.Appendf(out, "split %d %s %d %d", s.Feature, sideName(s.MissingLeft), s.Left, s.Right), s.Cuts)
 		}
 		for _, leaf := range t.Leaves {
 			out = appendLine(append(out, "leaf"...), leaf)
@@ -120,15 +123,16 @@ func Decode(data []byte) (*Model, error) {
 // A flatReader adds a flat file's lines to a model, within the limits on its size.
 type flatReader struct {
 	Model
-	size modelfile.Size
+	size         modelfile.Size
+	combinations combinationReader
 }
 
 func parseFlat(text string) (*Model, error) {
 	size := modelfile.Size{FileSize: len(text)}
 	first, text, _ := strings.Cut(text, "\n")
 	version := strings.TrimSpace(strings.TrimPrefix(first, flatMagic))
-	if version != flatVersion1 && version != flatVersion2 {
-		return nil, problem.New(problem.Unsupported, "the model file has format version %.20q, and this Hedgerow reads up to version %s", version, flatVersion2).
+	if version != flatVersion1 && version != flatVersion2 && version != flatVersion3 {
+		return nil, problem.New(problem.Unsupported, "the model file has format version %.20q, and this Hedgerow reads up to version %s", version, flatVersion3).
 			Hint("upgrade Hedgerow, or convert the original model again with this one")
 	}
 	text, complete := strings.CutSuffix(text, "\nend")
@@ -158,6 +162,9 @@ func parseFlat(text string) (*Model, error) {
 	}
 	if r.Network != nil && len(r.Network.Neurons) != h.Neurons {
 		return nil, modelfile.Damaged("it holds %d of %d neurons", len(r.Network.Neurons), h.Neurons)
+	}
+	if version != flatVersion3 && r.hashesOrCombines() {
+		return nil, modelfile.Damaged("it claims version %s, which has neither hashed labels nor combinations", version)
 	}
 	return &r.Model, nil
 }
@@ -192,6 +199,8 @@ func (r *flatReader) addLine(line string, number int) error {
 		n := Neuron{op, modelfile.ParseList(inputs, p.Int32), modelfile.ParseList(weights, p.Float), p.Float(bias)}
 		r.Network.Neurons = append(r.Network.Neurons, n)
 		err = r.size.AddNeuron(len(n.Weights))
+	case isCombinationLine(kind):
+		err = r.addCombinationLine(kind, rest, number, &p)
 	case kind == "tree":
 		r.Trees = append(r.Trees, Tree{Output: p.Int(rest)})
 		err = r.size.AddTree()
@@ -208,7 +217,7 @@ func (r *flatReader) addLine(line string, number int) error {
 			return modelfile.Damaged("line %d sends missing cells neither left nor right", number)
 		}
 		t, cuts := &r.Trees[len(r.Trees)-1], modelfile.ParseList(rest, p.Float)
-		t.Splits = append(t.Splits, Split{p.Int(words[0]), cuts, words[1] == "left", p.Int(words[2]), p.Int(words[3])})
+		t.Splits = append(t.Splits, Split{Feature: p.Int(words[0]), Cuts: cuts, MissingLeft: words[1] == "left", Left: p.Int(words[2]), Right: p.Int(words[3])})
 		err = r.size.AddNode(len(cuts))
 	default:
 		return modelfile.Damaged("line %d is not a neuron, a tree, or a split or leaf of one", number)

@@ -43,6 +43,10 @@ type Feature struct {
 	// Labels that were numbers or booleans in training are spelled in their shortest
 	// form: "1" (for 1 and 1.0), "1.5", "True", "False".
 	Labels []string `json:"labels,omitempty"`
+	// Hashed means that each label is the [HashLabel] of a category's text, since the file keeps only hashes.
+	Hashed bool `json:"hashed,omitempty"`
+	// Abridged means that Labels holds only those that the splits single out, so another is not reported as unseen.
+	Abridged bool `json:"abridged,omitempty"`
 	// RefuseUnseen makes a label outside Labels an error. Otherwise it counts as missing.
 	RefuseUnseen bool `json:"refuse_unseen,omitempty"`
 	// RefuseMissing makes a missing cell an error, where the file has lost the library's rule for one.
@@ -68,9 +72,11 @@ type Split struct {
 	Cuts        []float64
 	MissingLeft bool
 	Left, Right int
+	// Combination, if set, sends its members left. Feature is then [Combined], and there are no cuts.
+	Combination *Combination
 }
 
-// GoesLeft decides the split for x, which is NaN for a missing cell.
+// GoesLeft decides a split on one feature for x, which is NaN for a missing cell.
 func (s *Split) GoesLeft(x float64) bool {
 	if math.IsNaN(x) {
 		return s.MissingLeft
@@ -115,13 +121,12 @@ func (t *Tree) Leaf(row []float64) int {
 	at := 0
 	for at >= 0 {
 		s := &t.Splits[at]
-		x := row[s.Feature]
 		at = s.Right
-		if len(s.Cuts) == 1 && !math.IsNaN(x) { // nearly every split: spare it the search
-			if x <= s.Cuts[0] {
+		if len(s.Cuts) == 1 && !math.IsNaN(row[s.Feature]) { // nearly every split: spare it the search
+			if row[s.Feature] <= s.Cuts[0] {
 				at = s.Left
 			}
-		} else if s.GoesLeft(x) {
+		} else if s.SendsLeft(row) {
 			at = s.Left
 		}
 	}

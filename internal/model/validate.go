@@ -60,6 +60,9 @@ func (m *Model) Validate(fileSize int) error {
 			return err
 		}
 	}
+	if err := m.validateCombinations(); err != nil {
+		return err
+	}
 	if m.Network != nil {
 		if err := m.validateNetwork(); err != nil {
 			return err
@@ -99,13 +102,13 @@ func (m *Model) validateTree(index int) error {
 	// With one more leaf than splits, distinct children that follow their parents make a tree.
 	depth := make([]int32, len(t.Splits)+len(t.Leaves))
 	for i, s := range t.Splits {
-		if s.Feature < 0 || s.Feature >= len(m.Features) {
+		if s.Combination == nil && (s.Feature < 0 || s.Feature >= len(m.Features)) {
 			return modelfile.Damaged("tree %d splits on feature %d of %d", index, s.Feature, len(m.Features))
 		}
 		if !ascending(s.Cuts) {
 			return modelfile.Damaged("the cuts of a split in tree %d do not ascend", index)
 		}
-		if m.Float32 && len(m.Features[s.Feature].Labels) == 0 && slices.ContainsFunc(s.Cuts, partsFloat32) {
+		if m.Float32 && s.Combination == nil && len(m.Features[s.Feature].Labels) == 0 && slices.ContainsFunc(s.Cuts, partsFloat32) {
 			return modelfile.Damaged("it claims float32, but a cut in tree %d parts values that round to one float32", index)
 		}
 		for _, child := range [...]int{s.Left, s.Right} {

@@ -66,7 +66,7 @@ func TestBadFilesAreRefusedCheaply(t *testing.T) {
 		{"", all, "{i\x01a[$Z#i\x01}", problem.Damaged, "typed list"},
 		{"", all, "\x08\x08\x3a\xff\xff\xff\xff\x7f", problem.Damaged, "stops short"},
 		{"", all, "\x08\x08\x3a\x0a\x2a\x08\x08\xff\xff\xff\xff\x7f\x10\x01", problem.Damaged, "declares"},
-		{"", "model 1", "model 3", problem.Unsupported, `version "3"`},
+		{"", "model 1", "model 9", problem.Unsupported, `version "9"`},
 		{"", "-1 -2", "0 -2", problem.Damaged, "follow its parent"},
 		{"", "-1 -2", "-1 -1", problem.Damaged, "share a child"},
 		{"", "-1 -2", "-1 -3", problem.Damaged, "absent"},

@@ -18,6 +18,8 @@ type Node struct {
 	Feature     int
 	Rule        Rule
 	Left, Right int
+	// Combination, if set, stands for Feature and Rule, and sends its members left.
+	Combination *model.Combination
 }
 
 // A Builder turns an importer's nodes into a model's trees.
@@ -93,6 +95,9 @@ func (w *walk) copySubtree(id, depth int) (child int, err error) {
 		w.tree.Leaves = append(w.tree.Leaves, n.Leaf)
 		return -len(w.tree.Leaves), w.Size.AddNode(len(n.Leaf))
 	}
+	if n.Combination != nil {
+		return w.copySplit(model.Split{Feature: model.Combined, Combination: n.Combination}, n, depth)
+	}
 	if n.Feature < 0 || n.Feature >= len(w.Features) {
 		return 0, modelfile.Damaged("tree %d splits on feature %d of %d", len(w.Trees), n.Feature, len(w.Features))
 	}
@@ -106,6 +111,11 @@ func (w *walk) copySubtree(id, depth int) (child int, err error) {
 	if topLeft { // values above every cut go right
 		n.Left, n.Right, s.MissingLeft = n.Right, n.Left, !s.MissingLeft
 	}
+	return w.copySplit(s, n, depth)
+}
+
+// copySplit appends a split, and then the subtrees at its node's children.
+func (w *walk) copySplit(s model.Split, n Node, depth int) (child int, err error) {
 	if err := w.Size.AddNode(len(s.Cuts)); err != nil {
 		return 0, err
 	}
