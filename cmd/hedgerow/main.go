@@ -53,5 +53,8 @@ func signalContext() context.Context {
 		signal.Stop(signals)
 		cancel(cause)
 	}()
+	if supervised() {
+		go stopWithSupervisor(cancel)
+	}
 	return ctx
 }

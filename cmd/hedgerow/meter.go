@@ -18,8 +18,10 @@ type meter struct {
 	to io.Writer
 	// live is true on a terminal, and showing while a line there awaits clearing.
 	live, showing bool
-	last          time.Time
-	trouble       string
+	// events is true when a supervisor takes the progress as JSON.
+	events  bool
+	last    time.Time
+	trouble string
 }
 
 const (
@@ -28,6 +30,9 @@ const (
 )
 
 func newMeter(quiet bool) meter {
+	if supervised() {
+		return meter{to: os.Stderr, events: true}
+	}
 	if quiet {
 		return meter{to: io.Discard}
 	}
@@ -41,6 +46,8 @@ func (m *meter) show(p hedgerow.Progress) {
 	}
 	m.trouble = p.Trouble
 	switch since := time.Since(m.last); {
+	case m.events && since >= livePause:
+		_ = writeEvent(m.to, "progress", progressFacts{p.Stage, p.Done, p.Total}) // the work goes on unwatched
 	case m.live && since >= livePause:
 		fmt.Fprint(m.to, "\r", progressLine(p), "\x1b[K")
 		m.showing = true

@@ -31,3 +31,12 @@ func TestMeter(t *testing.T) {
 		}
 	}
 }
+
+func TestMeterForASupervisor(t *testing.T) {
+	var said strings.Builder
+	m := meter{to: &said, events: true}
+	m.show(hedgerow.Progress{Stage: "scoring", Done: 1, Total: 2})
+	if want := `{"progress":{"stage":"scoring","done":1,"total":2}}` + "\n"; said.String() != want {
+		t.Errorf("got %q, want %q", &said, want)
+	}
+}

@@ -149,6 +149,9 @@ func finish[T any](s *session, facts T, format string, args ...any) error {
 	if s.json {
 		return printJSON(s.cmd, facts)
 	}
+	if s.meter.events {
+		return writeEvent(s.meter.to, "summary", facts)
+	}
 	s.say(format, args...)
 	return nil
 }
