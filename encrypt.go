@@ -7,6 +7,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
 
+	"hedgerow/internal/layout"
 	"hedgerow/internal/local"
 	"hedgerow/storage"
 )
@@ -18,6 +19,11 @@ type EncryptOptions struct {
 	Types []byte
 	// Float32 rounds values to float32, which is faster but can change a branch.
 	Float32 bool
+	// Upload is "wide" or "compact". By default [Encrypt] takes the one that is
+	// quickest over a 1 Gbit/s link to 64 cores, and [Run] the one that is quickest here.
+	Upload string
+	// Planned, if set, is told the upload and the dataset's size before any row is written. A stream's size is zero.
+	Planned func(upload string, bytes int64)
 	// Recipients are the public halves of further keys that may decrypt.
 	Recipients []string
 	// FlushAfter closes a block of a live stream that long after its first row. It needs all Types pinned.
@@ -44,6 +50,9 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 	if err != nil {
 		return Summary{}, err
 	}
+	if o.Planned != nil {
+		o.Planned(string(in.Upload()), in.Size())
+	}
 	start := time.Now()
 	err = in.Write(ctx, w, o.Threads, owner.Hooks{Progress: func(done, resumed int) {
 		rate := float64(done-resumed) / time.Since(start).Seconds()
@@ -61,7 +70,7 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 // prepare reads a table far enough to know its layout. It needs a key only for a sealed model's schema.
 func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions) (in local.Input, err error) {
 	in.Live = o.FlushAfter > 0
-	source := owner.Source{Data: t.Data, Options: t.options(), Float32: o.Float32, FlushAfter: o.FlushAfter}
+	source := owner.Source{Data: t.Data, Options: t.options(), Upload: layout.Upload(o.Upload), Float32: o.Float32, FlushAfter: o.FlushAfter}
 	if source.Types, err = s.schema.types(o); err != nil {
 		return in, err
 	}
@@ -76,7 +85,7 @@ func written(in local.Input, w *owner.Writer) Summary {
 	d := w.Dataset
 	return Summary{
 		Rows: w.Rows, Rejected: w.Rejected, Unseen: in.Unseen(), Blocks: w.Blocks, Resumed: w.Resumed,
-		Bytes:     int64(w.Blocks)*dataset.BlockSize(d.Layout) + int64(d.Layout.Params.KeysSize()),
+		Bytes: w.Bytes + int64(d.Layout.Params.KeysSize()), Upload: string(d.Layout.Upload),
 		DatasetID: d.ID, DatasetCreated: d.Created, Approximate: d.Layout.Schema.Approximate(),
 	}
 }

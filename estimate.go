@@ -15,7 +15,7 @@ type Forecast = local.Forecast
 // A Timing is one line of "hedgerow bench --json".
 type Timing = local.Timing
 
-// Estimate forecasts the upload, the time and the memory that [Run] would take on this machine.
+// Estimate forecasts the upload, the time and the memory that [Run] would take on this machine, and compares the uploads.
 // It reads the table, and runs the circuit for a few seconds, but encrypts none of the rows.
 func Estimate(ctx context.Context, m *Model, t Table, o RunOptions) (*Forecast, error) {
 	return measure(ctx, m, t, o, local.Estimate)
@@ -40,7 +40,13 @@ func measure[T any](ctx context.Context, m *Model, t Table, o RunOptions, take f
 		return none, err
 	}
 	defer in.Close()
-	measured, err := take(ctx, o.job(plain), in.Input)
+	job := o.job(plain)
+	if o.Encrypt.Upload == "" {
+		if err := in.SetUpload(job.Fastest(in.Input)); err != nil {
+			return none, err
+		}
+	}
+	measured, err := take(ctx, job, in.Input)
 	return measured, cmp.Or(err, in.EndRejects())
 }
 

@@ -53,6 +53,7 @@ type Summary struct {
 	Resumed int `json:"resumed_blocks"`
 	// Bytes is the size of the encrypted columns and their evaluation keys.
 	Bytes          int64     `json:"bytes,omitempty"`
+	Upload         string    `json:"upload,omitempty"`
 	DatasetID      string    `json:"dataset_id,omitempty"`
 	DatasetCreated time.Time `json:"dataset_created,omitzero"`
 	Label          string    `json:"label,omitempty"`

@@ -75,18 +75,20 @@ type deal struct {
 	schema          *hedgerow.Schema
 	key             *hedgerow.Key
 	dataset, result string
+	// upload is wide unless a test changes it.
+	upload string
 }
 
 func newDeal(t *testing.T) *deal {
 	folder := t.TempDir()
-	d := &deal{T: t, model: stump(50), key: must(hedgerow.GenerateKey())}
+	d := &deal{T: t, model: stump(50), key: must(hedgerow.GenerateKey()), upload: "wide"}
 	d.dataset, d.result = filepath.Join(folder, "dataset"), filepath.Join(folder, "result")
 	d.schema = must(d.model.Schema(hedgerow.SchemaOptions{}))
 	return d
 }
 
 func (d *deal) encrypt(text string) (hedgerow.Summary, error) {
-	return hedgerow.Encrypt(d.Context(), d.schema, d.key, tableOf(text), d.dataset, hedgerow.EncryptOptions{})
+	return hedgerow.Encrypt(d.Context(), d.schema, d.key, tableOf(text), d.dataset, hedgerow.EncryptOptions{Upload: d.upload})
 }
 
 func (d *deal) score() (hedgerow.Summary, error) {

@@ -27,7 +27,7 @@ var mayImport = map[string]string{
 	"jobs":           "storage partition",
 	"owner":          "sealed dataset compile layout ckks format table model storage",
 	"sealed":         "dataset compile exec ir layout ckks format model partition storage",
-	"dataset":        "layout format model storage",
+	"dataset":        "layout ckks format model storage",
 	"compile":        "ir layout ckks model partition",
 	"exec":           "ir ckks partition",
 	"ir":             "layout ckks",

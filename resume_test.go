@@ -14,10 +14,16 @@ import (
 )
 
 func TestEncryptAndScoreResume(t *testing.T) {
+	for upload, blockRows := range map[string]int{"wide": blockRows, "compact": 2 * blockRows} {
+		t.Run(upload, func(t *testing.T) { testResume(t, upload, blockRows) })
+	}
+}
+
+func testResume(t *testing.T, upload string, blockRows int) {
 	d, rows := newDeal(t), 2*blockRows+5
 	text := rowsText(rows)
 	ctx, interrupt := context.WithCancel(t.Context())
-	_, err := hedgerow.Encrypt(ctx, d.schema, d.key, tableOf(text), d.dataset, hedgerow.EncryptOptions{Progress: func(p hedgerow.Progress) {
+	_, err := hedgerow.Encrypt(ctx, d.schema, d.key, tableOf(text), d.dataset, hedgerow.EncryptOptions{Upload: upload, Progress: func(p hedgerow.Progress) {
 		if p.Done > blockRows {
 			interrupt()
 		}
@@ -30,6 +36,7 @@ func TestEncryptAndScoreResume(t *testing.T) {
 	}
 	first := must(os.ReadFile(d.dataset + "/columns/0000000/00000"))
 
+	d.upload = "" // the dataset's own is kept
 	_, err = d.encrypt(strings.Replace(text, "r7,7\n", "r7,8\n", 1))
 	d.refused("another value", err, hedgerow.ErrExists)
 	_, err = d.encrypt(strings.Replace(text, "r7,", "s7,", 1))

@@ -49,6 +49,11 @@ func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(
 		return Summary{}, err
 	}
 	defer in.Close()
+	if plain, err := m.model.plain(); err == nil && o.Encrypt.Upload == "" {
+		if err := in.SetUpload(o.job(plain).Fastest(in.Input)); err != nil {
+			return Summary{}, err
+		}
+	}
 	p := &local.Pipeline{
 		Model: m.model.submission(), Input: in, Compute: local.Compute(o.Compute), EncryptThreads: o.Encrypt.Threads,
 		Checkpoint: local.CheckpointConfig{State: o.State, Staging: o.Staging, Recipients: o.Encrypt.Recipients},

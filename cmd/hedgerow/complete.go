@@ -10,6 +10,7 @@ import (
 // choices lists the values of the flags that have few.
 var choices = map[string][]string{
 	"backend":    hedgerow.Backends(),
+	"upload":     {"wide", "compact"},
 	"trees":      {"all"},
 	"log-format": {"text", "json"},
 	"log-level":  {"debug", "info", "warn", "error"},

@@ -46,6 +46,13 @@ With --flush-after, Ctrl-C or SIGTERM ends the stream after its last whole row.`
 			return err
 		}
 		options.Progress = s.meter.show
+		options.Planned = func(upload string, bytes int64) {
+			if bytes == 0 {
+				s.say("Writing a %s upload.", upload)
+			} else {
+				s.say("Writing a %s upload of %s.", upload, size(bytes))
+			}
+		}
 		ctx = drainOnSignal(ctx, &rows, options)
 		done, err := hedgerow.Encrypt(ctx, schema, key, rows, *out, options)
 		if err != nil {

@@ -86,3 +86,26 @@ func (r report) stored(info hedgerow.StoredInfo) {
 	r.row("size", size(info.Bytes))
 	r.schema(info.Schema)
 }
+
+// uploads sets a table's uploads side by side, if it has more than one.
+func (r report) uploads(f *hedgerow.Forecast) {
+	if len(f.Uploads) < 2 {
+		return
+	}
+	r.row()
+	r.row("UPLOAD", "BYTES", "AT 1 GBIT/S", "CPU TO SCORE")
+	for _, u := range f.Uploads {
+		if u.Default {
+			u.Upload += " (encrypt's choice)"
+		}
+		r.row(u.Upload, size(u.Bytes), seconds(u.LinkSeconds), seconds(u.ScoreCPUSeconds))
+	}
+	r.row()
+	for _, option := range []struct {
+		flag  string
+		saves int64
+	}{{"--float32", f.Savings.Float32}, {"--types", f.Savings.Types}, {"--disclose-thresholds", f.Savings.Disclosed}} {
+		r.fact(option.flag, "would save %s", size(option.saves))
+	}
+	r.row()
+}

@@ -116,7 +116,7 @@ func (d *Dataset) PutCommit(ctx context.Context, c *Commit) error {
 		return err
 	}
 	// A writer of the same rows may have given up, and taken the columns with it.
-	if err := d.CheckColumns(ctx, c.Block); err != nil {
+	if err := d.CheckColumns(ctx, c); err != nil {
 		return err
 	}
 	found, err := d.settle(ctx, commitsFolder, c)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"time"
@@ -181,39 +180,6 @@ func (d *Dataset) CheckPresent(ctx context.Context) error {
 	return err
 }
 
-// ColumnPrefix opens a column's object, and its planes follow with nothing between.
-var ColumnPrefix = format.Column.FirstLine()
-
-// PlaneOffset returns where a plane starts in its column's object, or the object's size for one past the last.
-func PlaneOffset(l *layout.Layout, column, plane int) int {
-	offset := len(ColumnPrefix)
-	for _, p := range l.Columns[column].Planes[:plane] {
-		offset += l.Params.FreshSize(p.Level)
-	}
-	return offset
-}
-
-// ColumnSize is the size of a column's object. A column without planes has none.
-func ColumnSize(l *layout.Layout, column int) int {
-	if planes := len(l.Columns[column].Planes); planes > 0 {
-		return PlaneOffset(l, column, planes)
-	}
-	return 0
-}
-
-// BlockSize is the size of all of a block's columns.
-func BlockSize(l *layout.Layout) (size int64) {
-	for column := range l.Columns {
-		size += int64(ColumnSize(l, column))
-	}
-	return size
-}
-
-// PutColumn stores one column of a block.
-func (d *Dataset) PutColumn(ctx context.Context, block, column int, object []byte) error {
-	return d.putPart(ctx, columnName(block, column), object)
-}
-
 // putPart stores a column or ids. Within one dataset it can only meet a part with the same rows,
 // but it must not replace one of a dataset that has taken this one's place.
 func (d *Dataset) putPart(ctx context.Context, name string, object []byte) error {
@@ -224,47 +190,6 @@ func (d *Dataset) putPart(ctx context.Context, name string, object []byte) error
 		return err
 	}
 	return d.Store.Put(ctx, name, object)
-}
-
-// ReadPlane reads the start of a ciphertext, which is the same ciphertext at a lower level.
-func (d *Dataset) ReadPlane(ctx context.Context, block, column, plane int, into []byte) error {
-	name := columnName(block, column)
-	err := d.Store.ReadAt(ctx, name, into, int64(PlaneOffset(d.Layout, column, plane)))
-	// A cut download is an unexpected end too, but that one passes: the listing tells them apart.
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, fs.ErrNotExist) {
-		if damage := d.CheckColumns(ctx, block); damage != nil {
-			return damage
-		}
-	}
-	return err
-}
-
-// CheckColumns finds a block's missing and truncated columns without reading them.
-func (d *Dataset) CheckColumns(ctx context.Context, block int) error {
-	sizes, err := listSizes(ctx, d.Store, blockName(columnsFolder, block))
-	if err != nil {
-		return err
-	}
-	if sizes[idsName(block)] == 0 {
-		return Damaged(path(d.Store, idsName(block)), "is missing")
-	}
-	for column := range d.Layout.Columns {
-		name := columnName(block, column)
-		size, found := sizes[name]
-		switch want := int64(ColumnSize(d.Layout, column)); {
-		case size == want:
-		case !found:
-			return Damaged(path(d.Store, name), "is missing")
-		default:
-			return Damaged(path(d.Store, name), fmt.Sprintf("is damaged or cut short: it has %d bytes of %d", size, want))
-		}
-	}
-	return nil
-}
-
-// DeleteColumns removes a block's columns and ids.
-func (d *Dataset) DeleteColumns(ctx context.Context, block int) error {
-	return storage.RemoveAll(ctx, d.Store, blockName(columnsFolder, block))
 }
 
 // Release frees a scored block's space, and keeps only what resuming needs.

@@ -37,7 +37,9 @@ func columnName(block, column int) string {
 
 func idsName(block int) string { return blockName(columnsFolder, block) + "/ids" }
 
-var datasetName = regexp.MustCompile(`^(header|manifest|(commits|claims)/\d{7}|columns/\d{7}/(\d{5}|ids))$`)
+func rotationsName(block int) string { return blockName(columnsFolder, block) + "/rotations" }
+
+var datasetName = regexp.MustCompile(`^(header|manifest|(commits|claims)/\d{7}|columns/\d{7}/(\d{5}|ids|rotations))$`)
 
 // Holds reports whether a dataset can have an object of this name.
 func Holds(name string) bool { return datasetName.MatchString(name) }

@@ -30,7 +30,7 @@ func (o *oneObject) List(context.Context, string) ([]storage.Object, error) { re
 func FuzzRecords(f *testing.F) {
 	s := &layout.Schema{Mode: layout.Exact, Profile: layout.Profile{Depth: layout.MinDepth}, Features: []layout.Feature{{Feature: model.Feature{Name: "x"}}}}
 	s.Profile.Precision = s.Precisions()[0]
-	l, err := layout.NewClassifier(s, nil, false).Layout()
+	l, err := layout.NewClassifier(s, nil, false).Layout(layout.Wide)
 	if err != nil {
 		f.Fatal(err)
 	}

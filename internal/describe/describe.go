@@ -48,8 +48,10 @@ func OfModel(m *model.Model) Model {
 
 // Schema describes a schema, and what scoring with it tells each party.
 type Schema struct {
-	Kind        string `json:"kind"`
-	Mode        string `json:"mode"`
+	Kind string `json:"kind"`
+	Mode string `json:"mode"`
+	// Upload is set once there is a table.
+	Upload      string `json:"upload,omitempty"`
 	Approximate bool   `json:"approximate"`
 	// Depth and Precision are the coarse size of circuit that its datasets can carry.
 	Depth     int      `json:"depth"`
@@ -108,6 +110,7 @@ func OfSchema(s *layout.Schema) Schema {
 // OfLayout describes a schema with its columns' classes.
 func OfLayout(l *layout.Layout) Schema {
 	info := OfSchema(l.Schema)
+	info.Upload = string(l.Upload)
 	if info.Offsets = l.Offsets; l.Offsets > 0 {
 		learns := &info.ModelOwnerLearns
 		if l.Schema.Mode == layout.Sealed {

@@ -103,7 +103,7 @@ func checkBlocks(ctx context.Context, d *dataset.Dataset, blocks int) error {
 			_, err = d.IDs(ctx, commit)
 		}
 		if err == nil {
-			err = d.CheckColumns(ctx, block)
+			err = d.CheckColumns(ctx, commit)
 		}
 		if err != nil {
 			return err

@@ -54,11 +54,11 @@ func (b *binding) Evaluate(ctx context.Context, block int, part jobs.Part, use j
 
 // partialSum compiles a part, has run evaluate it on a block, and encodes the outputs for [scorer.Merge].
 func (b *binding) partialSum(ctx context.Context, block int, part jobs.Part, memory int64, run func(*ir.Program, *dataset.Commit) ([][]byte, error)) ([]byte, error) {
-	program, err := b.Compile(part, memory)
+	commit, err := b.dataset.Commit(ctx, block)
 	if err != nil {
 		return nil, err
 	}
-	commit, err := b.dataset.Commit(ctx, block)
+	program, err := b.Compile(part, commit.Rows, memory)
 	if err != nil {
 		return nil, err
 	}

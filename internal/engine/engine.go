@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"sync"
 
-	"hedgerow/internal/ckks"
 	"hedgerow/internal/dataset"
 	"hedgerow/storage"
 
@@ -125,7 +124,7 @@ func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, record
 	}
 	ciphertexts := make([][]byte, len(byOutput))
 	for i, output := range s.Evaluator.Plan.Outputs {
-		if ciphertexts[i], err = s.keys.Finish(byOutput[i], output.Noise*output.Scale, ckks.Rows{Count: commit.Rows}); err != nil {
+		if ciphertexts[i], err = s.keys.Finish(byOutput[i], output.Noise*output.Scale, s.dataset.Layout.Rows(commit.Rows)); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,7 @@ type Evaluator struct {
 
 type programKey struct {
 	part   circuit.Part
+	lanes  int
 	memory int64
 }
 
@@ -50,13 +51,13 @@ func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, e
 	return e, err
 }
 
-// Compile is [circuit.Plan.Compile], remembered.
-func (e *Evaluator) Compile(part circuit.Part, memory int64) (*ir.Program, error) {
-	key := programKey{part, memory}
+// Compile is [circuit.Plan.Compile] for a block of so many rows, remembered.
+func (e *Evaluator) Compile(part circuit.Part, rows int, memory int64) (*ir.Program, error) {
+	key := programKey{part, e.dataset.Layout.Lanes(rows), memory}
 	if program, ok := e.programs.Get(key); ok {
 		return program, nil
 	}
-	program, err := e.Plan.Compile(part, memory)
+	program, err := e.Plan.ForBlock(rows).Compile(part, memory)
 	if err == nil {
 		e.programs.Add(key, program)
 	}
@@ -74,9 +75,9 @@ func (e *Evaluator) Run(ctx context.Context, program *ir.Program, block int, opt
 
 func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *dataset.Commit, options exec.RunOptions) ([][]byte, error) {
 	block := commit.Block
-	return e.onBlock(ctx, block, func(backend ckks.Backend) ([][]byte, error) {
+	return e.onBlock(ctx, commit, func(backend ckks.Backend) ([][]byte, error) {
 		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
-			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, block, column, plane, into)
+			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, commit, column, plane, into)
 		}
 		sums, err := exec.Run(ctx, program, backend, options)
 		if errors.Is(err, problem.Damaged) {
@@ -87,11 +88,15 @@ func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *datase
 }
 
 // onBlock checks that a block is whole, and lends run a back end.
-func (e *Evaluator) onBlock(ctx context.Context, block int, run func(ckks.Backend) ([][]byte, error)) ([][]byte, error) {
-	if err := e.dataset.CheckColumns(ctx, block); err != nil {
+func (e *Evaluator) onBlock(ctx context.Context, commit *dataset.Commit, run func(ckks.Backend) ([][]byte, error)) ([][]byte, error) {
+	if err := e.dataset.CheckColumns(ctx, commit); err != nil {
 		return nil, err
 	}
-	backend, err := e.keys.NewBackend(e.backend)
+	keys, err := e.dataset.BlockKeys(ctx, commit, e.keys)
+	if err != nil {
+		return nil, err
+	}
+	backend, err := keys.NewBackend(e.backend)
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func bindSealed(ctx context.Context, m *sealed.Model, store storage.Store, in jo
 
 func (e *sealedEvaluator) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
 	return e.partialSum(ctx, block, part, use.Memory, func(program *ir.Program, commit *dataset.Commit) ([][]byte, error) {
-		return e.onBlock(ctx, block, func(backend ckks.Backend) ([][]byte, error) {
+		return e.onBlock(ctx, commit, func(backend ckks.Backend) ([][]byte, error) {
 			notifier, err := jobs.NewWorkerNotifier(e.conn, e.task.Exchange.Name)
 			if err != nil {
 				return nil, err

@@ -125,11 +125,26 @@ func (r *run) multiply(evaluator ckks.Evaluator, batch partition.Span) {
 
 func (r *run) bind(terms []ckks.Term, in *ir.Instruction) ckks.Op {
 	for _, t := range in.Terms {
-		term := ckks.Term{Weight: t.Weight, A: r.values[t.A]}
+		term := ckks.Term{Weight: t.Weight, A: r.values[t.A], Lanes: scaled(t.Lanes, t.Weight)}
 		if t.B != ir.Alone {
 			term.B = r.values[t.B]
 		}
 		terms = append(terms, term)
 	}
-	return ckks.Op{Level: in.WorkLevel(), Terms: terms, Constant: in.Constant, Relinearize: in.Op == ir.Rescale, Rescale: in.Op == ir.Rescale}
+	return ckks.Op{
+		Level: in.WorkLevel(), Terms: terms, Constant: in.Constant, LaneConstants: scaled(in.LaneConstant, in.Constant),
+		Relinearize: in.Op == ir.Rescale, Rescale: in.Op == ir.Rescale, Rotate: in.Step,
+	}
+}
+
+// scaled returns each lane's number times a factor, or nil if there are no lanes.
+func scaled(lanes ir.Lanes, factor float64) []float64 {
+	if lanes == nil {
+		return nil
+	}
+	values := make([]float64, lanes.Count())
+	for lane := range values {
+		values[lane] = factor * lanes.At(lane)
+	}
+	return values
 }

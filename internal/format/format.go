@@ -45,6 +45,7 @@ var (
 	// These are a first line and then ciphertexts, whose tags hold the kind's version.
 	Column      = Kind{"column", 1}
 	Ciphertexts = Kind{"ciphertexts", 1}
+	Rotations   = Kind{"rotations", 1}
 )
 
 // An Envelope opens a file with its kind and version: as the first two fields of JSON, or as a first line.

@@ -8,11 +8,14 @@ import (
 	"hedgerow/internal/layout"
 )
 
-// An Builder appends values to a program, each right after the operands that it
-// is the first to need. So the order of emit calls decides how long values live.
-type Builder struct{ Program }
+// A Builder appends values to a program, each right after the operands that it
+// is the first to need. So the order of Emit calls decides how long values live.
+type Builder struct {
+	Program
+	matrices int
+}
 
-func NewBuilder(layout *layout.Layout) *Builder { return &Builder{Program{Layout: layout}} }
+func NewBuilder(layout *layout.Layout) *Builder { return &Builder{Program: Program{Layout: layout}} }
 
 // Emit returns the index of the value's instruction.
 func (e *Builder) Emit(v *Value) int {
@@ -20,7 +23,7 @@ func (e *Builder) Emit(v *Value) int {
 	if v.Emitted > 0 {
 		return v.Emitted - 1
 	}
-	in := Instruction{Op: v.Op, Level: v.Level, Scale: v.Scale, Column: v.Column, Plane: v.Plane}
+	in := Instruction{Op: v.Op, Level: v.Level, Scale: v.Scale, Column: v.Column, Plane: v.Plane, Step: v.Step, LaneConstant: v.LaneConstant}
 	if in.isInput() {
 		in.Level = 0
 	}
@@ -31,7 +34,9 @@ func (e *Builder) Emit(v *Value) int {
 	// Coefficients become integers, which is where scales that differ are made equal.
 	scale := e.termScale(&in)
 	for i, t := range in.Terms {
-		in.Terms[i].Weight = math.Round(t.Weight * scale / e.factorScale(t))
+		if in.Terms[i].Weight *= scale / e.factorScale(t); t.Lanes == nil { // lanes are rounded as they are encoded
+			in.Terms[i].Weight = math.Round(in.Terms[i].Weight)
+		}
 	}
 	in.Constant = math.Round(v.Constant * scale)
 	for operand := range in.Operands() {
@@ -42,6 +47,20 @@ func (e *Builder) Emit(v *Value) int {
 	e.Instructions = append(e.Instructions, in)
 	v.Emitted, v.polynomial = len(e.Instructions), polynomial{}
 	return v.Emitted - 1
+}
+
+// EmitMatrix emits linear values of one level that read the same few others, to run as one matrix product.
+func (e *Builder) EmitMatrix(rows []*Value) {
+	for _, row := range rows {
+		for _, t := range row.Terms {
+			e.Emit(t.A)
+		}
+	}
+	e.matrices++
+	for _, row := range rows {
+		index := e.Emit(row)
+		e.Instructions[index].Matrix = e.matrices
+	}
 }
 
 // ScaleOf emits the value, since that settles its scale.
@@ -62,7 +81,7 @@ func (e *Builder) gather(terms []term) []Operands {
 		at, seen := place[factors]
 		if !seen {
 			at, place[factors] = len(products), len(products)
-			products = append(products, Operands{A: factors[0], B: factors[1]})
+			products = append(products, Operands{A: factors[0], B: factors[1], Lanes: t.lanes})
 		}
 		products[at].Weight += t.Coefficient
 	}
@@ -74,7 +93,7 @@ func (e *Builder) naturalScale(in *Instruction) float64 {
 	switch {
 	case in.Op == Rescale && first >= 0:
 		return e.factorScale(in.Terms[first]) / float64(e.Layout.Params.Prime(in.Level+1))
-	case in.Op == Sum && len(in.Terms) > 0:
+	case (in.Op == Sum || in.Op == Rotate) && len(in.Terms) > 0:
 		return e.factorScale(in.Terms[max(first, 0)])
 	}
 	return e.Layout.Scale
@@ -134,6 +153,9 @@ func (p *Program) reorder(order []int) {
 func (p *Program) fault(in *Instruction) string {
 	if in.Op == Load && in.Level > p.Layout.Columns[in.Column].Planes[in.Plane].Level {
 		return "needs more levels than were uploaded"
+	}
+	if in.Op == Rotate && (in.Level > p.Layout.RotationLevel() || !slices.Contains(p.Layout.Rotations, in.Step)) {
+		return "has no key to rotate with"
 	}
 	for operand := range in.Operands() {
 		if p.Instructions[operand].Level < in.WorkLevel() {

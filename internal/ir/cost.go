@@ -11,6 +11,7 @@ import (
 type CostModel struct {
 	// multiplications holds, by the level of the result, the price of one multiplication.
 	multiplications []float64
+	params          *ckks.Params
 }
 
 // The prices of one limb of a ciphertext, fitted to the kernel.
@@ -24,7 +25,7 @@ const (
 )
 
 func NewCostModel(params *ckks.Params) CostModel {
-	var c CostModel
+	c := CostModel{params: params}
 	for level := range params.MaxLevel() {
 		c.multiplications = append(c.multiplications, params.MultiplicationCost(level+1))
 	}
@@ -56,7 +57,10 @@ func (c CostModel) instruction(in *Instruction, degrees []int, degree int) float
 	if in.isInput() {
 		return LoadPrice * limbs
 	}
-	if in.Matrix != 0 {
+	if in.Op == Rotate {
+		return c.params.RotationCost(in.Level) + ReadPrice*limbs
+	}
+	if in.Matrix != 0 && in.Op == Sum {
 		return (MatrixPrice*float64(len(in.Terms)) + ReadPrice) * limbs
 	}
 	perLimb := ReadPrice * float64(len(slices.Compact(slices.Sorted(in.Operands()))))
@@ -99,7 +103,7 @@ func (p *Program) Estimate() Estimate {
 			estimate.Fetched += int64(p.Layout.Params.FreshSize(in.Level))
 		case Rescale:
 			estimate.Multiplications += in.termDegree(degrees) - 1
-		case Encode, Sum:
+		case Encode, Sum, Rotate:
 		}
 	}
 	return estimate

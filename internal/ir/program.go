@@ -22,6 +22,7 @@ type Program struct {
 	Spare int
 }
 
+// An Opcode says what an instruction does.
 type Opcode int
 
 const (
@@ -35,12 +36,14 @@ const (
 	Sum
 	// Rescale adds up terms, relinearises, and divides by the top prime, losing a level.
 	Rescale
+	// Rotate moves its one term's slots Step places towards the first, cyclically.
+	Rotate
 )
 
 // An Instruction's value stands for the integers in its slots divided by its scale.
 type Instruction struct {
 	Op Opcode
-	// Level and scale are the result's.
+	// Level and Scale are the result's.
 	Level int
 	Scale float64
 
@@ -49,16 +52,28 @@ type Instruction struct {
 	Terms []Operands
 	// Constant is an integer, at the scale that the terms have before any division.
 	Constant float64
+	// LaneConstant, if set, multiplies Constant.
+	LaneConstant Lanes
+	// Step is a rotation's.
+	Step int
 	// Matrix, unless it is zero, is shared by neighbouring linear sums that run as one matrix product.
 	Matrix int
 	// Onto says that the first term is a running total, which nothing else reads.
 	Onto bool
 }
 
-// A Operands is an integer weight times one or two earlier values.
+// Operands are a term of an instruction: an integer weight times one or two earlier values.
 type Operands struct {
 	Weight float64
 	A, B   int
+	// Lanes, if set on a linear term, multiplies Weight.
+	Lanes Lanes
+}
+
+// Lanes give a real number for each lane of a short block. Slot i is in lane i modulo their count.
+type Lanes interface {
+	Count() int
+	At(lane int) float64
 }
 
 // Alone is the second factor of a linear term.
@@ -119,18 +134,27 @@ func (p *Program) coefficient(in *Instruction, t Operands) float64 {
 func (p *Program) Describe(index int) string {
 	in := &p.Instructions[index]
 	var text strings.Builder
-	fmt.Fprintf(&text, "v%d@%d = %s", index, in.Level, [...]string{"load", "encode", "sum", "rescale"}[in.Op])
+	fmt.Fprintf(&text, "v%d@%d = %s", index, in.Level, [...]string{"load", "encode", "sum", "rescale", "rotate"}[in.Op])
 	if in.isInput() {
 		column := &p.Layout.Columns[in.Column]
 		fmt.Fprintf(&text, " %q %s", column.Name, column.Encoding.Describe(in.Plane))
 	}
+	if in.Op == Rotate {
+		fmt.Fprintf(&text, " by %d", in.Step)
+	}
 	for _, t := range in.Terms {
+		if t.Lanes != nil {
+			fmt.Fprintf(&text, " +lanes*v%d", t.A)
+			continue
+		}
 		fmt.Fprintf(&text, " %+.4g*v%d", p.coefficient(in, t), t.A)
 		if t.B != Alone {
 			fmt.Fprintf(&text, "*v%d", t.B)
 		}
 	}
-	if in.Constant != 0 {
+	if in.LaneConstant != nil {
+		text.WriteString(" +lanes")
+	} else if in.Constant != 0 {
 		fmt.Fprintf(&text, " %+.4g", in.Constant/p.termScale(in))
 	}
 	return text.String()

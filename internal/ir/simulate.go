@@ -45,10 +45,16 @@ func (p *Program) simulateSum(in *Instruction, values [][]float64, slots int) []
 	result := make([]float64, slots)
 	constant := in.Constant / p.termScale(in)
 	for slot := range result {
-		result[slot] = constant
+		result[slot] = constant * laneAt(in.LaneConstant, slot)
 	}
 	for _, t := range in.Terms {
 		coefficient := p.coefficient(in, t)
+		if t.Lanes != nil {
+			for slot, x := range values[t.A] {
+				result[slot] += coefficient * laneAt(t.Lanes, slot) * x
+			}
+			continue
+		}
 		if t.B == Alone {
 			floats.AddScaled(result, coefficient, values[t.A])
 			continue
@@ -57,7 +63,17 @@ func (p *Program) simulateSum(in *Instruction, values [][]float64, slots int) []
 			result[slot] += coefficient * x * values[t.B][slot]
 		}
 	}
+	if in.Op == Rotate {
+		return append(result[in.Step:], result[:in.Step]...)
+	}
 	return result
+}
+
+func laneAt(lanes Lanes, slot int) float64 {
+	if lanes == nil {
+		return 1
+	}
+	return lanes.At(slot % lanes.Count())
 }
 
 // Readers counts the reads of each value. An output counts as one, and so is never freed.

@@ -11,6 +11,8 @@ type Value struct {
 	Scale float64
 
 	Column, Plane int
+	// Step is a rotation's.
+	Step int
 	polynomial
 
 	// Alias is set when the value has turned out to be another.
@@ -19,19 +21,22 @@ type Value struct {
 	Emitted int
 }
 
-// Zero and one stand for constants. They fold away as terms are added.
+// Zero and One stand for constants. They fold away as terms are added.
 var Zero, One = new(Value), new(Value)
 
 // A polynomial is a sum of terms of degree at most two.
 type polynomial struct {
 	Terms    []term
 	Constant float64
+	// LaneConstant, if set, multiplies Constant.
+	LaneConstant Lanes
 }
 
 // A term is coefficient·a·b, with b nil if it is linear.
 type term struct {
 	Coefficient float64
 	A, B        *Value
+	lanes       Lanes
 }
 
 // Add adds coefficient·a·b.
@@ -44,10 +49,19 @@ func (p *polynomial) Add(coefficient float64, a, b *Value) {
 	case a == One:
 		p.Constant += coefficient
 	case b == One:
-		p.Terms = append(p.Terms, term{coefficient, a, nil})
+		p.Terms = append(p.Terms, term{Coefficient: coefficient, A: a})
 	default:
-		p.Terms = append(p.Terms, term{coefficient, a, b})
+		p.Terms = append(p.Terms, term{Coefficient: coefficient, A: a, B: b})
 	}
+}
+
+// AddLanes adds a value, which must have no other linear term, times a weight for each lane.
+func (p *polynomial) AddLanes(weights Lanes, a *Value) {
+	if a == One {
+		p.Constant, p.LaneConstant = 1, weights
+		return
+	}
+	p.Terms = append(p.Terms, term{Coefficient: 1, A: a, lanes: weights})
 }
 
 // A Form is a linear combination of values, among which may be the constant one.

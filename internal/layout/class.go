@@ -26,7 +26,7 @@ const (
 // maxPlaces keeps a decimal's power of ten, and so its grid's values, exact in a float64.
 const maxPlaces = 15
 
-var classSyntax = regexp.MustCompile(`^(?:(u?)(?:int(8|16|24|32|40|48)|dec(8|16|24|32|40|48)\.(1[0-5]|[1-9]))|float(32|64)|schema)$`)
+var classSyntax = regexp.MustCompile(`^(?:(u?)(?:int(4|8|12|16|20|24|28|32|36|40|44|48)|dec(4|8|12|16|20|24|28|32|36|40|44|48)\.(1[0-5]|[1-9]))|float(32|64)|schema)$`)
 
 // String spells the class as uint8, int24, udec16.2, dec32.4, float32, float64 or schema.
 func (c Class) String() string {

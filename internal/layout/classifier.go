@@ -6,6 +6,10 @@ import "math"
 // Classes are public, and those of a single MNIST row would draw its digit.
 const SmallTable = 10_000
 
+// TinyTable is the number of rows below which a compact upload derives no class from the
+// values at all. Packed side by side, even the widest columns of so few rows are small.
+const TinyTable = 1000
+
 // A Classifier watches a table go by, and picks for each column the smallest class
 // that loses nothing that the model could see.
 type Classifier struct {
@@ -40,23 +44,48 @@ func (s *Classifier) Observe(row []float64) {
 }
 
 // Layout returns the layout for the rows seen so far.
-func (s *Classifier) Layout() (*Layout, error) {
+func (s *Classifier) Layout(u Upload) (*Layout, error) {
+	switch {
+	case s.rows < uploads[u].underivedRows:
+		return s.UnderivedLayout(u)
+	case s.rows >= SmallTable:
+		return s.TightLayout(u)
+	}
 	var shared extent
 	for _, e := range s.open {
 		shared.merge(e)
+	}
+	return s.layout(u, func(*extent) Class { return shared.class(uploads[u].classBits) })
+}
+
+// TightLayout gives each column the class of its own values, however few the rows.
+func (s *Classifier) TightLayout(u Upload) (*Layout, error) {
+	return s.layout(u, func(e *extent) Class { return e.class(uploads[u].classBits) })
+}
+
+// UnderivedLayout owes nothing to the rows: each column gets the widest class that the model can tell from a narrower one.
+func (s *Classifier) UnderivedLayout(u Upload) (*Layout, error) {
+	return s.layout(u, func(e *extent) Class {
+		if e.narrow {
+			return Class{floating, 32, 0}
+		}
+		return Class{floating, 64, 0}
+	})
+}
+
+// layout asks classOf about each column that is not pinned.
+func (s *Classifier) layout(u Upload, classOf func(*extent) Class) (*Layout, error) {
+	if err := s.schema.CheckUpload(u); err != nil {
+		return nil, err
 	}
 	classes := make([]Class, len(s.schema.Features))
 	for i := range classes {
 		classes[i], _ = s.pinned.classOf(s.schema, i)
 	}
 	for _, e := range s.open {
-		if s.rows < SmallTable {
-			classes[e.feature] = shared.class()
-		} else {
-			classes[e.feature] = e.class()
-		}
+		classes[e.feature] = classOf(e)
 	}
-	return newLayout(s.schema, classes, s.rounded)
+	return newLayout(s.schema, u, classes, s.rounded)
 }
 
 // An extent sums up the values of a column.
@@ -86,8 +115,9 @@ func (e *extent) merge(other *extent) {
 	e.narrow = other.narrow
 }
 
-func (e *extent) class() Class {
-	for bits := 8; bits <= 48; bits += 8 {
+// class returns the narrowest that holds the values, among widths that are multiples of step.
+func (e *extent) class(step int) Class {
+	for bits := step; bits <= 48; bits += step {
 		decimal := Class{unsigned, bits, e.places}
 		if e.least < 0 {
 			decimal.kind = signed

@@ -15,6 +15,8 @@ type Column struct {
 type Plane struct {
 	Level int
 	Scale float64
+	// gain is by how many bits Scale passes the layout's.
+	gain float64
 }
 
 // An Encoding is the data owner's half of a way to upload a column: it turns cells into the slots of planes.

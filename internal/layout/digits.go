@@ -8,15 +8,17 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// Digits is the exact encoding: a cell's index on a public grid, cut into digits.
+// Digits is the wide encoding: a cell's index on a public grid, cut into digits.
 // The planes are the flag for a missing cell, and then [digit < bound] for each digit and bound.
 type Digits struct {
 	Grid Grid
 	// MissingIndex is the index that a missing cell takes.
 	MissingIndex uint64
 	// List runs from the most significant digit. Like columns share it.
-	List  []Digit
-	class Class
+	List []Digit
+	// PlaneLevel is the highest at which a comparison can have the planes [digit < bound].
+	PlaneLevel int
+	class      Class
 }
 
 // MissingPlane holds 1 for a missing cell and 0 for any other.
@@ -34,6 +36,7 @@ func (d Digit) Below(bound uint64) int { return d.firstPlane + int(bound) - 1 }
 // A digitCutter lays out digits and their planes, once for each list of
 // radices, so that a column costs a few words however many planes it has.
 type digitCutter struct {
+	rules          uploadRules
 	conditionLevel int
 	known          map[[MaxDigits]uint64]cutDigits
 }
@@ -43,8 +46,8 @@ type cutDigits struct {
 	planes []Plane
 }
 
-func newDigitCutter(p Profile) digitCutter {
-	return digitCutter{p.ConditionLevel(), map[[MaxDigits]uint64]cutDigits{}}
+func newDigitCutter(l *Layout) digitCutter {
+	return digitCutter{uploads[l.Upload], l.Profile.ConditionLevel(), map[[MaxDigits]uint64]cutDigits{}}
 }
 
 // cut puts the planes high enough for a balanced comparison to end at the conditions' level.
@@ -52,19 +55,31 @@ func (c digitCutter) cut(grid Grid, class Class, radices []uint64) (*Digits, []P
 	var key [MaxDigits]uint64
 	copy(key[:], radices)
 	like, found := c.known[key]
+	planeLevel := c.conditionLevel + Halvings(len(radices))
 	if !found && len(radices) > 0 {
-		depth := Halvings(len(radices))
-		// The flag joins in a comparison's last step.
-		like.planes = []Plane{{Level: c.conditionLevel + min(depth, 1)}}
+		plane := MissingPlane + 1
 		for i, radix := range radices {
-			like.list = append(like.list, Digit{product(radices[i+1:]), radix, len(like.planes)})
-			for range radix - 1 {
-				like.planes = append(like.planes, Plane{Level: c.conditionLevel + depth})
-			}
+			like.list, plane = append(like.list, Digit{product(radices[i+1:]), radix, plane}), plane+int(radix)-1
 		}
+		like.planes = c.rules.planes(like.list, planeLevel, c.conditionLevel)
 		c.known[key] = like
 	}
-	return &Digits{Grid: grid, MissingIndex: grid.Last(), List: like.list, class: class}, like.planes
+	return &Digits{Grid: grid, MissingIndex: grid.Last(), List: like.list, PlaneLevel: planeLevel, class: class}, like.planes
+}
+
+// list lays out a column whose grid the schema lists.
+func (c digitCutter) list(grid Grid, class Class) (Encoding, []Plane) {
+	digits, planes := c.cut(grid, class, c.rules.listRadices(grid.Last()+1))
+	return c.rules.encode(digits), planes
+}
+
+func widePlanes(list []Digit, planeLevel, conditionLevel int) []Plane {
+	// The flag joins in a comparison's last step.
+	planes := []Plane{{Level: min(planeLevel, conditionLevel+1)}}
+	for _, d := range list {
+		planes = append(planes, slices.Repeat([]Plane{{Level: planeLevel}}, int(d.Radix)-1)...)
+	}
+	return planes
 }
 
 // Check implements [Encoding].
@@ -83,32 +98,41 @@ func (d *Digits) index(x float64) (uint64, bool) {
 	return d.Grid.Index(x)
 }
 
-// Encode implements [Encoding].
-func (d *Digits) Encode(cells []float64) Encoded {
-	// Each digit has a value for each row, and then one for the padding. No radix passes 32.
-	digits, rows := make([][]uint8, len(d.List)), len(cells)
+// cut returns each digit's value for each row, and then for the padding. No radix passes 32.
+func (d *Digits) cut(cells []float64) [][]uint8 {
+	digits := make([][]uint8, len(d.List))
 	for i := range digits {
-		digits[i] = make([]uint8, rows+1)
+		digits[i] = make([]uint8, len(cells)+1)
 	}
-	for row := range rows + 1 {
+	for row := range len(cells) + 1 {
 		index := d.MissingIndex
-		if row < rows {
+		if row < len(cells) {
 			index, _ = d.index(cells[row])
 		}
 		for i := len(digits) - 1; i >= 0; i-- {
 			index, digits[i][row] = index/d.List[i].Radix, uint8(index%d.List[i].Radix)
 		}
 	}
+	return digits
+}
+
+func flagMissing(cells, into []float64) {
+	for slot := range into {
+		into[slot] = indicator(slot >= len(cells) || math.IsNaN(cells[slot]))
+	}
+}
+
+// Encode implements [Encoding].
+func (d *Digits) Encode(cells []float64) Encoded {
+	digits := d.cut(cells)
 	return func(plane int, into []float64) {
 		if plane == MissingPlane {
-			for slot := range into {
-				into[slot] = indicator(slot >= rows || math.IsNaN(cells[slot]))
-			}
+			flagMissing(cells, into)
 			return
 		}
 		i, bound := d.locate(plane)
 		for slot := range into {
-			into[slot] = indicator(digits[i][min(slot, rows)] < uint8(bound))
+			into[slot] = indicator(digits[i][min(slot, len(cells))] < uint8(bound))
 		}
 	}
 }

@@ -144,6 +144,11 @@ func listRadices(count uint64) []uint64 {
 	for math.Pow(mostShared, float64(digits)) < float64(count) {
 		digits++
 	}
+	return evenRadices(count, digits)
+}
+
+// evenRadices returns so many digits, as small and as like as can hold count values.
+func evenRadices(count uint64, digits int) []uint64 {
 	radices := slices.Repeat([]uint64{1}, digits)
 	for i := 0; product(radices) < count; i++ {
 		radices[digits-1-i%digits]++

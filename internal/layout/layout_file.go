@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
@@ -9,19 +10,13 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// wideEncoding uploads each of a column's planes as a ciphertext of its own.
-const wideEncoding = "wide"
-
-// wideKeys are the public keys in the header of a wide dataset, in their stored order.
-var wideKeys = []string{"relinearisation", "zero"}
-
 // MaxOffsets is the most offset columns in a layout, which is the most outputs of a model.
 const MaxOffsets = 10_000
 
 type layoutFile struct {
 	format.Envelope
 	// Version 1 has no Encoding, Keys or Offsets, and is always wide.
-	Encoding string   `json:"encoding"`
+	Encoding Upload   `json:"encoding"`
 	Keys     []string `json:"keys"`
 	Offsets  int      `json:"offsets,omitempty"`
 	Schema   *Schema  `json:"schema"`
@@ -44,7 +39,7 @@ func (l *Layout) Digest() []byte {
 }
 
 func (l *Layout) encode() []byte {
-	file := layoutFile{Envelope: format.Layout.Envelope(), Encoding: wideEncoding, Keys: wideKeys, Offsets: l.Offsets, Schema: l.Schema, Rounded: l.rounded}
+	file := layoutFile{Envelope: format.Layout.Envelope(), Encoding: l.Upload, Keys: uploads[l.Upload].keys, Offsets: l.Offsets, Schema: l.Schema, Rounded: l.rounded}
 	for _, c := range l.Columns {
 		file.Classes = append(file.Classes, c.Class)
 	}
@@ -70,7 +65,11 @@ func ParseLayout(data []byte) (*Layout, error) {
 	if err := file.Schema.Validate(); err != nil {
 		return nil, err
 	}
-	l, err := newLayout(file.Schema, file.Classes, file.Rounded)
+	upload := cmp.Or(file.Encoding, Wide)
+	if file.Schema.CheckUpload(upload) != nil {
+		return nil, invalid("its encoding does not suit its mode")
+	}
+	l, err := newLayout(file.Schema, upload, file.Classes, file.Rounded)
 	if err != nil {
 		return nil, err
 	}
@@ -87,15 +86,16 @@ func (f *layoutFile) checkNames() error {
 		return problem.New(problem.Unsupported, "the layout names the %s %.80q, which this Hedgerow does not know", what, name).
 			Hint("use the latest Hedgerow on both sides")
 	}
-	if f.Encoding != wideEncoding {
-		return unknown("encoding", f.Encoding)
+	rules, known := uploads[f.Encoding]
+	if !known {
+		return unknown("encoding", string(f.Encoding))
 	}
 	for _, key := range f.Keys {
-		if !slices.Contains(wideKeys, key) {
+		if !slices.Contains(rules.keys, key) {
 			return unknown("key", key)
 		}
 	}
-	if !slices.Equal(f.Keys, wideKeys) {
+	if !slices.Equal(f.Keys, rules.keys) {
 		return invalid("its keys are not those of its encoding")
 	}
 	return nil

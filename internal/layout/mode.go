@@ -25,9 +25,10 @@ type modeRules struct {
 	suits      func(*Schema) bool
 	// suitsFeature checks what a feature lists besides its name.
 	suitsFeature func(*Schema, Feature) bool
+	uploads      []Upload
 	// surveyed is true if a numeric column's grid comes from the table, and not from the schema.
 	surveyed bool
-	// baseBits are as in [Schema.BaseBits], and leastLevel is the lowest that the top prime may have.
+	// baseBits are as in [Layout.BaseBits], and leastLevel is the lowest that the top prime may have.
 	baseBits   func(Profile) []int
 	leastLevel func(Profile) int
 	// scale is the uploads', where it is not simply the top prime.
@@ -41,25 +42,27 @@ type columnMaker func(Feature, Class) (Encoding, []Plane)
 // Starting higher than the smallest models need lets most exact models share a class.
 var exactPrecisions = []int{36, 38, 42, 45, 48}
 
+var everyUpload, onlyWide = []Upload{Wide, Compact}, []Upload{Wide}
+
 var modes = map[Mode]modeRules{
 	Exact: {
-		precisions: exactPrecisions, suits: suitsExact, suitsFeature: listsOnlyLabels, surveyed: true,
+		uploads: everyUpload, precisions: exactPrecisions, suits: suitsExact, suitsFeature: listsOnlyLabels, surveyed: true,
 		baseBits: treeBaseBits, leastLevel: Profile.ConditionLevel, columns: exactColumns,
 	},
 	Disclosed: {
-		precisions: exactPrecisions, suits: suitsExact, baseBits: treeBaseBits, leastLevel: Profile.ConditionLevel, columns: disclosedColumns,
+		uploads: everyUpload, precisions: exactPrecisions, suits: suitsExact, baseBits: treeBaseBits, leastLevel: Profile.ConditionLevel, columns: disclosedColumns,
 		suitsFeature: func(_ *Schema, f Feature) bool { return len(f.Ranges) == 0 && min(len(f.Cuts), len(f.Labels)) == 0 },
 	},
 	Approximate: {
-		precisions: append([]int{33}, exactPrecisions...), suitsFeature: suitsPolynomial, baseBits: treeBaseBits, leastLevel: Profile.ConditionLevel,
+		uploads: onlyWide, precisions: append([]int{33}, exactPrecisions...), suitsFeature: suitsPolynomial, baseBits: treeBaseBits, leastLevel: Profile.ConditionLevel,
 		suits: func(s *Schema) bool { return s.Polynomial.valid() && s.Profile.suitsTrees() }, columns: approximateColumns,
 	},
 	Network: {
-		precisions: []int{36, 40, 44, 48}, suits: suitsNetwork, suitsFeature: listsOneRange,
+		uploads: onlyWide, precisions: []int{36, 40, 44, 48}, suits: suitsNetwork, suitsFeature: listsOneRange,
 		baseBits: resultBits, leastLevel: Profile.inputLevel, scale: Profile.ValueScale, columns: networkColumns,
 	},
 	Sealed: {
-		precisions: exactPrecisions, suits: suitsExact, suitsFeature: listsOnlyLabels,
+		uploads: onlyWide, precisions: exactPrecisions, suits: suitsExact, suitsFeature: listsOnlyLabels,
 		baseBits: sealedBaseBits, leastLevel: Profile.AnswerLevel, columns: sealedColumns,
 	},
 }
@@ -69,29 +72,29 @@ func suitsExact(s *Schema) bool { return s.Polynomial == Polynomial{} && s.Profi
 func listsOnlyLabels(_ *Schema, f Feature) bool { return len(f.Cuts)+len(f.Ranges) == 0 }
 
 func exactColumns(l *Layout) columnMaker {
-	cutter := newDigitCutter(l.Schema.Profile)
+	cutter := newDigitCutter(l)
 	return func(f Feature, class Class) (Encoding, []Plane) {
 		if len(f.Labels) > 0 {
-			return cutter.cut(positions(len(f.Labels)), class, listRadices(uint64(len(f.Labels))))
+			return cutter.list(positions(len(f.Labels)), class)
 		}
-		digits, planes := cutter.cut(class.grid(l.Schema.Float32 || l.rounded), class, class.radices())
+		digits, planes := cutter.cut(class.grid(l.Schema.Float32 || l.rounded), class, cutter.rules.classRadices(class))
 		if !l.Schema.Float32 {
 			// LightGBM mostly sends a missing cell where zero goes, and such splits then need no flag.
 			digits.MissingIndex, _ = digits.Grid.Index(0)
 		}
-		return digits, planes
+		return cutter.rules.encode(digits), planes
 	}
 }
 
 func disclosedColumns(l *Layout) columnMaker {
-	cutter, labelled := newDigitCutter(l.Schema.Profile), exactColumns(l)
+	cutter := newDigitCutter(l)
 	return func(f Feature, class Class) (Encoding, []Plane) {
 		switch {
 		case len(f.Labels) > 0:
-			return labelled(f, class)
+			return cutter.list(positions(len(f.Labels)), class)
 		case len(f.Cuts) == 0: // the model does not read it
 			return cutter.cut(intervals(nil), class, nil)
 		}
-		return cutter.cut(intervals(f.Cuts), class, listRadices(uint64(len(f.Cuts)+1)))
+		return cutter.list(intervals(f.Cuts), class)
 	}
 }

@@ -44,9 +44,7 @@ func (r Range) Slot(x float64) float64 {
 func (s Polynomial) Snaps() bool { return s.Steepness == 0 }
 
 // Node returns the Chebyshev node of an index from 0 to Degree.
-func (s Polynomial) Node(index int) float64 {
-	return math.Cos(math.Pi * (float64(index) + 0.5) / float64(s.Degree+1))
-}
+func (s Polynomial) Node(index int) float64 { return Node(index, s.Degree+1) }
 
 // Depth is the number of levels that evaluating the step may use.
 func (s Polynomial) Depth() int {

@@ -38,9 +38,6 @@ func (p Profile) suitsTrees() bool {
 // Such a product then takes a level more, or a rescale between its factors.
 func (p Profile) Nests() bool { return p.Precision > 36 }
 
-// BaseBits returns the sizes of the lowest primes, which differ from the precision. The first hold the result.
-func (s *Schema) BaseBits() []int { return modes[s.Mode].baseBits(s.Profile) }
-
 func resultBits(p Profile) []int { return slices.Repeat([]int{ResultBits}, p.ResultLevel()+1) }
 
 // treeBaseBits sizes the lowest classes to keep the usual depths on the ring of 2¹⁴.

@@ -30,7 +30,7 @@ func survey(t *testing.T, s *Schema, pinned Types, rounded bool, rows ...[]float
 	for _, row := range rows {
 		survey.Observe(row)
 	}
-	layout, err := survey.Layout()
+	layout, err := survey.Layout(Wide)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -157,6 +157,18 @@ func TestEveryProfileHasSecureParameters(t *testing.T) {
 	}
 }
 
+type storedPlane struct {
+	level int
+	scale float64
+}
+
+func storedPlanes(planes ...Plane) (stored []storedPlane) {
+	for _, p := range planes {
+		stored = append(stored, storedPlane{p.Level, p.Scale})
+	}
+	return stored
+}
+
 // Stored datasets hold these planes, at these levels, under these primes.
 func TestLayoutsOfFormatOne(t *testing.T) {
 	digest := sha256.New()
@@ -172,7 +184,7 @@ func TestLayoutsOfFormatOne(t *testing.T) {
 			column, slots := layout.Columns[0], make([]float64, 5)
 			for i, plane := range column.Planes {
 				column.Encoding.Encode([]float64{0, 37, 201, math.NaN()})(i, slots)
-				fmt.Fprintln(digest, plane, layout.Params.Prime(plane.Level), slots)
+				fmt.Fprintln(digest, storedPlanes(plane)[0], layout.Params.Prime(plane.Level), slots)
 			}
 		}
 	}
@@ -198,7 +210,7 @@ func TestProfilesOfFormatOne(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				fmt.Fprintln(digest, layout.Params.Slots(), layout.Params.KeysSize(), layout.Columns[0].Planes)
+				fmt.Fprintln(digest, layout.Params.Slots(), layout.Params.KeysSize(), storedPlanes(layout.Columns[0].Planes...))
 				for level := range layout.Params.MaxLevel() + 1 {
 					fmt.Fprintln(digest, layout.Params.Prime(level))
 				}

@@ -27,7 +27,7 @@ func ParseTypes(data []byte, s *Schema) (Types, error) {
 		var class Class
 		if err := class.UnmarshalText([]byte(strings.ToLower(strings.TrimSpace(spelled[name])))); err != nil || class.kind == fromSchema {
 			return nil, problem.New(problem.BadInput, "the types file gives %q the class %q, which does not exist", name, spelled[name]).
-				Hint("use uintB, intB, udecB.P or decB.P, with B one of 8, 16, 24, 32, 40 or 48 bits and P decimal places; or float32 or float64")
+				Hint("use uintB, intB, udecB.P or decB.P, with B a multiple of 4 up to 48 bits and P decimal places; or float32 or float64")
 		}
 		feature, at := name, find(name)
 		if at >= 0 {

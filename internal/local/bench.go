@@ -127,7 +127,7 @@ func (b *bench) encrypt(ctx context.Context, in *owner.Input, folder string) err
 		} else if err == nil && len(b.rows) == 0 {
 			err = problem.New(problem.BadInput, "the table has no rows").Hint("give a table with rows to time")
 		}
-		return 1, dataset.BlockSize(in.Layout), err
+		return 1, dataset.BlockSize(in.Layout.ForBlock(len(b.rows))), err
 	})
 }
 
@@ -167,14 +167,14 @@ func (b *bench) score(ctx context.Context, backend string) error {
 		return err
 	}
 	memory, threads := b.circuitMemory(), b.Threads
-	program, err := e.Compile(e.Plan.Whole(), memory)
+	program, err := e.Compile(e.Plan.Whole(), len(b.rows), memory)
 	if err != nil {
 		return err
 	}
 	whole, enough := program.Estimate(), 1.0
 	if backend == ckks.LattigoBackend {
 		parts := e.Plan.Split(int(whole.Work / lattigoWork / float64(threads)))
-		if program, err = e.Compile(parts[len(parts)/2], memory); err != nil {
+		if program, err = e.Compile(parts[len(parts)/2], len(b.rows), memory); err != nil {
 			return err
 		}
 		// A network may have no small part, and is then stopped early.

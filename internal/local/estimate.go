@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"hedgerow/internal/compile/circuit"
@@ -15,15 +16,19 @@ import (
 
 // A Forecast is what scoring a table would take on this machine.
 type Forecast struct {
-	Model          describe.Model `json:"model"`
-	Rows           int            `json:"rows"`
-	Blocks         int            `json:"blocks"`
-	BlockRows      int            `json:"block_rows"`
-	UploadBytes    int64          `json:"upload_bytes"`
-	Threads        int            `json:"threads"`
-	EncryptSeconds float64        `json:"encrypt_seconds"`
-	ScoreSeconds   float64        `json:"score_seconds"`
-	MemoryBytes    int64          `json:"memory_bytes"`
+	Model       describe.Model `json:"model"`
+	Rows        int            `json:"rows"`
+	Blocks      int            `json:"blocks"`
+	BlockRows   int            `json:"block_rows"`
+	UploadBytes int64          `json:"upload_bytes"`
+	// Upload is the one that the other figures are for. Uploads compares it with the rest.
+	Upload         string       `json:"upload"`
+	Uploads        []UploadCost `json:"uploads"`
+	Savings        Savings      `json:"savings"`
+	Threads        int          `json:"threads"`
+	EncryptSeconds float64      `json:"encrypt_seconds"`
+	ScoreSeconds   float64      `json:"score_seconds"`
+	MemoryBytes    int64        `json:"memory_bytes"`
 	// Instructions and Multiplications are the circuit's, which runs once for each block.
 	Instructions    int `json:"instructions"`
 	Multiplications int `json:"refreshes"` // the name that programs already read
@@ -43,12 +48,12 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		return nil, err
 	}
 	layout, start := in.Layout, time.Now()
-	plan, program, err := j.compile(layout)
+	plan, program, err := j.compile(layout, min(in.Rows, layout.BlockRows()))
 	if err != nil {
 		return nil, err
 	}
 	compiling := time.Since(start).Seconds()
-	h, err := newHarness(layout.Params, j.Backend)
+	h, err := newHarness(program.Layout, j.Backend)
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +78,16 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
 		Instructions: cost.Instructions, Multiplications: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
 	}
-	f.UploadBytes = int64(f.Blocks)*dataset.BlockSize(layout) + int64(layout.Params.KeysSize())
+	f.Upload, f.UploadBytes = string(layout.Upload), dataset.Size(layout, in.Rows)
+	secondsPerWork := block / (cost.Work * float64(layout.Params.Slots()))
+	f.Uploads, f.Savings = j.compareUploads(in, secondsPerWork*float64(j.Threads)), j.savings(in)
+	scoring := float64(f.Blocks) * block
+	if at := slices.IndexFunc(f.Uploads, func(u UploadCost) bool { return u.Upload == f.Upload }); at >= 0 {
+		scoring = f.Uploads[at].ScoreCPUSeconds / float64(j.Threads) // a short last block costs less
+	}
 	uploading := float64(f.UploadBytes)*(encrypting+touching+storingPerByte) + float64(f.Blocks*len(layout.Columns))*storingPerObject
 	f.EncryptSeconds = keying + float64(f.Rows*len(layout.Columns))*readingPerCell + uploading/float64(f.Threads)
-	f.ScoreSeconds = compiling + keying + float64(f.Blocks)*block + float64(f.MemoryBytes)*touching/float64(f.Threads)
+	f.ScoreSeconds = compiling + keying + scoring + float64(f.MemoryBytes)*touching/float64(f.Threads)
 	for _, output := range plan.Outputs {
 		f.ErrorBound = max(f.ErrorBound, output.Bound)
 	}
@@ -94,11 +105,12 @@ const (
 // processMemory is what scoring takes besides its ciphertexts and keys.
 const processMemory = 60 << 20
 
-func (j Job) compile(layout *layout.Layout) (*circuit.Plan, *ir.Program, error) {
+// compile returns the whole program for a block of so many rows.
+func (j Job) compile(layout *layout.Layout, rows int) (*circuit.Plan, *ir.Program, error) {
 	plan, err := j.Model.Bind(layout)
 	if err != nil {
 		return nil, nil, err
 	}
-	program, err := plan.Compile(plan.Whole(), j.circuitMemory())
+	program, err := plan.ForBlock(rows).Compile(plan.Whole(), j.circuitMemory())
 	return plan, program, err
 }

@@ -19,9 +19,13 @@ type harness struct {
 	backend ckks.Backend
 }
 
-func newHarness(p *ckks.Params, backend string) (h harness, err error) {
+func newHarness(l *layout.Layout, backend string) (h harness, err error) {
+	p := l.Params
 	h.secret = ckks.NewSecret(p)
 	keys, err := ckks.ParseKeys(p, h.secret.PublicKeys())
+	if err == nil && l.Rotations != nil {
+		keys, err = keys.WithRotations(h.secret.RotationKeys(l.Rotations, l.RotationLevel(), nil), l.Rotations, l.RotationLevel(), nil)
+	}
 	if err != nil {
 		return h, err
 	}

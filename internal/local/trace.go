@@ -29,7 +29,7 @@ const strayDrift = 0.01
 
 // Follow traces some rows, whose categories are numbered as in the layout's schema.
 func Follow(ctx context.Context, j Job, layout *layout.Layout, rows [][]float64) (Trace, error) {
-	plan, program, err := j.compile(layout)
+	plan, program, err := j.compile(layout, layout.BlockRows())
 	if err != nil {
 		return Trace{}, err
 	}
@@ -83,7 +83,7 @@ func (t *tracer) simulate() [][]float64 {
 // run encrypts each plane when it is asked for, and compares each value as it is made.
 func (t *tracer) run(ctx context.Context, j Job) error {
 	params := t.layout.Params
-	h, err := newHarness(params, j.Backend)
+	h, err := newHarness(t.layout, j.Backend)
 	if err != nil {
 		return err
 	}

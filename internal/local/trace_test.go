@@ -19,7 +19,7 @@ func TestATraceNamesTheFirstInstructionThatStrays(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l, err := layout.NewClassifier(s, nil, false).Layout()
+	l, err := layout.NewClassifier(s, nil, false).Layout(layout.Wide)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func TestATraceNamesTheFirstInstructionThatStrays(t *testing.T) {
 	if sound, err := Follow(t.Context(), job, l, rows); err != nil || sound.Stray != "" || sound.CircuitError > 1e-6 {
 		t.Fatalf("a sound circuit gives %+v, %v", sound, err)
 	}
-	_, program, _ := job.compile(l)
+	_, program, _ := job.compile(l, l.BlockRows())
 	tracer := newTracer(l, program, rows)
 	tracer.simulate()
 	// From the fourth value on, the two runs disagree, as they would after a faulty product.

@@ -16,6 +16,7 @@ type columnChecker struct {
 	threads int
 	// backend is made for the first block, since a new dataset has none to check.
 	backend    ckks.Backend
+	keys       *ckks.Keys
 	evaluators chan ckks.Evaluator
 }
 
@@ -24,6 +25,7 @@ func (c *columnChecker) start() error {
 	if err != nil {
 		return dataset.Occupied(c.dataset.Store, "a dataset whose keys are damaged")
 	}
+	c.keys = keys
 	if c.backend, err = keys.NewBackend(""); err != nil {
 		return err
 	}
@@ -44,7 +46,7 @@ func (c *columnChecker) close() {
 const parallelChecks = 4
 
 func (c *columnChecker) check(ctx context.Context, commit *dataset.Commit) error {
-	if err := c.dataset.CheckColumns(ctx, commit.Block); err != nil {
+	if err := c.dataset.CheckColumns(ctx, commit); err != nil {
 		return err
 	}
 	if _, err := c.dataset.IDs(ctx, commit); err != nil {
@@ -55,20 +57,23 @@ func (c *columnChecker) check(ctx context.Context, commit *dataset.Commit) error
 			return err
 		}
 	}
+	if _, err := c.dataset.BlockKeys(ctx, commit, c.keys); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelChecks * c.threads)
-	for column := range c.dataset.Layout.Columns {
+	for column := range c.dataset.Layout.ForBlock(commit.Rows).Columns {
 		group.Go(func() error { return c.checkColumn(ctx, commit, column) })
 	}
 	return group.Wait()
 }
 
 func (c *columnChecker) checkColumn(ctx context.Context, commit *dataset.Commit, column int) error {
-	layout := c.dataset.Layout
+	layout := c.dataset.Layout.ForBlock(commit.Rows)
 	var data []byte
 	for i, plane := range layout.Columns[column].Planes {
 		data = append(data[:0], make([]byte, layout.Params.FreshSize(plane.Level))...)
-		if err := c.dataset.ReadPlane(ctx, commit.Block, column, i, data); err != nil {
+		if err := c.dataset.ReadPlane(ctx, commit, column, i, data); err != nil {
 			return err
 		}
 		evaluator := <-c.evaluators

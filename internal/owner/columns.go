@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/layout"
 
 	"hedgerow/internal/ckks"
 )
@@ -17,8 +18,9 @@ type columnWriter struct {
 	dataset *dataset.Dataset
 	threads chan *thread
 	objects chan []byte
-	// largest is the size of the largest object, and planes the number in a block.
-	largest, planes int
+	secret  *ckks.Secret
+	// largest is the size of the largest object.
+	largest int
 }
 
 type thread struct {
@@ -30,7 +32,7 @@ type thread struct {
 const objectBudget = 512 << 20
 
 func newColumnWriter(d *dataset.Dataset, secret *ckks.Secret, threads int) (*columnWriter, error) {
-	w := &columnWriter{dataset: d, threads: make(chan *thread, threads), largest: 1}
+	w := &columnWriter{dataset: d, secret: secret, threads: make(chan *thread, threads), largest: 1}
 	for range threads {
 		encryptor, err := secret.NewEncryptor("")
 		if err != nil {
@@ -38,8 +40,10 @@ func newColumnWriter(d *dataset.Dataset, secret *ckks.Secret, threads int) (*col
 		}
 		w.threads <- &thread{encryptor, make([]float64, d.Layout.Params.Slots())}
 	}
-	for i, column := range d.Layout.Columns {
-		w.largest, w.planes = max(w.largest, dataset.ColumnSize(d.Layout, i)), w.planes+len(column.Planes)
+	for _, l := range []*layout.Layout{d.Layout, d.Layout.ForBlock(1)} {
+		for i := range l.Columns {
+			w.largest = max(w.largest, dataset.ColumnSize(l, i))
+		}
 	}
 	// Two more than the threads keep them busy while objects are stored.
 	w.objects = make(chan []byte, max(2, min(threads+2, objectBudget/w.largest)))
@@ -53,20 +57,28 @@ func (w *columnWriter) write(ctx context.Context, commit *dataset.Commit, column
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cap(w.objects))
 	var mu sync.Mutex
-	stored := 0
-	for i, values := range columns {
-		planes := len(w.dataset.Layout.Columns[i].Planes)
+	l, stored, all := w.dataset.Layout.ForBlock(commit.Rows), 0, 0
+	for _, column := range l.Columns {
+		all += len(column.Planes)
+	}
+	if l.Rotations != nil {
+		group.Go(func() error {
+			return w.dataset.PutRotations(ctx, commit, w.secret.RotationKeys(l.Rotations, l.RotationLevel(), commit.RotationsTag()))
+		})
+	}
+	for i, column := range l.Columns {
+		planes := len(column.Planes)
 		if planes == 0 {
 			continue
 		}
 		group.Go(func() error {
-			if err := w.writeColumn(ctx, commit, i, values); err != nil {
+			if err := w.writeColumn(ctx, commit, i, l.Cells(i, columns)); err != nil {
 				return err
 			}
 			mu.Lock()
 			defer mu.Unlock()
 			stored += planes
-			progress(float64(stored) / float64(w.planes))
+			progress(float64(stored) / float64(all))
 			return nil
 		})
 	}
@@ -83,7 +95,7 @@ func (w *columnWriter) writeColumn(ctx context.Context, commit *dataset.Commit, 
 		object = make([]byte, w.largest)
 		copy(object, dataset.ColumnPrefix)
 	}
-	layout := w.dataset.Layout
+	layout := w.dataset.Layout.ForBlock(commit.Rows)
 	encoded, end := layout.Columns[index].Encoding.Encode(values), len(dataset.ColumnPrefix)
 	var busy sync.WaitGroup
 	for i, plane := range layout.Columns[index].Planes {

@@ -2,6 +2,7 @@ package owner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -23,6 +24,8 @@ type Source struct {
 	// If it is nil, such a row is an error.
 	Reject func(*table.CellError) error
 
+	// Upload is chosen by the time to send and score it, if it is empty.
+	Upload  layout.Upload
 	Types   layout.Types
 	Float32 bool
 	// FlushAfter, if set, is the longest that a row waits for its block to fill.
@@ -37,10 +40,11 @@ type Input struct {
 	Digest []byte
 
 	// seal is set for a sealed model. Layout then only reads and checks the table.
-	seal    *seal
-	source  Source
-	reader  *table.Reader
-	release func()
+	seal       *seal
+	source     Source
+	classifier *layout.Classifier
+	reader     *table.Reader
+	release    func()
 }
 
 // Prepare reads a table through once to find its layout, unless it is a stream whose types are all pinned.
@@ -55,7 +59,11 @@ func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, er
 	if len(source.Options.Offsets) > layout.MaxOffsets {
 		return nil, problem.New(problem.TooLarge, "there are more than %d offset columns", layout.MaxOffsets).Hint("give one for each of the model's outputs")
 	}
+	if err := s.CheckUpload(cmp.Or(source.Upload, layout.Wide)); err != nil {
+		return nil, err
+	}
 	classifier, pinned := layout.NewClassifier(s, source.Types, source.Float32), source.Types.Complete(s)
+	in.classifier = classifier
 	if source.FlushAfter > 0 && !pinned {
 		return nil, problem.New(problem.Usage, "--flush-after needs every column's class before the first row comes").
 			Hint(`pin them with --types, in a file such as {"age": "uint8", "*": "float32"}`)
@@ -72,7 +80,7 @@ func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, er
 	}
 	if seekable && pinned && len(source.Types) == 0 {
 		// The schema alone says what a cell may hold, so the first pass can refuse one before anything is written.
-		if in.Layout, err = classifier.Layout(); err != nil {
+		if in.Layout, err = classifier.Layout(layout.Wide); err != nil {
 			return nil, err
 		}
 	}
@@ -84,10 +92,13 @@ func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, er
 			return nil, err
 		}
 	}
-	if in.Layout, err = classifier.Layout(); err != nil {
+	upload := source.Upload
+	if upload == "" {
+		upload = in.cheapest(s)
+	}
+	if err := in.SetUpload(upload); err != nil {
 		return nil, err
 	}
-	in.Layout = in.Layout.WithOffsets(len(source.Options.Offsets))
 	if in.reader, err = table.NewReader(in.source.Data, in.source.Options); err != nil {
 		return nil, err
 	}

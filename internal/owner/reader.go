@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"hedgerow/internal/ckks"
 	"hedgerow/internal/dataset"
 	"hedgerow/storage"
 )
@@ -68,7 +67,7 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 	outputs := r.Result.Outputs
 	scores := &Scores{entries, make([]float64, stored.Rows*len(outputs)), len(outputs)}
 	for i, output := range outputs {
-		slots, err := r.secret.lattice.Decrypt(stored.Ciphertexts[i], ckks.Rows{Count: stored.Rows}, output.Scale, output.Step)
+		slots, err := r.secret.lattice.Decrypt(stored.Ciphertexts[i], r.Result.Origin.Layout.Rows(stored.Rows), output.Scale, output.Step)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.Result.ScoresPath(block), err)
 		}

@@ -2,6 +2,7 @@ package owner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/hex"
 	"encoding/json"
@@ -152,7 +153,10 @@ func PrepareSealed(ctx context.Context, public *sealed.Schema, key *Key, source 
 			return nil, err
 		}
 	}
-	source.Types = s.Types
+	if err := public.Public.CheckUpload(cmp.Or(source.Upload, layout.Wide)); err != nil {
+		return nil, err
+	}
+	source.Types, source.Upload = s.Types, layout.Wide
 	in, err := Prepare(ctx, s.table(), source)
 	if err == nil {
 		in.seal = s

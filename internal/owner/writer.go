@@ -20,6 +20,8 @@ type Writer struct {
 	Dataset *dataset.Dataset
 	// These count what Write has finished. Resumed blocks are those that it found done.
 	Rows, Rejected, Blocks, Resumed int
+	// Bytes is the size of those blocks' columns and keys.
+	Bytes int64
 
 	in      *Input
 	secret  *secret
@@ -79,6 +81,9 @@ func (w *Writer) resume(ctx context.Context, key *Key, fingerprints []string) (e
 	}
 	if !hmac.Equal(w.secret.DigestKey, w.secret.digestKey(key)) {
 		return dataset.Occupied(d.Store, "a dataset that this key did not begin")
+	}
+	if w.in.source.Upload == "" && d.Layout.Upload != w.in.stored().Upload {
+		_ = w.in.SetUpload(d.Layout.Upload) // a dataset goes on as it began; if it cannot, the layouts differ below
 	}
 	if !d.Layout.Equal(w.in.stored()) || w.secret.IDName != w.in.IDName() {
 		return dataset.Occupied(d.Store, "a dataset of another table or schema, or with other options")
@@ -144,7 +149,7 @@ func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) (err error
 				return err
 			}
 		}
-		w.Dataset.Chain = commit.Chain
+		w.Dataset.Chain, w.Bytes = commit.Chain, w.Bytes+dataset.BlockSize(w.Dataset.Layout.ForBlock(rows))
 		w.Blocks, w.Rows, w.Rejected = w.Blocks+1, w.Rows+rows, w.Rejected+Rejected(batches.Entries)
 		if hooks.After != nil {
 			hooks.After()

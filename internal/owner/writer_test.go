@@ -58,7 +58,7 @@ func (r randomness) collect(t *testing.T, w *Writer) {
 		for c, column := range d.Layout.Columns {
 			for p, plane := range column.Planes {
 				data, tag := make([]byte, params.FreshSize(0)), commit.Tag(c, p)
-				check(d.ReadPlane(t.Context(), block, c, p, data))
+				check(d.ReadPlane(t.Context(), commit, c, p, data))
 				noise := w.secret.lattice.Peek(must(evaluator.Load(data, 0, tag)), plane.Scale)
 				for i, x := range noise {
 					noise[i] = x - math.Round(x)

@@ -153,7 +153,7 @@ func (r *round) loadColumn(ctx context.Context, evaluator ckks.Evaluator, kept *
 	data, ok := kept.Get(column)
 	if !ok {
 		data = make([]byte, r.Dataset.Layout.Params.FreshSize(0))
-		if err := r.Dataset.ReadPlane(ctx, r.Commit.Block, column, 0, data); err != nil {
+		if err := r.Dataset.ReadPlane(ctx, r.Commit, column, 0, data); err != nil {
 			return nil, err
 		}
 		kept.Add(column, data)

@@ -90,3 +90,17 @@ func (p *Plan) Compile(part Part, memory int64) (*ir.Program, error) {
 	}
 	return p.Source.Compile(part, memory)
 }
+
+// A Packer is a source that can also be compiled for short blocks. Only its modes have an upload that makes them.
+type Packer interface {
+	ForBlock(short *layout.Layout) Source
+}
+
+// ForBlock returns the plan for a block of so many rows. Its outputs and its parts are the same.
+func (p *Plan) ForBlock(rows int) *Plan {
+	block := *p
+	if block.Layout = p.Layout.ForBlock(rows); block.Layout != p.Layout {
+		block.Source = p.Source.(Packer).ForBlock(block.Layout)
+	}
+	return &block
+}

@@ -67,7 +67,8 @@ func Spread(scores []float64) float64 {
 		tightest = min(tightest, sorted[i]-sorted[i-third])
 	}
 	// Scores that fall into distant groups can have their quartiles in two of them. The tightest third is within one.
-	if quartiles > 100*tightest {
+	// Among a few scores, a third can be close by chance.
+	if quartiles > 100*tightest && n >= 30 || quartiles > 1e4*tightest {
 		return 4 * tightest
 	}
 	return quartiles

@@ -29,36 +29,55 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
-// Planes gives a table's planes as encrypt would, for a layout with the model's own columns.
-func Planes(m *model.Model, layout *layout.Layout, rows [][]float64) func(column, plane int) []float64 {
-	return func(column, plane int) []float64 {
-		values, slots := make([]float64, len(rows)), make([]float64, len(rows))
-		for i, row := range rows {
-			if values[i] = row[column]; len(m.Features[column].Labels) > 0 && !math.IsNaN(row[column]) {
-				values[i] = float64(slices.Index(layout.Schema.Features[column].Labels, m.Features[column].Labels[int(row[column])]))
-			}
+// Planes gives a full block's planes as encrypt would, for a layout with the model's own columns.
+func Planes(m *model.Model, l *layout.Layout, rows [][]float64) func(column, plane int) []float64 {
+	return blockPlanes(m, l, rows, l.BlockRows(), len(rows))
+}
+
+// blockPlanes lays the rows out as a block of blockRows would be, and gives so many slots for each lane.
+func blockPlanes(m *model.Model, l *layout.Layout, rows [][]float64, blockRows, laneSlots int) func(column, plane int) []float64 {
+	cells, block := make([][]float64, len(l.Columns)), l.ForBlock(blockRows)
+	for column, f := range m.Features {
+		recoding := layout.NewRecoding(f.Labels, l.Schema.Features[column].Labels)
+		for _, row := range rows {
+			cells[column] = append(cells[column], recoding.Apply(row[column]))
 		}
-		layout.Columns[column].Encoding.Encode(values)(plane, slots)
+	}
+	return func(column, plane int) []float64 {
+		slots := make([]float64, laneSlots*l.Lanes(blockRows))
+		block.Columns[column].Encoding.Encode(block.Cells(column, cells))(plane, slots)
 		return slots
 	}
 }
 
-// Simulate adds up the parts' outputs.
+// Simulate adds up the parts' outputs for a full block.
 func Simulate(m *model.Model, plan *circuit.Plan, parts []circuit.Part, memory int64, rows [][]float64) [][]float64 {
-	scores := make([][]float64, m.Outputs())
-	for o := range scores {
-		scores[o] = slices.Repeat([]float64{plan.Outputs[o].Centre}, len(rows))
-	}
-	for _, part := range parts {
-		for j, sum := range Must(plan.Compile(part, memory)).Simulate(Planes(m, plan.Layout, rows), nil) {
-			for i := range rows {
-				scores[part.Outputs.From+j][i] += sum[i]
-			}
-		}
-	}
+	scores, _ := SimulateBlock(m, plan, parts, memory, rows, plan.Layout.BlockRows())
 	return scores
 }
 
+// SimulateBlock is Simulate in the layout of a block of blockRows. It also returns the size of the largest slot, be it a row's or not.
+func SimulateBlock(m *model.Model, plan *circuit.Plan, parts []circuit.Part, memory int64, rows [][]float64, blockRows int) (scores [][]float64, largest float64) {
+	lanes, planes := plan.Layout.Lanes(blockRows), blockPlanes(m, plan.Layout, rows, blockRows, len(rows))
+	slots := make([][]float64, m.Outputs())
+	for o := range slots {
+		slots[o] = slices.Repeat([]float64{plan.Outputs[o].Centre}, lanes*len(rows))
+	}
+	for _, part := range parts {
+		for j, sum := range Must(plan.ForBlock(blockRows).Compile(part, memory)).Simulate(planes, nil) {
+			floats.Add(slots[part.Outputs.From+j], sum[:lanes*len(rows)])
+		}
+	}
+	for _, output := range slots {
+		scores, largest = append(scores, make([]float64, len(rows))), max(largest, floats.Norm(output, math.Inf(1)))
+		for i := range rows {
+			scores[len(scores)-1][i] = output[i*lanes]
+		}
+	}
+	return scores, largest
+}
+
+// CheckScores compares scores, by output, with the model's own.
 func CheckScores(t *testing.T, m *model.Model, rows, scores [][]float64, tolerance func(output int) float64) {
 	t.Helper()
 	want := make([]float64, m.Outputs())
@@ -72,16 +91,19 @@ func CheckScores(t *testing.T, m *model.Model, rows, scores [][]float64, toleran
 	}
 }
 
+// Within is one tolerance for every output.
 func Within(tolerance float64) func(int) float64 { return func(int) float64 { return tolerance } }
 
 // Block holds one block under a fresh secret.
 type Block struct {
 	Plan   *circuit.Plan
 	secret *ckks.Secret
+	rows   ckks.Rows
 	Keys   *ckks.Keys
 	input  func(column, plane int) []float64
 }
 
+// Fetch encrypts a plane when it is asked for.
 func (e *Block) Fetch(_ context.Context, column, plane int, into []byte) ([]byte, error) {
 	layout := e.Plan.Layout
 	at := layout.Columns[column].Planes[plane]
@@ -91,6 +113,7 @@ func (e *Block) Fetch(_ context.Context, column, plane int, into []byte) ([]byte
 	return nil, nil
 }
 
+// Score runs the plan in about so many parts, and returns each output's decrypted scores.
 func (e *Block) Score(ctx context.Context, backendName string, parts int) [][]float64 {
 	backend := Must(e.Keys.NewBackend(backendName))
 	defer backend.Close()
@@ -100,18 +123,23 @@ func (e *Block) Score(ctx context.Context, backendName string, parts int) [][]fl
 			sums[part.Outputs.From+j] = append(sums[part.Outputs.From+j], sum)
 		}
 	}
-	scores, slots := make([][]float64, len(sums)), e.Plan.Layout.Params.Slots()
+	scores := make([][]float64, len(sums))
 	for o, output := range e.Plan.Outputs {
-		scores[o] = Must(e.secret.Decrypt(Must(e.Keys.Finish(sums[o], output.Noise*output.Scale, ckks.Rows{Count: slots})), ckks.Rows{Count: slots}, output.Scale, output.Step))
+		scores[o] = Must(e.secret.Decrypt(Must(e.Keys.Finish(sums[o], output.Noise*output.Scale, e.rows)), e.rows, output.Scale, output.Step))
 		floats.AddConst(output.Centre, scores[o])
 	}
 	return scores
 }
 
-// Encrypt lays rows out for a plan, under a fresh secret.
+// Encrypt lays rows out for a plan, under a fresh secret. Few rows make a short block, if the upload has those.
 func Encrypt(m *model.Model, plan *circuit.Plan, rows [][]float64) *Block {
-	secret := ckks.NewSecret(plan.Layout.Params)
-	return &Block{plan, secret, Must(ckks.ParseKeys(plan.Layout.Params, secret.PublicKeys())), Planes(m, plan.Layout, rows)}
+	l, block := plan.Layout, plan.ForBlock(len(rows))
+	secret := ckks.NewSecret(l.Params)
+	keys := Must(ckks.ParseKeys(l.Params, secret.PublicKeys()))
+	if steps := block.Layout.Rotations; steps != nil {
+		keys = Must(keys.WithRotations(secret.RotationKeys(steps, l.RotationLevel(), nil), steps, l.RotationLevel(), nil))
+	}
+	return &Block{block, secret, l.Rows(len(rows)), keys, blockPlanes(m, l, rows, len(rows), l.Params.Slots()/l.Lanes(len(rows)))}
 }
 
 // EvenStump returns a model of one split, and rows spread evenly around its threshold.

@@ -20,8 +20,9 @@ type comparer struct {
 	layout *layout.Layout
 	costs  ir.CostModel
 	index  int
-	column *layout.Column
 	list   []layout.Digit
+	// planeLevel is the highest at which it can have a plane.
+	planeLevel int
 
 	planes      map[int]*ir.Value
 	made        map[comparison]*ir.Value
@@ -50,7 +51,7 @@ type scaleGroup struct {
 
 func newComparer(l *layout.Layout, costs ir.CostModel, column int) *comparer {
 	return &comparer{
-		layout: l, costs: costs, index: column, column: &l.Columns[column], list: l.Columns[column].Encoding.(*layout.Digits).List,
+		layout: l, costs: costs, index: column, list: digitsOf(l, column).List, planeLevel: digitsOf(l, column).PlaneLevel,
 		planes: map[int]*ir.Value{}, made: map[comparison]*ir.Value{}, scaleGroups: map[digits][]*scaleGroup{},
 	}
 }
@@ -173,6 +174,7 @@ func (c *comparer) member(f *scaleGroup, bound uint64) *ir.Value {
 	return v
 }
 
+// plane returns a load, as a wide upload needs. A compact one turns it into an expansion once its level is known.
 func (c *comparer) plane(plane, level int) *ir.Value {
 	if c.planes[plane] == nil {
 		c.planes[plane] = &ir.Value{Op: ir.Load, Column: c.index, Plane: plane, Scale: c.layout.Scale}

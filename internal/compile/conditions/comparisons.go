@@ -10,14 +10,19 @@ import (
 	"hedgerow/internal/layout"
 )
 
-// comparisons is the exact encoding: a split is a comparison of the digits of a cell's index on its column's grid.
+// comparisons is the wide encoding: a split is a comparison of the digits of a cell's index on its column's grid.
 type comparisons struct {
 	layout *layout.Layout
 	costs  ir.CostModel
 }
 
-func (e comparisons) digits(column int) *layout.Digits {
-	return e.layout.Columns[column].Encoding.(*layout.Digits)
+func (e comparisons) digits(column int) *layout.Digits { return digitsOf(e.layout, column) }
+
+func digitsOf(l *layout.Layout, column int) *layout.Digits {
+	if nodes, compact := l.Columns[column].Encoding.(layout.Nodes); compact {
+		return nodes.Digits
+	}
+	return l.Columns[column].Encoding.(*layout.Digits)
 }
 
 // condition asks the split's own rule about the grid's values on each side of every cut, and does no arithmetic on cuts.
@@ -41,7 +46,7 @@ func (e comparisons) condition(split *model.Split, b binding) (*Condition, bool)
 	return c, !lastLeft
 }
 
-func (e comparisons) build(column int, demands []Demand) {
+func (e comparisons) build(_ *ir.Builder, column int, demands []Demand) {
 	newComparer(e.layout, e.costs, column).build(demands)
 }
 

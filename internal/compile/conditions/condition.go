@@ -17,6 +17,8 @@ import (
 // A Condition is a split as its column's encoding sees it. Splits that agree on every value of the column are one condition.
 type Condition struct {
 	Column int
+	// Source is the block's column that it is made from: Column itself or, in a short block, its pack.
+	Source int
 	// bounds are on the column's grid. The condition holds for an index below an odd number of them.
 	bounds []uint64
 	// missing is the multiple of the column's flag that sends a missing cell the right way.
@@ -43,8 +45,8 @@ type encoding interface {
 	// condition returns what decides a split, and whether rows go left where it holds or where it does not.
 	// For a split that sends every row one way it returns nil, and whether that is left.
 	condition(split *model.Split, b binding) (c *Condition, left bool)
-	// build fills the placeholders of one column's demands.
-	build(column int, demands []Demand)
+	// build fills the placeholders of one source's demands. It may emit some of their parts.
+	build(out *ir.Builder, source int, demands []Demand)
 	// cost is about how many multiplications a condition has to itself.
 	cost(c Condition) float64
 	// deviation is that of a condition's noise, in rescales.
@@ -53,11 +55,15 @@ type encoding interface {
 	overshoot(c Condition) float64
 }
 
-func encodingOf(layout *layout.Layout) encoding {
-	if layout.Schema.Approximate() {
-		return polynomials{layout, ir.NewCostModel(layout.Params)}
+func encodingOf(l *layout.Layout) encoding {
+	switch costs := ir.NewCostModel(l.Params); {
+	case l.Schema.Approximate():
+		return polynomials{l, costs}
+	case l.Upload == layout.Wide:
+		return comparisons{l, costs}
+	default:
+		return expansions{comparisons{l, costs}}
 	}
-	return comparisons{layout, ir.NewCostModel(layout.Params)}
 }
 
 // Set numbers the distinct conditions of a model on a layout.
@@ -80,6 +86,7 @@ func (s *Set) Left(split *model.Split) Literal {
 	c, left := s.encoding.condition(split, s.bindings[split.Feature])
 	l := Always
 	if c != nil {
+		c.Source = c.Column
 		key := fmt.Sprint(*c)
 		if _, seen := s.numbers[key]; !seen {
 			s.numbers[key], s.List = len(s.List), append(s.List, *c)
@@ -107,12 +114,15 @@ func (s *Set) Overshoot() float64 {
 	return most
 }
 
-// Emit fills one column's placeholders. If the conditions have few operands between
+// Emit fills one source's placeholders. If the conditions have few operands between
 // them, only those are emitted, and each condition waits for its first reader.
-func (s *Set) Emit(out *ir.Builder, column int, demands []Demand) {
+func (s *Set) Emit(out *ir.Builder, source int, demands []Demand) {
 	// Neighbours share their high digits, which can then be freed early.
 	slices.SortStableFunc(demands, func(a, b Demand) int { return slices.Compare(a.Condition.bounds, b.Condition.bounds) })
-	s.encoding.build(column, demands)
+	s.encoding.build(out, source, demands)
+	if _, packed := s.encoding.(lanes); packed { // each rotation waits for its first reader
+		return
+	}
 	var made, operands []*ir.Value
 	seen := map[*ir.Value]bool{nil: true}
 	for _, d := range demands {

@@ -76,7 +76,7 @@ func shareUpTo(r layout.Range, cut float64) float64 {
 }
 
 // build makes all of a column's polynomials from a single Chebyshev basis.
-func (e polynomials) build(column int, demands []Demand) {
+func (e polynomials) build(_ *ir.Builder, column int, demands []Demand) {
 	layout, costs := e.layout, e.costs
 	degree, top := layout.Schema.Polynomial.Degree, layout.Columns[column].Planes[0].Level
 	x := &ir.Value{Op: ir.Load, Column: column, Scale: layout.Scale}

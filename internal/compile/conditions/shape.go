@@ -53,7 +53,7 @@ func (s *shapes) choose(r request) *shape {
 	}
 	best := &shape{cost: math.Inf(1)}
 	s.chosen[r] = best
-	if r.level+layout.Halvings(r.to-r.from) > s.column.Planes[len(s.column.Planes)-1].Level {
+	if r.level+layout.Halvings(r.to-r.from) > s.planeLevel {
 		return best
 	}
 	if r.to-r.from == 1 {

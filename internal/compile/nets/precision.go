@@ -133,7 +133,7 @@ func (n *network) boundErrors(rows, scores [][]float64) (precise bool, err error
 		return slots
 	}, func(index int, slots []float64) {
 		in := &program.Instructions[index]
-		deviation := rescale / in.Scale * [...]float64{ir.Load: math.Sqrt(circuit.FreshVariance), ir.Encode: 0, ir.Sum: 0, ir.Rescale: 1}[in.Op]
+		deviation := rescale / in.Scale * [...]float64{ir.Load: math.Sqrt(circuit.FreshVariance), ir.Encode: 0, ir.Sum: 0, ir.Rescale: 1, ir.Rotate: 1}[in.Op]
 		for i := 0; i < len(slots) && deviation > 0; i++ {
 			slots[i] += deviation * random.NormFloat64()
 		}

@@ -57,14 +57,14 @@ func NewBasis(params *ckks.Params, x *ir.Value) *Basis {
 	return &Basis{params, map[int]*ir.Value{0: ir.One, 1: x}}
 }
 
-// power returns Tₖ, at ⌈log₂ k⌉ levels below the basis's value.
-func (b *Basis) power(k int) *ir.Value {
+// Power returns Tₖ, at ⌈log₂ k⌉ levels below the basis's value.
+func (b *Basis) Power(k int) *ir.Value {
 	if b.powers[k] == nil {
 		half := 1 << (bits.Len(uint(k-1)) - 1)
-		high, low := b.power(half), b.power(k-half)
+		high, low := b.Power(half), b.Power(k-half)
 		v := &ir.Value{Op: ir.Rescale, Level: high.Level - 1, Scale: high.Scale * low.Scale / float64(b.params.Prime(high.Level))}
 		v.Add(2, high, low)
-		v.Add(-1, b.power(2*half-k), ir.One)
+		v.Add(-1, b.Power(2*half-k), ir.One)
 		b.powers[k] = v
 	}
 	return b.powers[k]
@@ -86,9 +86,9 @@ func (b *Basis) Evaluate(series []float64, stride, level int, scale float64) *ir
 	v := &ir.Value{Op: ir.Rescale, Level: level, Scale: scale}
 	for giant := (len(series) - 2) / stride * stride; giant > 0; giant -= stride {
 		// The short series' scale is free, so it is what brings the product to the sum's.
-		short := &ir.Value{Op: ir.Rescale, Level: level + 1, Scale: scale * float64(b.params.Prime(level+1)) / b.power(giant).Scale}
+		short := &ir.Value{Op: ir.Rescale, Level: level + 1, Scale: scale * float64(b.params.Prime(level+1)) / b.Power(giant).Scale}
 		b.addSeries(short, quotient(series, giant))
-		v.Add(1, short, b.power(giant))
+		v.Add(1, short, b.Power(giant))
 		series = series[:giant]
 	}
 	b.addSeries(v, series)
@@ -98,7 +98,7 @@ func (b *Basis) Evaluate(series []float64, stride, level int, scale float64) *ir
 func (b *Basis) addSeries(v *ir.Value, series []float64) {
 	for k, c := range series {
 		if c != 0 {
-			v.Add(c, b.power(k), ir.One)
+			v.Add(c, b.Power(k), ir.One)
 		}
 	}
 }
@@ -127,8 +127,8 @@ func (b *Basis) halve(series []float64, short, level int, scale float64) *ir.Val
 	v := &ir.Value{Op: ir.Rescale, Level: level, Scale: scale}
 	for len(series) > 2 && (len(series) > short || b.powers[1].Level-layout.Halvings(len(series)-1) <= level) {
 		giant := len(series) / 2
-		inner := scale * float64(b.params.Prime(level+1)) / b.power(giant).Scale
-		v.Add(1, b.halve(quotient(series, giant), short, level+1, inner), b.power(giant))
+		inner := scale * float64(b.params.Prime(level+1)) / b.Power(giant).Scale
+		v.Add(1, b.halve(quotient(series, giant), short, level+1, inner), b.Power(giant))
 		series = series[:giant]
 	}
 	b.addSeries(v, series)

@@ -42,8 +42,8 @@ const (
 
 // newAccumulator takes the scale that the finished sum must have.
 func newAccumulator(out *ir.Builder, scale float64) *accumulator {
-	a := &accumulator{out: out, scale: scale, bottom: out.Layout.Schema.Profile.BottomLevel()}
-	for level := range out.Layout.Schema.Profile.FlatLevel(ckks.MaxDegree) + 1 {
+	a := &accumulator{out: out, scale: scale, bottom: out.Layout.Profile.BottomLevel()}
+	for level := range out.Layout.Profile.FlatLevel(ckks.MaxDegree) + 1 {
 		a.levels = append(a.levels, levelSum{open: a.at(ir.Sum, level)})
 	}
 	return a
@@ -83,7 +83,7 @@ func (a *accumulator) add(weight float64, forms ...ir.Form) {
 
 // place takes the degree of the product that the monomial comes from, so that all its monomials can share a level.
 func (a *accumulator) place(m monomial, degree int) {
-	level := a.out.Layout.Schema.Profile.FlatLevel(degree)
+	level := a.out.Layout.Profile.FlatLevel(degree)
 	if degree > ckks.MaxDegree || slices.ContainsFunc(m.factors, func(v *ir.Value) bool { return v.Level < level }) {
 		level = a.bottom
 	}
@@ -94,7 +94,7 @@ func (a *accumulator) place(m monomial, degree int) {
 // that are settled together can share a first factor, so callers add a whole tree and then settle.
 func (a *accumulator) settle() {
 	for level := range a.levels {
-		s, nested := &a.levels[level], level == a.bottom && a.out.Layout.Schema.Profile.Nests()
+		s, nested := &a.levels[level], level == a.bottom && a.out.Layout.Profile.Nests()
 		for _, group := range byFirstFactor(s.waiting) {
 			if a.hornerGroup(s.open, group, nested); len(s.open.Terms) >= termsPerSum {
 				a.close(s)

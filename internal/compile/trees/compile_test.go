@@ -48,7 +48,7 @@ func TestEachDepthClassHoldsItsLongestPath(t *testing.T) {
 				copy(row, slices.Repeat([]float64{math.NaN()}, i))
 			}
 			plan := must(Bind(w.Model, w.layout(circuit.Options{})))
-			if got := plan.Layout.Schema.Profile.Depth; got != depth {
+			if got := plan.Layout.Profile.Depth; got != depth {
 				t.Errorf("a path of %d conditions gets the depth class %d", depth-1, got)
 			}
 			circuittest.CheckScores(t, w.Model, rows, circuittest.Simulate(w.Model, plan, plan.Split(1), circuittest.Plenty, rows), circuittest.Within(1e-4))
@@ -165,7 +165,7 @@ func TestPrintedProgram(t *testing.T) {
 	m := &model.Model{Named: true, Features: []model.Feature{{Name: "age"}}, Base: []float64{1}, Trees: []model.Tree{{
 		Splits: []model.Split{{Cuts: []float64{79.5}, MissingLeft: true, Left: ^0, Right: ^1}}, Leaves: [][]float64{{0.5}, {2}},
 	}}}
-	plan := must(Bind(m, must(layout.NewClassifier(must(SchemaFor(m, circuit.Options{})), nil, false).Layout())))
+	plan := must(Bind(m, must(layout.NewClassifier(must(SchemaFor(m, circuit.Options{})), nil, false).Layout(layout.Wide))))
 	const want = `v0@2 = load "age" digit 0 < 2
 v1@2 = load "age" digit 1 < 1
 v2@2 = load "age" digit 0 < 1

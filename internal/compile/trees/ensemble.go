@@ -35,7 +35,7 @@ func newEnsemble(m *model.Model, sizes []magnitude, layout *layout.Layout) (*ens
 	e := &ensemble{forest: newForest(m, found.Left), layout: layout, costs: ir.NewCostModel(layout.Params), conditions: found, model: m, magnitudes: sizes}
 	overshoot := math.Pow(found.Overshoot(), float64(e.depth()))
 	for o, scores := range scoreRanges(m, overshoot) {
-		e.outputs = append(e.outputs, newOutput(sizes[o], scores, e.tolerance(), layout.Schema))
+		e.outputs = append(e.outputs, newOutput(sizes[o], scores, e.tolerance(), layout.BaseBits()[:layout.Profile.BottomLevel()]))
 	}
 	e.boundErrors()
 	return e, nil
@@ -43,6 +43,13 @@ func newEnsemble(m *model.Model, sizes []magnitude, layout *layout.Layout) (*ens
 
 // A model of no trees still has a part, which adds its base.
 func (e *ensemble) Terms() int { return max(len(e.trees), 1) }
+
+// ForBlock returns the ensemble as it is compiled for a short block.
+func (e *ensemble) ForBlock(short *layout.Layout) circuit.Source {
+	packed := *e
+	packed.layout, packed.conditions = short, e.conditions.ForBlock(short)
+	return &packed
+}
 
 // Compile passes over each column as seldom as memory allows.
 func (e *ensemble) Compile(part circuit.Part, memory int64) (*ir.Program, error) {
@@ -70,7 +77,7 @@ func (e *ensemble) treesOf(part circuit.Part) []*tree {
 // compileTrees orders all the paths' products first, since they decide how high each
 // condition must be. It then emits passes and paths as the schedule says.
 func (e *ensemble) compileTrees(part circuit.Part, trees []*tree, it *passPlanner) (*ir.Program, error) {
-	m := newMultiplier(e.costs, e.layout.Schema.Profile, func(number int) float64 { return e.conditions.Cost(it.copies[number].condition) })
+	m := newMultiplier(e.costs, e.layout.Profile, func(number int) float64 { return e.conditions.Cost(it.copies[number].condition) })
 	planned, position := make([]plannedTree, len(trees)), 0.0
 	for i, t := range trees {
 		planned[i], position = e.planTree(t, m, it, position), position+t.weight()

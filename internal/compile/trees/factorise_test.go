@@ -10,7 +10,7 @@ import (
 
 func TestTheLongestPathPassesOverASiblingThatCannotBeRaised(t *testing.T) {
 	layout := newWorld(1, 1, "uint8").atPrecision(38).layout(circuit.Options{})
-	m := newMultiplier(ir.NewCostModel(layout.Params), layout.Schema.Profile, func(int) float64 { return 2 })
+	m := newMultiplier(ir.NewCostModel(layout.Params), layout.Profile, func(int) float64 { return 2 })
 	long := path{weights: []float64{1}}
 	for condition := range 31 {
 		long.literals = append(long.literals, conditions.Holds(condition))

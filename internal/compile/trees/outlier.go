@@ -65,7 +65,7 @@ func (e *ensemble) isolateOutliers() (found bool) {
 
 // outlierDepth is the most factors that a path can count for, given that an outlier's product must stay high enough to be squared.
 func (e *ensemble) outlierDepth() (depth int) {
-	profile := e.layout.Schema.Profile
+	profile := e.layout.Profile
 	for _, t := range e.trees {
 		for _, o := range t.outliers {
 			depth = max(depth, len(o.literals)<<(profile.FlatLevel(2)-profile.ResultLevel())-1)

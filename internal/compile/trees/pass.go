@@ -52,7 +52,7 @@ func newPassPlanner(conditions []conditions.Condition, period float64) *passPlan
 
 // copyAt returns the number of the copy that a tree reads. Positions must not decrease.
 func (it *passPlanner) copyAt(condition int, position float64) int {
-	column := it.conditions[condition].Column
+	column := it.conditions[condition].Source
 	// Multiples of the golden ratio spread evenly, however few columns there are.
 	_, phase := math.Modf(float64(column) * math.Phi)
 	period := int(position/it.period + phase)

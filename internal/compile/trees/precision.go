@@ -3,6 +3,7 @@ package trees
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/model"
@@ -60,7 +61,35 @@ func tryProfile(m *model.Model, sizes []magnitude, s *layout.Schema, isolating b
 		s.Profile.Depth = 1 << layout.Halvings(depth+1)
 		return tryProfile(m, sizes, s, isolating)
 	}
-	return precise, nil
+	return precise && servesEveryUpload(m, sizes, s), nil
+}
+
+// servesEveryUpload reports whether a profile that carries the model on a wide upload does so on the others. Their
+// extra bits nearly always see to that. The highest class has none to spare, and is not held to it.
+func servesEveryUpload(m *model.Model, sizes []magnitude, s *layout.Schema) bool {
+	for _, upload := range s.Uploads() {
+		if upload == layout.Wide || s.Profile.Precision == slices.Max(s.Precisions()) {
+			continue
+		}
+		l, err := s.WidestLayoutAs(upload)
+		if err != nil {
+			continue // no ring holds it, so no table can take it
+		}
+		if e, err := newEnsemble(m, sizes, l); err != nil || !e.makePrecise(schemaMargin) {
+			return false
+		}
+	}
+	return true
+}
+
+// makePrecise trades speed for precision until the layout carries the model, and reports whether it then does.
+func (e *ensemble) makePrecise(margin float64) bool {
+	if !e.precise(margin) {
+		// A coarse grid merges conditions, so that more trees share products, and their noise.
+		e.quiet = true
+		e.boundErrors()
+	}
+	return e.precise(margin) || e.preciseWithoutOutliers(margin)
 }
 
 // preciseWithoutOutliers gives each outlier a term of its own, and reports whether the layout then carries the model.
@@ -70,7 +99,7 @@ func (e *ensemble) preciseWithoutOutliers(margin float64) bool {
 	}
 	e.quiet = true
 	e.boundErrors()
-	return e.outlierDepth() < e.layout.Schema.Profile.Depth && e.precise(margin)
+	return e.outlierDepth() < e.layout.Profile.Depth && e.precise(margin)
 }
 
 func (e *ensemble) tolerance() float64 {
@@ -89,9 +118,9 @@ func (e *ensemble) precise(margin float64) bool {
 	return true
 }
 
-// newOutput takes what is known of an output's scores, and bounds on any. It keeps
+// newOutput takes what is known of an output's scores, bounds on any, and the sizes of the result's primes. It keeps
 // only powers of two and a coarse centre, which the data owner learns.
-func newOutput(size magnitude, scores extremes, tolerance float64, s *layout.Schema) circuit.Output {
+func newOutput(size magnitude, scores extremes, tolerance float64, resultBits []int) circuit.Output {
 	o := circuit.Output{Middle: size.Middle}
 	if width := scores.most - scores.least; width > 0 {
 		// This is zero for the usual scores, whose range is wider than their offset.
@@ -103,7 +132,7 @@ func newOutput(size magnitude, scores extremes, tolerance float64, s *layout.Sch
 	o.Noise = o.Step / 8
 	// The result's primes are each just under a power of two, and hold both signs.
 	bits := 0
-	for _, prime := range s.BaseBits()[:s.Profile.BottomLevel()] {
+	for _, prime := range resultBits {
 		bits += prime
 	}
 	o.Scale = min(math.Ldexp(1, bits-2)/circuit.PowerOfTwoBelow(1.01*reach), circuit.LargestStep/o.Step)
@@ -132,7 +161,7 @@ func (e *ensemble) errorBudget(o int) errorBudget {
 	return errorBudget{
 		comparisons: rescale / layout.Scale * math.Sqrt(sensitivity.ofColumns()),
 		products:    rescale / layout.Scale * math.Sqrt(sensitivity.ofProducts()),
-		sums:        rescale / output.Scale * math.Sqrt(e.weightedRescales(o, layout.Schema.Profile)),
+		sums:        rescale / output.Scale * math.Sqrt(e.weightedRescales(o, layout.Profile)),
 		weights:     weightUnit(layout, output.Scale) * math.Sqrt(float64(sensitivity.weights)/12),
 		flood:       output.Noise,
 		step:        output.Step,
@@ -147,7 +176,7 @@ func (b errorBudget) bound() float64 {
 // weightUnit is what one step of a product's integer weight adds to a score.
 func weightUnit(layout *layout.Layout, outputScale float64) float64 {
 	unit := layout.Scale * layout.Scale / outputScale
-	for level := layout.Schema.Profile.BottomLevel(); level <= layout.Schema.Profile.FlatLevel(2); level++ {
+	for level := layout.Profile.BottomLevel(); level <= layout.Profile.FlatLevel(2); level++ {
 		unit /= float64(layout.Params.Prime(level))
 	}
 	return unit

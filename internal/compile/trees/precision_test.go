@@ -62,7 +62,7 @@ func TestOrdinaryScoresKeepTheirPrecision(t *testing.T) {
 			for i, got := range e.Score(t.Context(), "", 2)[0][:len(rows)] {
 				promise := 1e-3*(quantile(0.6)-quantile(0.4)) + 1e-4*math.Abs(want[i]-quantile(0.5))
 				if miss := math.Abs(got - want[i]); !(miss <= promise && miss <= e.Plan.Outputs[0].BoundAt(want[i])) {
-					t.Fatalf("with %+v, row %d = %v, want %v within %g", e.Plan.Layout.Schema.Profile, i, got, want[i], promise)
+					t.Fatalf("with %+v, row %d = %v, want %v within %g", e.Plan.Layout.Profile, i, got, want[i], promise)
 				}
 			}
 		})

@@ -36,7 +36,7 @@ func TestEncryptedScoresKeepTheirBound(t *testing.T) {
 			rows := tt.world.rows(block)
 			tt.options.Sample = rows
 			e := encrypt(tt.world, tt.options, rows)
-			if got := e.Plan.Layout.Schema.Profile.Precision; got != tt.precision {
+			if got := e.Plan.Layout.Profile.Precision; got != tt.precision {
 				t.Errorf("precision %d, want %d", got, tt.precision)
 			}
 			circuittest.CheckScores(t, tt.world.Model, rows, e.Score(t.Context(), tt.backend, 2), func(o int) float64 { return e.Plan.Outputs[o].Bound })

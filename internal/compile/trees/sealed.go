@@ -58,7 +58,7 @@ func (s *sealedForest) baseOf(output int) int { return s.firstLeaf[s.nodes()] + 
 
 // BindSealed plans a sealed model, of which it reads only the trees' shapes. The outputs are [Sealing].Public.
 func BindSealed(shape *model.Model, l *layout.Layout, outputs []circuit.Output) (*circuit.Plan, error) {
-	s, profile := newSealedForest(shape), l.Schema.Profile
+	s, profile := newSealedForest(shape), l.Profile
 	if s.depth() > profile.Depth/2 {
 		return nil, problem.New(problem.Damaged, "the sealed model's trees are deeper than its schema allows").Hint("seal the model again")
 	}
@@ -118,7 +118,7 @@ func (s *sealedForest) Compile(part circuit.Part, memory int64) (*ir.Program, er
 // compileTree multiplies out each whole path, and leaves the product with its leaf to the sums.
 func (s *sealedForest) compileTree(t *tree, costs ir.CostModel, sums []*accumulator) {
 	// A condition costs a multiplication, and about as much again to load its two factors.
-	m := newMultiplier(costs, s.layout.Schema.Profile, func(int) float64 { return 2 })
+	m := newMultiplier(costs, s.layout.Profile, func(int) float64 { return 2 })
 	paths := t.paths(true)
 	reaches := make([]ir.Form, len(paths))
 	for i, p := range paths {
@@ -147,5 +147,5 @@ func (s *sealedForest) loaded(column, plane int) ir.Form {
 
 // signs are the worker's own, and so no ciphertext.
 func (s *sealedForest) signs(node int) ir.Form {
-	return (&ir.Value{Op: ir.Encode, Level: s.layout.Schema.Profile.AnswerLevel(), Column: SignColumn, Plane: node}).Form()
+	return (&ir.Value{Op: ir.Encode, Level: s.layout.Profile.AnswerLevel(), Column: SignColumn, Plane: node}).Form()
 }

@@ -30,7 +30,7 @@ type Sealing struct {
 func Seal(original, disguised *model.Model, s *layout.Schema) (*Sealing, error) {
 	f, sealing, sizes := newSealedForest(disguised), &Sealing{}, magnitudes(original)
 	for o, scores := range scoreRanges(original, 1) {
-		output := newOutput(sizes[o], scores, circuit.Tolerance, s)
+		output := newOutput(sizes[o], scores, circuit.Tolerance, []int{layout.ResultBits})
 		unit := sealedScale / output.Scale
 		sealing.Outputs = append(sealing.Outputs, output)
 		sealing.Public = append(sealing.Public, circuit.Output{Scale: sealedScale, Noise: output.Noise / unit, Step: output.Step / unit})
@@ -99,7 +99,7 @@ func (s *sealedForest) errorBound(o int) float64 {
 	}
 	unit, rescale := sealedScale/output.Scale, circuit.RescaleDeviation(params.Slots())
 	variance := (1+2*circuit.FreshVariance)*conditions + products.ofProducts() + circuit.FreshVariance*leaves*unit*unit
-	noise := math.Hypot(rescale/s.layout.Scale*math.Sqrt(variance), rescale/output.Scale*math.Sqrt(s.weightedRescales(o, s.layout.Schema.Profile)))
+	noise := math.Hypot(rescale/s.layout.Scale*math.Sqrt(variance), rescale/output.Scale*math.Sqrt(s.weightedRescales(o, s.layout.Profile)))
 	// Each last product's weight of one is rounded to an integer.
 	return math.Hypot(circuit.ProductTail*noise, circuit.GaussianTail*output.Noise) + weightUnit(s.layout, sealedScale)*weight + circuit.RoundingSteps*output.Step
 }

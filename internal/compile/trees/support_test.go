@@ -1,6 +1,7 @@
 package trees
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -38,6 +39,7 @@ type world struct {
 	values  [][]float64
 	// precision is the least class for its layouts.
 	precision int
+	upload    layout.Upload
 }
 
 // newWorld takes each column's class, or "labels".
@@ -132,6 +134,11 @@ func (w *world) atPrecision(class int) *world {
 	return w
 }
 
+func (w *world) compact() *world {
+	w.upload = layout.Compact
+	return w
+}
+
 func (w *world) rows(count int) [][]float64 {
 	rows := make([][]float64, count)
 	for i := range rows {
@@ -155,7 +162,7 @@ func (w *world) layout(options circuit.Options) *layout.Layout {
 			types[w.Features[i].Name] = class
 		}
 	}
-	return must(layout.NewClassifier(s, types, false).Layout())
+	return must(layout.NewClassifier(s, types, false).Layout(cmp.Or(w.upload, layout.Wide)))
 }
 
 func fits(m *model.Model, s *layout.Schema) error {

@@ -29,16 +29,11 @@ func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if depth := e.depth(); depth >= layout.Schema.Profile.Depth {
-		return nil, circuit.Misfit("the model has paths of %d conditions, and the dataset allows %d", depth, layout.Schema.Profile.Depth-1)
+	if depth := e.depth(); depth >= layout.Profile.Depth {
+		return nil, circuit.Misfit("the model has paths of %d conditions, and the dataset allows %d", depth, layout.Profile.Depth-1)
 	}
-	if !e.precise(1) {
-		// A coarse grid merges conditions, so that more trees share products, and their noise.
-		e.quiet = true
-		e.boundErrors()
-	}
-	if !e.precise(1) && !e.preciseWithoutOutliers(1) {
-		return nil, circuit.Misfit("the model needs more than the dataset's %d bits of precision", layout.Schema.Profile.Precision)
+	if !e.makePrecise(1) {
+		return nil, circuit.Misfit("the model needs more than the dataset's %d bits of precision", layout.Profile.Precision)
 	}
 	return &circuit.Plan{Outputs: e.outputs, Approximate: layout.Schema.Approximate(), Layout: layout, Source: e}, nil
 }

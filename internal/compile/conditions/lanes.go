@@ -1,0 +1,219 @@
+package conditions
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"hedgerow/internal/ir"
+	"hedgerow/internal/layout"
+)
+
+// lanes is the encoding of a short block, whose columns lie side by side in packs.
+//
+// A round makes one condition in every lane of a pack at once. It is an ordinary comparison, but its planes are
+// sums of the powers with a weight for each lane. A rotation then brings each condition to the first lane, where
+// the rows' scores are read. The other lanes of that value hold other conditions, which are 0 or 1 too, so no
+// path can overflow there; the result masks them.
+type lanes struct {
+	expansions
+	short *layout.Layout
+	// members gives each column's place in its pack.
+	members []int
+}
+
+// ForBlock returns the same conditions for a block's own layout.
+func (s *Set) ForBlock(short *layout.Layout) *Set {
+	full, compact := s.encoding.(expansions)
+	if !compact || short == full.layout {
+		return s
+	}
+	encoding, packs := lanes{full, short, make([]int, len(full.layout.Columns))}, make([]int, len(full.layout.Columns))
+	for i, column := range short.Columns {
+		for place, member := range column.Encoding.(*layout.Pack).Members {
+			packs[member], encoding.members[member] = i, place
+		}
+	}
+	packed := &Set{List: slices.Clone(s.List), encoding: encoding}
+	for i := range packed.List {
+		packed.List[i].Source = packs[packed.List[i].Column]
+	}
+	return packed
+}
+
+// cost counts the rotation, and the lane's share of its round.
+func (e lanes) cost(c Condition) float64 {
+	pack := e.short.Columns[c.Source].Encoding.(*layout.Pack)
+	return 1 + 4*float64(pack.Digits)/float64(pack.Lanes)
+}
+
+func (e lanes) build(out *ir.Builder, source int, demands []Demand) {
+	pack := e.short.Columns[source].Encoding.(*layout.Pack)
+	// A round costs by its most bounds and its highest level, so like conditions should share one.
+	demands = slices.Clone(demands)
+	slices.SortStableFunc(demands, func(a, b Demand) int {
+		return cmp.Or(cmp.Compare(len(b.Condition.bounds), len(a.Condition.bounds)), cmp.Compare(b.Placeholder.Level, a.Placeholder.Level))
+	})
+	var rounds [][]Demand
+	dealt, level := make([]int, len(pack.Members)), 0
+	for _, d := range demands {
+		member := e.members[d.Condition.Column]
+		copies := (pack.Lanes - member + len(pack.Members) - 1) / len(pack.Members)
+		round, lane := dealt[member]/copies, member+dealt[member]%copies*len(pack.Members)
+		if dealt[member]++; round == len(rounds) {
+			rounds = append(rounds, make([]Demand, pack.Lanes))
+		}
+		rounds[round][lane], level = d, max(level, d.Placeholder.Level)
+	}
+	c := &laneComparer{out: out, source: source, pack: pack}
+	for digit := range pack.Digits {
+		c.powers = append(c.powers, powersOf(e.short, source, digit, layout.MaxNodes, level+layout.Halvings(pack.Digits)))
+	}
+	for _, round := range rounds {
+		made := c.round(round)
+		out.Emit(made)
+		bringToFront(made, round)
+	}
+}
+
+// bringToFront gives each lane's placeholder a rotation of the round. Each is one step from another lane's.
+func bringToFront(round *ir.Value, demands []Demand) {
+	rotations := make([]*ir.Value, len(demands))
+	var rotated func(lane, level int) *ir.Value
+	rotated = func(lane, level int) *ir.Value {
+		if lane == 0 {
+			return round
+		}
+		step := 1
+		for lane%(step*layout.RotationRadix) == 0 {
+			step *= layout.RotationRadix
+		}
+		from := rotated(lane-step, level)
+		if rotations[lane] == nil {
+			rotations[lane] = &ir.Value{Op: ir.Rotate, Step: step}
+			rotations[lane].Add(1, from, ir.One)
+		}
+		rotations[lane].Level = max(rotations[lane].Level, level)
+		return rotations[lane]
+	}
+	for lane, d := range demands {
+		if d.Placeholder != nil {
+			d.Placeholder.Alias = rotated(lane, d.Placeholder.Level)
+		}
+	}
+}
+
+// A laneComparer makes the rounds of one pack.
+type laneComparer struct {
+	out    *ir.Builder
+	source int
+	pack   *layout.Pack
+	// powers holds the Chebyshev polynomials of each digit's nodes.
+	powers [][]*ir.Value
+	flag   *ir.Value
+}
+
+// laneWeights hold a number for each lane.
+type laneWeights []float64
+
+func (w laneWeights) Count() int          { return len(w) }
+func (w laneWeights) At(lane int) float64 { return w[lane] }
+
+// stepWeights are the weights of one power in the planes [digit < bound], for a bound in each lane.
+type stepWeights struct {
+	bounds []uint8
+	power  int
+}
+
+func (w stepWeights) Count() int          { return len(w.bounds) }
+func (w stepWeights) At(lane int) float64 { return steps()[layout.MaxNodes][w.bounds[lane]][w.power] }
+
+// round returns the value that holds each demand's condition in its lane, and zero in a lane that has none.
+func (c *laneComparer) round(demands []Demand) *ir.Value {
+	v, missing, most := &ir.Value{Op: ir.Rescale}, make(laneWeights, len(demands)), 0
+	for lane, d := range demands {
+		if d.Placeholder != nil {
+			v.Level, missing[lane], most = max(v.Level, d.Placeholder.Level), d.Condition.missing, max(most, len(d.Condition.bounds))
+		}
+	}
+	// A condition is its highest bound's comparison, less the next one's, and so on. A bound of zero adds nothing.
+	layers := make([][]uint64, most)
+	for i := range layers {
+		layers[i] = make([]uint64, len(demands))
+		for lane, d := range demands {
+			if bounds := d.Condition.bounds; i < len(bounds) {
+				layers[i][lane] = bounds[len(bounds)-1-i]
+			}
+		}
+	}
+	if c.pack.Digits == 1 {
+		c.addSteps(v, layers)
+	} else {
+		for i, bounds := range layers {
+			c.addBelow(v, float64(1-i%2*2), digits{0, c.pack.Digits}, bounds)
+		}
+	}
+	if slices.ContainsFunc(missing, func(m float64) bool { return m != 0 }) {
+		if c.flag == nil {
+			c.flag = &ir.Value{Op: ir.Load, Column: c.source, Plane: layout.MissingPlane, Scale: c.out.Layout.Scale}
+		}
+		v.AddLanes(missing, c.flag)
+	}
+	return v
+}
+
+// addSteps adds the conditions of a single digit, each of which is one polynomial in its node however many bounds it has.
+func (c *laneComparer) addSteps(v *ir.Value, layers [][]uint64) {
+	for k, power := range c.powers[0] {
+		weights := make(laneWeights, c.pack.Lanes)
+		for i, bounds := range layers {
+			for lane, bound := range bounds {
+				weights[lane] += float64(1-i%2*2) * steps()[layout.MaxNodes][bound][k]
+			}
+		}
+		v.AddLanes(weights, power)
+	}
+}
+
+// addBelow adds sign·[the digits < bound] to v, as a [comparer] does.
+func (c *laneComparer) addBelow(v *ir.Value, sign float64, run digits, bounds []uint64) {
+	splitPoint := (run.from + run.to) / 2
+	high := c.compare(digits{run.from, splitPoint}, bounds, v.Level+1, true)
+	low := c.compare(digits{splitPoint, run.to}, bounds, v.Level+1, false)
+	join(v, sign, high, low[0])
+}
+
+// join adds sign·([high < h] + [high = h]·low) to v, given [high < h] and [high ≤ h].
+func join(v *ir.Value, sign float64, high []*ir.Value, low *ir.Value) {
+	v.AddProduct(sign, high[1].Form().Minus(high[0]), low.Form())
+	v.Add(sign, high[0], ir.One)
+}
+
+// compare returns [the digits < bound] and, with orEqual, also [the digits ≤ bound], at one scale.
+func (c *laneComparer) compare(run digits, bounds []uint64, level int, orEqual bool) []*ir.Value {
+	values := []*ir.Value{{Op: ir.Rescale, Level: level}}
+	if orEqual {
+		values = append(values, &ir.Value{Op: ir.Rescale, Level: level})
+	}
+	if run.to-run.from > 1 {
+		splitPoint := (run.from + run.to) / 2
+		high := c.compare(digits{run.from, splitPoint}, bounds, level+1, true)
+		for i, low := range c.compare(digits{splitPoint, run.to}, bounds, level+1, orEqual) {
+			join(values[i], 1, high, low)
+			c.out.Emit(values[i])
+		}
+		return values
+	}
+	place := uint64(math.Pow(layout.MaxNodes, float64(c.pack.Digits-run.to)))
+	for i, v := range values {
+		digit := make([]uint8, len(bounds))
+		for lane, bound := range bounds {
+			digit[lane] = uint8(bound/place%layout.MaxNodes) + uint8(i)
+		}
+		for k, power := range c.powers[run.from] {
+			v.AddLanes(stepWeights{digit, k}, power)
+		}
+	}
+	c.out.EmitMatrix(values)
+	return values
+}

@@ -1,0 +1,87 @@
+package layout
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+)
+
+// Nodes is the compact encoding. A digit d of radix r is one slot, which holds the Chebyshev node cos(π(d+½)/r).
+// Any function of the digit is then a polynomial of degree r−1 in that slot. The planes are the flag
+// for a missing cell, and then one for each digit.
+type Nodes struct{ *Digits }
+
+const (
+	nodeBits = 4
+	// MaxNodes is the largest radix of a digit that is uploaded as a node.
+	MaxNodes = 1 << nodeBits
+	// NodeGain is by how many bits a node's scale passes the layout's. The k-th power's passes it by k times that, which
+	// quiets the lowest powers, whose noise is amplified most, and still leaves the highest a weight of 26 bits.
+	NodeGain = 0.875
+)
+
+// Node returns the Chebyshev node of an index below count.
+func Node(index, count int) float64 {
+	return math.Cos(math.Pi * (float64(index) + 0.5) / float64(count))
+}
+
+// NodePlane is the plane that holds a digit's nodes.
+func NodePlane(digit int) int { return 1 + digit }
+
+// ExpansionDepth counts the levels from a node to its planes: those of the powers, and one for their weights.
+func ExpansionDepth(radix uint64) int { return Halvings(int(radix)-1) + 1 }
+
+// nodeRadices cuts a list's index into the fewest digits, and makes those even, since a digit's expansion costs by its radix.
+func nodeRadices(count uint64) []uint64 {
+	return evenRadices(max(count, 2), (bits.Len64(max(count, 2)-1)+nodeBits-1)/nodeBits)
+}
+
+func nodePlanes(list []Digit, planeLevel, conditionLevel int) []Plane {
+	planes := []Plane{{Level: conditionLevel + 1}}
+	for _, d := range list {
+		planes = append(planes, Plane{Level: planeLevel + ExpansionDepth(d.Radix), gain: NodeGain})
+	}
+	return planes
+}
+
+// Encode implements [Encoding].
+func (n Nodes) Encode(cells []float64) Encoded {
+	digits := n.cut(cells)
+	return func(plane int, into []float64) {
+		if plane == MissingPlane {
+			flagMissing(cells, into)
+			return
+		}
+		var nodes [MaxNodes]float64
+		radix, values := int(n.List[plane-1].Radix), digits[plane-1]
+		for d := range radix {
+			nodes[d] = Node(d, radix)
+		}
+		for slot := range into {
+			into[slot] = nodes[values[min(slot, len(cells))]]
+		}
+	}
+}
+
+// Describe implements [Encoding].
+func (n Nodes) Describe(plane int) string {
+	if plane == MissingPlane {
+		return "missing"
+	}
+	return fmt.Sprintf("digit %d", plane-1)
+}
+
+// Powers counts those that a worker makes of a block's nodes if it reads every column.
+func (l *Layout) Powers() (count int) {
+	for _, c := range l.Columns {
+		switch e := c.Encoding.(type) {
+		case Nodes:
+			for _, d := range e.List {
+				count += int(d.Radix) - 1
+			}
+		case *Pack:
+			count += e.Digits * (MaxNodes - 1)
+		}
+	}
+	return count
+}
