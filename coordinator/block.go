@@ -165,7 +165,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 		defer j.merges.Release(1)
 		suspects = nil
 		return j.withScorer(func(scorer jobs.Scorer) (err error) {
-			suspects, err = j.addUp(scorer, b.Index, tasks, parts)
+			suspects, err = j.addUp(scorer, jobs.Block{Index: b.Index, Rows: b.Rows}, tasks, parts)
 			return err
 		})
 	})
@@ -194,7 +194,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 }
 
 // addUp reads the tasks' sums and merges them. If it fails with [problem.Damaged], the suspects are the tasks to redo.
-func (j *job) addUp(scorer jobs.Scorer, index int, tasks []*task, parts []jobs.Part) (suspects []*task, err error) {
+func (j *job) addUp(scorer jobs.Scorer, adopted jobs.Block, tasks []*task, parts []jobs.Part) (suspects []*task, err error) {
 	sums := make([][]byte, len(tasks))
 	var damage error
 	for i, task := range tasks {
@@ -207,7 +207,7 @@ func (j *job) addUp(scorer jobs.Scorer, index int, tasks []*task, parts []jobs.P
 	if damage != nil {
 		return suspects, damage
 	}
-	return tasks, scorer.Merge(j.ctx, index, parts, sums)
+	return tasks, scorer.Merge(j.ctx, adopted, parts, sums)
 }
 
 func (j *job) redo(b *block, suspects []*task, damage error) error {

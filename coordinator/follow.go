@@ -160,7 +160,18 @@ func (j *job) inventoryWith(scorer jobs.Scorer) (jobs.Inventory, error) {
 	if err != nil {
 		return found, err
 	}
-	return found, checkInventory(j.Job, found)
+	if err := checkInventory(j.Job, found); err != nil {
+		return found, err
+	}
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
+	// An adopted block that shrank would make room under a limit for rows that are already scored.
+	for _, block := range found.Blocks {
+		if adopted := j.byIndex[block.Index]; adopted != nil && adopted.Rows != block.Rows {
+			return found, jobs.Rewritten(j.Dataset, block.Index)
+		}
+	}
+	return found, nil
 }
 
 func checkInventory(job jobs.Job, found jobs.Inventory) error {

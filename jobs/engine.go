@@ -73,8 +73,9 @@ type Scorer interface {
 	Whole() Part
 	// Split tiles Whole into about want parts.
 	Split(want int) []Part
-	// Merge adds a block's partial sums and stores the block in the result.
-	Merge(ctx context.Context, block int, parts []Part, sums [][]byte) error
+	// Merge adds a block's partial sums and stores the block in the result. It refuses a block that
+	// no longer has the rows which an inventory gave it, since limits and the ledger rest on that count.
+	Merge(ctx context.Context, block Block, parts []Part, sums [][]byte) error
 	// Finish marks the result complete, once every block is in it.
 	Finish(ctx context.Context) error
 }

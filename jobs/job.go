@@ -115,6 +115,12 @@ func (j Job) CheckRows(blocks []Block) error {
 	return nil
 }
 
+// Rewritten refuses a block whose rows have changed since they were counted.
+func Rewritten(dataset string, block int) error {
+	return problem.New(problem.Mismatch, "block %d of the dataset %s was rewritten with other rows after it had landed", block, dataset).
+		Hint("leave a dataset as it is once it is uploaded, and give other rows a location of their own")
+}
+
 // A State is a stage of a job's life.
 type State string
 

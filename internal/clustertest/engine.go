@@ -163,12 +163,12 @@ func sumOf(model []byte, datasetID string, block int, part jobs.Part) (sum uint6
 	return sum
 }
 
-func (s *scorer) Merge(ctx context.Context, block int, _ []jobs.Part, sums [][]byte) error {
+func (s *scorer) Merge(ctx context.Context, block jobs.Block, _ []jobs.Part, sums [][]byte) error {
 	var total uint64
 	for _, sum := range sums {
 		total += binary.BigEndian.Uint64(sum) ^ s.planMask()
 	}
-	return s.result.Put(ctx, blockName(block), fmt.Append(nil, total))
+	return s.result.Put(ctx, blockName(block.Index), fmt.Append(nil, total))
 }
 
 func (s *scorer) Finish(ctx context.Context) error {

@@ -97,16 +97,19 @@ func (s *scorer) Whole() jobs.Part { return s.Evaluator.Plan.Whole() }
 func (s *scorer) Split(want int) []jobs.Part { return s.Evaluator.Plan.Split(want) }
 
 // Merge leaves a stored block as it is: its columns may be gone, and fresh noise could be averaged away.
-func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, records [][]byte) error {
-	commit, err := s.dataset.Commit(ctx, block)
+func (s *scorer) Merge(ctx context.Context, block jobs.Block, parts []jobs.Part, records [][]byte) error {
+	commit, err := s.dataset.Commit(ctx, block.Index)
 	if err != nil {
 		return err
+	}
+	if commit.Rows != block.Rows {
+		return jobs.Rewritten(s.dataset.Store.Location(), block.Index)
 	}
 	if stored, err := s.stored(ctx, commit); stored || err != nil {
 		return err
 	}
 	if len(parts) != len(records) || !s.Whole().TiledBy(parts) {
-		return dataset.Damaged(fmt.Sprintf("the split of block %d", block), "does not cover the model exactly once")
+		return dataset.Damaged(fmt.Sprintf("the split of block %d", block.Index), "does not cover the model exactly once")
 	}
 	byOutput := make([][][]byte, len(s.Evaluator.Plan.Outputs))
 	for i, part := range parts {
@@ -132,12 +135,16 @@ func (s *scorer) Merge(ctx context.Context, block int, parts []jobs.Part, record
 }
 
 // stored reports whether the result has a sound copy of a block. A damaged one is scored again.
+// A copy of other rows is refused: scoring over it would give away rows that nobody counts.
 func (s *scorer) stored(ctx context.Context, commit *dataset.Commit) (bool, error) {
 	scores, err := s.result.Scores(ctx, commit.Block)
 	if errors.Is(err, problem.Damaged) {
 		return false, nil
 	}
-	return err == nil && scores.Of(commit), err
+	if err == nil && !scores.Of(commit) {
+		return false, jobs.Rewritten(s.dataset.Store.Location(), commit.Block)
+	}
+	return err == nil, err
 }
 
 func (s *scorer) Finish(ctx context.Context) error {

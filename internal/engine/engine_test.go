@@ -74,9 +74,9 @@ func TestPartsAddUpAndMergeOnce(t *testing.T) {
 		sums = append(sums, must(scorer.AsEvaluator().Evaluate(ctx, 0, part, jobs.Resources{Threads: 1, Memory: 1 << 30})))
 	}
 	for name, err := range map[string]error{
-		"a part left out":    scorer.Merge(ctx, 0, parts[1:], sums[1:]),
-		"a part added twice": scorer.Merge(ctx, 0, append(parts[:4:4], parts[0]), append(sums[:4:4], sums[0])),
-		"a sum cut short":    scorer.Merge(ctx, 0, parts, append(sums[:3:3], sums[3][:1000])),
+		"a part left out":    scorer.Merge(ctx, firstBlock(t, scorer), parts[1:], sums[1:]),
+		"a part added twice": scorer.Merge(ctx, firstBlock(t, scorer), append(parts[:4:4], parts[0]), append(sums[:4:4], sums[0])),
+		"a sum cut short":    scorer.Merge(ctx, firstBlock(t, scorer), parts, append(sums[:3:3], sums[3][:1000])),
 		"finishing early":    scorer.Finish(ctx),
 	} {
 		if !errors.Is(err, problem.Damaged) {
@@ -89,7 +89,7 @@ func TestPartsAddUpAndMergeOnce(t *testing.T) {
 
 	var stored [2][]byte
 	for i := range stored {
-		if err := errors.Join(scorer.Merge(ctx, 0, parts, sums), scorer.Finish(ctx)); err != nil {
+		if err := errors.Join(scorer.Merge(ctx, firstBlock(t, scorer), parts, sums), scorer.Finish(ctx)); err != nil {
 			t.Fatal(err)
 		}
 		stored[i] = must(in.Result.Get(ctx, "scores/0000000", 1<<30))

@@ -54,7 +54,7 @@ func TestOffsetsReplaceTheIntercept(t *testing.T) {
 		in := encrypted(t, m, key, text, "exposure", "volume")
 		scorer := must(in.open(ctx))
 		sums := must(scorer.AsEvaluator().Evaluate(ctx, 0, scorer.Whole(), resources))
-		if err := scorer.Merge(ctx, 0, []jobs.Part{scorer.Whole()}, [][]byte{sums}); err != nil {
+		if err := scorer.Merge(ctx, firstBlock(t, scorer), []jobs.Part{scorer.Whole()}, [][]byte{sums}); err != nil {
 			t.Fatal(err)
 		}
 		scores := must(must(owner.NewReader(ctx, in.Result, key)).Block(ctx, 0))
@@ -119,7 +119,7 @@ func TestOffsetsOnASealedModel(t *testing.T) {
 	})
 	scorer := must(in.open(ctx))
 	sums := must(scorer.AsEvaluator().Evaluate(ctx, 0, scorer.Whole(), resources))
-	if err := errors.Join(scorer.Merge(ctx, 0, []jobs.Part{scorer.Whole()}, [][]byte{sums}), scorer.Finish(ctx)); err != nil {
+	if err := errors.Join(scorer.Merge(ctx, firstBlock(t, scorer), []jobs.Part{scorer.Whole()}, [][]byte{sums}), scorer.Finish(ctx)); err != nil {
 		t.Fatal(err)
 	}
 	assisting.Wait()
@@ -152,7 +152,7 @@ func TestSumsOfAnotherPlanAreNotAdded(t *testing.T) {
 		"other rows":      dataset.EncodeSums(plan, &dataset.Commit{}, sums),
 		"another release": format.Encode(format.Kind{Name: format.Sums.Name, Version: 1}, struct{}{}, sums...),
 	} {
-		if err := scorer.Merge(ctx, 0, []jobs.Part{scorer.Whole()}, [][]byte{record}); !errors.Is(err, problem.Damaged) || !strings.Contains(err.Error(), name) {
+		if err := scorer.Merge(ctx, firstBlock(t, scorer), []jobs.Part{scorer.Whole()}, [][]byte{record}); !errors.Is(err, problem.Damaged) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

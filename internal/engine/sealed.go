@@ -116,11 +116,11 @@ func (s *sealedScorer) Split(want int) []jobs.Part {
 	return s.scorer.Split(max(want, (s.model.sealed.Nodes()+sealed.TaskNodes-1)/sealed.TaskNodes))
 }
 
-func (s *sealedScorer) Merge(ctx context.Context, block int, parts []jobs.Part, records [][]byte) error {
+func (s *sealedScorer) Merge(ctx context.Context, block jobs.Block, parts []jobs.Part, records [][]byte) error {
 	if err := s.scorer.Merge(ctx, block, parts, records); err != nil {
 		return err
 	}
-	_ = s.evaluator.task.Exchange.ClearBlock(ctx, block) // Finish gets what this misses
+	_ = s.evaluator.task.Exchange.ClearBlock(ctx, block.Index) // Finish gets what this misses
 	return nil
 }
 

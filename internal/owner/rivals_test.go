@@ -81,7 +81,7 @@ func scored(t *testing.T, store storage.Store, key *Key) (blocks string, err err
 	for _, block := range found.Blocks {
 		sums, err := scorer.AsEvaluator().Evaluate(ctx, block.Index, scorer.Whole(), jobs.Resources{Threads: 1, Memory: 1 << 30})
 		if err == nil {
-			err = scorer.Merge(ctx, block.Index, []jobs.Part{scorer.Whole()}, [][]byte{sums})
+			err = scorer.Merge(ctx, block, []jobs.Part{scorer.Whole()}, [][]byte{sums})
 		}
 		if err != nil {
 			return "", err
