@@ -33,7 +33,7 @@ var mayImport = map[string]string{
 	"ir":             "layout ckks",
 	"layout":         "ckks format model",
 	"ckks":           "kernel",
-	"table":          "model",
+	"table":          "model scratch",
 	"model/load":     "model",
 	"model":          "",
 	"kernel":         "",

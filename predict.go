@@ -29,7 +29,7 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 	if err != nil {
 		return Summary{}, err
 	}
-	w, err := local.NewScoreWriter(out.To, out.Name, out.Raw, reader.IDName(), plain.Link, plain.Outputs())
+	w, err := local.NewScoreWriter(out.destination(), reader.IDs(), plain.Link, plain.Outputs())
 	if err != nil {
 		return Summary{}, err
 	}

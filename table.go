@@ -12,14 +12,18 @@ import (
 	"hedgerow/internal/table"
 )
 
-// A Table is rows to score: CSV, TSV or Parquet, perhaps compressed, recognised by content.
+// A Table is rows to score: CSV, TSV, Parquet, Arrow or .xlsx, recognised by content.
 type Table struct {
 	// Data is read in place if it can seek, as a file can.
 	Data io.Reader
+	// Parts, in place of Data, are files that are read in turn. Each binds its columns by name. See [FindParts].
+	Parts []Part
 	// Name stands for the table in messages.
 	Name string
 	// ID names a column to pass through to the scores.
 	ID string
+	// IDs names further such columns. From Parquet or Arrow to either, they keep their types.
+	IDs []string
 	// Offsets names a column for each of the model's outputs, which is added to the raw score and
 	// never leaves the data owner in the clear. It replaces XGBoost's base_score, as base_margin does.
 	Offsets []string
@@ -35,14 +39,34 @@ type Table struct {
 // An Output is a table to write.
 type Output struct {
 	To io.Writer
-	// Name chooses the format by its extension: .parquet, .tsv or CSV, the last two perhaps with .gz or .zst.
+	// Name chooses the format by its extension: .parquet, .arrow, .arrows (a stream), .xlsx,
+	// .tsv or CSV, the last two perhaps with .gz or .zst.
 	Name string
+	// Format chooses it where Name does not: csv, tsv, parquet, xlsx, or arrow, which is then a stream.
+	Format string
 	// Raw asks for margins in place of the library's default prediction.
 	Raw bool
 }
 
+// Check refuses a format that cannot be written, or that the name contradicts. Call it to hear so before the work is done.
+func (o Output) Check() error {
+	_, err := table.ChooseFormat(o.Name, o.Format)
+	return err
+}
+
+func (t Table) ids() []string {
+	if t.ID == "" {
+		return t.IDs
+	}
+	return append([]string{t.ID}, t.IDs...)
+}
+
 func (t Table) options() table.Options {
-	return table.Options{Name: cmp.Or(t.Name, "the table"), ID: t.ID, Offsets: t.Offsets, Ignore: t.Ignore, Missing: t.Missing}
+	o := table.Options{Name: cmp.Or(t.Name, "the table"), IDs: t.ids(), Offsets: t.Offsets, Ignore: t.Ignore, Missing: t.Missing}
+	for _, p := range t.Parts {
+		o.Parts = append(o.Parts, p.part)
+	}
+	return o
 }
 
 // openFor reads the table as a model takes it in plaintext.
@@ -66,13 +90,19 @@ func (t Table) rejects() (reject func(*table.CellError) error, end func() error,
 	if t.Rejects == nil {
 		return nil, func() error { return nil }, nil
 	}
-	list, err := table.NewRejectWriter(t.Rejects.To, table.FormatOf(t.Rejects.Name))
+	format, err := table.ChooseFormat(t.Rejects.Name, t.Rejects.Format)
+	if err != nil {
+		return nil, nil, err
+	}
+	list, err := table.NewRejectWriter(t.Rejects.To, format, len(t.ids()))
 	if err != nil {
 		return nil, nil, err
 	}
 	return list.Write, list.Close, nil
 }
 
+func (o Output) destination() local.Destination { return local.Destination(o) }
+
 func (o Output) forResult(r *owner.Reader) (*local.ScoreWriter, error) {
-	return local.NewDecryptedWriter(o.To, o.Name, o.Raw, r)
+	return local.NewDecryptedWriter(o.destination(), r)
 }

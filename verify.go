@@ -67,7 +67,7 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 	}
 	var expected *local.Expectation
 	if e := o.Expected; e != nil {
-		if expected, err = local.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ID, plain.Model, o.Raw); err != nil {
+		if expected, err = local.Expect(e.Data, cmp.Or(e.Name, "the predictions"), t.ids(), plain.Model, o.Raw); err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 var choices = map[string][]string{
 	"backend":    hedgerow.Backends(),
 	"upload":     {"wide", "compact"},
+	"format":     {"csv", "tsv", "parquet", "arrow", "xlsx"},
 	"trees":      {"all"},
 	"log-format": {"text", "json"},
 	"log-level":  {"debug", "info", "warn", "error"},

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strconv"
 
 	"hedgerow"
 	"hedgerow/internal/problem"
+	"hedgerow/storage"
 )
 
 // rounds is a number of boosting rounds, or "all".
@@ -37,7 +39,7 @@ type modelFlags struct {
 
 func (s *session) modelFlags() *modelFlags {
 	f := &modelFlags{session: s}
-	s.cmd.Flags().StringVar(&f.path, "model", "", "the model's `FILE`: LightGBM, XGBoost, CatBoost, ONNX or Hedgerow's own")
+	s.cmd.Flags().StringVar(&f.path, "model", "", "the model's `FILE` or s3:// URL: LightGBM, XGBoost, CatBoost, ONNX or Hedgerow's own")
 	s.cmd.Flags().Var(&f.trees, "trees", "use this many boosting rounds, or all (default: up to the best iteration)")
 	return f
 }
@@ -49,7 +51,9 @@ func (f *modelFlags) withSample() *modelFlags {
 }
 
 func (f *modelFlags) load() (*hedgerow.Model, error) {
-	if isLocation(f.path) {
+	if isFolder, err := f.isFolder(f.path); err != nil {
+		return nil, err
+	} else if isFolder {
 		return f.loadSealed()
 	}
 	m, err := load(f.session, "--model", f.path, f.read)
@@ -67,11 +71,8 @@ func (f *modelFlags) calibrate(m *hedgerow.Model) (_ *hedgerow.Model, err error)
 		return m, nil
 	}
 	// A sample need not have the id column.
-	t := hedgerow.Table{Name: inputName(f.sample), Ignore: slices.Clone(f.columns.Ignore), Missing: f.columns.Missing}
-	if f.columns.ID != "" {
-		t.Ignore = append(t.Ignore, f.columns.ID)
-	}
-	if t.Data, err = f.open("--sample", f.sample); err != nil {
+	t := hedgerow.Table{Ignore: slices.Concat(f.columns.Ignore, f.columns.IDs), Missing: f.columns.Missing}
+	if t, err = f.openTable("--sample", []string{f.sample}, t); err != nil {
 		return nil, err
 	}
 	return m.WithSample(f.cmd.Context(), t)
@@ -89,13 +90,29 @@ func (f *modelFlags) orSealed() *modelFlags {
 func (f *modelFlags) loadSealed() (*hedgerow.Model, error) {
 	m, err := hedgerow.OpenSealed(f.cmd.Context(), f.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, problem.New(problem.BadInput, "%s is a folder or a prefix, and holds no sealed model", f.path).
-			Hint("give --model a file, or the --out of hedgerow seal")
+		return nil, f.notSealed()
 	}
 	if err == nil && (f.trees != 0 || f.sample != "") {
 		return nil, problem.New(problem.Usage, "%s is sealed, so its trees are fixed", f.path).Hint("give --trees and --sample to hedgerow seal instead")
 	}
 	return m, err
+}
+
+// notSealed says what a folder is instead.
+func (f *modelFlags) notSealed() error {
+	var objects []storage.Object
+	if store, err := storage.Open(f.path); err == nil {
+		objects, _ = store.List(f.cmd.Context(), "") // only for a better message
+	}
+	switch {
+	case slices.ContainsFunc(objects, func(o storage.Object) bool { return path.Base(o.Name) == "MLmodel" }):
+		return problem.New(problem.Unsupported, "%s is an MLflow model's folder", f.path).
+			Hint("give --model the library's own file in it, such as model.xgb, model.lgb, model.cb or model.onnx; if it holds a pickle, load that in Python and save it with hedgerow.export")
+	case len(objects) == 0 && isURL(f.path):
+		return problem.New(problem.BadInput, "there is nothing at %s", f.path).Hint("check the URL given to --model")
+	}
+	return problem.New(problem.BadInput, "%s is a folder or a prefix, and holds no sealed model", f.path).
+		Hint("give --model a file, or the --out of hedgerow seal")
 }
 
 func (s *session) schemaFlags() *hedgerow.SchemaOptions {

@@ -40,7 +40,7 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 		switch {
 		case path == "":
 			return usageError(s.cmd, errors.New("name something to inspect"))
-		case job.table.path != "":
+		case job.table.paths != nil:
 			job.model.path = path
 			return estimate(ctx, s, job, *circuit)
 		case tableName.MatchString(path):
@@ -49,7 +49,9 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 		case *circuit:
 			return usageError(s.cmd, errors.New("--circuit needs --data, since a circuit depends on the columns' classes"))
 		}
-		if isLocation(path) {
+		if isFolder, err := s.isFolder(path); err != nil {
+			return err
+		} else if isFolder {
 			return inspectStored(ctx, s, path)
 		}
 		if err := refuseArchive(path); err != nil {

@@ -13,7 +13,8 @@ import (
 // context that ignores the signal, so that the rows already read are still encrypted.
 // A second signal still ends the process.
 func drainOnSignal(ctx context.Context, t *hedgerow.Table, o hedgerow.EncryptOptions) context.Context {
-	if info, err := t.Data.(*os.File).Stat(); o.FlushAfter <= 0 || err != nil || info.Mode().IsRegular() {
+	file, _ := t.Data.(*os.File)
+	if info, err := file.Stat(); o.FlushAfter <= 0 || err != nil || info.Mode().IsRegular() {
 		return ctx
 	}
 	t.Data = &liveStream{from: t.Data, signal: ctx, timeout: drainTime, room: drainBytes}

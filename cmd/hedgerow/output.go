@@ -2,17 +2,19 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"golang.org/x/term"
 
 	"hedgerow/internal/problem"
 	"hedgerow/internal/scratch"
+	"hedgerow/storage"
 )
 
 // An output is a file that appears whole or not at all. Until then it grows in a private
@@ -20,14 +22,19 @@ import (
 type output struct {
 	*os.File
 	name string
-	// folder is nil for a stream or a device.
+	// folder is nil for a stream, a device or a file in S3.
 	folder *scratch.Folder
+	// remote is set for a file in S3, which grows in a temporary one until remove is called.
+	remote *storage.File
+	remove func()
 }
 
 // create starts the file that a flag names. Call it once the inputs are open, so that none is lost.
 func (s *session) create(flag, name string, mode fs.FileMode) (out *output, err error) {
 	if name == standardStream || isStandardOutput(name) {
 		out, err = s.standardOutput(flag)
+	} else if isURL(name) {
+		out, err = s.createRemote(flag, name, mode)
 	} else {
 		out, err = s.createFile(flag, name, mode)
 	}
@@ -59,8 +66,8 @@ func (s *session) standardOutput(flag string) (*output, error) {
 }
 
 func (s *session) createFile(flag, name string, mode fs.FileMode) (out *output, err error) {
-	if strings.Contains(name, "://") {
-		return nil, notLocal(flag, name)
+	if err := s.refuseSource(flag, name); err != nil {
+		return nil, err
 	}
 	out = &output{name: name}
 	switch info, statErr := os.Stat(name); {
@@ -92,6 +99,39 @@ func (s *session) createFile(flag, name string, mode fs.FileMode) (out *output, 
 		return nil, err
 	}
 	return out, nil
+}
+
+func (s *session) createRemote(flag, url string, mode fs.FileMode) (*output, error) {
+	if private := mode&0o077 == 0; private {
+		return nil, keyNotLocal(flag, url)
+	}
+	remote, err := storage.OpenFile(url)
+	if err := cmp.Or(err, s.refuseSource(flag, url)); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(s.outputs, func(other *output) bool { return other.name == url }) {
+		return nil, problem.New(problem.Usage, "two things cannot both go to %s", url).Hint("give %s another name", flag)
+	}
+	// Those who may only write are denied an answer.
+	switch _, err := remote.Reader(s.cmd.Context()); {
+	case err == nil && !s.force:
+		return nil, s.exists(url)
+	case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, problem.Denied):
+		return nil, err
+	}
+	out := &output{name: url, remote: &remote}
+	out.File, out.remove, err = scratch.Unnamed()
+	return out, err
+}
+
+// refuseSource keeps an output from replacing an input, or from joining a folder's table.
+func (s *session) refuseSource(flag, name string) error {
+	for _, source := range s.sources {
+		if storage.Contains(source, name) {
+			return problem.New(problem.Usage, "%s is also an input, or lies in one", name).Hint("give %s a name outside %s", flag, source)
+		}
+	}
+	return nil
 }
 
 func (s *session) reads(file fs.FileInfo) bool {
@@ -128,7 +168,14 @@ func (o *output) begin(mode fs.FileMode) (err error) {
 
 func (o *output) partial() string { return filepath.Join(o.folder.Path, "partial") }
 
-func (o *output) commit(replace bool) error {
+func (o *output) commit(ctx context.Context, replace bool) error {
+	if o.remote != nil {
+		info, err := o.Stat()
+		if err != nil {
+			return err
+		}
+		return o.remote.Write(ctx, io.NewSectionReader(o.File, 0, info.Size()), replace)
+	}
 	if o.folder == nil {
 		return nil
 	}
@@ -149,6 +196,9 @@ func (o *output) commit(replace bool) error {
 
 // discard removes the private folder, unless a run has left work there to resume.
 func (o *output) discard() {
+	if o.remove != nil {
+		o.remove()
+	}
 	if o.folder == nil {
 		return
 	}

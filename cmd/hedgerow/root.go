@@ -111,7 +111,7 @@ func prepare(cmd *cobra.Command, _ []string) (err error) {
 }
 
 // refuseRepeats refuses a second value for a flag that is no list. Otherwise the
-// last would win, and --data a --data b would score half the rows.
+// last would win, and --model a --model b would pass one over in silence.
 func refuseRepeats(cmd *cobra.Command, args []string) error {
 	if cmd.DisableFlagParsing { // as when the shell asks for completions
 		return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"slices"
@@ -30,6 +29,9 @@ type session struct {
 	started time.Time
 	meter   meter
 	inputs  []*os.File
+	// sources are the URLs and folders that are read, and spools remove copies of pipes.
+	sources []string
+	spools  []func()
 	outputs []*output
 }
 
@@ -59,6 +61,10 @@ func (s *session) does(work func(ctx context.Context) error) *cobra.Command {
 // refuseEmpty keeps a script's unset variable from turning off what it was meant for, such as --types or --expected.
 func refuseEmpty(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
+		list, isList := flag.Value.(pflag.SliceValue)
+		if isList && (flag.Name == "data" || flag.Name == "id") && slices.Contains(list.GetSlice(), "") {
+			err = errors.New("--" + flag.Name + " is empty")
+		}
 		// An empty --nats overrides a variable.
 		if flag.Value.String() == "" && flag.Name != "label" && !strings.HasPrefix(flag.Name, "nats") {
 			err = errors.New("--" + flag.Name + " is empty")
@@ -84,57 +90,20 @@ func (s *session) close() {
 	for _, in := range s.inputs {
 		in.Close()
 	}
-}
-
-// open opens the file that a flag names.
-func (s *session) open(flag, name string) (*os.File, error) {
-	if strings.Contains(name, "://") {
-		return nil, notLocal(flag, name)
+	for _, remove := range s.spools {
+		remove()
 	}
-	file := os.Stdin
-	if name != standardStream {
-		var err error
-		if file, err = os.Open(name); err != nil {
-			return nil, problem.New(problem.BadInput, "cannot %w", err).Hint("check the path given to %s", flag)
-		}
-	} else if slices.Contains(s.inputs, file) {
-		return nil, problem.New(problem.Usage, "only one file can come from standard input").Hint("give %s a file", flag)
-	}
-	s.inputs = append(s.inputs, file)
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return nil, problem.New(problem.BadInput, "%s is a folder", name).Hint("give %s a file", flag)
-	}
-	return file, nil
-}
-
-func notLocal(flag, name string) error {
-	return problem.New(problem.Usage, "%s is %s, but takes a file on this machine", flag, name).Hint("give a path, or - for a pipe")
-}
-
-// load opens a file and reads it, and names it in any error.
-func load[T any](s *session, flag, name string, read func(io.Reader) (T, error)) (value T, err error) {
-	file, err := s.open(flag, name)
-	if err != nil {
-		return value, err
-	}
-	if value, err = read(file); err != nil {
-		return value, fmt.Errorf("%s: %w", inputName(name), err)
-	}
-	return value, nil
-}
-
-func inputName(name string) string {
-	if name == standardStream {
-		return "standard input"
-	}
-	return name
 }
 
 // commit puts the outputs in place.
 func (s *session) commit() error {
 	s.meter.clear()
+	ctx := s.cmd.Context()
+	if ctx.Err() != nil { // a live stream ends with a signal, and its scores must still be stored
+		ctx = context.WithoutCancel(ctx)
+	}
 	for _, out := range s.outputs {
-		if err := out.commit(s.force); err != nil {
+		if err := out.commit(ctx, s.force); err != nil {
 			return err
 		}
 	}

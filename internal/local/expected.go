@@ -27,9 +27,9 @@ type Expectation struct {
 }
 
 // Expect reads a table of predictions, or of margins if raw, and finds its column for each of the model's outputs.
-func Expect(r io.Reader, name, id string, m *model.Model, raw bool) (e *Expectation, err error) {
+func Expect(r io.Reader, name string, ids []string, m *model.Model, raw bool) (e *Expectation, err error) {
 	e = &Expectation{name: name, scores: make([]float64, m.Outputs())}
-	if e.predictions, err = table.ReadPredictions(r, e.name, id); err != nil {
+	if e.predictions, err = table.ReadPredictions(r, e.name, ids...); err != nil {
 		return nil, err
 	}
 	prefixes := []string{"", "raw", "margin", "score"}
@@ -72,8 +72,7 @@ func (e *Expectation) Compare(row int, id string, plain, encrypted []float64) er
 	if row > len(e.predictions.Rows) {
 		return e.mismatch("has fewer rows than the table")
 	}
-	// A spreadsheet's escape, as Hedgerow itself writes it, is no difference.
-	if ids := e.predictions.IDs; id != "" && ids != nil && ids[row-1] != id && ids[row-1] != "'"+id {
+	if ids := e.predictions.IDs; id != "" && ids != nil && !table.SameID(id, ids[row-1]) {
 		return e.mismatch("has another id than the table in row %d", row)
 	}
 	want := e.predictions.Rows[row-1]

@@ -17,25 +17,39 @@ type ScoreWriter struct {
 	digits      *trimmer // nil for exact scores
 }
 
-// NewScoreWriter writes a table in the format that its name asks for. With raw, it writes margins.
-func NewScoreWriter(to io.Writer, name string, raw bool, id string, link model.Link, outputs int) (*ScoreWriter, error) {
-	t, err := table.NewWriter(to, table.FormatOf(name), table.Layout{ID: id, Scores: outputs, Class: link.Task != ""})
+// A Destination is where scores go. Its name or its format says how they are written, and Raw asks for margins.
+type Destination struct {
+	To           io.Writer
+	Name, Format string
+	Raw          bool
+}
+
+// NewScoreWriter starts a table.
+func NewScoreWriter(d Destination, ids []table.IDColumn, link model.Link, outputs int) (*ScoreWriter, error) {
+	format, err := table.ChooseFormat(d.Name, d.Format)
+	if err != nil {
+		return nil, err
+	}
+	t, err := table.NewWriter(d.To, format, table.Layout{IDs: ids, Scores: outputs, Class: link.Task != ""})
 	w := &ScoreWriter{table: t, link: link, scores: make([]float64, outputs)}
-	if !raw {
+	if !d.Raw {
 		w.shown = link
 	}
 	return w, err
 }
 
 // NewDecryptedWriter is [NewWriter] for a result, and drops the digits below its precision.
-func NewDecryptedWriter(to io.Writer, name string, raw bool, r *owner.Reader) (*ScoreWriter, error) {
+func NewDecryptedWriter(d Destination, r *owner.Reader) (*ScoreWriter, error) {
 	var resolutions []float64
 	for _, output := range r.Result.Outputs {
 		resolutions = append(resolutions, output.Step)
 	}
-	w, err := NewScoreWriter(to, name, raw, r.IDName, r.Result.Link, len(resolutions))
+	w, err := NewScoreWriter(d, r.IDs, r.Result.Link, len(resolutions))
+	if err != nil {
+		return nil, err
+	}
 	w.digits = newTrimmer(resolutions)
-	return w, err
+	return w, nil
 }
 
 // Write adds a row.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"strings"
 	"time"
 
 	"hedgerow/internal/problem"
@@ -50,6 +51,9 @@ type Input struct {
 // Prepare reads a table through once to find its layout, unless it is a stream whose types are all pinned.
 func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, err error) {
 	source.Options.Features, source.Options.Named = s.ModelFeatures(), s.Named
+	if len(source.Options.Parts) > 0 { // each pass opens them anew, so there is nothing to rewind
+		source.Data = bytes.NewReader(nil)
+	}
 	in := &Input{source: source, release: func() {}}
 	defer func() {
 		if err != nil {
@@ -117,7 +121,7 @@ func position(r io.Reader) (data io.ReadSeeker, offset int64, seekable bool) {
 
 // Interruptible returns a reader that fails once ctx ends or stop is called, even while a stream is silent.
 func Interruptible(ctx context.Context, r io.Reader) (_ io.Reader, stop func()) {
-	if _, _, seekable := position(r); seekable {
+	if _, _, seekable := position(r); seekable || r == nil {
 		return r, func() {}
 	}
 	ctx, stop = context.WithCancel(ctx)
@@ -171,8 +175,14 @@ func (in *Input) classify(ctx context.Context, classifier *layout.Classifier) er
 	return ctx.Err()
 }
 
-// IDName is the id column's name, or "" if there is none.
-func (in *Input) IDName() string { return in.reader.IDName() }
+// IDName is the id columns' names, a line each.
+func (in *Input) IDName() string {
+	var names []string
+	for _, id := range in.reader.IDs() {
+		names = append(names, id.Name)
+	}
+	return strings.Join(names, "\n")
+}
 
 // Unseen counts, by feature, the cells whose label the model does not know. It is valid once the input has been written.
 func (in *Input) Unseen() map[string]int { return in.reader.Unseen() }

@@ -5,14 +5,15 @@ import (
 	"fmt"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/table"
 	"hedgerow/storage"
 )
 
 // A Reader decrypts a result.
 type Reader struct {
 	Result *dataset.Result
-	// IDName is that of the table's id column, or "" if it had none.
-	IDName string
+	// IDs are the table's id columns.
+	IDs    []table.IDColumn
 	secret *secret
 }
 
@@ -40,7 +41,7 @@ func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, err
 	if result.Origin.Layout.CheckOffsets(len(result.Outputs)) != nil {
 		return nil, dataset.Damaged(store.Location(), "does not have an output for each offset")
 	}
-	return &Reader{result, secret.IDName, secret}, nil
+	return &Reader{result, secret.idColumns(), secret}, nil
 }
 
 // Scores is one decrypted block.

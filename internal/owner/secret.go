@@ -16,6 +16,7 @@ import (
 	"filippo.io/age"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/table"
 
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/problem"
@@ -30,6 +31,8 @@ type secret struct {
 	IDsKey    []byte `json:"ids_key"`
 	DigestKey []byte `json:"digest_key"`
 	IDName    string `json:"id_column"`
+	// IDs is absent in version 1, where an id is one column of text.
+	IDs []table.IDColumn `json:"id_columns,omitempty"`
 	// Reading is set for a sealed model.
 	Reading *reading `json:"reading,omitempty"`
 
@@ -39,12 +42,12 @@ type secret struct {
 
 const (
 	keySize = 32
-	// secretPadding hides the length of the id column's name, and of a reading.
+	// secretPadding hides the length of the id columns' names and types, and of a reading.
 	secretPadding = 1024
 )
 
 func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
-	s := &secret{Dataset: origin.ID, Layout: origin.Layout.Digest(), IDsKey: make([]byte, keySize), IDName: in.IDName()}
+	s := &secret{Dataset: origin.ID, Layout: origin.Layout.Digest(), IDsKey: make([]byte, keySize), IDName: in.IDName(), IDs: in.reader.IDs()}
 	if in.seal != nil {
 		s.Lattice, s.Reading = in.seal.Lattice, &in.seal.Reading
 	} else {
@@ -53,6 +56,13 @@ func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
 	rand.Read(s.IDsKey)
 	s.DigestKey = s.digestKey(key)
 	return s, s.expand(origin)
+}
+
+func (s *secret) idColumns() []table.IDColumn {
+	if s.IDs == nil && s.IDName != "" {
+		return []table.IDColumn{{Name: s.IDName}}
+	}
+	return s.IDs
 }
 
 // digestKey also proves who drew the secret, for anyone with the key's public half can encrypt one of their own.
@@ -79,7 +89,7 @@ func (s *secret) encryptTo(recipients []age.Recipient) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	varying, _ := json.Marshal(secret{IDName: s.IDName, Reading: s.Reading})
+	varying, _ := json.Marshal(secret{IDName: s.IDName, IDs: s.IDs, Reading: s.Reading})
 	text = append(text, bytes.Repeat([]byte(" "), secretPadding-len(varying)%secretPadding)...)
 	return lock(text, recipients...)
 }

@@ -11,10 +11,10 @@ import (
 
 // A binding says what to do with a header's columns.
 type binding struct {
-	columns []column // the features, then the offsets
-	offsets int      // how many of columns hold offsets
-	id      int      // -1 if there is none
-	idName  string
+	columns   []column // the features, then the offsets
+	offsets   int      // how many of columns hold offsets
+	ids       []IDColumn
+	idIndexes []int
 	// headless means that the line is no header, but the first row.
 	headless bool
 	// unseen lists the columns whose cell in the latest row is a label that the model does not know.
@@ -41,11 +41,11 @@ type binder interface {
 // A featureBinder finds a model's features.
 type featureBinder struct{ Options }
 
-func (f *featureBinder) byName() bool { return f.Named || f.ID != "" || len(f.Offsets) > 0 }
+func (f *featureBinder) byName() bool { return f.Named || len(f.IDs) > 0 || len(f.Offsets) > 0 }
 
 func (f *featureBinder) known(h *header) int {
-	count := min(len(f.ID), len(h.folded[model.FoldName(f.ID)]), 1)
-	for _, name := range f.Offsets {
+	count := 0
+	for _, name := range slices.Concat(f.IDs, f.Offsets) {
 		count += min(len(name), len(h.folded[model.FoldName(name)]), 1)
 	}
 	for _, feature := range f.Features {
@@ -55,7 +55,7 @@ func (f *featureBinder) known(h *header) int {
 }
 
 func (f *featureBinder) bind(h *header) (*binding, error) {
-	b, err := h.bindID(f.ID)
+	b, err := h.bindIDs(f.IDs)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (f *featureBinder) bind(h *header) (*binding, error) {
 	if f.Named {
 		indexes, err = f.matchNames(h, ignored)
 	} else {
-		indexes, err = f.matchOrder(h, b.id, ignored)
+		indexes, err = f.matchOrder(h, b.idIndexes, ignored)
 	}
 	if err != nil {
 		return nil, err
@@ -132,9 +132,9 @@ func (f *featureBinder) matchNames(h *header, ignored map[int]bool) ([]int, erro
 	return indexes, nil
 }
 
-func (f *featureBinder) matchOrder(h *header, id int, ignored map[int]bool) ([]int, error) {
-	rest := h.remaining(id, ignored)
-	if h.text && id < 0 && len(ignored) == 0 {
+func (f *featureBinder) matchOrder(h *header, ids []int, ignored map[int]bool) ([]int, error) {
+	rest := h.remaining(ids, ignored)
+	if h.text && len(ids) == 0 && len(ignored) == 0 {
 		// No name has shown this line to be the header. If it looks like data, refuse it:
 		// taking a row for the header would silently drop that row.
 		numbered := h.numbered(rest) && len(h.names) > 2

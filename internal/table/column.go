@@ -36,6 +36,8 @@ func (c *column) read(cell string) (number, *flaw) {
 		n.value = c.missing.filter(n.value)
 	case isMissing(text):
 		return number{value: math.NaN()}, nil
+	case c.nonNumbers == nil && datePattern.MatchString(text):
+		bad = dateCell
 	case c.codes != nil:
 		bad = &flaw{"the cell is not a number, and the model knows only this column's codes", codesHint}
 	case c.nonNumbers != nil:

@@ -17,6 +17,8 @@ type header struct {
 	text   bool   // the line could be a title or data instead
 	names  []string
 	folded map[string][]int
+	// unordered counts the last names, which come from the path and so have no place among the columns.
+	unordered int
 }
 
 func newHeader(table string, line int, names []string) *header {
@@ -54,16 +56,23 @@ func (h *header) ambiguous(name string, found []int) error {
 		Hint("rename or remove one of them")
 }
 
-// bindID starts a binding with its id column.
-func (h *header) bindID(name string) (*binding, error) {
-	if name == "" {
-		return &binding{id: -1}, nil
+// bindIDs starts a binding with its id columns.
+func (h *header) bindIDs(names []string) (*binding, error) {
+	if len(names) > maxIDColumns {
+		return nil, problem.New(problem.TooLarge, "there are more than %d id columns", maxIDColumns).Hint("give --id only the columns that tell rows apart")
 	}
-	i, err := h.findFlagged("id", name)
-	if err != nil {
-		return nil, err
+	b := &binding{}
+	for _, name := range names {
+		i, err := h.findFlagged("id", name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(b.idIndexes, i) {
+			return nil, problem.New(problem.Usage, "--id names the column %q twice", h.names[i]).Hint("give each column once")
+		}
+		b.ids, b.idIndexes = append(b.ids, IDColumn{Name: strings.TrimSpace(h.names[i])}), append(b.idIndexes, i)
 	}
-	return &binding{id: i, idName: strings.TrimSpace(h.names[i])}, nil
+	return b, nil
 }
 
 // findFlagged returns the one column that a flag names.
@@ -82,11 +91,11 @@ func (h *header) findFlagged(flag, name string) (int, error) {
 // indexName matches what pandas calls an index that has no name.
 var indexName = regexp.MustCompile(`^(|unnamed:_0(\.\d+)?|__index_level_\d+__)$`)
 
-// remaining returns the columns other than the id, those in skip and any index.
-func (h *header) remaining(id int, skip map[int]bool) []int {
+// remaining returns the columns other than the ids, those in skip and any index.
+func (h *header) remaining(ids []int, skip map[int]bool) []int {
 	var rest []int
-	for i, name := range h.names {
-		if i != id && !skip[i] && !indexName.MatchString(model.FoldName(name)) {
+	for i, name := range h.names[:len(h.names)-h.unordered] {
+		if !slices.Contains(ids, i) && !skip[i] && !indexName.MatchString(model.FoldName(name)) {
 			rest = append(rest, i)
 		}
 	}

@@ -39,8 +39,8 @@ func (c *candidate) beats(other *candidate) bool {
 }
 
 // findHeader reads up to and including the first line that binds. Lines above it are a title.
-func findHeader(l *lines, b binder) (*candidate, error) {
-	allowed := separators
+// If none binds, it returns the likeliest with its error.
+func findHeader(l *lines, allowed string, b binder) (*candidate, error) {
 	var best *candidate
 	for l.number <= maxTitleLines && l.offset <= maxTitleBytes {
 		l.mark()
@@ -51,13 +51,13 @@ func findHeader(l *lines, b binder) (*candidate, error) {
 			return nil, err
 		}
 		if bytes.IndexByte(line, 0) >= 0 {
-			return nil, problem.New(problem.Unsupported, "%s is not a text or Parquet table, or is UTF-16 with no byte-order mark", l.name).
+			return nil, problem.New(problem.Unsupported, "%s is not a text, Parquet, Arrow or .xlsx table, or is UTF-16 with no byte-order mark", l.name).
 				Hint("%s; of compressed files, gzip and zstd are read", saveAsTable)
 		}
 		if best == nil && jsonStart.Match(line) {
 			return nil, problem.New(problem.Unsupported, "%s is JSON, not a table", l.name).Hint(saveAsTable)
 		}
-		if declared, ok := declaredSeparator(line); ok {
+		if declared, ok := declaredSeparator(line); ok && len(allowed) > 1 {
 			allowed = declared
 			continue
 		}
@@ -88,7 +88,7 @@ func findHeader(l *lines, b binder) (*candidate, error) {
 	}
 	switch {
 	case best != nil:
-		return nil, best.err
+		return best, best.err
 	case l.number > maxTitleLines || l.offset > maxTitleBytes:
 		return nil, problem.New(problem.TooLarge, "%s has no header in its first %d lines", l.name, maxTitleLines).
 			Hint("delete the lines above the header")

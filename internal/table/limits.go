@@ -2,9 +2,11 @@ package table
 
 // docs/tables.md states each of these limits.
 const (
-	maxColumns  = 100_000
-	maxRowBytes = 4 << 20
-	maxRowLines = 100_000
+	maxColumns   = 100_000
+	maxRowBytes  = 4 << 20
+	maxRowLines  = 100_000
+	maxParts     = 1_000_000
+	maxIDColumns = 16
 
 	maxTitleLines = 100
 	maxTitleBytes = 64 << 10
@@ -32,6 +34,9 @@ const (
 	ordinaryPageBytes   = 8 << 20 // for each column; most writers aim for 1 MiB
 	maxWholeColumnBytes = 2 << 30 // for writers such as fastparquet, which make each column one page
 	maxPageExpansion    = 32      // times the bytes stored
+
+	maxBatchBytes    = 4 << 30 // of Arrow, decompressed
+	maxWorkbookBytes = 2 << 30 // unpacked
 )
 
 const readSize = 64 << 10

@@ -32,7 +32,11 @@ const (
 	dataNumValues        = 1 // of either data page header
 )
 
-var errRowCount = errors.New("its row counts disagree")
+var (
+	errRowCount         = errors.New("its row counts disagree")
+	errEncryptedParquet = problem.New(problem.Unsupported, "it is encrypted Parquet, which Hedgerow does not open").
+				Hint("read it with its keys, and pipe the rows to --data - as Arrow or plain Parquet")
+)
 
 func parquetTooLarge(what string, limit int) error {
 	return problem.New(problem.TooLarge, what, limit).Hint(rewriteHint + ", or split it into several files")
@@ -51,6 +55,9 @@ func checkFooter(file *io.SectionReader) error {
 	tail, err := readAt(file, file.Size()-8, 8)
 	if err != nil {
 		return err
+	}
+	if string(tail[4:]) == encryptedParquetMagic {
+		return errEncryptedParquet
 	}
 	if string(tail[4:]) != parquetMagic {
 		return errors.New("it has no Parquet footer")
@@ -131,8 +138,8 @@ func checkChunk(file *io.SectionReader, group *metadata.RowGroupMetaData, column
 	if err != nil {
 		return pages, err
 	}
-	if chunk.FilePath() != "" || chunk.CryptoMetadata() != nil {
-		return pages, problem.New(problem.Unsupported, "it is encrypted or kept in another file").Hint(rewriteHint)
+	if chunk.FilePath() != "" {
+		return pages, problem.New(problem.Unsupported, "it is kept in another file").Hint(rewriteHint)
 	}
 	if _, err := compress.GetCodec(chunk.Compression()); err != nil {
 		return pages, problem.New(problem.Unsupported, "%s compression is not supported", chunk.Compression()).Hint(rewriteHint)

@@ -3,7 +3,6 @@ package table
 import (
 	"cmp"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -17,14 +16,12 @@ var errShortPage = errors.New("a page does not hold what its header says")
 
 // A parquetColumn iterates over the cells of one flat column.
 type parquetColumn interface {
+	cursor
+	check(table, name string, isID bool) error
+	holds() Type
 	// start takes the column's chunk of a row group, which has so many pages. stop frees it.
 	start(chunk file.ColumnChunkReader, pages int)
 	stop()
-	// advance moves to the next cell, and reports false for a null.
-	advance() (present bool, err error)
-	// read interprets the present cell as a value of c, and text spells it.
-	read(c *column) (number, *flaw)
-	text() string
 }
 
 // A batchReader is the library's reader for one physical type.
@@ -98,35 +95,13 @@ func (t *typedColumn[T]) checkBatch() error {
 		return errShortPage
 	}
 	if t.length != nil && slices.ContainsFunc(t.values, func(v T) bool { return t.length(v) > maxRowBytes }) {
-		return parquetTooLarge("a cell is longer than %d MiB", maxRowBytes>>20)
+		return errLongCell
 	}
 	return nil
 }
 
 func (t *typedColumn[T]) text() string { return t.spell(t.values[t.value]) }
 
-func (t *typedColumn[T]) read(c *column) (number, *flaw) {
-	if t.number == nil {
-		return readText(c, t.text())
-	}
-	x := t.number(t.values[t.value])
-	switch {
-	case t.single && slices.ContainsFunc(c.missing.values, func(m float64) bool { return float64(float32(m)) == x }):
-		return number{value: math.NaN()}, nil
-	case c.labels == nil:
-		return number{value: c.missing.filter(x)}, nil
-	case t.single && c.labels.numeric.has(x):
-		// Training widened this float32 to a float64, so its label has the float64's digits.
-		return readText(c, string(appendNumber(nil, x, 64)))
-	}
-	return readText(c, t.text())
-}
+func (t *typedColumn[T]) read(c *column) (number, *flaw) { return t.interpret(c, t.values[t.value]) }
 
-// readText interprets a cell that has no table around it to show its decimal mark.
-func readText(c *column, text string) (number, *flaw) {
-	n, bad := c.read(text)
-	if bad == nil && n.mark == ',' && n.unclear {
-		bad = unclearMark
-	}
-	return n, bad
-}
+func (t *typedColumn[T]) holds() Type { return t.Type }

@@ -10,11 +10,19 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// A pageBudget is the library's allocator, and bounds the pages that are in memory together.
-type pageBudget struct {
+// A budget is the library's allocator, and bounds what is in memory together.
+type budget struct {
 	memory.GoAllocator
-	limit int64
-	held  atomic.Int64 // finalizers free buffers too
+	limit    int64
+	held     atomic.Int64 // finalizers free buffers too
+	exceeded func(mebibytes int) error
+}
+
+// A pageBudget is the budget for a Parquet file's pages.
+type pageBudget struct{ budget }
+
+func pagesTooLarge(mebibytes int) error {
+	return parquetTooLarge("its pages expand to more than %d MiB together", mebibytes)
 }
 
 // allow sets the limit for a row group whose columns in use take so many bytes in the file.
@@ -26,21 +34,21 @@ func (b *pageBudget) allow(columns, rows, stored int64) {
 }
 
 // Allocate panics past the limit, as an allocator has no other way to refuse. See [recovered].
-func (b *pageBudget) Allocate(size int) []byte {
-	if b.held.Add(int64(size)) > max(b.limit, freePageBytes) {
-		panic(parquetTooLarge("its pages expand to more than %d MiB together", int(b.limit>>20)))
+func (b *budget) Allocate(size int) []byte {
+	if limit := max(b.limit, freePageBytes); int64(size) > limit || b.held.Add(int64(size)) > limit {
+		panic(b.exceeded(int(b.limit >> 20)))
 	}
 	return b.GoAllocator.Allocate(size)
 }
 
-func (b *pageBudget) Reallocate(size int, old []byte) []byte {
+func (b *budget) Reallocate(size int, old []byte) []byte {
 	b.Free(old)
 	buffer := b.Allocate(size)
 	copy(buffer, old)
 	return buffer
 }
 
-func (b *pageBudget) Free(buffer []byte) { b.held.Add(-int64(len(buffer))) }
+func (b *budget) Free(buffer []byte) { b.held.Add(-int64(len(buffer))) }
 
 // The library's Snappy and zstd codecs write as much as a block says, whatever its page's header
 // allowed. These replacements stop at the page's size.

@@ -20,9 +20,9 @@ type Predictions struct {
 }
 
 // ReadPredictions reads every numeric column but an index, "class" and the id.
-// The id is the column called id or, failing that, "id"; the file need not have one.
-func ReadPredictions(r io.Reader, name, id string) (*Predictions, error) {
-	t, err := open(r, name, predictionBinder(id))
+// The id is in the columns that ids names or, failing that, "id"; the file need not have one.
+func ReadPredictions(r io.Reader, name string, ids ...string) (*Predictions, error) {
+	t, err := open(r, name, predictionBinder(ids))
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func ReadPredictions(r io.Reader, name, id string) (*Predictions, error) {
 			return nil, err
 		}
 		p.Rows = append(p.Rows, values)
-		if t.binding.id >= 0 {
+		if len(t.binding.ids) >= max(len(ids), 1) {
 			p.IDs = append(p.IDs, row.ID)
 		}
 	}
@@ -60,26 +60,25 @@ func ReadPredictions(r io.Reader, name, id string) (*Predictions, error) {
 	return p, nil
 }
 
-// A predictionBinder takes every column but the id that it names.
-type predictionBinder string
+// A predictionBinder takes every column but the ids that it names.
+type predictionBinder []string
 
 func (predictionBinder) byName() bool { return false }
 
 func (predictionBinder) known(*header) int { return 0 }
 
 func (p predictionBinder) bind(h *header) (*binding, error) {
-	id := ""
-	for _, name := range []string{"id", string(p)} {
-		if name != "" && len(h.folded[model.FoldName(name)]) > 0 {
-			id = name
-		}
+	absent := func(name string) bool { return name == "" || len(h.folded[model.FoldName(name)]) == 0 }
+	ids := slices.DeleteFunc(slices.Clone(p), absent)
+	if len(ids) == 0 && !absent("id") {
+		ids = []string{"id"}
 	}
-	b, err := h.bindID(id)
+	b, err := h.bindIDs(ids)
 	if err != nil {
 		return nil, err
 	}
-	rest := h.remaining(b.id, nil)
-	b.headless = h.text && b.id < 0 && !h.numbered(rest) && isData(h.names)
+	rest := h.remaining(b.idIndexes, nil)
+	b.headless = h.text && len(ids) == 0 && !h.numbered(rest) && isData(h.names)
 	for _, i := range rest {
 		name := strings.TrimSpace(h.names[i])
 		if b.headless {

@@ -20,11 +20,13 @@ import (
 
 // Options say which columns a [Reader] takes.
 type Options struct {
-	Name     string // of the table, for messages
+	Name string // of the table, for messages
+	// Parts, if set, are the table's files, and no reader is needed.
+	Parts    []Part
 	Features []model.Feature
 	// Named binds features by name. Otherwise they take the remaining columns in order.
 	Named   bool
-	ID      string   // a column to pass through, if any
+	IDs     []string // columns to pass through
 	Ignore  []string // columns that are not features, if the table has them
 	Missing []string // more spellings of a missing cell
 	// Offsets names the columns that hold a row's offsets, one for each of the model's outputs.
@@ -34,9 +36,9 @@ type Options struct {
 
 // A Row identifies one row of data.
 type Row struct {
-	ID     string
-	Number int // counts rows of data from 1
-	Line   int // where the row starts in a text file; 0 in Parquet
+	ID     string // holds a cell of each id column, for a [Writer]
+	Number int    // counts rows of data from 1, through all parts
+	Line   int    // where the row starts in a text file or a sheet, and otherwise 0
 	// Offsets are finite, and follow [Options.Offsets]. The caller may keep the slice.
 	Offsets []float64
 }
@@ -86,13 +88,28 @@ type Reader struct {
 	unseen   map[string]int
 	release  func() // frees a decompressor or a spool file
 	err      error  // what ended the table
+	ids      []IDColumn
+
+	parts []Part // those still to come
+	later binder // for them
+	// rows counts those so far, and rowsBefore those of earlier parts.
+	rows, rowsBefore int
 }
 
 // NewReader recognises the format of r by its content, reads the header and binds the columns.
-func NewReader(r io.Reader, opts Options) (*Reader, error) {
-	t, err := open(r, opts.Name, &featureBinder{opts})
+func NewReader(r io.Reader, opts Options) (t *Reader, err error) {
+	if len(opts.Parts) > 0 {
+		t, err = openParts(opts)
+	} else {
+		t, err = open(r, opts.Name, &featureBinder{opts})
+	}
 	if err != nil {
 		return nil, err
+	}
+	for i, c := range t.binding.columns {
+		if c.codes != nil {
+			t.coded = append(t.coded, i)
+		}
 	}
 	t.features = opts.Features
 	for i, f := range opts.Features {
@@ -105,45 +122,61 @@ func NewReader(r io.Reader, opts Options) (*Reader, error) {
 
 func open(r io.Reader, name string, b binder) (*Reader, error) {
 	t := &Reader{name: cmp.Or(name, "the table"), release: func() {}}
-	if err := t.start(r, b); err != nil {
+	if err := t.start(r, b, nil); err != nil {
 		t.Close()
 		return nil, err
 	}
-	t.cells = make([]float64, len(t.binding.columns))
-	for i, c := range t.binding.columns {
-		if c.codes != nil {
-			t.coded = append(t.coded, i)
-		}
-	}
+	t.ids = t.binding.ids
 	return t, nil
 }
 
-func (t *Reader) start(r io.Reader, b binder) error {
+// start recognises a file's format, and binds its columns.
+func (t *Reader) start(r io.Reader, b binder, partitions []partition) (err error) {
+	if t.source, t.binding, err = t.recognise(r, b, partitions); err == nil {
+		t.cells = make([]float64, len(t.binding.columns))
+	}
+	return err
+}
+
+func (t *Reader) recognise(r io.Reader, b binder, partitions []partition) (source, *binding, error) {
 	file := randomAccess(r)
 	buffered := bufio.NewReaderSize(r, readSize)
 	// A header and a row take four bytes at least, so waiting for these never delays a row from a pipe.
 	magic, err := buffered.Peek(4)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("reading %s: %w", t.name, err)
+		return nil, nil, fmt.Errorf("reading %s: %w", t.name, err)
 	}
-	if isParquet(magic, buffered) {
-		if file == nil { // Parquet keeps its index at the end
-			spooled, release, err := Spool(t.name, buffered)
-			if err != nil {
-				return err
-			}
-			file, t.release = spooled, release
+	magic = slices.Clone(magic)
+	var openIndexed func(string, *io.SectionReader, binder, []partition) (source, *binding, error)
+	switch {
+	case isParquet(magic, buffered):
+		openIndexed = openParquet
+	case isArrowFile(magic, buffered):
+		openIndexed = openArrowFile
+	case string(magic) == zipMagic:
+		openIndexed = openWorkbook
+	case string(magic) == arrowStreamMagic:
+		return openArrowStream(t.name, buffered, b, partitions)
+	case isEncryptedParquet(magic, buffered):
+		return nil, nil, explain(t.name, nil, errEncryptedParquet)
+	case string(magic) == compoundMagic:
+		return nil, nil, problem.New(problem.Unsupported, "%s is an .xls workbook, or one with a password", t.name).Hint("save it as .xlsx, without a password")
+	default:
+		plain, release, err := decompress(t.name, magic, buffered)
+		if err != nil {
+			return nil, nil, err
 		}
-		t.source, t.binding, err = openParquet(t.name, file, b)
-		return err
+		t.release = release
+		return openText(t.name, plain, b)
 	}
-	plain, release, err := decompress(t.name, magic, buffered)
-	if err != nil {
-		return err
+	if file == nil { // these formats keep their index at the end
+		spooled, release, err := Spool(t.name, buffered)
+		if err != nil {
+			return nil, nil, err
+		}
+		file, t.release = spooled, release
 	}
-	t.release = release
-	t.source, t.binding, err = openText(t.name, plain, b)
-	return err
+	return openIndexed(t.name, file, b, partitions)
 }
 
 // Next fills values with the next row's features, in the order of [Options.Features]:
@@ -153,17 +186,36 @@ func (t *Reader) Next(values []float64) (Row, error) {
 	if t.err != nil {
 		return Row{}, t.err
 	}
-	t.binding.unseen = t.binding.unseen[:0]
-	row, err := t.source.next(t.cells)
+	row, err := t.read()
 	if err == nil {
 		err = t.accept(&row, values)
 	} else if errors.Is(err, io.EOF) {
 		err = cmp.Or(t.checkCodes(), err)
 	}
-	if _, rejected := errors.AsType[*CellError](err); !rejected {
+	rejected, ok := errors.AsType[*CellError](err)
+	if err != nil && !ok {
 		t.err = err
+		return row, err
+	}
+	// A message counts rows within their file, and everything else through the table.
+	t.rows++
+	if row.Number = t.rows; ok {
+		rejected.Row.Number = t.rows
 	}
 	return row, err
+}
+
+func (t *Reader) read() (Row, error) {
+	for {
+		t.binding.unseen = t.binding.unseen[:0]
+		row, err := t.source.next(t.cells)
+		if len(t.parts) == 0 || !errors.Is(err, io.EOF) {
+			return row, err
+		}
+		if err := t.nextPart(); err != nil {
+			return Row{}, err
+		}
+	}
 }
 
 var (
@@ -211,12 +263,16 @@ func (t *Reader) accept(row *Row, values []float64) error {
 // and were taken as missing. Rows that Next rejected are left out. It is nil if there were none.
 func (t *Reader) Unseen() map[string]int { return maps.Clone(t.unseen) }
 
-// IDName returns the id column's name as the header spells it, or "" if there is none.
-func (t *Reader) IDName() string { return t.binding.idName }
+// IDs returns the id columns, as the header spells them.
+func (t *Reader) IDs() []IDColumn { return t.ids }
 
 // Reject describes a value that was read well but that the caller cannot use.
 func (t *Reader) Reject(row Row, feature int, reason, hint string) *CellError {
-	return (&flaw{reason, hint}).at(t.name, row, t.binding.columns[feature].name)
+	inPart := row
+	inPart.Number -= t.rowsBefore
+	rejected := (&flaw{reason, hint}).at(t.name, inPart, t.binding.columns[feature].name)
+	rejected.Row = row
+	return rejected
 }
 
 // Close frees what the reader holds. It does not close the underlying reader.

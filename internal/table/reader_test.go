@@ -21,9 +21,9 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// named makes options from names, each followed by any labels after colons.
+// named makes options from id columns joined by +, and from names, each followed by any labels after colons.
 func named(id string, features ...string) Options {
-	opts := Options{Name: "t", Named: true, ID: id}
+	opts := Options{Name: "t", Named: true, IDs: strings.FieldsFunc(id, func(r rune) bool { return r == '+' })}
 	for _, f := range features {
 		parts := strings.Split(f, ":")
 		opts.Features = append(opts.Features, model.Feature{Name: parts[0], Labels: parts[1:]})
@@ -70,7 +70,7 @@ func dump(r io.Reader, opts Options) (string, error) {
 			fmt.Fprintf(&out, "%s%v ", row.ID, values)
 		}
 	}
-	return strings.TrimSpace(out.String()), first
+	return strings.NewReplacer(nullID, "", idSeparator, "+").Replace(strings.TrimSpace(out.String())), first
 }
 
 func gzipped(text string) string {
@@ -154,7 +154,7 @@ func TestReading(t *testing.T) {
 		{"an empty row beside a filled column", ab, "a,b,y\n1,2,0\n,,\n", "[1 2]", ""},
 		{"a blank line in one column", named("", "a"), "a\n1\n\n2\n", "[1]", "line 3 is blank"},
 		{"one column from pandas", named("", "a"), "a\n1\n\"\"\n2\n\n", "[1] [NaN] [2]", ""},
-		{"an id that is not UTF-8", named("id", "a"), "id,a\n\xe9,1\n", "\xe9!id", "not UTF-8"},
+		{"an id that is not UTF-8", named("id", "a"), "id,a\n\xe9,1\n", "\ufffd!id", "not UTF-8"},
 		{"a line of totals", named("id", "a"), "id,a\nx,1\ny,2\nTOTAL:,3\n", "x[1] y[2] TOTAL:!", "line of totals"},
 		{"totals above more of them and a note", named("", "a"), "n,k,a\n1,x,1\n,Total,1\nAverage,,1\nBy us,,\n", "[1] ! ! [NaN]", "line of totals"},
 		{"a subtotal", named("id", "a"), "id,a\nx,1\nSubtotal,1\ny,2\n", "x[1] Subtotal! y[2]", "line of totals"},
@@ -173,7 +173,7 @@ func TestReading(t *testing.T) {
 		{"an absent id", named("key", "a"), "a,b\n1,2\n", "", `no id column "key"`},
 		{"JSON", ab, `[{"a":1,"b":2}]`, "", "is JSON"},
 		{"an empty file", ab, "\n\n", "", "is empty"},
-		{"a spreadsheet", ab, "PK\x03\x04\x14\x00", "", "not a text or Parquet table"},
+		{"a spreadsheet", ab, "PK\x03\x04\x14\x00", "", "damaged or cut short"},
 		{"a cut gzip file", ab, gzipped("a,b\n1,2\n1,2345")[:30], "", "cut short"},
 
 		{"by order", with(unnamed("id", "f0", "f1"), func(o *Options) { o.Ignore = []string{"y", "z"} }), "Title\n,q,id,p,Y\n0,1,k,2,3\n", "k[1 2]", ""},
@@ -254,7 +254,7 @@ func (r *trickle) Read(p []byte) (int, error) {
 func TestLiveRowsArriveAtOnce(t *testing.T) {
 	for _, path := range []string{"s.csv", "s.tsv", "s.csv.gz", "s.csv.zst"} {
 		pipe := &trickle{t: t}
-		w, _ := NewWriter(pipe, FormatOf(path), Layout{ID: "id", Scores: 1})
+		w, _ := NewWriter(pipe, FormatOf(path), Layout{IDs: textID("id"), Scores: 1})
 		var r *Reader
 		for i := range 3 {
 			_ = w.Write("k", []float64{float64(i)}, "")

@@ -43,6 +43,18 @@ func (r *record) strings() []string {
 	return cells
 }
 
+// resize drops the cells after the first n, or adds empty ones.
+func (r *record) resize(n int) {
+	if short := n - r.len(); short > 0 {
+		r.buffer = append(append(r.buffer[:0], r.text...), make([]byte, short)...)
+		r.text = r.buffer
+	}
+	for r.len() < n {
+		r.ends = append(r.ends, r.ends[r.len()-1]+1)
+	}
+	r.ends = r.ends[:n]
+}
+
 func (r *record) empty() bool {
 	for i := range r.ends {
 		if len(bytes.TrimSpace(r.cell(i))) > 0 {

@@ -3,7 +3,8 @@ package table
 import (
 	"fmt"
 	"io"
-	"os"
+
+	"hedgerow/internal/scratch"
 )
 
 // randomAccess returns the unread part of r if that can be read in place, and otherwise nil.
@@ -28,17 +29,9 @@ func randomAccess(r io.Reader) *io.SectionReader {
 
 // Spool copies a stream to a private file, in which it can be read again until remove is called.
 func Spool(name string, r io.Reader) (_ *io.SectionReader, remove func(), _ error) {
-	file, err := os.CreateTemp("", "hedgerow-")
+	file, remove, err := scratch.Unnamed()
 	if err != nil {
 		return nil, nil, fmt.Errorf("copying %s to a temporary file: %w", name, err)
-	}
-	// Without a name the rows cannot outlive the process. Windows removes only a closed file.
-	named := os.Remove(file.Name()) != nil
-	remove = func() {
-		file.Close()
-		if named {
-			os.Remove(file.Name())
-		}
 	}
 	size, err := io.Copy(file, r)
 	if err != nil {

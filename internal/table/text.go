@@ -2,10 +2,10 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf8"
 	"unsafe"
 
 	"hedgerow/internal/problem"
@@ -25,6 +25,9 @@ type textSource struct {
 	names     []string
 	record    record
 	rows      int
+	id        []byte
+	// sheet is set for a spreadsheet, where no cell can slip into another column, and so rows may have any length.
+	sheet bool
 
 	// spare lists the columns that are not features. While one of them is filled in
 	// every row, an empty line is a gap to skip, and not a row of missing cells.
@@ -42,10 +45,14 @@ type textSource struct {
 
 func openText(name string, r io.Reader, b binder) (source, *binding, error) {
 	l := newLines(name, r)
-	h, err := findHeader(l, b)
+	h, err := findHeader(l, separators, b)
 	if err != nil {
 		return nil, nil, err
 	}
+	return newTextSource(l, h), h.binding, nil
+}
+
+func newTextSource(l *lines, h *candidate) *textSource {
 	l.mark()
 	l.rewind()
 	s := &textSource{binding: h.binding, lines: l, separator: h.separator, names: h.names}
@@ -59,7 +66,7 @@ func openText(name string, r io.Reader, b binder) (source, *binding, error) {
 		}
 	}
 	s.anchored = len(s.spare) > 0
-	return s, s.binding, nil
+	return s
 }
 
 func (s *textSource) next(values []float64) (Row, error) {
@@ -69,17 +76,15 @@ func (s *textSource) next(values []float64) (Row, error) {
 	r := &s.record
 	s.rows++
 	row := Row{Number: s.rows, Line: r.line}
-	if s.id >= 0 && s.id < r.len() {
-		row.ID = string(r.unpadded(s.id))
-	}
+	badID := s.readID(&row)
 	if bad := s.checkShape(); bad != nil {
 		return row, bad.at(s.lines.name, row, "")
 	}
 	if s.isTotals() {
 		return row, totalsRow.at(s.lines.name, row, "")
 	}
-	if !utf8.ValidString(row.ID) {
-		return row, notUTF8.at(s.lines.name, row, s.idName)
+	if badID != nil {
+		return row, badID
 	}
 	s.anchored = s.anchored && slices.ContainsFunc(s.spare, func(i int) bool { return len(r.unpadded(i)) > 0 })
 	for i := range s.columns {
@@ -90,6 +95,9 @@ func (s *textSource) next(values []float64) (Row, error) {
 			continue
 		}
 		n, bad := c.read(view(cell))
+		if s.sheet {
+			bad = cmp.Or(sheetFlaw(view(cell), n), bad)
+		}
 		if bad == nil && n.mark != 0 && n.mark != s.mark {
 			var err error
 			if bad, err = s.checkMark(n); err != nil {
@@ -104,6 +112,27 @@ func (s *textSource) next(values []float64) (Row, error) {
 	return row, nil
 }
 
+func (s *textSource) readID(row *Row) *CellError {
+	s.id = s.id[:0]
+	var flawed []string
+	for n, i := range s.idIndexes {
+		if n > 0 {
+			s.id = append(s.id, idSeparator...)
+		}
+		var bad *flaw
+		if i < s.record.len() {
+			s.id, bad = appendID(s.id, view(s.record.unpadded(i)))
+		}
+		if bad != nil {
+			flawed = append(flawed, s.ids[n].Name)
+		}
+	}
+	if row.ID = string(s.id); flawed != nil {
+		return notUTF8.at(s.lines.name, *row, flawed[0])
+	}
+	return nil
+}
+
 // view spares a copy of each cell. Nothing may keep the string, since the next row overwrites it.
 func view(cell []byte) string { return unsafe.String(unsafe.SliceData(cell), len(cell)) }
 
@@ -113,6 +142,9 @@ func (s *textSource) skipGaps() error {
 	for line, offset := l.number, l.offset; l.number-line <= maxBlankLines && l.offset-offset <= maxBlankBytes; {
 		if err := r.read(l, s.separator); err != nil {
 			return err
+		}
+		if s.sheet {
+			r.resize(len(s.names))
 		}
 		switch {
 		case len(s.names) == 1:
@@ -124,7 +156,7 @@ func (s *textSource) skipGaps() error {
 					Hint("%s", unclearEmpty.hint)
 			}
 			return nil
-		case !r.empty(), r.len() == len(s.names) && (s.keepEmpty || s.id < 0 && !s.anchored):
+		case !r.empty(), r.len() == len(s.names) && (s.keepEmpty || len(s.ids) == 0 && !s.anchored):
 			return nil
 		}
 	}
@@ -214,6 +246,9 @@ func (s *textSource) lookForMark() byte {
 }
 
 func (s *textSource) markIn(r *record) byte {
+	if s.sheet {
+		r.resize(len(s.names))
+	}
 	if r.len() != len(s.names) {
 		return 0
 	}

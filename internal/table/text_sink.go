@@ -27,7 +27,7 @@ type textSink struct {
 
 func newTextSink(w io.Writer, format Format, fields []field) (sink, error) {
 	s := &textSink{separator: ',', fields: fields}
-	if format.kind == ".tsv" {
+	if format.kind == tsvFormat {
 		s.separator = '\t'
 	}
 	switch format.compression {
@@ -61,7 +61,7 @@ func (s *textSink) write(row []cell) error {
 		}
 		switch {
 		case c.null:
-		case s.fields[i].numeric:
+		case s.fields[i].Kind == floatKind:
 			line = appendNumber(line, c.number, 64)
 		default:
 			line = appendText(line, c.text)
@@ -111,6 +111,11 @@ func appendText(line []byte, text string) []byte {
 	if formula.MatchString(text) && !signedNumber.MatchString(text) {
 		text = "'" + text
 	}
+	return appendQuoted(line, text)
+}
+
+// appendQuoted writes a cell, in quotes if it needs them.
+func appendQuoted(line []byte, text string) []byte {
 	// Every separator is quoted, since a spreadsheet may split at another one than ours.
 	if !strings.ContainsAny(text, separators+"\"\r\n") && text == strings.TrimSpace(text) {
 		return append(line, text...)

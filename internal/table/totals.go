@@ -30,7 +30,7 @@ func (s *textSource) isTotals() bool {
 	if subtotalWord.Match(word) || s.atFoot(first) {
 		return true
 	}
-	s.ordinaryTotals = first != s.id
+	s.ordinaryTotals = !slices.Contains(s.idIndexes, first)
 	return false
 }
 

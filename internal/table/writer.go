@@ -3,41 +3,17 @@ package table
 import (
 	"fmt"
 	"io"
-	"path/filepath"
+	"math/big"
 	"slices"
 	"strconv"
-	"strings"
 
 	"hedgerow/internal/problem"
 )
 
-// A Format is a kind of file to write. The zero value is plain CSV.
-type Format struct {
-	kind        string // "", ".tsv" or ".parquet"
-	compression string // "", ".gz" or ".zst"
-}
-
-// FormatOf chooses by extension: .parquet, or .tsv or CSV with an optional .gz or .zst.
-func FormatOf(path string) Format {
-	var f Format
-	path = strings.ToLower(path)
-	switch ext := filepath.Ext(path); ext {
-	case ".gz", ".zst", ".zstd":
-		f.compression, path = strings.TrimSuffix(ext, "d"), strings.TrimSuffix(path, ext)
-	}
-	switch filepath.Ext(path) {
-	case ".tsv", ".tab":
-		f.kind = ".tsv"
-	case ".parquet", ".pq":
-		f.kind = ".parquet"
-	}
-	return f
-}
-
 // A Layout lists the columns of a table of scores.
 type Layout struct {
-	ID     string // the id column's name, or "" for none
-	Scores int    // one is called score, and more score_0, score_1, ...
+	IDs    []IDColumn
+	Scores int // one is called score, and more score_0, score_1, ...
 	Class  bool
 }
 
@@ -46,13 +22,16 @@ const classColumn = "class"
 // A field is a column to write, and a cell is its value in one row.
 type (
 	field struct {
-		name    string
-		numeric bool
+		name string
+		Type
 	}
 	cell struct {
-		text   string
-		number float64
-		null   bool
+		text     string
+		number   float64
+		integer  int64    // or a date or a timestamp
+		unscaled *big.Int // a decimal
+		truth    bool
+		null     bool
 	}
 )
 
@@ -64,18 +43,55 @@ type sink interface {
 }
 
 func newSink(w io.Writer, format Format, fields []field) (sink, error) {
-	if format.kind != ".parquet" {
-		return newTextSink(w, format, fields)
+	if err := format.check(); err != nil {
+		return nil, err
 	}
-	if format.compression != "" {
-		return nil, problem.New(problem.Usage, "a Parquet file is compressed already").Hint("drop %s from the name", format.compression)
+	switch format.kind {
+	case parquetFormat:
+		return newParquetSink(w, fields)
+	case arrowFileFormat, arrowStreamFormat:
+		return newArrowSink(w, format.kind == arrowStreamFormat, fields)
+	case workbookFormat:
+		return newWorkbookSink(w, fields)
 	}
-	return newParquetSink(w, fields)
+	return newTextSink(w, format, fields)
+}
+
+// withIDs puts the id columns among the fields. A clash of names is resolved here: refusing
+// it would come at the end of a job, when the id can no longer be renamed.
+func withIDs(fields []field, ids []IDColumn, format Format) []field {
+	for n, id := range ids {
+		f := field{name: id.Name}
+		for slices.ContainsFunc(fields, func(other field) bool { return other.name == f.name }) {
+			f.name = "id_" + f.name
+		}
+		if format.keepsTypes() && arrowType(id.Type) != nil {
+			f.Type = id.Type
+		}
+		fields = slices.Insert(fields, n, f)
+	}
+	return fields
+}
+
+// appendIDCells adds an id's cells to a row.
+func appendIDCells(row []cell, id string, fields []field) ([]cell, error) {
+	for i, text := range idCells(id, len(fields)) {
+		c, ok := cell{null: true}, true
+		if text != nullID {
+			c, ok = fields[i].parse(text)
+		}
+		if !ok {
+			return nil, problem.New(problem.BadInput, "an id does not fit the type of its column, %q", fields[i].name).Hint("write the scores as CSV")
+		}
+		row = append(row, c)
+	}
+	return row, nil
 }
 
 // A Writer streams rows of scores.
 type Writer struct {
 	layout Layout
+	ids    []field
 	sink   sink
 	row    []cell
 }
@@ -84,7 +100,7 @@ type Writer struct {
 func NewWriter(w io.Writer, format Format, layout Layout) (*Writer, error) {
 	var fields []field
 	for i := range layout.Scores {
-		fields = append(fields, field{"score_" + strconv.Itoa(i), true})
+		fields = append(fields, field{"score_" + strconv.Itoa(i), float64Type})
 	}
 	if layout.Scores == 1 {
 		fields[0].name = "score"
@@ -92,31 +108,22 @@ func NewWriter(w io.Writer, format Format, layout Layout) (*Writer, error) {
 	if layout.Class {
 		fields = append(fields, field{name: classColumn})
 	}
-	if layout.ID != "" {
-		id := field{name: layout.ID}
-		// A clash with the id's name is resolved here. Refusing it would come at the end of a job,
-		// when the id can no longer be renamed.
-		if slices.ContainsFunc(fields, func(f field) bool { return f.name == id.name }) {
-			id.name = "id_" + id.name
-		}
-		fields = slices.Insert(fields, 0, id)
-	}
+	fields = withIDs(fields, layout.IDs, format)
 	s, err := newSink(w, format, fields)
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{layout: layout, sink: s}, nil
+	return &Writer{layout: layout, ids: fields[:len(layout.IDs)], sink: s}, nil
 }
 
 // Write adds a row. Nil scores stand for a rejected row, which keeps only its id.
 // The id and the class are dropped if the layout has no column for them.
-func (w *Writer) Write(id string, scores []float64, class string) error {
+func (w *Writer) Write(id string, scores []float64, class string) (err error) {
 	if scores != nil && len(scores) != w.layout.Scores {
 		return fmt.Errorf("a row has %d scores for %d columns", len(scores), w.layout.Scores)
 	}
-	w.row = w.row[:0]
-	if w.layout.ID != "" {
-		w.row = append(w.row, cell{text: id})
+	if w.row, err = appendIDCells(w.row[:0], id, w.ids); err != nil {
+		return err
 	}
 	for i := range w.layout.Scores {
 		if scores == nil {
@@ -131,27 +138,42 @@ func (w *Writer) Write(id string, scores []float64, class string) error {
 	return w.sink.write(w.row)
 }
 
-// Flush passes the rows so far to whoever follows a text table. Parquet is readable only once closed.
+// Flush passes the rows so far to whoever follows text or an Arrow stream. Other formats are readable only once closed.
 func (w *Writer) Flush() error { return w.sink.flush() }
 
 // Close finishes the table. It does not close the underlying writer.
 func (w *Writer) Close() error { return w.sink.close() }
 
 // A RejectWriter lists rejected rows under the columns row, id, column and reason.
-type RejectWriter struct{ sink sink }
+// An id of several columns takes id_1, id_2 and so on.
+type RejectWriter struct {
+	sink sink
+	ids  []field
+}
 
-// NewRejectWriter starts a list. It is complete only after [RejectWriter.Close].
-func NewRejectWriter(w io.Writer, format Format) (*RejectWriter, error) {
-	s, err := newSink(w, format, []field{{"row", true}, {name: "id"}, {name: "column"}, {name: "reason"}})
+// NewRejectWriter starts a list for a table with so many id columns. It is complete only after [RejectWriter.Close].
+func NewRejectWriter(w io.Writer, format Format, idColumns int) (*RejectWriter, error) {
+	ids := []field{{name: "id"}}
+	if idColumns > 1 {
+		ids = nil
+		for i := range idColumns {
+			ids = append(ids, field{name: "id_" + strconv.Itoa(i+1)})
+		}
+	}
+	s, err := newSink(w, format, slices.Concat([]field{{"row", float64Type}}, ids, []field{{name: "column"}, {name: "reason"}}))
 	if err != nil {
 		return nil, err
 	}
-	return &RejectWriter{s}, nil
+	return &RejectWriter{s, ids}, nil
 }
 
 // Write adds a rejected row.
 func (w *RejectWriter) Write(e *CellError) error {
-	return w.sink.write([]cell{{number: float64(e.Row.Number)}, {text: e.Row.ID}, {text: e.Column}, {text: e.Reason}})
+	row, err := appendIDCells([]cell{{number: float64(e.Row.Number)}}, e.Row.ID, w.ids)
+	if err != nil {
+		return err
+	}
+	return w.sink.write(append(row, cell{text: e.Column}, cell{text: e.Reason}))
 }
 
 // Close finishes the list. It does not close the underlying writer.

@@ -13,9 +13,11 @@ import (
 	"hedgerow/internal/problem"
 )
 
+func textID(name string) []IDColumn { return []IDColumn{{Name: name}} }
+
 func TestWriteText(t *testing.T) {
 	var out bytes.Buffer
-	w, _ := NewWriter(&out, FormatOf("-"), Layout{ID: "=key", Scores: 2, Class: true})
+	w, _ := NewWriter(&out, FormatOf("-"), Layout{IDs: textID("=key"), Scores: 2, Class: true})
 	_ = w.Write("007", []float64{0.1, 1234567.5}, "yes")
 	_ = w.Write("-5", []float64{1e-9, math.Inf(-1)}, "@no")
 	for _, id := range []string{"-5+1", " =1", "a;=1", `say "hi"`} {
@@ -35,13 +37,13 @@ func TestWriteText(t *testing.T) {
 }
 
 func TestScoresReadBack(t *testing.T) {
-	for _, path := range []string{"s.csv", "s.TSV", "s.csv.gz", "s.tsv.zst", "s.parquet"} {
-		for layout, want := range map[Layout]string{
-			{Scores: 1}:                         "&{[score] [] [[0.1] [NaN]]}",
-			{ID: "key", Scores: 2, Class: true}: "&{[score_0 score_1] [007  a,\nb] [[0.1 -1e+300] [NaN NaN]]}",
+	for _, path := range []string{"s.csv", "s.TSV", "s.csv.gz", "s.tsv.zst", "s.parquet", "s.arrow", "s.arrows"} {
+		for layout, want := range map[*Layout]string{
+			{Scores: 1}: "&{[score] [] [[0.1] [NaN]]}",
+			{IDs: textID("key"), Scores: 2, Class: true}: "&{[score_0 score_1] [007  a,\nb] [[0.1 -1e+300] [NaN NaN]]}",
 		} {
 			var out bytes.Buffer
-			w, _ := NewWriter(&out, FormatOf(path), layout)
+			w, _ := NewWriter(&out, FormatOf(path), *layout)
 			if err := errors.Join(w.Write("007", []float64{0.1, -1e300}[:layout.Scores], "1"), w.Write(" a,\nb", nil, ""), w.Close()); err != nil {
 				t.Fatal(err)
 			}
@@ -55,7 +57,7 @@ func TestScoresReadBack(t *testing.T) {
 func TestParquetScoresSpanRowGroups(t *testing.T) {
 	const scores, rows = 100, 2*rowGroupCells/100 + 7
 	var out bytes.Buffer
-	w, _ := NewWriter(&out, FormatOf("s.parquet"), Layout{ID: "id", Scores: scores})
+	w, _ := NewWriter(&out, FormatOf("s.parquet"), Layout{IDs: textID("id"), Scores: scores})
 	for i := range rows {
 		if err := w.Write(strconv.Itoa(i), slices.Repeat([]float64{float64(i)}, scores), ""); err != nil {
 			t.Fatal(err)
@@ -90,7 +92,7 @@ func (d *fullDisk) Write(p []byte) (int, error) {
 func TestParquetWriteFailuresAreReported(t *testing.T) {
 	for room := range fullDisk(200) {
 		disk := room
-		w, err := NewWriter(&disk, FormatOf("s.parquet"), Layout{ID: "id", Scores: 1})
+		w, err := NewWriter(&disk, FormatOf("s.parquet"), Layout{IDs: textID("id"), Scores: 1})
 		if err == nil {
 			err = errors.Join(w.Write("a", []float64{1}, ""), w.Close())
 		}
@@ -102,7 +104,7 @@ func TestParquetWriteFailuresAreReported(t *testing.T) {
 
 func TestAnIDCalledScoreIsRenamed(t *testing.T) {
 	var out bytes.Buffer
-	w, _ := NewWriter(&out, Format{}, Layout{ID: "score", Scores: 1})
+	w, _ := NewWriter(&out, Format{}, Layout{IDs: textID("score"), Scores: 1})
 	if w.Close(); out.String() != "id_score,score\n" {
 		t.Errorf("got %q", &out)
 	}
@@ -112,10 +114,10 @@ func TestRejects(t *testing.T) {
 	r, _ := NewReader(strings.NewReader("ID,Age\n=a,1\n"), named("id", "age"))
 	row, _ := r.Next(make([]float64, 1))
 	var out bytes.Buffer
-	w, _ := NewRejectWriter(&out, Format{})
+	w, _ := NewRejectWriter(&out, Format{}, 1)
 	_ = w.Write(r.Reject(row, 0, "too old", "correct it"))
-	if w.Close(); out.String() != "row,id,column,reason\n1,'=a,Age,too old\n" || r.IDName() != "ID" {
-		t.Errorf("got %q under %q", &out, r.IDName())
+	if w.Close(); out.String() != "row,id,column,reason\n1,'=a,Age,too old\n" || r.IDs()[0].Name != "ID" {
+		t.Errorf("got %q under %q", &out, r.IDs()[0].Name)
 	}
 }
 
