@@ -12,8 +12,8 @@ import (
 	"hedgerow/internal/problem"
 )
 
-// A Link turns raw scores into the library's default prediction, one value per
-// raw score. It is applied after decryption. The zero Link changes nothing.
+// A Link turns raw scores into the library's default prediction. It is applied after
+// decryption, so the data owner sees it. The zero Link changes nothing.
 type Link struct {
 	Name string `json:"name"`
 	// Scale multiplies the raw scores first. Zero stands for one.
@@ -21,8 +21,12 @@ type Link struct {
 	Task  Task    `json:"task,omitempty"`
 	// Classes holds a classifier's labels if its file stores any. Otherwise they are 0, 1, ...
 	Classes []string `json:"classes,omitempty"`
-	// Cut is the raw score above which a binary model picks its second class.
+	// Cut is the raw score above which a binary model picks its second class. With Steps, it is the written score.
 	Cut float64 `json:"cut,omitempty"`
+	// Steps and Scores are set if Name is [LinkSteps]. Values are numbered from the raw scores
+	// onwards, and Scores lists those to write. Any other link writes one score for each raw score.
+	Steps  []Step `json:"steps,omitempty"`
+	Scores []int  `json:"scores,omitempty"`
 }
 
 // A Task tells classifiers from other models, for which it is empty.
@@ -48,6 +52,7 @@ const (
 	LinkSorted       = "sorted"
 	LinkExpectiles   = "expectiles"
 	LinkMeanVariance = "mean_variance"
+	LinkSteps        = "steps"
 )
 
 // ExpectileGap is the least distance that XGBoost keeps between two expectiles.
@@ -80,8 +85,26 @@ var links = map[string]func(scores []float64){
 	},
 }
 
-// Apply writes the predictions for one row's raw scores to out, which may be raw itself.
+// Elementwise reports whether the link of this name makes each score from its own raw score alone.
+func Elementwise(link string) bool {
+	return slices.Contains([]string{LinkIdentity, LinkSigmoid, LinkExp, LinkSoftplus, LinkSignedSquare, LinkHeaviside, LinkProbit}, link)
+}
+
+// IsLink reports whether a step's operation is the name of a link.
+func IsLink(op string) bool { return links[op] != nil }
+
+// Width returns how many predictions the link makes of so many raw scores.
+func (l Link) Width(outputs int) int { return cmp.Or(len(l.Scores), outputs) }
+
+// Apply writes the predictions for one row's raw scores to out, which has the link's [Link.Width] and may be raw itself.
 func (l Link) Apply(raw, out []float64) {
+	if l.Name == LinkSteps {
+		values := l.runSteps(raw)
+		for i, score := range l.Scores {
+			out[i] = values[score]
+		}
+		return
+	}
 	out = out[:len(raw)]
 	floats.ScaleTo(out, cmp.Or(l.Scale, 1), raw)
 	links[cmp.Or(l.Name, LinkIdentity)](out)
@@ -90,6 +113,11 @@ func (l Link) Apply(raw, out []float64) {
 // Class returns the label that a classifier predicts from one row's raw scores,
 // and "" for any other model.
 func (l Link) Class(raw []float64) string {
+	if l.Name == LinkSteps && l.Task != "" {
+		scores := make([]float64, len(l.Scores))
+		l.Apply(raw, scores)
+		raw = scores
+	}
 	var class int
 	switch l.Task {
 	case Binary:
@@ -109,15 +137,18 @@ func (l Link) Class(raw []float64) string {
 
 // Validate checks that a link from a file can be used on rows of so many raw scores.
 func (l Link) Validate(outputs int) error {
-	if links[cmp.Or(l.Name, LinkIdentity)] == nil {
+	if links[cmp.Or(l.Name, LinkIdentity)] == nil && l.Name != LinkSteps {
 		return problem.New(problem.Unsupported, "the link %.40q is unknown", l.Name).Hint("use the latest Hedgerow on both sides")
+	}
+	if err := l.validateSteps(outputs); err != nil {
+		return err
 	}
 	classes, fits := 0, l.Task == ""
 	switch l.Task {
 	case Binary:
-		classes, fits = 2, outputs == 1
+		classes, fits = 2, l.Width(outputs) == 1
 	case MultiClass:
-		classes, fits = outputs, true
+		classes, fits = l.Width(outputs), true
 	}
 	switch {
 	case outputs < 1 || !fits:
@@ -162,7 +193,8 @@ func heaviside(m float64) float64 {
 // UnmarshalJSON bounds a link, which the other party may have written, before it decodes it.
 func (l *Link) UnmarshalJSON(data []byte) error {
 	const otherFields = 16
-	if err := modelfile.Within("classes", modelfile.CountValues(data, modelfile.MaxNesting)-otherFields, modelfile.MaxOutputs); err != nil {
+	values := modelfile.CountValues(data, modelfile.MaxNesting) - otherFields
+	if err := modelfile.Within("classes, steps and numbers in its link", values, modelfile.MaxOutputs+modelfile.MaxLinkValues); err != nil {
 		return err
 	}
 	type fields Link

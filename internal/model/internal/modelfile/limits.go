@@ -18,6 +18,8 @@ const (
 	maxNeurons = 1_000_000
 	MaxWeights = 20_000_000 // connections between neurons
 
+	MaxLinkValues = 100_000 // steps of a link, with their inputs and numbers
+
 	MaxLabels     = 2_000_000 // of categories, over all features
 	MaxClassBytes = 1024      // a class's label is written in every row
 )
