@@ -15,8 +15,8 @@ import (
 
 const flatMagic = "hedgerow-model "
 
-// Version 2 adds intercept and refuse_missing, and version 3 hashed labels and combinations. A model
-// is written in the first version that can hold it, because a result's id is a hash of these bytes.
+// Version 2 adds intercept and refuse_missing, and version 3 what needsVersion3 lists.
+// A model is written in the first version that can hold it, because a result's id is a hash of these bytes.
 const flatVersion1, flatVersion2, flatVersion3 = "1", "2", "3"
 
 // maxHeaderValues leaves room for every label, and as many numbers again.
@@ -49,7 +49,12 @@ func (h *flatHeader) refusesMissing() bool {
 	return slices.ContainsFunc(h.Features, func(f Feature) bool { return f.RefuseMissing })
 }
 
-// Encode returns the flat model file that docs/models.md describes.
+func (m *Model) needsVersion3() bool {
+	listsOther := func(f Feature) bool { return slices.Contains(f.Labels, OtherLabel) }
+	return m.hashesOrCombines() || len(m.Slopes) > 0 || m.Link.Name == LinkSteps || slices.ContainsFunc(m.Features, listsOther)
+}
+
+// Encode returns the flat model file that docs/flat-format.md describes.
 // Equal models give equal bytes, and [Decode] returns the model unchanged.
 func (m *Model) Encode() []byte {
 	network := cmp.Or(m.Network, &Network{})
@@ -57,7 +62,7 @@ func (m *Model) Encode() []byte {
 		m.Source, m.Features, m.Named, m.Float32, m.Base, m.Intercept, m.Link, len(m.Trees), len(network.Neurons), network.Calibration,
 	}
 	version := flatVersion2
-	if m.hashesOrCombines() {
+	if m.needsVersion3() {
 		version = flatVersion3
 	} else if !h.refusesMissing() && slices.Equal(m.Intercept, h.impliedIntercept()) {
 		version, h.Intercept = flatVersion1, nil
@@ -80,6 +85,9 @@ func (m *Model) Encode() []byte {
 		for _, leaf := range t.Leaves {
 			out = appendLine(append(out, "leaf"...), leaf)
 		}
+	}
+	for _, s := range m.Slopes {
+		out = appendLine(fmt.Appendf(out, "slope %d", s.Feature), append([]float64{s.Above, s.UpTo}, s.Weights...))
 	}
 	for _, n := range network.Neurons {
 		out = fmt.Appendf(out, "neuron %s", n.Op)
@@ -163,8 +171,8 @@ func parseFlat(text string) (*Model, error) {
 	if r.Network != nil && len(r.Network.Neurons) != h.Neurons {
 		return nil, modelfile.Damaged("it holds %d of %d neurons", len(r.Network.Neurons), h.Neurons)
 	}
-	if version != flatVersion3 && r.hashesOrCombines() {
-		return nil, modelfile.Damaged("it claims version %s, which has neither hashed labels nor combinations", version)
+	if version != flatVersion3 && r.needsVersion3() {
+		return nil, modelfile.Damaged("it claims version %s, and holds what only version 3 has", version)
 	}
 	return &r.Model, nil
 }
@@ -201,6 +209,14 @@ func (r *flatReader) addLine(line string, number int) error {
 		err = r.size.AddNeuron(len(n.Weights))
 	case isCombinationLine(kind):
 		err = r.addCombinationLine(kind, rest, number, &p)
+	case kind == "slope":
+		feature, rest, _ := strings.Cut(rest, " ")
+		numbers := modelfile.ParseList(rest, p.Float)
+		if len(numbers) < 3 {
+			return modelfile.Damaged("line %d is a slope without two ends and a weight", number)
+		}
+		r.Slopes = append(r.Slopes, Slope{p.Int(feature), numbers[0], numbers[1], numbers[2:]})
+		err = r.size.AddNode(len(numbers))
 	case kind == "tree":
 		r.Trees = append(r.Trees, Tree{Output: p.Int(rest)})
 		err = r.size.AddTree()
@@ -220,7 +236,7 @@ func (r *flatReader) addLine(line string, number int) error {
 		t.Splits = append(t.Splits, Split{Feature: p.Int(words[0]), Cuts: cuts, MissingLeft: words[1] == "left", Left: p.Int(words[2]), Right: p.Int(words[3])})
 		err = r.size.AddNode(len(cuts))
 	default:
-		return modelfile.Damaged("line %d is not a neuron, a tree, or a split or leaf of one", number)
+		return modelfile.Damaged("line %d is not a neuron, a slope, a tree, or a split or leaf of one", number)
 	}
 	if p.Err != nil {
 		return modelfile.Damaged("line %d: %w", number, p.Err)

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A Model's raw score for an output is its base plus the leaves that a row reaches,
+// A Model's raw score for an output is its base plus the leaves that a row reaches and its slopes,
 // or plus its network's output.
 type Model struct {
 	// Source says, for people, which library and objective made the model.
@@ -26,7 +26,8 @@ type Model struct {
 	// base_margin replaces base_score. It is nil where an offset is simply added.
 	Intercept []float64
 	Trees     []Tree
-	// Network is set in place of Trees.
+	Slopes    []Slope
+	// Network is set in place of Trees and Slopes.
 	Network *Network
 	Link    Link
 	// EarlyStop is set if the importer left out rounds past the file's best iteration. The flat format omits it.
@@ -47,9 +48,9 @@ type Feature struct {
 	Hashed bool `json:"hashed,omitempty"`
 	// Abridged means that Labels holds only those that the splits single out, so another is not reported as unseen.
 	Abridged bool `json:"abridged,omitempty"`
-	// RefuseUnseen makes a label outside Labels an error. Otherwise it counts as missing.
+	// RefuseUnseen makes a label outside Labels an error. Otherwise it counts as [OtherLabel], or without that as missing.
 	RefuseUnseen bool `json:"refuse_unseen,omitempty"`
-	// RefuseMissing makes a missing cell an error, where the file has lost the library's rule for one.
+	// RefuseMissing makes a missing cell an error, where the model has no rule for one or its file has lost it.
 	RefuseMissing bool `json:"refuse_missing,omitempty"`
 	// Codes is set where the file leaves open whether training saw a column's labels or their
 	// codes, and counts the codes that it knows. A table that shows the other reading is refused.
@@ -95,6 +96,9 @@ func (m *Model) Predict(row, raw []float64) {
 	if m.Network != nil {
 		values := m.Network.Values(row)
 		floats.Add(raw[:m.Outputs()], values[len(values)-m.Outputs():])
+	}
+	for i := range m.Slopes {
+		m.Slopes[i].addTo(raw, row)
 	}
 	for i := range m.Trees {
 		t := &m.Trees[i]

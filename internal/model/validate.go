@@ -63,6 +63,9 @@ func (m *Model) Validate(fileSize int) error {
 	if err := m.validateCombinations(); err != nil {
 		return err
 	}
+	if err := m.validateSlopes(); err != nil {
+		return err
+	}
 	if m.Network != nil {
 		if err := m.validateNetwork(); err != nil {
 			return err
@@ -108,7 +111,7 @@ func (m *Model) validateTree(index int) error {
 		if !ascending(s.Cuts) {
 			return modelfile.Damaged("the cuts of a split in tree %d do not ascend", index)
 		}
-		if m.Float32 && s.Combination == nil && len(m.Features[s.Feature].Labels) == 0 && slices.ContainsFunc(s.Cuts, partsFloat32) {
+		if m.Float32 && s.Combination == nil && len(m.Features[s.Feature].Labels) == 0 && !FitsFloat32(s.Cuts) {
 			return modelfile.Damaged("it claims float32, but a cut in tree %d parts values that round to one float32", index)
 		}
 		for _, child := range [...]int{s.Left, s.Right} {
@@ -126,6 +129,9 @@ func (m *Model) validateTree(index int) error {
 	}
 	return modelfile.Within("levels in a tree", int(slices.Max(depth)), modelfile.MaxDepth)
 }
+
+// FitsFloat32 reports whether no cut parts two numbers that round to one float32.
+func FitsFloat32(cuts []float64) bool { return !slices.ContainsFunc(cuts, partsFloat32) }
 
 func partsFloat32(cut float64) bool { return cut != modelfile.LastRoundingTo(float32(cut)) }
 

@@ -14,6 +14,7 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
+	"hedgerow/internal/model/load/description"
 	"hedgerow/internal/model/load/onnx"
 	"hedgerow/internal/problem"
 )
@@ -27,7 +28,8 @@ type Options struct {
 	// per class. Zero stops at the best iteration if the file records one.
 	Trees int
 
-	fileSize int // set by Read
+	fileSize int  // set by Read
+	member   bool // of a description
 }
 
 func (o Options) size() modelfile.Size { return modelfile.Size{FileSize: o.fileSize} }
@@ -73,6 +75,9 @@ func importAny(data []byte, opts Options) (*model.Model, error) {
 }
 
 func readONNX(data []byte, opts Options) (*model.Model, error) {
+	if opts.member {
+		return nil, modelfile.Damaged("a member of its description is an ONNX file")
+	}
 	g, err := onnx.Decode(data)
 	if err != nil {
 		return nil, err
@@ -84,11 +89,23 @@ func readONNX(data []byte, opts Options) (*model.Model, error) {
 }
 
 func readFlat(text []byte, opts Options) (*model.Model, error) {
-	m, err := model.Decode(text)
+	if opts.member {
+		return nil, modelfile.Damaged("a member of its description is itself in the flat format")
+	}
+	read := model.Decode
+	if description.Recognises(text) {
+		read = func(text []byte) (*model.Model, error) { return description.Read(text, readMember) }
+	}
+	m, err := read(text)
 	if err != nil {
 		return nil, err
 	}
 	return m, opts.withoutRounds("a Hedgerow model file")
+}
+
+// readMember imports a file that a description holds. It may not be another description, so nothing nests.
+func readMember(file []byte, rounds int) (*model.Model, error) {
+	return Read(file, Options{Trees: rounds, member: true})
 }
 
 // rounds returns how many of a file's rounds to use, given the library's own choice.

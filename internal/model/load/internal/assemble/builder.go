@@ -5,7 +5,6 @@
 package assemble
 
 import (
-	"math"
 	"strconv"
 
 	"hedgerow/internal/model"
@@ -102,14 +101,9 @@ func (w *walk) copySubtree(id, depth int) (child int, err error) {
 		return 0, modelfile.Damaged("tree %d splits on feature %d of %d", len(w.Trees), n.Feature, len(w.Features))
 	}
 
-	s := model.Split{Feature: n.Feature, MissingLeft: n.Rule.Left(math.NaN())}
-	var topLeft bool
-	s.Cuts, topLeft = n.Rule.fold(len(w.Features[n.Feature].Labels))
-	if len(s.Cuts) == 0 { // the split can only ask whether the cell is missing
-		s.Cuts, topLeft = []float64{math.Inf(1)}, !topLeft
-	}
-	if topLeft { // values above every cut go right
-		n.Left, n.Right, s.MissingLeft = n.Right, n.Left, !s.MissingLeft
+	s, swapped := n.Rule.Split(n.Feature, len(w.Features[n.Feature].Labels))
+	if swapped {
+		n.Left, n.Right = n.Right, n.Left
 	}
 	return w.copySplit(s, n, depth)
 }

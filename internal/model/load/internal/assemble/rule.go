@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
 )
 
@@ -13,6 +14,17 @@ type Rule struct {
 	Edges []float64
 	// Left is asked about any float64, and about NaN for a missing cell.
 	Left func(x float64) bool
+}
+
+// Split returns the rule as a split without children, on a feature with so many labels.
+// Values above every cut go right, so the split may have to swap the rule's sides.
+func (r Rule) Split(feature, labels int) (s model.Split, swapped bool) {
+	s.Feature = feature
+	if s.Cuts, swapped = r.fold(labels); len(s.Cuts) == 0 { // the split can only ask whether the cell is missing
+		s.Cuts, swapped = []float64{math.Inf(1)}, !swapped
+	}
+	s.MissingLeft = r.Left(math.NaN()) != swapped
+	return s, swapped
 }
 
 // fold finds the fewest cuts that decide as the rule does on a feature with so many

@@ -34,7 +34,9 @@ func (b *Builder) addColumn(feature int, terms []term) (categories []float64) {
 }
 
 // undefined reports whether a piece lacks a finite value for ordinary cells.
-func undefined(p piece) bool { return p.at == nil && !modelfile.Finite(p.first) && p.to > -overflow && p.from < overflow }
+func undefined(p piece) bool {
+	return p.at == nil && !modelfile.Finite(p.first) && p.to > -overflow && p.from < overflow
+}
 
 // addStump adds a tree that gives leaf to the cells on the left of the cuts, or to missing cells if there are no cuts.
 func (b *Builder) addStump(feature int, cuts, leaf []float64) {

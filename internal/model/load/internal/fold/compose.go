@@ -26,7 +26,7 @@ func (b *Builder) fold(v *Value) *piecewise {
 		v.folded = constantFunction(c)
 	case v.member != nil:
 		v.folded = v.member.leafFunction(v.output)
-	case v.step.Op == "":
+	case v.isCell():
 		v.folded = identityFunction()
 	case v.step.Op == model.OpEqual && v.inputs[1].source == nil && !b.fold(v.inputs[0]).varies:
 		v.folded = b.fold(v.inputs[0]).equals(v.inputs[1].step.Numbers[0])

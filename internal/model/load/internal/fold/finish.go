@@ -83,7 +83,9 @@ func (b *Builder) flatten(root *Value) (sum flatSum) {
 }
 
 // inClear reports whether a term has to wait for decryption. A function of one tree's leaf is just other leaves.
-func (t weighted) inClear() bool { return t.value.scored && t.value.member == nil && t.value.source.member == nil }
+func (t weighted) inClear() bool {
+	return t.value.scored && t.value.member == nil && t.value.source.member == nil
+}
 
 // Finish returns the model that gives these scores.
 func (b *Builder) Finish(scores []*Value, d Decision) (*model.Model, error) {
@@ -102,7 +104,10 @@ func (b *Builder) Finish(scores []*Value, d Decision) (*model.Model, error) {
 	if b.addSums(raw); b.Err != nil {
 		return nil, b.Err
 	}
-	b.Float32 = len(b.Slopes) == 0 && b.CutsFitFloat32()
+	b.Float32 = len(b.Slopes) == 0 || !slices.ContainsFunc(b.cells, func(cell *Value) bool { return cell.source.wide })
+	for split := range b.tests() {
+		b.Float32 = b.Float32 && (len(b.Features[split.Feature].Labels) > 0 || model.FitsFloat32(split.Cuts))
+	}
 	b.preferNetwork()
 	return &b.Model, nil
 }
@@ -293,5 +298,5 @@ func (b *Builder) preferNetwork() {
 	for i := range b.Features {
 		b.Features[i].RefuseMissing = false
 	}
-	b.Network, b.Slopes = &model.Network{Neurons: neurons}, nil
+	b.Network, b.Slopes, b.Float32 = &model.Network{Neurons: neurons}, nil, false
 }

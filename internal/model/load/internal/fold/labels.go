@@ -1,10 +1,12 @@
 package fold
 
 import (
+	"iter"
 	"maps"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
@@ -61,7 +63,7 @@ func (f *piecewise) wholeZeros() (cells []float64) {
 func (b *Builder) relabel(categories [][]float64) {
 	// Where unseen labels always go with missing cells, the model need not list them.
 	tellsUnseen := make([]bool, len(categories))
-	for split := range b.Splits() {
+	for split := range b.tests() {
 		tellsUnseen[split.Feature] = tellsUnseen[split.Feature] || split.GoesLeft(0) != split.MissingLeft
 	}
 	for i, cells := range categories {
@@ -70,18 +72,52 @@ func (b *Builder) relabel(categories [][]float64) {
 			categories[i] = cells[1:]
 		}
 		for _, cell := range categories[i] {
-			if text {
-				f.Labels = append(f.Labels, b.texts[int(cell)])
-			} else {
-				f.Labels = append(f.Labels, strconv.FormatFloat(cell, 'f', -1, 64))
+			f.Labels = append(f.Labels, b.spell(b.cells[i].source, cell))
+		}
+		f.Hashed, f.Abridged = b.cells[i].source.hashed, b.cells[i].source.abridged
+	}
+	for _, t := range b.Trees {
+		for i := range t.Splits {
+			if s := &t.Splits[i]; s.Combination == nil && categories[s.Feature] != nil {
+				cutPositions(s, categories[s.Feature])
 			}
 		}
 	}
-	for split := range b.Splits() {
-		if cells := categories[split.Feature]; cells != nil {
-			cutPositions(split, cells)
+	for _, c := range b.Combinations() {
+		placeMembers(c, categories)
+	}
+}
+
+// tests yields the splits on one column, and a copy of each test in a combination.
+func (b *Builder) tests() iter.Seq[*model.Split] {
+	return func(yield func(*model.Split) bool) {
+		for _, t := range b.Trees {
+			for i := range t.Splits {
+				if t.Splits[i].Combination == nil && !yield(&t.Splits[i]) {
+					return
+				}
+			}
+		}
+		for _, c := range b.Combinations() {
+			for _, a := range c.Axes {
+				if a.IsTest() && !yield(a.Test()) {
+					return
+				}
+			}
 		}
 	}
+}
+
+func (b *Builder) spell(s *source, cell float64) string {
+	if !s.text {
+		return strconv.FormatFloat(cell, 'f', -1, 64)
+	}
+	label, hashed := strings.CutPrefix(b.texts[int(cell)], hashMark)
+	if cell != 0 && hashed != s.hashed {
+		b.Fail(modelfile.Unsupported("the column %.80q, which goes both to CatBoost as categories and to a step that lists its labels,", b.Features[s.feature].Name).
+			Hint("encode it for every member, or pass it to CatBoost alone"))
+	}
+	return label
 }
 
 // cutPositions makes a split of the ascending cells into one of their positions.

@@ -94,7 +94,7 @@ func (b *Builder) crossings(p *piece, values []float64) []float64 {
 	sign := math.Copysign(1, p.last-p.first)
 	var cells []float64
 	for _, t := range values[low:] {
-		if t > max(p.first, p.last) || !b.Spend(2*64*p.cost) {
+		if !(t <= max(p.first, p.last)) || !b.Spend(2*64*p.cost) {
 			break
 		}
 		if t != p.first {
@@ -111,7 +111,9 @@ func (b *Builder) crossings(p *piece, values []float64) []float64 {
 // lastWhere returns the last cell whose value passes a test that the first passes and the last fails.
 // It bisects the float64s, which are ordered as their signed magnitudes.
 func (p *piece) lastWhere(test func(value float64) bool) float64 {
-	rank := func(cell float64) int64 { return int64(math.Copysign(1, cell)) * int64(math.Float64bits(math.Abs(cell))) }
+	rank := func(cell float64) int64 {
+		return int64(math.Copysign(1, cell)) * int64(math.Float64bits(math.Abs(cell)))
+	}
 	cell := func(rank int64) float64 {
 		return math.Copysign(math.Float64frombits(uint64(max(rank, -rank))), float64(rank))
 	}

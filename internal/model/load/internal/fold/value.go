@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	maxValues = 2_000_000
+	// MaxValues is the most that a pipeline may compute for a row.
+	MaxValues = 2_000_000
 	maxChain  = 4096 // steps from a cell to a score
 	// Folding may take a fixed amount of work, and beyond it only in step with the file's size. A unit is about one step on one number.
 	freeWork, workPerByte = 100_000_000, 1000
@@ -47,6 +48,10 @@ type source struct {
 	feature int
 	member  *member
 	text    bool
+	// wide is true of a column that some step reads without rounding it to float32.
+	wide bool
+	// hashed is true of a text column that a member knows only by hashes, and abridged if that member does not list them all.
+	hashed, abridged bool
 	// labels holds those that some step looks for in a text column.
 	labels map[float64]bool
 	// refusals are not 0 for the cells that the pipeline has no rule for.
@@ -101,7 +106,7 @@ func (b *Builder) Spend(work int) bool {
 func (b *Builder) record(v *Value) *Value {
 	b.values++
 	v.id, v.name = b.values, b.Step
-	b.Fail(modelfile.Within("values in its pipeline", b.values, maxValues))
+	b.Fail(modelfile.Within("values in its pipeline", b.values, MaxValues))
 	b.Fail(modelfile.Within("steps from a cell to a score", v.chain, maxChain))
 	return v
 }
@@ -148,6 +153,8 @@ func (v *Value) Constant() (c float64, ok bool) {
 // Scored reports whether the value depends on the output of a member or of a linear model.
 func (v *Value) Scored() bool { return v.scored }
 
+func (v *Value) isCell() bool { return v.step.Op == "" && v.member == nil }
+
 func (v *Value) is(c float64) bool { return v.source == nil && v.step.Numbers[0] == c }
 
 // Apply returns an operation of [model.Step] that takes no numbers.
@@ -188,6 +195,9 @@ func (b *Builder) ApplyWith(op string, numbers []float64, inputs ...*Value) *Val
 		return Constant(0)
 	}
 	for _, input := range inputs {
+		if input.isCell() && !input.source.text {
+			input.source.wide = true
+		}
 		if v.source != nil && input.source != nil && input.source != v.source {
 			v.source = several
 		}
@@ -245,11 +255,13 @@ func (b *Builder) Round32(v *Value) *Value {
 	if c, ok := v.Constant(); ok {
 		return Constant(float64(float32(c)))
 	}
-	if v.scored || v.rounded {
+	if v.scored || v.rounded || v.source.text && v.isCell() {
 		return v
 	}
-	rounded := b.ApplyWith(model.OpSum, []float64{1, 0}, v)
-	rounded.rounded, rounded.name = true, cmp.Or(v.name, b.Step)
+	rounded := b.record(&Value{
+		step: model.Step{Op: model.OpSum, Numbers: []float64{1, 0}}, inputs: []*Value{v}, rounded: true, source: v.source, chain: v.chain + 1,
+	})
+	rounded.name = cmp.Or(v.name, b.Step)
 	return rounded
 }
 
