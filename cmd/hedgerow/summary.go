@@ -31,7 +31,7 @@ func (s *session) summarize(done hedgerow.Summary, out, format string, args ...a
 		for _, name := range slices.Sorted(maps.Keys(done.Unseen)) {
 			columns = append(columns, fmt.Sprintf("%s of %q", plural(done.Unseen[name], "cell"), name))
 		}
-		text += fmt.Sprintf(" Taken as missing, since the model does not know their labels: %s.", few(columns))
+		text += fmt.Sprintf(" Scored as unseen, since the model does not know their labels: %s.", few(columns))
 	}
 	if done.Approximate {
 		text += " The scores are approximate."

@@ -65,6 +65,9 @@ func Calibrate(m *model.Model, sample [][]float64) (*model.Model, error) {
 // Bind refuses a dataset that cannot serve the model.
 func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	k := kindOf(m)
+	if len(m.Slopes) > 0 {
+		return nil, circuit.Misfit("the model has numeric terms beside its trees, which only predict can score")
+	}
 	if !slices.Contains(k.modes, layout.Schema.Mode) {
 		return nil, circuit.Misfit("the dataset is for a model in the mode %q, and this model is %s", layout.Schema.Mode, k.name)
 	}

@@ -28,7 +28,7 @@ type Expectation struct {
 
 // Expect reads a table of predictions, or of margins if raw, and finds its column for each of the model's outputs.
 func Expect(r io.Reader, name string, ids []string, m *model.Model, raw bool) (e *Expectation, err error) {
-	e = &Expectation{name: name, scores: make([]float64, m.Outputs())}
+	e = &Expectation{name: name}
 	if e.predictions, err = table.ReadPredictions(r, e.name, ids...); err != nil {
 		return nil, err
 	}
@@ -36,6 +36,7 @@ func Expect(r io.Reader, name string, ids []string, m *model.Model, raw bool) (e
 	if !raw {
 		e.link, prefixes = m.Link, []string{"", "score", "pred", "prob"}
 	}
+	e.scores = make([]float64, e.link.Width(m.Outputs()))
 	for _, prefix := range prefixes {
 		e.columns = nil
 		for i, name := range e.predictions.Names {

@@ -30,11 +30,12 @@ func NewScoreWriter(d Destination, ids []table.IDColumn, link model.Link, output
 	if err != nil {
 		return nil, err
 	}
-	t, err := table.NewWriter(d.To, format, table.Layout{IDs: ids, Scores: outputs, Class: link.Task != ""})
-	w := &ScoreWriter{table: t, link: link, scores: make([]float64, outputs)}
+	w := &ScoreWriter{link: link}
 	if !d.Raw {
 		w.shown = link
 	}
+	w.scores = make([]float64, w.shown.Width(outputs))
+	w.table, err = table.NewWriter(d.To, format, table.Layout{IDs: ids, Scores: len(w.scores), Class: link.Task != ""})
 	return w, err
 }
 

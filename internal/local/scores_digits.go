@@ -12,26 +12,30 @@ import (
 // A trimmer drops the decimal digits that lie below a decrypted score's precision.
 type trimmer struct {
 	// resolutions holds what each raw score was rounded to.
-	resolutions  []float64
-	moved, blurs []float64
+	resolutions          []float64
+	moved, blurs, nudged []float64
 }
 
 func newTrimmer(resolutions []float64) *trimmer {
-	return &trimmer{resolutions, make([]float64, len(resolutions)), make([]float64, len(resolutions))}
+	return &trimmer{resolutions: resolutions, nudged: make([]float64, len(resolutions))}
 }
 
 // trim rounds each of a row's scores by as much as the raw scores' resolution would move it,
 // so that a probability near 0 or 1 keeps the digits that tell it from its neighbours.
 func (t *trimmer) trim(link model.Link, raw, scores []float64) {
-	floats.AddTo(t.blurs, raw, t.resolutions)
-	link.Apply(t.blurs, t.blurs)
+	t.blurs, t.moved = append(t.blurs[:0], scores...), append(t.moved[:0], scores...)
+	link.Apply(floats.AddTo(t.nudged, raw, t.resolutions), t.blurs)
 	// Moving all scores together leaves a softmax as it is, so move the largest alone too.
 	top := floats.MaxIdx(raw)
-	copy(t.moved, raw)
-	t.moved[top] += t.resolutions[top]
-	link.Apply(t.moved, t.moved)
+	copy(t.nudged, raw)
+	t.nudged[top] += t.resolutions[top]
+	link.Apply(t.nudged, t.moved)
 	for i, score := range scores {
-		scores[i] = roundWithin(score, max(math.Abs(t.blurs[i]-score), math.Abs(t.moved[i]-score)))
+		blur := max(math.Abs(t.blurs[i]-score), math.Abs(t.moved[i]-score))
+		if link.Name == model.LinkSteps { // a step may jump, and the score on this side of it is no less precise for that
+			blur = min(blur, math.Abs(score)*1e-5)
+		}
+		scores[i] = roundWithin(score, blur)
 	}
 }
 

@@ -27,10 +27,11 @@ func newHeader(table string, line int, names []string) *header {
 		h.place = fmt.Sprintf("%s: the header (line %d)", table, line)
 	}
 	for i, name := range names {
-		key := model.FoldName(name)
-		h.folded[key] = append(h.folded[key], i)
-		if other := model.FoldName(underscored(name)); other != key {
-			h.folded[other] = append(h.folded[other], i)
+		keys := []string{model.FoldName(name), model.FoldName(underscored(name)), model.FoldName(model.Respelled(name))}
+		for j, key := range keys {
+			if !slices.Contains(keys[:j], key) {
+				h.folded[key] = append(h.folded[key], i)
+			}
 		}
 	}
 	return h
@@ -47,6 +48,9 @@ func (h *header) find(name string, skip map[int]bool) (found []int, exact bool) 
 	}
 	if stored := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return underscored(h.names[i]) != name }); len(stored) > 0 {
 		return stored, false
+	}
+	if loose := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return model.FoldName(h.names[i]) != model.FoldName(name) }); len(loose) > 0 {
+		return loose, false
 	}
 	return found, false
 }

@@ -220,7 +220,7 @@ func (t *Reader) read() (Row, error) {
 
 var (
 	lostMissingRule = &flaw{
-		"the cell is missing, and the model's file has lost its rule for missing cells (skl2onnx drops a forest's)",
+		"the cell is missing, and the model has no imputer for it or has lost its rule for missing cells (skl2onnx drops a forest's)",
 		"fill in the cell, or have the model trained on filled cells or saved in a format that keeps the rule",
 	}
 	unseenWithoutRule = &flaw{"the model has not seen this category, and its file has lost its rule for missing cells", "give one of the categories that training saw"}
@@ -231,6 +231,11 @@ var (
 func (t *Reader) accept(row *Row, values []float64) error {
 	b := t.binding
 	features := len(b.columns) - b.offsets
+	for _, i := range b.unseen {
+		if other, listed := b.columns[i].labels.exact[model.OtherLabel]; listed {
+			t.cells[i] = float64(other)
+		}
+	}
 	for _, i := range t.required {
 		if math.IsNaN(t.cells[i]) {
 			bad := lostMissingRule
@@ -260,7 +265,7 @@ func (t *Reader) accept(row *Row, values []float64) error {
 }
 
 // Unseen counts, by feature name, the cells so far that held a label which the model does not know
-// and were taken as missing. Rows that Next rejected are left out. It is nil if there were none.
+// and were taken as missing or as [model.OtherLabel]. Rows that Next rejected are left out. It is nil if there were none.
 func (t *Reader) Unseen() map[string]int { return maps.Clone(t.unseen) }
 
 // IDs returns the id columns, as the header spells them.

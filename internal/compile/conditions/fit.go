@@ -56,14 +56,17 @@ func checkLabels(f model.Feature, column layout.Feature, splits []*model.Split) 
 	if len(f.Labels) == 0 || len(column.Labels) == 0 {
 		return circuit.Misfit("of the model and the dataset, one has categories in %q and the other numbers", f.Name)
 	}
-	shared := 0
+	shared, unlisted := 0, math.NaN()
+	if other := slices.Index(f.Labels, model.OtherLabel); other >= 0 && slices.Contains(column.Labels, model.OtherLabel) {
+		unlisted = float64(other)
+	}
 	for code, label := range f.Labels {
 		_, listed := slices.BinarySearch(column.Labels, label)
 		if listed {
 			shared++
 		}
-		// A label that the dataset does not list was encrypted as missing, unless it was refused.
-		matters := func(s *model.Split) bool { return s.GoesLeft(float64(code)) != s.MissingLeft }
+		// A label that the dataset does not list was encrypted as any other label or as missing, unless it was refused.
+		matters := func(s *model.Split) bool { return s.GoesLeft(float64(code)) != s.GoesLeft(unlisted) }
 		if !listed && !column.RefuseUnseen && slices.ContainsFunc(splits, matters) {
 			return circuit.Misfit("the model knows the category %q of %q, and the dataset does not", label, f.Name)
 		}
