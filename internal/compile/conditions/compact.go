@@ -13,7 +13,7 @@ type expansions struct{ comparisons }
 
 func (e expansions) build(out *ir.Builder, column int, demands []Demand) {
 	c := newComparer(e.layout, e.costs, column)
-	c.build(demands)
+	c.build(demands, e.pickable)
 	for i, digit := range c.list {
 		wanted := make([]*ir.Value, digit.Radix)
 		for bound := uint64(1); bound < digit.Radix; bound++ {
@@ -28,6 +28,8 @@ const (
 	// planeVariance is a plane's own rescale, and the rounding of its weights. That is largest for a weight in
 	// each of 512 lanes, at four rescales, but it is Gaussian and so counts for less than half of that in the tail.
 	planeVariance = 3.5
+	// fullPlaneVariance is the same in a full block, where the rounding is under one rescale.
+	fullPlaneVariance = 2
 	// rotationVariance is that of the most rotations that bring a lane to the front.
 	rotationVariance = 13
 )

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/ir"
 
 	"hedgerow/internal/layout"
@@ -57,9 +58,10 @@ func newComparer(l *layout.Layout, costs ir.CostModel, column int) *comparer {
 }
 
 // build fills the placeholders. The highest go first, so that the rest can share their parts.
-func (c *comparer) build(demands []Demand) {
+func (c *comparer) build(demands []Demand, pickable circuit.Span) {
 	demands = slices.Clone(demands)
 	slices.SortStableFunc(demands, func(a, b Demand) int { return cmp.Compare(b.Placeholder.Level, a.Placeholder.Level) })
+	selections := c.planSelections(demands, pickable)
 	for len(demands) > 0 {
 		level, count := demands[0].Placeholder.Level, 0
 		for count < len(demands) && demands[count].Placeholder.Level == level {
@@ -67,7 +69,11 @@ func (c *comparer) build(demands []Demand) {
 		}
 		c.shapes = newShapes(c, demands[:count], demands)
 		for _, d := range demands[:count] {
-			d.Placeholder.Alias = c.condition(d.Condition, level)
+			if s := selections[d.Placeholder]; s != nil {
+				d.Placeholder.Alias = c.selected(s, d.Condition, level)
+			} else {
+				d.Placeholder.Alias = c.condition(d.Condition, level)
+			}
 		}
 		demands = demands[count:]
 	}
@@ -123,13 +129,13 @@ func (c *comparer) addBelow(v *ir.Value, sign float64, run digits, bound uint64,
 	high, low := digits{run.from, splitPoint}, digits{splitPoint, run.to}
 	h, l := bound/c.size(low), bound%c.size(low)
 	if aligned {
-		c.addSelection(v, sign, c.scaleGroup(high, v.Level+1), h, c.member(c.scaleGroup(low, v.Level+1), l))
+		c.addJoin(v, sign, c.scaleGroup(high, v.Level+1), h, c.member(c.scaleGroup(low, v.Level+1), l))
 	} else {
-		c.addSelection(v, sign, c.scaleGroup(high, v.Level+1), h, c.below(low, l, v.Level+1))
+		c.addJoin(v, sign, c.scaleGroup(high, v.Level+1), h, c.below(low, l, v.Level+1))
 	}
 }
 
-func (c *comparer) addSelection(v *ir.Value, sign float64, high *scaleGroup, h uint64, low *ir.Value) {
+func (c *comparer) addJoin(v *ir.Value, sign float64, high *scaleGroup, h uint64, low *ir.Value) {
 	less := c.member(high, h)
 	if low != ir.Zero {
 		v.AddProduct(sign, c.member(high, h+1).Form().Minus(less), low.Form())
@@ -166,7 +172,7 @@ func (c *comparer) member(f *scaleGroup, bound uint64) *ir.Value {
 		return f.members[bound]
 	}
 	v := &ir.Value{Op: ir.Rescale, Level: f.level, Scale: f.scale}
-	c.addSelection(v, 1, f.high, bound/c.size(f.low.digits), c.member(f.low, bound%c.size(f.low.digits)))
+	c.addJoin(v, 1, f.high, bound/c.size(f.low.digits), c.member(f.low, bound%c.size(f.low.digits)))
 	f.members[bound] = v
 	if other := c.made[comparison{f.digits, bound}]; other == nil || other.Level < v.Level {
 		c.made[comparison{f.digits, bound}] = v

@@ -14,6 +14,8 @@ import (
 type comparisons struct {
 	layout *layout.Layout
 	costs  ir.CostModel
+	// pickable holds the values of a digit that may pick a threshold. It is empty if no selections are made.
+	pickable circuit.Span
 }
 
 func (e comparisons) digits(column int) *layout.Digits { return digitsOf(e.layout, column) }
@@ -47,7 +49,7 @@ func (e comparisons) condition(split *model.Split, b binding) (*Condition, bool)
 }
 
 func (e comparisons) build(_ *ir.Builder, column int, demands []Demand) {
-	newComparer(e.layout, e.costs, column).build(demands)
+	newComparer(e.layout, e.costs, column).build(demands, e.pickable)
 }
 
 func (e comparisons) cost(c Condition) float64 {

@@ -60,9 +60,9 @@ func encodingOf(l *layout.Layout) encoding {
 	case l.Schema.Approximate():
 		return polynomials{l, costs}
 	case l.Upload == layout.Wide:
-		return comparisons{l, costs}
+		return comparisons{layout: l, costs: costs}
 	default:
-		return expansions{comparisons{l, costs}}
+		return expansions{comparisons{layout: l, costs: costs}}
 	}
 }
 

@@ -99,21 +99,13 @@ func expansionDeviation(radix uint64, planes int) float64 {
 	return expansionDeviations()[radix][min(planes, int(radix)-1)]
 }
 
-// expansionDeviations follows each rescale's noise, to first order, through the powers and into each plane, at each value of the digit.
+// expansionDeviations holds the worst at any value of the digit.
 var expansionDeviations = sync.OnceValue(func() (worst [layout.MaxNodes + 1][]float64) {
 	for radix := 2; radix <= layout.MaxNodes; radix++ {
 		worst[radix] = make([]float64, radix)
 		for digit := range radix {
-			sensitivities := powerSensitivities(layout.Node(digit, radix), radix)
-			var deviations []float64
-			for _, series := range steps()[radix][1:radix] {
-				plane := make([]float64, radix)
-				for k, c := range series {
-					floats.AddScaled(plane, c, sensitivities[k])
-				}
-				deviations = append(deviations, floats.Norm(plane, 2))
-			}
 			// The planes share their sources of noise, so the largest few may add up in full.
+			deviations := planeDeviations(digit, radix)
 			slices.Sort(deviations)
 			for count := range radix {
 				worst[radix][count] = max(worst[radix][count], floats.Sum(deviations[radix-1-count:]))
@@ -122,6 +114,19 @@ var expansionDeviations = sync.OnceValue(func() (worst [layout.MaxNodes + 1][]fl
 	}
 	return worst
 })
+
+// planeDeviations follows each rescale's noise, to first order, through the powers and into each plane, at one value of the digit.
+func planeDeviations(digit, radix int) (deviations []float64) {
+	sensitivities := powerSensitivities(layout.Node(digit, radix), radix)
+	for _, series := range steps()[radix][1:radix] {
+		plane := make([]float64, radix)
+		for k, c := range series {
+			floats.AddScaled(plane, c, sensitivities[k])
+		}
+		deviations = append(deviations, floats.Norm(plane, 2))
+	}
+	return deviations
+}
 
 // powerSensitivities returns how far each power of x moves for one rescale's noise in the making of each, as [poly.Basis] makes them.
 func powerSensitivities(x float64, count int) [][]float64 {

@@ -24,7 +24,11 @@ type lanes struct {
 
 // ForBlock returns the same conditions for a block's own layout.
 func (s *Set) ForBlock(short *layout.Layout) *Set {
-	full, compact := s.encoding.(expansions)
+	whole := s.encoding
+	if choice, selects := whole.(cheaperWay); selects { // lanes share their comparisons already
+		whole = choice.selector
+	}
+	full, compact := whole.(expansions)
 	if !compact || short == full.layout {
 		return s
 	}
@@ -183,37 +187,20 @@ func (c *laneComparer) addBelow(v *ir.Value, sign float64, run digits, bounds []
 	join(v, sign, high, low[0])
 }
 
-// join adds sign·([high < h] + [high = h]·low) to v, given [high < h] and [high ≤ h].
-func join(v *ir.Value, sign float64, high []*ir.Value, low *ir.Value) {
-	v.AddProduct(sign, high[1].Form().Minus(high[0]), low.Form())
-	v.Add(sign, high[0], ir.One)
-}
-
 // compare returns [the digits < bound] and, with orEqual, also [the digits ≤ bound], at one scale.
 func (c *laneComparer) compare(run digits, bounds []uint64, level int, orEqual bool) []*ir.Value {
-	values := []*ir.Value{{Op: ir.Rescale, Level: level}}
-	if orEqual {
-		values = append(values, &ir.Value{Op: ir.Rescale, Level: level})
-	}
-	if run.to-run.from > 1 {
-		splitPoint := (run.from + run.to) / 2
-		high := c.compare(digits{run.from, splitPoint}, bounds, level+1, true)
-		for i, low := range c.compare(digits{splitPoint, run.to}, bounds, level+1, orEqual) {
-			join(values[i], 1, high, low)
-			c.out.Emit(values[i])
+	return joinDigits(c.out.Layout, run, level, orEqual, func(digit int, values []*ir.Value) {
+		place := uint64(math.Pow(layout.MaxNodes, float64(c.pack.Digits-1-digit)))
+		for i, v := range values {
+			steps := make([]uint8, len(bounds))
+			for lane, bound := range bounds {
+				steps[lane] = uint8(bound/place%layout.MaxNodes) + uint8(i)
+			}
+			v.Scale = c.out.Layout.Scale
+			for k, power := range c.powers[digit] {
+				v.AddLanes(stepWeights{steps, k}, power)
+			}
 		}
-		return values
-	}
-	place := uint64(math.Pow(layout.MaxNodes, float64(c.pack.Digits-run.to)))
-	for i, v := range values {
-		digit := make([]uint8, len(bounds))
-		for lane, bound := range bounds {
-			digit[lane] = uint8(bound/place%layout.MaxNodes) + uint8(i)
-		}
-		for k, power := range c.powers[run.from] {
-			v.AddLanes(stepWeights{digit, k}, power)
-		}
-	}
-	c.out.EmitMatrix(values)
-	return values
+		c.out.EmitMatrix(values)
+	})
 }

@@ -82,6 +82,19 @@ func servesEveryUpload(m *model.Model, sizes []magnitude, s *layout.Schema) bool
 	return true
 }
 
+// selectingIfPrecise returns the ensemble with the faster way to compare long floats, if it has the precision to spare.
+func (e *ensemble) selectingIfPrecise() *ensemble {
+	faster := *e
+	if faster.conditions, faster.tieDeviation = e.conditions.Selecting(); faster.conditions == nil || e.outlierDepth() > 0 {
+		return e
+	}
+	faster.outputs = slices.Clone(e.outputs)
+	if faster.boundErrors(); !faster.precise(1) {
+		return e
+	}
+	return &faster
+}
+
 // makePrecise trades speed for precision until the layout carries the model, and reports whether it then does.
 func (e *ensemble) makePrecise(margin float64) bool {
 	if !e.precise(margin) {
@@ -159,7 +172,7 @@ func (e *ensemble) errorBudget(o int) errorBudget {
 	output, layout := e.outputs[o], e.layout
 	sensitivity, rescale := newSensitivity(e, o), circuit.RescaleDeviation(layout.Params.Slots())
 	return errorBudget{
-		comparisons: rescale / layout.Scale * math.Sqrt(sensitivity.ofColumns()),
+		comparisons: rescale / layout.Scale * math.Sqrt(sensitivity.ofColumns()+sensitivity.ofTies()),
 		products:    rescale / layout.Scale * math.Sqrt(sensitivity.ofProducts()),
 		sums:        rescale / output.Scale * math.Sqrt(e.weightedRescales(o, layout.Profile)),
 		weights:     weightUnit(layout, output.Scale) * math.Sqrt(float64(sensitivity.weights)/12),

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"hedgerow/internal/compile/conditions"
 )
 
 // A sensitivity bounds how much of each rescale's noise reaches one output. Noise from different
@@ -16,6 +18,8 @@ type sensitivity struct {
 	// products holds, by pair of conditions, the weight of the paths on which they are
 	// neighbours. Every product joins one such pair, so other pairs' products are other values.
 	products map[neighbours]float64
+	// ties holds how far the noise of selections can move the output, for a row that has each tie.
+	ties map[conditions.Tie]float64
 	// weights counts the integer weights, each of which is rounded.
 	weights int
 }
@@ -32,7 +36,7 @@ type direction struct {
 }
 
 func newSensitivity(e *ensemble, o int) *sensitivity {
-	g := &sensitivity{signed: map[direction]float64{}, products: map[neighbours]float64{}}
+	g := &sensitivity{ties: map[conditions.Tie]float64{}, signed: map[direction]float64{}, products: map[neighbours]float64{}}
 	for i := range e.trees {
 		if t := &e.trees[i]; t.outputs().Contains(o) {
 			g.addSplits(e, t, o-t.output)
@@ -51,6 +55,7 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 		otherSide extremes
 	}
 	worst, onPath, worstPath := map[direction]float64{}, map[direction]float64{}, 0.0
+	worstTies, tiesOnPath := map[conditions.Tie]float64{}, map[conditions.Tie]float64{}
 	spans := map[*node]extremes{}
 	t.root.extremes(j, spans)
 	_, mirrored := t.root.oblivious()
@@ -63,6 +68,7 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 			return
 		}
 		clear(onPath)
+		clear(tiesOnPath)
 		whole, leaf := 0.0, 0
 		for level, s := range branches[:min(len(branches), maxObliviousDepth)] {
 			leaf |= s.side << level
@@ -83,6 +89,12 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 			onPath[direction{c.Column, true}] += up * deviation
 			onPath[direction{c.Column, false}] += down * deviation
 			whole += max(up, down) * deviation
+			if e.tieDeviation > 0 {
+				if tie, selects := e.conditions.Tie(s.condition); selects {
+					tiesOnPath[tie] += max(up, down) * e.tieDeviation
+					worstTies[tie] = max(worstTies[tie], tiesOnPath[tie])
+				}
+			}
 		}
 		for p, size := range onPath {
 			worst[p] = max(worst[p], size)
@@ -91,6 +103,9 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 	}
 	walk(t.root, nil)
 	g.all += worstPath
+	for tie, size := range worstTies {
+		g.ties[tie] += size
+	}
 	for p, size := range worst {
 		g.signed[p] += size
 	}
@@ -154,6 +169,18 @@ func (g *sensitivity) ofColumns() float64 {
 func (g *sensitivity) ofProducts() float64 {
 	variance := 0.0
 	for _, size := range slices.Sorted(maps.Values(g.products)) {
+		variance += size * size
+	}
+	return variance
+}
+
+// ofTies returns the variance when a row has the worst tie in every column.
+func (g *sensitivity) ofTies() (variance float64) {
+	worst := map[int]float64{}
+	for tie, size := range g.ties {
+		worst[tie.Column] = max(worst[tie.Column], size)
+	}
+	for _, size := range slices.Sorted(maps.Values(worst)) {
 		variance += size * size
 	}
 	return variance

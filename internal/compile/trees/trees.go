@@ -35,5 +35,6 @@ func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	if !e.makePrecise(1) {
 		return nil, circuit.Misfit("the model needs more than the dataset's %d bits of precision", layout.Profile.Precision)
 	}
+	e = e.selectingIfPrecise()
 	return &circuit.Plan{Outputs: e.outputs, Approximate: layout.Schema.Approximate(), Layout: layout, Source: e}, nil
 }

@@ -1,0 +1,230 @@
+package conditions
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/ir"
+	"hedgerow/internal/layout"
+)
+
+// A float64 has sixteen digits, and a column's thresholds share only the first few. The rest matter only to a row that
+// ties with a threshold in the top ones. So a selection takes thresholds that differ in one top digit, lets
+// that digit of each row pick the one that it could tie with, and compares the low digits just once, with the picked.
+var (
+	// topDigits are a float64's sign, its exponent and eight more bits. They are compared with each threshold.
+	topDigits = digits{0, 5}
+	// The rest are in two runs, whose results enter a condition one after the other. That is a level shallower than joining them.
+	middleDigits, lowDigits = digits{5, 8}, digits{8, layout.MaxDigits}
+)
+
+const (
+	// selectionDepth counts the levels of picking, of joining the low digits, and of the condition's last product.
+	selectionDepth = 5
+	// leastSelection is the fewest thresholds for which a selection can cost less than comparing each in full.
+	leastSelection = 8
+	// selectedDigits is how many pass on the noise of the picking digit.
+	selectedDigits = layout.MaxDigits - 5
+)
+
+// A selection holds the comparisons of the digits below the top with the picked threshold's.
+type selection struct {
+	// middleBelow and middleEqual are two levels above the highest condition, and lowBelow one.
+	middleBelow, middleEqual, lowBelow *ir.Value
+	// aligned holds middleBelow at the scale that a condition of each level needs.
+	aligned map[int]*ir.Value
+}
+
+func selectable(list []layout.Digit, c Condition) bool {
+	return len(list) == layout.MaxDigits && list[0].Radix == layout.MaxNodes && len(c.bounds) == 1
+}
+
+// planSelections groups as many demands as it pays to, and returns each one's selection by its placeholder.
+func (c *comparer) planSelections(demands []Demand, pickable circuit.Span) map[*ir.Value]*selection {
+	// Thresholds with the same low digits, as those of short decimals have, already share their comparisons.
+	sharing := map[uint64]int{}
+	left := slices.DeleteFunc(slices.Clone(demands), func(d Demand) bool {
+		return !selectable(c.list, d.Condition) || d.Placeholder.Level+selectionDepth > c.planeLevel
+	})
+	for _, d := range left {
+		sharing[d.Condition.bounds[0]%c.size(lowDigits)]++
+	}
+	left = slices.DeleteFunc(left, func(d Demand) bool { return sharing[d.Condition.bounds[0]%c.size(lowDigits)] > 2 })
+	selections := map[*ir.Value]*selection{}
+	for {
+		picker, group := c.largestGroup(left, pickable)
+		if len(group) < leastSelection {
+			return selections
+		}
+		s := c.newSelection(picker, group)
+		for _, d := range group {
+			selections[d.Placeholder] = s
+		}
+		left = slices.DeleteFunc(left, func(d Demand) bool { return selections[d.Placeholder] != nil })
+	}
+}
+
+// largestGroup returns the top digit that tells the most demands apart, and the first demand for each of its values.
+func (c *comparer) largestGroup(demands []Demand, pickable circuit.Span) (picker int, group []Demand) {
+	for digit := range min(topDigits.to, len(c.list)) {
+		var taken [layout.MaxNodes]bool
+		var apart []Demand
+		for _, d := range demands {
+			if value := c.digitOf(d, digit); !taken[value] && pickable.Contains(int(value)) {
+				taken[value], apart = true, append(apart, d)
+			}
+		}
+		if len(apart) > len(group) {
+			picker, group = digit, apart
+		}
+	}
+	return picker, group
+}
+
+func (c *comparer) digitOf(d Demand, digit int) uint64 {
+	return d.Condition.bounds[0] / c.list[digit].Place % c.list[digit].Radix
+}
+
+func (c *comparer) newSelection(picker int, group []Demand) *selection {
+	level := slices.MaxFunc(group, func(a, b Demand) int { return cmp.Compare(a.Placeholder.Level, b.Placeholder.Level) }).Placeholder.Level
+	fill := func(digit int, values []*ir.Value) {
+		// Terms with one second factor must be neighbours, to be multiplied as one.
+		slices.SortStableFunc(group, func(a, b Demand) int { return cmp.Compare(c.digitOf(a, digit), c.digitOf(b, digit)) })
+		for orEqual, v := range values {
+			v.Scale = c.layout.Scale * c.layout.Scale / float64(c.layout.Params.Prime(v.Level+1))
+			for _, d := range group {
+				picked := c.digitOf(d, picker)
+				picks := c.digitBelow(picker, picked+1, v.Level+1).Form().Minus(c.digitBelow(picker, picked, v.Level+1))
+				v.AddProduct(1, picks, c.digitBelow(digit, c.digitOf(d, digit)+uint64(orEqual), v.Level+1).Form())
+			}
+		}
+	}
+	middle := joinDigits(c.layout, middleDigits, level+2, true, fill)
+	equal := &ir.Value{Op: ir.Sum, Level: level + 2, Scale: middle[0].Scale}
+	equal.AddProduct(1, middle[1].Form().Minus(middle[0]), ir.One.Form())
+	return &selection{middle[0], equal, joinDigits(c.layout, lowDigits, level+1, false, fill)[0], map[int]*ir.Value{}}
+}
+
+// digitBelow returns [the digit < bound] for any bound from 0 to its radix.
+func (c *comparer) digitBelow(digit int, bound uint64, level int) *ir.Value {
+	return c.member(&scaleGroup{digits: digits{digit, digit + 1}, level: level}, bound)
+}
+
+// selected returns [top < t] + [top = t]·[middle < picked] + ([top = t]·[middle = picked])·[low < picked].
+func (c *comparer) selected(s *selection, wanted Condition, level int) *ir.Value {
+	top, t := c.scaleGroup(topDigits, level+2), wanted.bounds[0]/c.list[topDigits.to-1].Place
+	below := c.member(top, t)
+	equal, prime := c.member(top, t+1).Form().Minus(below), float64(c.layout.Params.Prime(level+2))
+	tied := &ir.Value{Op: ir.Rescale, Level: level + 1, Scale: top.scale * s.middleEqual.Scale / prime}
+	tied.AddProduct(1, equal, s.middleEqual.Form())
+	if s.aligned[level] == nil { // so that both products have one scale
+		s.aligned[level] = &ir.Value{Op: ir.Rescale, Level: level + 1, Scale: s.middleBelow.Scale * s.lowBelow.Scale / prime}
+		s.aligned[level].Add(1, s.middleBelow, ir.One)
+	}
+	v := &ir.Value{Op: ir.Rescale, Level: level}
+	v.Add(1, tied, s.lowBelow)
+	v.AddProduct(1, equal, s.aligned[level].Form())
+	v.Add(1, below, ir.One)
+	if wanted.missing != 0 {
+		v.Add(wanted.missing, c.plane(layout.MissingPlane, level), ir.One)
+	}
+	return v
+}
+
+// A Tie names the thresholds of a column that have the same top digits. A row ties with at most one such set in each column.
+type Tie struct {
+	Column int
+	top    uint64
+}
+
+// Tie returns a condition's, if a selection could make it.
+func (s *Set) Tie(number int) (_ Tie, selects bool) {
+	c := s.List[number]
+	exact, ok := s.encoding.(selector)
+	if !ok || !selectable(exact.digits(c.Column).List, c) {
+		return Tie{}, false
+	}
+	return Tie{c.Column, c.bounds[0] / exact.digits(c.Column).List[topDigits.to-1].Place}, true
+}
+
+// A selector is an encoding that can make selections.
+type selector interface {
+	encoding
+	digits(column int) *layout.Digits
+	selecting() encoding
+	// pickingDeviation is that of any sum of a digit's planes with weights from −1 to 1, in rescales, where it is pickable.
+	pickingDeviation() float64
+}
+
+// Selecting returns the same conditions, made by selections where that is faster, or nil if it is nowhere. It also
+// returns the noise, in rescales, that this adds to a condition for a row that ties with it. Other rows meet none.
+func (s *Set) Selecting() (_ *Set, deviation float64) {
+	counts := map[int]int{}
+	for number := range s.List {
+		tie, selects := s.Tie(number)
+		if !selects {
+			continue
+		}
+		if counts[tie.Column]++; counts[tie.Column] == leastSelection {
+			exact, selecting := s.encoding.(selector), *s
+			selecting.encoding = cheaperWay{exact, exact.selecting()}
+			// Each selected digit is one more rescale, and may repeat the picking digit's noise in full.
+			return &selecting, math.Hypot(selectedDigits*exact.pickingDeviation(), math.Sqrt(selectedDigits+2))
+		}
+	}
+	return nil, 0
+}
+
+// cheaperWay makes a column's conditions by selections only if that costs less, which depends on their levels.
+type cheaperWay struct {
+	selector
+	withSelections encoding
+}
+
+func (w cheaperWay) build(out *ir.Builder, column int, demands []Demand) {
+	work := func(e encoding) float64 {
+		trial, copies := ir.NewBuilder(out.Layout), slices.Clone(demands)
+		for i, d := range demands {
+			copies[i].Placeholder = &ir.Value{Level: d.Placeholder.Level}
+		}
+		e.build(trial, column, copies)
+		for _, d := range copies {
+			trial.Emit(d.Placeholder)
+		}
+		return floats.Sum(trial.Prices())
+	}
+	if len(demands) >= leastSelection && len(w.digits(column).List) == layout.MaxDigits && work(w.withSelections) < work(w.selector) {
+		w.withSelections.build(out, column, demands)
+		return
+	}
+	w.selector.build(out, column, demands)
+}
+
+func (e comparisons) selecting() encoding {
+	e.pickable = circuit.Span{To: layout.MaxNodes}
+	return e
+}
+
+// innerNodes leaves out the two values at which an expansion is twice as noisy as at any other.
+var innerNodes = circuit.Span{From: 1, To: layout.MaxNodes - 1}
+
+func (e expansions) selecting() encoding {
+	e.pickable = innerNodes
+	return e
+}
+
+func (comparisons) pickingDeviation() float64 {
+	return math.Sqrt((layout.MaxNodes - 1) * circuit.FreshVariance)
+}
+
+func (expansions) pickingDeviation() float64 {
+	powers := 0.0
+	for digit := innerNodes.From; digit < innerNodes.To; digit++ {
+		powers = max(powers, floats.Sum(planeDeviations(digit, layout.MaxNodes)))
+	}
+	return math.Hypot(powers, math.Sqrt((layout.MaxNodes-1)*fullPlaneVariance))
+}
