@@ -21,7 +21,7 @@ func firstBlock(t *testing.T, scorer jobs.Scorer) jobs.Block {
 func TestRewrittenCommitIsRefused(t *testing.T) {
 	ctx, m := t.Context(), must(engine.Decode([]byte(twoClasses)))
 	in := job{jobs.Inputs{Model: m.Encode(), Dataset: must(storage.Open(t.TempDir()))}, must(storage.Open(t.TempDir()))}
-	rows := must(owner.Prepare(ctx, must(m.Schema(circuit.Options{})), owner.Source{Data: strings.NewReader("x\n4\n")}))
+	rows := must(owner.Prepare(ctx, must(m.Schema(circuit.Options{})), owner.Source{Data: strings.NewReader("x\n4\n"), Upload: "wide"}))
 	defer rows.Close()
 	if err := must(owner.NewWriter(ctx, in.Dataset, rows, must(owner.GenerateKey()), nil)).Write(ctx, 0, owner.Hooks{}); err != nil {
 		t.Fatal(err)
