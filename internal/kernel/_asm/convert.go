@@ -1,7 +1,6 @@
 package main
 
 import (
-	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -17,40 +16,29 @@ type mirror struct {
 }
 
 func newMirror() mirror {
-	m := mirror{prime: loadPrime(record{argument("m"), "modulus"}), offset: GP64(), pairs: registers / 8}
-	m.bias = splat(copyOf(parameterAddress("bias")))
+	m := mirror{prime: loadPrime(record{argument("m"), "modulus"}), offset: code.GP64(), pairs: registers / 8}
+	m.bias = splat(argument("bias"))
 	m.up, m.down = slice("limb")
-	LEAQ(Mem{Base: m.up, Index: m.down, Scale: 8}, m.down)
-	XORQ(m.offset, m.offset)
+	cpu.setAddress(m.down, Mem{Base: m.up, Index: m.down, Scale: 8})
+	cpu.setZero(m.offset)
 	return m
 }
 
 // loop runs body for each chunk.
 func (m mirror) loop(body func()) {
-	Label("chunk")
+	code.Label("chunk")
 	body()
 	step := 8 * lanes * m.pairs
-	ADDQ(U32(2*step), m.offset)
-	ADDQ(U32(step), m.up)
-	SUBQ(U32(step), m.down)
-	CMPQ(m.up, m.down)
-	JLS(LabelRef("chunk"))
-	finish()
+	cpu.increase(m.offset, U32(2*step))
+	cpu.increase(m.up, U32(step))
+	cpu.decrease(m.down, U32(step))
+	cpu.compare(m.up, m.down)
+	cpu.jump(atMost, "chunk")
+	cpu.ret()
 }
 
 // opposite addresses the partners of the i-th vector, in reverse.
 func (m mirror) opposite(i int) Mem { return at(m.down, -i-1).Offset(8) }
-
-// reverser returns an emitter of code that reverses a vector's lanes.
-func reverser() func(vector) {
-	if lanes == 4 {
-		return func(v vector) { VPERMPD(U8(0x1b), v, v) }
-	}
-	order := take()
-	VMOVQ(copyOf(U64(0x0001020304050607)), order.AsX())
-	VPMOVZXBQ(order.AsX(), order)
-	return func(v vector) { VPERMPD(v, order, v) }
-}
 
 // combine weighs and adds a chunk of every source, where first yields that of
 // the first. It returns the residues for j, and then those for N−j.
@@ -59,7 +47,7 @@ func (m mirror) combine(first func(term record) []vector) []vector {
 	term, sums := record{base, "source"}, make([]accumulator, 2*m.pairs)
 	weigh := func(use func(i int, weight vector)) {
 		for half, name := range []string{"even", "odd"} {
-			weight := broadcast(term.field(name))
+			weight := multiplier(term.field(name))
 			for i := range m.pairs {
 				use(half*m.pairs+i, weight)
 			}
@@ -68,9 +56,9 @@ func (m mirror) combine(first func(term record) []vector) []vector {
 	}
 	xs := first(term)
 	weigh(func(i int, weight vector) { sums[i] = startWith(m.bias, xs[i], weight) })
-	DECQ(count)
+	cpu.decrement(count)
 	repeat(count, "source", func() {
-		ADDQ(term.size(), base)
+		cpu.increase(base, term.size())
 		chunk := m.chunkOf(term)
 		weigh(func(i int, weight vector) {
 			x := load(at(chunk, i))
@@ -83,8 +71,8 @@ func (m mirror) combine(first func(term record) []vector) []vector {
 
 func (m mirror) chunkOf(term record) reg.Register {
 	chunk := copyOf(term.field("mirrored"))
-	ADDQ(m.offset, chunk)
-	prefetch(PREFETCHT0, Mem{Base: chunk, Disp: 2 * prefetchDistance}, 2*m.pairs)
+	cpu.increase(chunk, m.offset)
+	prefetch(level1, Mem{Base: chunk, Disp: 2 * prefetchDistance}, 2*m.pairs)
 	return chunk
 }
 
@@ -99,18 +87,18 @@ func (m mirror) cross(v []vector) []vector {
 // extend writes a weighted sum of mirrored polynomials as a limb.
 func extend() {
 	function("extend", "func(m *modulus, limb []float64, sources []source, bias float64)")
-	m, reverse := newMirror(), reverser()
+	m, reverse := newMirror(), cpu.reverser()
 	m.loop(func() {
 		v := m.combine(func(term record) []vector {
 			chunk := m.chunkOf(term)
 			return each(2*m.pairs, func(i int) vector { return load(at(chunk, i)) })
 		})
 		for i, x := range v[:m.pairs] {
-			VMOVUPD(x, at(m.up, i))
+			cpu.store(at(m.up, i), x)
 		}
 		for i, x := range v[m.pairs:] {
 			reverse(x)
-			VMOVUPD(x, m.opposite(i))
+			cpu.store(m.opposite(i), x)
 		}
 	})
 }
@@ -119,7 +107,7 @@ func extend() {
 // centred result is written, mirrored, where that source points.
 func lift() {
 	function("lift", "func(m *modulus, limb []float64, sources []source, bias float64)")
-	m, reverse := newMirror(), reverser()
+	m, reverse := newMirror(), cpu.reverser()
 	m.loop(func() {
 		var dst reg.Register
 		v := m.combine(func(term record) []vector {
@@ -134,7 +122,7 @@ func lift() {
 		})
 		m.reduce(v...)
 		for i, x := range m.cross(v) {
-			VMOVUPD(x, at(dst, i))
+			cpu.store(at(dst, i), x)
 		}
 	})
 }

@@ -1,5 +1,6 @@
 // Command _asm writes the kernel's assembly, once for each instruction set.
 //
+// Each routine is described once, in the steps of a [machine].
 // Run it with go generate in the package above.
 package main
 
@@ -11,8 +12,10 @@ import (
 	"go/token"
 	"go/types"
 	"log"
+	"os"
 
-	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -21,25 +24,31 @@ import (
 const layoutFile = "../layout.go"
 
 var (
-	tier = flag.String("tier", "", "AVX2 or AVX512")
+	code   = build.NewContext()
+	layout = loadLayout()
 
+	tier      string
+	cpu       machine
 	lanes     int // float64s in a vector
 	registers int // vector registers; half of them hold a loop's data
-	layout    = loadLayout()
 )
 
 func main() {
-	flag.Parse()
-	Package(layoutFile)
-	ConstraintExpr("!purego")
-	switch *tier {
+	flags := flag.NewFlagSet("_asm", flag.ExitOnError)
+	flags.StringVar(&tier, "tier", "", "AVX2 or AVX512")
+	output := build.NewFlags(flags)
+	_ = flags.Parse(os.Args[1:]) // it exits on an error
+	config := output.Config()
+	switch tier {
 	case "AVX2":
-		lanes, registers = 4, 16
+		cpu, lanes, registers = x86{}, 4, 16
 	case "AVX512":
-		lanes, registers = 8, 32
+		cpu, lanes, registers = x86{}, 8, 32
 	default:
-		log.Fatalf("unknown tier %q", *tier)
+		log.Fatalf("unknown tier %q", tier)
 	}
+	code.Package(layoutFile)
+	code.ConstraintExpr("!purego")
 	for _, d := range []direction{forward, inverse} {
 		for stages := 2; 1<<stages <= registers/2; stages++ {
 			stridedPass(d, stages)
@@ -54,7 +63,7 @@ func main() {
 	pack()
 	halve()
 	panel()
-	Generate()
+	os.Exit(build.Main(config, code))
 }
 
 // loadLayout type-checks the declarations that the assembly shares with Go.
@@ -73,28 +82,26 @@ func loadLayout() *types.Package {
 
 // function starts this tier's version of a routine.
 func function(name, signature string) {
-	TEXT(name+*tier, NOSPLIT, signature)
-	Pragma("noescape")
+	code.Function(name + tier)
+	code.Attributes(attr.NOSPLIT)
+	code.SignatureExpr(signature)
+	code.Pragma("noescape")
 	resetVectors()
 }
 
-func finish() {
-	VZEROUPPER()
-	RET()
-}
-
-func argument(name string) reg.Register { return Load(Param(name), GP64()) }
-
-func parameterAddress(name string) Mem {
-	resolved, err := Param(name).Resolve()
+// inFrame addresses a parameter or a result.
+func inFrame(c gotypes.Component) Mem {
+	resolved, err := c.Resolve()
 	if err != nil {
 		log.Fatal(err)
 	}
 	return resolved.Addr
 }
 
+func argument(name string) reg.Register { return copyOf(inFrame(code.Param(name))) }
+
 func slice(name string) (base, length reg.Register) {
-	return Load(Param(name).Base(), GP64()), Load(Param(name).Len(), GP64())
+	return copyOf(inFrame(code.Param(name).Base())), copyOf(inFrame(code.Param(name).Len()))
 }
 
 // A record is a register that points to one of the layout's structs.
@@ -130,27 +137,25 @@ func layoutConstant(name string) float64 {
 }
 
 // when emits code that runs only if a bool in memory is set.
-func when(condition Mem, label string, body func()) {
-	CMPB(condition, U8(0))
-	JEQ(LabelRef(label))
+func when(flag Mem, label string, body func()) {
+	cpu.jumpIfFalse(flag, label)
 	body()
-	Label(label)
+	code.Label(label)
 }
 
 // repeat emits a loop that counts a register down to zero, which it may start at.
 func repeat(count reg.Register, label string, body func()) {
-	TESTQ(count, count)
-	JEQ(LabelRef(label + "Done"))
-	Label(label)
+	cpu.jumpIfZero(count, label+"Done")
+	code.Label(label)
 	body()
-	DECQ(count)
-	JNE(LabelRef(label))
-	Label(label + "Done")
+	cpu.decrement(count)
+	cpu.jump(notEqual, label)
+	code.Label(label + "Done")
 }
 
 func copyOf(from Op) reg.Register {
-	r := GP64()
-	MOVQ(from, r)
+	r := code.GP64()
+	cpu.set(r, from)
 	return r
 }
 
@@ -158,8 +163,8 @@ func copyOf(from Op) reg.Register {
 func at(base reg.Register, i int) Mem { return Mem{Base: base, Disp: 8 * lanes * i} }
 
 // prefetch asks for the cache lines of some vectors. No address can make it fault.
-func prefetch(instruction func(Op), from Mem, vectors int) {
+func prefetch(into cache, from Mem, vectors int) {
 	for offset := 0; offset < 8*lanes*vectors; offset += 64 {
-		instruction(from.Offset(offset))
+		cpu.prefetch(into, from.Offset(offset))
 	}
 }

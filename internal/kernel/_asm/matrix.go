@@ -1,7 +1,6 @@
 package main
 
 import (
-	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -14,27 +13,27 @@ func halve() {
 	function("halve", "func(h *halving, tile []float64, halves *float64)")
 	h, to := record{argument("h"), "halving"}, argument("halves")
 	from, size := slice("tile")
-	SHLQ(U8(3), size)
+	cpu.shiftLeft(size, U8(3))
 	end := copyOf(from)
-	ADDQ(size, end)
+	cpu.increase(end, size)
 	unit, perUnit := broadcast(h.field("unit")), broadcast(h.field("perUnit"))
 
-	Label("strip")
+	code.Label("strip")
 	for i := range stripVectors() {
 		low, high := load(at(from, i)), take()
-		PREFETCHT1(Mem{Base: from, Index: size, Scale: 1, Disp: 8 * lanes * i})
-		VMULPD(perUnit, low, high)
-		round(nearest, high)
-		VFNMADD231PD(unit, high, low)
-		VMOVUPD(high, at(to, i))
-		VMOVUPD(low, at(to, stripVectors()+i))
+		cpu.prefetch(level2, Mem{Base: from, Index: size, Scale: 1, Disp: 8 * lanes * i})
+		cpu.mul(high, low, perUnit)
+		cpu.round(high, nearest)
+		cpu.subProduct(low, high, unit)
+		cpu.store(at(to, i), high)
+		cpu.store(at(to, stripVectors()+i), low)
 		release(low, high)
 	}
-	ADDQ(h.field("stride"), to)
-	ADDQ(U32(8*lanes*stripVectors()), from)
-	CMPQ(from, end)
-	JCS(LabelRef("strip"))
-	finish()
+	cpu.increase(to, h.field("stride"))
+	cpu.increase(from, U32(8*lanes*stripVectors()))
+	cpu.compare(from, end)
+	cpu.jump(below, "strip")
+	cpu.ret()
 }
 
 // panel evaluates a panel's rows on the residues from..to, whose halves are given.
@@ -42,18 +41,18 @@ func panel() {
 	function("panel", "func(h *halving, p *panel, halves *float64, from, to int)")
 	h, rows, halves := record{argument("h"), "halving"}, record{argument("p"), "panel"}, argument("halves")
 	offset, end := argument("from"), argument("to")
-	SHLQ(U8(3), offset)
-	SHLQ(U8(3), end)
+	cpu.shiftLeft(offset, U8(3))
+	cpu.shiftLeft(end, U8(3))
 	width, height := stripVectors(), int(layoutConstant("panelRows"))
 	p := loadPrime(h)
 	destination := func(row int) reg.Register {
 		address := copyOf(rows.field("dst").Offset(8 * row))
-		ADDQ(offset, address)
+		cpu.increase(address, offset)
 		return address
 	}
 
 	// Each row has the sums of the high halves, and then those of the low ones.
-	Label("strip")
+	code.Label("strip")
 	sums := make([][]vector, height)
 	for row := range sums {
 		sums[row] = each(2*width, func(i int) vector {
@@ -61,7 +60,7 @@ func panel() {
 				return broadcast(rows.field("constants").Offset(8 * row))
 			}
 			v := take()
-			VXORPD(v, v, v)
+			cpu.xor(v, v, v)
 			return v
 		})
 	}
@@ -69,43 +68,43 @@ func panel() {
 		for row := range sums {
 			dst := destination(row)
 			for i, low := range sums[row][width:] {
-				VADDPD(at(dst, i), low, low)
+				cpu.add(low, low, at(dst, i))
 			}
 		}
 	})
 	column := record{copyOf(rows.field("columns")), "column"}
 	repeat(copyOf(rows.field("columns").Offset(8)), "columns", func() {
 		input := copyOf(column.field("offset"))
-		ADDQ(halves, input)
+		cpu.increase(input, halves)
 		xs := each(2*width, func(i int) vector { return load(at(input, i)) })
 		for row := range sums {
-			weight := broadcast(column.field("weights").Offset(8 * row))
+			weight := multiplier(column.field("weights").Offset(8 * row))
 			for i, x := range xs {
-				VFMADD231PD(weight, x, sums[row][i])
+				cpu.addProduct(sums[row][i], x, weight)
 			}
 			release(weight)
 		}
 		release(xs...)
-		ADDQ(column.size(), column.base)
+		cpu.increase(column.base, column.size())
 	})
 	unit := broadcast(h.field("unit"))
 	for row := range sums {
 		dst := destination(row)
 		for i, high := range sums[row][:width] {
 			// Times a power of two, the high sum is still exact, and so is its remainder.
-			VMULPD(unit, high, high)
+			cpu.mul(high, high, unit)
 			p.subtractMultiple(high, high, nearest)
-			VADDPD(sums[row][width+i], high, high)
+			cpu.add(high, high, sums[row][width+i])
 			p.reduce(high)
-			VMOVUPD(high, at(dst, i))
-			PREFETCHT0(at(dst, i).Offset(prefetchDistance))
+			cpu.store(at(dst, i), high)
+			cpu.prefetch(level1, at(dst, i).Offset(prefetchDistance))
 		}
 	}
-	ADDQ(h.field("stride"), halves)
-	ADDQ(U32(8*lanes*width), offset)
-	CMPQ(offset, end)
-	JCS(LabelRef("strip"))
-	finish()
+	cpu.increase(halves, h.field("stride"))
+	cpu.increase(offset, U32(8*lanes*width))
+	cpu.compare(offset, end)
+	cpu.jump(below, "strip")
+	cpu.ret()
 }
 
 // prefetchDistance is how many bytes ahead a loop asks for what it will soon touch.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -90,8 +89,8 @@ func reduceInputs(args record, p prime, d direction, v []vector, stages int) {
 // fetchAhead fetches as much from elsewhere as one turn of the loop computes,
 // so that memory works while the arithmetic does.
 func fetchAhead(ahead reg.Register) {
-	prefetch(PREFETCHT1, at(ahead, 0), registers/2)
-	ADDQ(U32(8*lanes*registers/2), ahead)
+	prefetch(level2, at(ahead, 0), registers/2)
+	cpu.increase(ahead, U32(8*lanes*registers/2))
 }
 
 // stridedPass does stages whose butterflies span whole vectors.
@@ -99,21 +98,21 @@ func stridedPass(d direction, stages int) {
 	function(fmt.Sprint(d, 1<<stages), passSignature)
 	args := record{argument("p"), "pass"}
 	data, end := slice("data")
-	LEAQ(Mem{Base: data, Index: end, Scale: 8}, end)
+	cpu.setAddress(end, Mem{Base: data, Index: end, Scale: 8})
 	twiddles, ahead, p := argument("twiddles"), argument("ahead"), loadPrime(args)
-	stride, triple := copyOf(args.field("stride")), GP64()
-	SHLQ(U8(3), stride)
-	LEAQ(Mem{Base: stride, Index: stride, Scale: 2}, triple)
+	stride, triple := copyOf(args.field("stride")), code.GP64()
+	cpu.shiftLeft(stride, U8(3))
+	cpu.setAddress(triple, Mem{Base: stride, Index: stride, Scale: 2})
 	size := 1 << stages
 	unroll := registers / 2 / size
 
-	Label("group")
+	code.Label("group")
 	left := copyOf(stride)
-	Label("column")
+	code.Label("column")
 	quads := []reg.Register{data}
 	for len(quads) < size/4 {
-		next := GP64()
-		LEAQ(Mem{Base: quads[len(quads)-1], Index: stride, Scale: 4}, next)
+		next := code.GP64()
+		cpu.setAddress(next, Mem{Base: quads[len(quads)-1], Index: stride, Scale: 4})
 		quads = append(quads, next)
 	}
 	address := func(i int) Mem {
@@ -124,22 +123,22 @@ func stridedPass(d direction, stages int) {
 	fetchAhead(ahead)
 	reduceInputs(args, p, d, v, stages)
 	network(p, d, v, stages, 0, table{
-		twiddle: func(i int) vector { return broadcast(Mem{Base: twiddles, Disp: 16 * i}) },
-		ratio:   func(i int) vector { return broadcast(Mem{Base: twiddles, Disp: 16*i + 8}) },
+		twiddle: func(i int) vector { return multiplier(Mem{Base: twiddles, Disp: 16 * i}) },
+		ratio:   func(i int) vector { return multiplier(Mem{Base: twiddles, Disp: 16*i + 8}) },
 	})
 	for i, x := range v {
-		VMOVUPD(x, address(i))
+		cpu.store(address(i), x)
 	}
-	ADDQ(U32(8*lanes*unroll), data)
-	SUBQ(U32(8*lanes*unroll), left)
-	JNE(LabelRef("column"))
+	cpu.increase(data, U32(8*lanes*unroll))
+	cpu.decrease(left, U32(8*lanes*unroll))
+	cpu.jump(notEqual, "column")
 
-	IMUL3Q(U8(size-1), stride, left)
-	ADDQ(left, data)
-	ADDQ(U32(16*(size-1)), twiddles)
-	CMPQ(data, end)
-	JCS(LabelRef("group"))
-	finish()
+	cpu.setProduct(left, stride, U8(size-1))
+	cpu.increase(data, left)
+	cpu.increase(twiddles, U32(16*(size-1)))
+	cpu.compare(data, end)
+	cpu.jump(below, "group")
+	cpu.ret()
 }
 
 // tailPass does the three stages within rows of eight residues. It works on
@@ -155,10 +154,10 @@ func tailPass(d direction) {
 		}
 	}
 
-	Label("rows")
+	code.Label("rows")
 	v := each(registers/2, func(i int) vector { return load(at(data, i)) })
 	fetchAhead(ahead)
-	prefetch(PREFETCHT1, Mem{Base: twiddles, Disp: 7 * int(layoutConstant("blockSize"))}, 7*len(v)/8) // the next block's
+	prefetch(level2, Mem{Base: twiddles, Disp: 7 * int(layoutConstant("blockSize"))}, 7*len(v)/8) // the next block's
 	if d == forward {
 		regroup(v, toColumns)
 	}
@@ -170,13 +169,13 @@ func tailPass(d direction) {
 		regroup(v, toRows)
 	}
 	for i, x := range v {
-		VMOVUPD(x, at(data, i))
+		cpu.store(at(data, i), x)
 	}
-	ADDQ(U32(8*lanes*len(v)), data)
-	ADDQ(U32(7*lanes*len(v)), twiddles)
-	SUBQ(U32(lanes*len(v)), left)
-	JNE(LabelRef("rows"))
-	finish()
+	cpu.increase(data, U32(8*lanes*len(v)))
+	cpu.increase(twiddles, U32(7*lanes*len(v)))
+	cpu.decrease(left, U32(lanes*len(v)))
+	cpu.jump(notEqual, "rows")
+	cpu.ret()
 }
 
 // butterflies times the arithmetic of n butterflies alone: the NTT's yardstick.
@@ -188,10 +187,10 @@ func butterflies() {
 	for i := range registers / 8 {
 		batch = append(batch, butterfly{a: 2 * i, b: 2*i + 1})
 	}
-	Label("turn")
+	code.Label("turn")
 	v := each(2*len(batch), func(int) vector { return load(p.q) })
 	applyButterflies(p, forward, v, batch, table{twiddle: func(int) vector { return load(p.q) }})
-	SUBQ(U32(lanes*len(batch)), left)
-	JGT(LabelRef("turn"))
-	finish()
+	cpu.decrease(left, U32(lanes*len(batch)))
+	cpu.jump(greater, "turn")
+	cpu.ret()
 }

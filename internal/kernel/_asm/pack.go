@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -16,24 +15,24 @@ const (
 )
 
 // shifts returns, as shift counts, the place of a bit in its word and the rest of that word.
-func shifts(bit reg.Register) (place, rest vector) {
+func shifts(bit reg.Register, placeTo, restTo side) (place, rest vector) {
 	count := copyOf(bit)
 	place, rest = take(), take()
-	ANDQ(U8(63), count)
-	VMOVQ(count, place.AsX())
-	NEGQ(count)
-	ADDQ(U8(64), count)
-	VMOVQ(count, rest.AsX())
+	cpu.mask(count, U8(63))
+	cpu.shiftCount(place, count, placeTo)
+	cpu.negate(count)
+	cpu.increase(count, U8(64))
+	cpu.shiftCount(rest, count, restTo)
 	return place, rest
 }
 
 // wordsAt addresses the lanes' words that hold a bit. There are 64 bytes of
 // them for every 64 bits, so the offset is the bit's number rounded down.
 func wordsAt(packed, bit reg.Register, plus int) reg.Register {
-	address := GP64()
-	LEAQ(Mem{Base: bit, Disp: plus}, address)
-	ANDQ(I8(-64), address)
-	ADDQ(packed, address)
+	address := code.GP64()
+	cpu.setAddress(address, Mem{Base: bit, Disp: plus})
+	cpu.mask(address, I8(-64))
+	cpu.increase(address, packed)
 	return address
 }
 
@@ -45,28 +44,28 @@ func unpack() {
 	limb, length := slice("limb")
 	packed, width, done := argument("packed"), argument("width"), argument("from")
 	bit := copyOf(done)
-	SHRQ(U8(3), bit)
-	IMULQ(width, bit)
+	cpu.shiftRight(bit, U8(3))
+	cpu.scale(bit, width)
 	ones := copyOf(U32(0))
-	BTSQ(width, ones)
-	DECQ(ones)
+	cpu.setBit(ones, width)
+	cpu.decrement(ones)
 	mask, exponent := splat(ones), splatFloat(mantissa)
 
-	Label("rows")
+	code.Label("rows")
 	var rows []vector
 	for range lanes {
-		place, rest := shifts(bit)
+		place, rest := shifts(bit, rightward, leftward)
 		first := wordsAt(packed, bit, 0)
-		ADDQ(width, bit)
+		cpu.increase(bit, width)
 		last := wordsAt(packed, bit, -1)
 		for i := range packedLanes / lanes {
 			x, upper := load(at(first, i)), load(at(last, i))
-			VPSRLQ(place.AsX(), x, x)
-			VPSLLQ(rest.AsX(), upper, upper)
-			VORPD(upper, x, x)
-			VANDPD(mask, x, x)
-			VORPD(exponent, x, x)
-			VSUBPD(exponent, x, x)
+			cpu.shift(x, x, place, rightward)
+			cpu.shift(upper, upper, rest, leftward)
+			cpu.or(x, x, upper)
+			cpu.and(x, x, mask)
+			cpu.or(x, x, exponent)
+			cpu.sub(x, x, exponent)
 			release(upper)
 			rows = append(rows, x)
 		}
@@ -75,30 +74,23 @@ func unpack() {
 	jumpUnlessBelow(rows, p.q, "stop")
 	p.reduce(rows...)
 	for i, x := range toColumns(rows) {
-		VMOVUPD(x, at(limb, i).Idx(done, 8))
+		cpu.store(at(limb, i).Idx(done, 8), x)
 	}
-	ADDQ(U32(8*lanes), done)
-	CMPQ(done, length)
-	JCS(LabelRef("rows"))
-	Label("stop")
-	Store(done, ReturnIndex(0))
-	finish()
+	cpu.increase(done, U32(8*lanes))
+	cpu.compare(done, length)
+	cpu.jump(below, "rows")
+	code.Label("stop")
+	cpu.save(inFrame(code.ReturnIndex(0)), done)
+	cpu.ret()
 }
 
 func jumpUnlessBelow(xs []vector, limit vector, label string) {
-	largest, signs := load(xs[0]), GP32()
+	largest := load(xs[0])
 	for _, x := range xs[1:] {
-		VMAXPD(x, largest, largest)
+		cpu.max(largest, largest, x)
 	}
-	VSUBPD(limit, largest, largest)
-	if lanes == 8 {
-		VPMOVQ2M(largest, reg.K1)
-		KMOVB(reg.K1, signs)
-	} else {
-		VMOVMSKPD(largest, signs)
-	}
-	CMPL(signs, U32(1<<lanes-1))
-	JNE(LabelRef(label))
+	cpu.sub(largest, largest, limit)
+	cpu.jumpUnlessNegative(largest, label)
 	release(largest)
 }
 
@@ -111,35 +103,35 @@ func pack() {
 	exponent := splatFloat(mantissa)
 	words := each(packedLanes/lanes, func(int) vector { return splat(bit) })
 
-	Label("rows")
+	code.Label("rows")
 	rows := toRows(each(8, func(i int) vector { return load(at(limb, i)) }))
 	for _, x := range rows {
 		p.subtractMultiple(x, x, down)
-		VADDPD(exponent, x, x)
-		VXORPD(exponent, x, x)
+		cpu.add(x, x, exponent)
+		cpu.xor(x, x, exponent)
 	}
 	for r := range lanes {
 		row := rows[r*len(words):]
-		place, rest := shifts(bit)
+		place, rest := shifts(bit, leftward, rightward)
 		current := wordsAt(packed, bit, 0)
 		for i, word := range words {
 			shifted := take()
-			VPSLLQ(place.AsX(), row[i], shifted)
-			VORPD(shifted, word, word)
-			VMOVUPD(word, at(current, i))
+			cpu.shift(shifted, row[i], place, leftward)
+			cpu.or(word, word, shifted)
+			cpu.store(at(current, i), word)
 			release(shifted)
 		}
-		ADDQ(width, bit)
-		CMPQ(wordsAt(packed, bit, 0), current)
-		JEQ(LabelRef(fmt.Sprint("sameWord", r)))
+		cpu.increase(bit, width)
+		cpu.compare(wordsAt(packed, bit, 0), current)
+		cpu.jump(equal, fmt.Sprint("sameWord", r))
 		for i, word := range words {
-			VPSRLQ(rest.AsX(), row[i], word)
+			cpu.shift(word, row[i], rest, rightward)
 		}
-		Label(fmt.Sprint("sameWord", r))
+		code.Label(fmt.Sprint("sameWord", r))
 		release(place, rest)
 	}
-	ADDQ(U32(64*lanes), limb)
-	SUBQ(U32(8*lanes), left)
-	JNE(LabelRef("rows"))
-	finish()
+	cpu.increase(limb, U32(64*lanes))
+	cpu.decrease(left, U32(8*lanes))
+	cpu.jump(notEqual, "rows")
+	cpu.ret()
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"math"
 
-	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -16,35 +15,35 @@ type accumulator struct{ high, low vector }
 // startWith returns an accumulator that holds x·y, and releases x.
 func startWith(bias, x, y vector) accumulator {
 	a := accumulator{load(bias), take()}
-	VFMADD231PD(y, x, a.high)
-	VSUBPD(a.high, bias, a.low)
-	VFMADD231PD(y, x, a.low)
+	cpu.addProduct(a.high, x, y)
+	cpu.sub(a.low, bias, a.high)
+	cpu.addProduct(a.low, x, y)
 	release(x)
 	return a
 }
 
 func (a accumulator) add(x, y vector) {
 	dropped := load(a.high)
-	VFMADD231PD(y, x, a.high)
-	VSUBPD(a.high, dropped, dropped)
-	VFMADD231PD(y, x, dropped)
-	VADDPD(dropped, a.low, a.low)
+	cpu.addProduct(a.high, x, y)
+	cpu.sub(dropped, dropped, a.high)
+	cpu.addProduct(dropped, x, y)
+	cpu.add(a.low, a.low, dropped)
 	release(dropped)
 }
 
 // residues reduces the accumulators, and releases their other registers.
 func residues(p prime, bias vector, sums []accumulator) []vector {
 	for _, a := range sums {
-		VSUBPD(bias, a.high, a.high)
+		cpu.sub(a.high, a.high, bias)
 	}
 	for _, a := range sums {
 		estimate := take()
-		VADDPD(a.low, a.high, estimate)
+		cpu.add(estimate, a.high, a.low)
 		p.subtractMultiple(a.high, estimate, nearest)
 		release(estimate)
 	}
 	return each(len(sums), func(i int) vector {
-		VADDPD(sums[i].low, sums[i].high, sums[i].high)
+		cpu.add(sums[i].high, sums[i].high, sums[i].low)
 		release(sums[i].low)
 		return sums[i].high
 	})
@@ -52,21 +51,21 @@ func residues(p prime, bias vector, sums []accumulator) []vector {
 
 // fetchNext brings an operand's next tile into L1.
 func fetchNext(operand reg.Register) {
-	prefetch(PREFETCHT0, Mem{Base: operand, Disp: 8 * int(layoutConstant("tileSize"))}, registers/4)
+	prefetch(level1, Mem{Base: operand, Disp: 8 * int(layoutConstant("tileSize"))}, registers/4)
 }
 
 // dot evaluates sums on the residues from..to, a tile of all of them at a time.
 func dot() {
 	function("dot", "func(m *modulus, sums []sum, from, to int)")
-	m, s := record{argument("m"), "modulus"}, record{GP64(), "sum"}
+	m, s := record{argument("m"), "modulus"}, record{code.GP64(), "sum"}
 	offset, end := argument("from"), argument("to")
-	SHLQ(U8(3), offset)
-	SHLQ(U8(3), end)
+	cpu.shiftLeft(offset, U8(3))
+	cpu.shiftLeft(end, U8(3))
 	p, bias := loadPrime(m), broadcast(m.field("bias"))
 	locate := func(r record, name string) reg.Register {
 		address := copyOf(offset)
-		ANDQ(r.field(name, "mask"), address)
-		ADDQ(r.field(name, "start"), address)
+		cpu.mask(address, r.field(name, "mask"))
+		cpu.increase(address, r.field(name, "start"))
 		return address
 	}
 	forEach := func(list, kind string, body func(term record, x reg.Register)) {
@@ -75,25 +74,25 @@ func dot() {
 			x := locate(term, "x")
 			fetchNext(x)
 			body(term, x)
-			ADDQ(term.size(), term.base)
+			cpu.increase(term.base, term.size())
 		})
 	}
 
-	tile, tileEnd, left := 8*int(layoutConstant("tileSize")), GP64(), GP64()
-	Label("tile")
-	Load(Param("sums").Base(), s.base)
-	Load(Param("sums").Len(), left)
-	LEAQ(Mem{Base: offset, Disp: tile}, tileEnd)
-	Label("sum")
-	LEAQ(Mem{Base: tileEnd, Disp: -tile}, offset)
-	Label("chunk")
+	tile, tileEnd, left := 8*int(layoutConstant("tileSize")), code.GP64(), code.GP64()
+	code.Label("tile")
+	cpu.set(s.base, inFrame(code.Param("sums").Base()))
+	cpu.set(left, inFrame(code.Param("sums").Len()))
+	cpu.setAddress(tileEnd, Mem{Base: offset, Disp: tile})
+	code.Label("sum")
+	cpu.setAddress(offset, Mem{Base: tileEnd, Disp: -tile})
+	code.Label("chunk")
 	sums := make([]accumulator, registers/4)
 	for i := range sums {
 		sums[i] = accumulator{load(bias), broadcast(s.field("constant"))}
 	}
 	limb := func(term record, name string) reg.Register {
 		address := copyOf(term.field(name))
-		ADDQ(offset, address)
+		cpu.increase(address, offset)
 		fetchNext(address)
 		return address
 	}
@@ -101,7 +100,7 @@ func dot() {
 		minus, ys := limb(term, "minus"), limb(term, "y")
 		for i, a := range sums {
 			x, y := load(at(xs, i)), load(at(ys, i))
-			VSUBPD(at(minus, i), x, x)
+			cpu.sub(x, x, at(minus, i))
 			a.add(x, y)
 			release(x, y)
 		}
@@ -122,31 +121,30 @@ func dot() {
 		}
 		release(weight)
 	}
-	forEach("multiples", "multiple", func(term record, xs reg.Register) { addMultiples(xs, broadcast(term.field("weight"))) })
+	forEach("multiples", "multiple", func(term record, xs reg.Register) { addMultiples(xs, multiplier(term.field("weight"))) })
 	forEach("laneMultiples", "laneMultiple", func(term record, xs reg.Register) {
 		run := copyOf(offset)
-		MOVQ(term.field("shift"), reg.RCX)
-		SHRQ(reg.CL, run)
-		addMultiples(xs, broadcast(Mem{Base: copyOf(term.field("weights")), Index: run, Scale: 8}))
+		cpu.shiftRight(run, term.field("shift"))
+		addMultiples(xs, multiplier(Mem{Base: copyOf(term.field("weights")), Index: run, Scale: 8}))
 	})
 	v := residues(p, bias, sums)
-	CMPQ(s.field("factor"), copyOf(U64(math.Float64bits(1))))
-	JEQ(LabelRef("scaled"))
-	factor := broadcast(s.field("factor"))
+	cpu.compare(s.field("factor"), copyOf(U64(math.Float64bits(1))))
+	cpu.jump(equal, "scaled")
+	factor := multiplier(s.field("factor"))
 	p.multiply(v, each(len(v), func(int) vector { return factor }), nil)
-	Label("scaled")
+	code.Label("scaled")
 	when(m.field("wide"), "tight", func() { p.reduce(v...) })
 	dst := locate(s, "dst")
 	for i, x := range v {
-		VMOVUPD(x, at(dst, i))
+		cpu.store(at(dst, i), x)
 	}
-	ADDQ(U32(8*lanes*len(v)), offset)
-	CMPQ(offset, tileEnd)
-	JCS(LabelRef("chunk"))
-	ADDQ(s.size(), s.base)
-	DECQ(left)
-	JNE(LabelRef("sum"))
-	CMPQ(offset, end)
-	JCS(LabelRef("tile"))
-	finish()
+	cpu.increase(offset, U32(8*lanes*len(v)))
+	cpu.compare(offset, tileEnd)
+	cpu.jump(below, "chunk")
+	cpu.increase(s.base, s.size())
+	cpu.decrement(left)
+	cpu.jump(notEqual, "sum")
+	cpu.compare(offset, end)
+	cpu.jump(below, "tile")
+	cpu.ret()
 }

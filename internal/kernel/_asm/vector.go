@@ -1,29 +1,25 @@
 package main
 
 import (
+	"fmt"
 	"log"
 	"math"
 	"slices"
 
-	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
 // Vector registers are dealt out here, since avo's allocator would hand AVX2
 // code the sixteen that only AVX-512 has.
-type vector = reg.VecPhysical
+type vector int
+
+// Asm makes a vector an Op. Each machine has its own name for the register.
+func (v vector) Asm() string { return fmt.Sprint("V", int(v)) }
 
 var freeVectors []vector
 
-func resetVectors() {
-	freeVectors = nil
-	for _, r := range reg.Vector.Registers() {
-		if int(r.Size()) == 8*lanes && int(r.PhysicalIndex()) < registers {
-			freeVectors = append(freeVectors, r.(vector))
-		}
-	}
-}
+func resetVectors() { freeVectors = each(registers, func(i int) vector { return vector(i) }) }
 
 func take() vector {
 	if len(freeVectors) == 0 {
@@ -46,31 +42,31 @@ func each(n int, produce func(i int) vector) []vector {
 
 func load(from Op) vector {
 	v := take()
-	VMOVUPD(from, v)
+	cpu.load(v, from)
 	return v
 }
 
-func broadcast(from Op) vector {
+func broadcast(from Mem) vector {
 	v := take()
-	VBROADCASTSD(from, v)
+	cpu.broadcast(v, from)
+	return v
+}
+
+// multiplier loads a number that only serves as the second factor of products.
+func multiplier(from Mem) vector {
+	v := take()
+	cpu.loadMultiplier(v, from)
 	return v
 }
 
 // splat fills a vector with the bits in a general register.
 func splat(bits reg.Register) vector {
 	v := take()
-	VMOVQ(bits, v.AsX())
-	VBROADCASTSD(v.AsX(), v)
+	cpu.splat(v, bits)
 	return v
 }
 
 func splatFloat(x float64) vector { return splat(copyOf(U64(math.Float64bits(x)))) }
-
-// Rounding modes, with the inexact exception masked.
-const (
-	nearest U8 = 8
-	down    U8 = 9
-)
 
 // A prime is a modulus in registers. Residues are integers held in float64s.
 type prime struct{ q, reciprocal vector }
@@ -81,20 +77,12 @@ func loadPrime(m record) prime {
 
 // subtractMultiple takes from x the multiple of q that rounding estimate/q
 // gives. It is exact whenever the difference is under 2⁵³.
-func (p prime) subtractMultiple(x, estimate vector, mode U8) {
+func (p prime) subtractMultiple(x, estimate vector, mode rounding) {
 	k := take()
-	VMULPD(p.reciprocal, estimate, k)
-	round(mode, k)
-	VFNMADD231PD(p.q, k, x)
+	cpu.mul(k, estimate, p.reciprocal)
+	cpu.round(k, mode)
+	cpu.subProduct(x, k, p.q)
 	release(k)
-}
-
-func round(mode U8, v vector) {
-	if lanes == 8 {
-		VRNDSCALEPD(mode, v, v)
-	} else {
-		VROUNDPD(mode, v, v)
-	}
 }
 
 // reduce brings values under 2⁵³ to within q/2 + 2 of zero.
@@ -112,40 +100,36 @@ func (p prime) reduce(xs ...vector) {
 func (p prime) multiply(xs, ws, ratios []vector) {
 	high := each(len(xs), func(int) vector { return take() })
 	for i, k := range ratios {
-		VMULPD(xs[i], k, k)
+		cpu.mul(k, k, xs[i])
 	}
 	for i, x := range xs {
-		VMULPD(ws[i], x, high[i])
+		cpu.mul(high[i], x, ws[i])
 	}
 	for _, k := range ratios {
-		round(nearest, k)
+		cpu.round(k, nearest)
 	}
-	for i, x := range xs {
-		VFMSUB213PD(high[i], ws[i], x)
-	}
+	addHighs := cpu.keepLowParts(xs, ws, high)
 	if ratios != nil {
 		p.subtractQuotients(high, ratios)
 	} else {
 		for batch := range slices.Chunk(high, len(freeVectors)) {
 			ks := each(len(batch), func(int) vector { return take() })
 			for i, k := range ks {
-				VMULPD(p.reciprocal, batch[i], k)
+				cpu.mul(k, batch[i], p.reciprocal)
 			}
 			for _, k := range ks {
-				round(nearest, k)
+				cpu.round(k, nearest)
 			}
 			p.subtractQuotients(batch, ks)
 		}
 	}
-	for i, x := range xs {
-		VADDPD(high[i], x, x)
-	}
+	addHighs()
 	release(high...)
 }
 
 func (p prime) subtractQuotients(xs, ks []vector) {
 	for i, k := range ks {
-		VFNMADD231PD(p.q, k, xs[i])
+		cpu.subProduct(xs[i], k, p.q)
 	}
 	release(ks...)
 }
@@ -153,8 +137,8 @@ func (p prime) subtractQuotients(xs, ks []vector) {
 // addSub returns a+b and a−b in place of a and b.
 func addSub(a, b vector) (sum, difference vector) {
 	difference = take()
-	VSUBPD(b, a, difference)
-	VADDPD(b, a, a)
+	cpu.sub(difference, a, b)
+	cpu.add(a, a, b)
 	release(b)
 	return a, difference
 }
@@ -167,17 +151,7 @@ func transpose(v []vector) {
 				continue
 			}
 			a, b, low := v[i], v[i+distance], take()
-			switch {
-			case distance == 1:
-				VUNPCKLPD(b, a, low)
-				VUNPCKHPD(b, a, b)
-			case lanes == 4:
-				VPERM2F128(U8(0x20), b, a, low)
-				VPERM2F128(U8(0x31), b, a, b)
-			default:
-				VSHUFF64X2(U8(0x88), b, a, low)
-				VSHUFF64X2(U8(0xdd), b, a, b)
-			}
+			cpu.interleave(low, a, b, distance)
 			v[i] = low
 			release(a)
 		}
