@@ -97,10 +97,11 @@ type checkedMessages struct {
 	ipc.MessageReader
 	stream  io.Reader
 	checked bytes.Buffer
+	gauge   arrowGauge
 }
 
 func (m *checkedMessages) Message() (*ipc.Message, error) {
-	if err := recovered(func() error { return checkArrowMessage(io.TeeReader(m.stream, &m.checked)) }); err != nil {
+	if err := recovered(func() error { return m.gauge.message(io.TeeReader(m.stream, &m.checked)) }); err != nil {
 		return nil, err
 	}
 	return m.MessageReader.Message()

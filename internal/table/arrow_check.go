@@ -20,6 +20,7 @@ const (
 	messageKind       = 1
 	messageHeader     = 2
 	messageMetadata   = 4
+	dictionaryID      = 0
 	dictionaryBatch   = 1
 	batchBufferCounts = 4
 
@@ -33,10 +34,15 @@ const (
 	arrowFooterMetadata     = 4
 	arrowBlockBytes         = 24
 
-	schemaFields   = 1
-	schemaMetadata = 2
-	fieldChildren  = 5
-	fieldMetadata  = 6
+	schemaFields    = 1
+	schemaMetadata  = 2
+	fieldType       = 2
+	fieldDictionary = 4
+	fieldChildren   = 5
+	fieldMetadata   = 6
+
+	binaryViewType = 23
+	stringViewType = 24
 )
 
 var errArrowMetadata = errors.New("its metadata is incomplete")
@@ -75,14 +81,29 @@ func (t flatTable) item(slot, i, size int) flatbuffers.UOffsetT {
 	return t.Vector(t.offset(slot)) + flatbuffers.UOffsetT(i*size)
 }
 
-// A flatGauge counts the items that a FlatBuffer declares, each of which must take some of its bytes.
-type flatGauge struct{ room int64 }
-
-func newFlatGauge(data []byte) *flatGauge {
-	return &flatGauge{int64(len(data) / flatbuffers.SizeUOffsetT)}
+// An arrowGauge counts the items that metadata declares, each of which must take some of its bytes.
+type arrowGauge struct {
+	room int64 // in the present FlatBuffer
+	// views counts the columns of string views, for each of which a batch must give a number of buffers.
+	views map[viewOwner]int
 }
 
-func (g *flatGauge) count(items int64) error {
+// A viewOwner is a dictionary or, if zero, the batches of rows.
+type viewOwner struct {
+	isDictionary bool
+	id           int64
+}
+
+func dictionaryOf(t flatTable) viewOwner {
+	return viewOwner{true, t.GetInt64Slot(vtableOffset(dictionaryID), 0)}
+}
+
+func (g *arrowGauge) start(data []byte) flatTable {
+	g.room = int64(len(data) / flatbuffers.SizeUOffsetT)
+	return flatRoot(data)
+}
+
+func (g *arrowGauge) count(items int64) error {
 	if items < 0 || items > g.room {
 		return errArrowMetadata
 	}
@@ -90,27 +111,43 @@ func (g *flatGauge) count(items int64) error {
 	return nil
 }
 
-// schema takes a schema or a field, with the slots of its two lists.
-func (g *flatGauge) schema(t flatTable, children, metadata, depth int) error {
+func (g *arrowGauge) schema(t flatTable) error {
+	g.views = map[viewOwner]int{}
+	return g.fields(t, schemaFields, schemaMetadata, viewOwner{}, 0)
+}
+
+// fields takes a schema or a field, with the slots of its two lists.
+func (g *arrowGauge) fields(t flatTable, children, metadata int, owner viewOwner, depth int) error {
 	if depth > maxSchemaDepth {
 		return problem.New(problem.TooLarge, "its columns nest more than %d deep", maxSchemaDepth).Hint("drop the nested columns")
 	}
 	err := g.count(int64(t.length(children) + t.length(metadata)))
 	for i := 0; err == nil && i < t.length(children); i++ {
-		err = g.schema(t.follow(t.item(children, i, flatbuffers.SizeUOffsetT)), fieldChildren, fieldMetadata, depth+1)
+		field, owner := t.follow(t.item(children, i, flatbuffers.SizeUOffsetT)), owner
+		if field.offset(fieldDictionary) != 0 {
+			owner = dictionaryOf(field.child(fieldDictionary))
+			g.views[owner] = 0 // two columns may share a dictionary
+		}
+		if of := field.GetByteSlot(vtableOffset(fieldType), 0); of == binaryViewType || of == stringViewType {
+			g.views[owner]++
+		}
+		err = g.fields(field, fieldChildren, fieldMetadata, owner, depth+1)
 	}
 	return err
 }
 
-func (g *flatGauge) batch(t flatTable) (err error) {
+func (g *arrowGauge) batch(t flatTable, owner viewOwner) (err error) {
+	if t.length(batchBufferCounts) < g.views[owner] {
+		return errArrowMetadata
+	}
 	for i := 0; err == nil && i < t.length(batchBufferCounts); i++ {
 		err = g.count(t.GetInt64(t.item(batchBufferCounts, i, flatbuffers.SizeInt64)))
 	}
 	return err
 }
 
-// checkArrowMessage reads and checks a message up to its body.
-func checkArrowMessage(r io.Reader) error {
+// message reads and checks a message up to its body.
+func (g *arrowGauge) message(r io.Reader) error {
 	var size [4]byte
 	_, err := io.ReadFull(r, size[:])
 	if err == nil && string(size[:]) == arrowStreamMagic { // which the oldest writers leave out
@@ -127,18 +164,18 @@ func checkArrowMessage(r io.Reader) error {
 	if _, err := io.ReadFull(r, data); err != nil {
 		return err
 	}
-	message, gauge := flatRoot(data), newFlatGauge(data)
+	message := g.start(data)
 	switch header := message.child(messageHeader); message.GetByteSlot(vtableOffset(messageKind), 0) {
 	case schemaMessage:
-		err = gauge.schema(header, schemaFields, schemaMetadata, 0)
+		err = g.schema(header)
 	case dictionaryMessage:
-		err = gauge.batch(header.child(dictionaryBatch))
+		err = g.batch(header.child(dictionaryBatch), dictionaryOf(header))
 	case batchMessage:
-		err = gauge.batch(header)
+		err = g.batch(header, viewOwner{})
 	default:
 		err = errArrowMetadata
 	}
-	return cmp.Or(err, gauge.count(int64(message.length(messageMetadata))))
+	return cmp.Or(err, g.count(int64(message.length(messageMetadata))))
 }
 
 func checkArrowFooter(file *io.SectionReader) error {
@@ -155,12 +192,13 @@ func checkArrowFooter(file *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	footer, gauge := flatRoot(data), newFlatGauge(data)
-	err = cmp.Or(gauge.count(int64(footer.length(arrowFooterMetadata))), gauge.schema(footer.child(arrowFooterSchema), schemaFields, schemaMetadata, 0))
+	var gauge arrowGauge
+	footer := gauge.start(data)
+	err = cmp.Or(gauge.count(int64(footer.length(arrowFooterMetadata))), gauge.schema(footer.child(arrowFooterSchema)))
 	for _, blocks := range []int{arrowFooterDictionaries, arrowFooterBatches} {
 		for i := 0; err == nil && i < footer.length(blocks); i++ {
 			start := footer.GetInt64(footer.item(blocks, i, arrowBlockBytes))
-			err = checkArrowMessage(io.NewSectionReader(file, start, file.Size()-start))
+			err = gauge.message(io.NewSectionReader(file, start, file.Size()-start))
 		}
 	}
 	return err

@@ -122,6 +122,9 @@ func NewReader(r io.Reader, opts Options) (t *Reader, err error) {
 
 func open(r io.Reader, name string, b binder) (*Reader, error) {
 	t := &Reader{name: cmp.Or(name, "the table"), release: func() {}}
+	if r == nil {
+		return nil, problem.New(problem.Usage, "%s has no Data", t.name).Hint("give it a reader")
+	}
 	if err := t.start(r, b, nil); err != nil {
 		t.Close()
 		return nil, err
