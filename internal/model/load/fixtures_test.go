@@ -171,7 +171,6 @@ func TestRefusedByName(t *testing.T) {
 		"normalizer.onnx":          "Normalizer",
 		"numbered-softmax.onnx":    "post_transform",
 		"lone-logistic.onnx":       "post_transform",
-		"shifted-exp.onnx":         "Add",
 		"max.onnx":                 "MAX",
 	} {
 		t.Run(file, func(t *testing.T) {

@@ -102,7 +102,7 @@ func TestBadFilesAreRefusedCheaply(t *testing.T) {
 		{catboost, `"float_feature_index": \d`, `"float_feature_index": 7`, problem.Damaged, "feature 7 of 2"},
 		{catboost, "MultiRMSE", "Novel", problem.Unsupported, "Novel"},
 		{"onnx-exp.onnx", "nodes_truenodeids@\x01", "nodes_truenodeids@\x00", problem.Damaged, "cycle"},
-		{"onnx-exp.onnx", "\x03Exp", "\x03Abs", problem.Unsupported, "Abs"},
+		{"onnx-exp.onnx", "\x03Exp", "\x03Cos", problem.Unsupported, "Cos"},
 	} {
 		t.Run(tt.text, func(t *testing.T) {
 			data := edit(t, tt.file, tt.pattern, tt.with)

@@ -100,24 +100,6 @@ func (g *Graph) dropConstantOutputs() {
 	g.nodes = kept
 }
 
-// foldConstants turns the nodes that only state or rename a constant into initializers.
-func (g *Graph) foldConstants() {
-	g.nodes = slices.DeleteFunc(g.nodes, func(n node) bool {
-		var value storedTensor
-		switch {
-		case len(n.outputs) != 1:
-		case n.op == "Constant":
-			value = n.attributes["value"].tensor
-		case n.op == "Identity" && len(n.inputs) == 1:
-			value = g.initializers[n.inputs[0]]
-		}
-		if value.values != nil {
-			g.initializers[n.outputs[0]] = value
-		}
-		return value.values != nil
-	})
-}
-
 func (g *Graph) exporter() string {
 	return strings.ToValidUTF8(cmp.Or(g.producer, "an unnamed exporter"), "?")
 }

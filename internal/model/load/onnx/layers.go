@@ -26,7 +26,7 @@ func broadcast(a, b *tensor) (dims []int, ok bool) {
 	}
 	// Expanding the batch's dimension would make a row's score depend on its place.
 	expanded := func(x *tensor) bool {
-		return x.elements != nil && (len(x.dims) != len(dims) || len(dims) > 0 && x.dims[0] != dims[0])
+		return x.batched() && (len(x.dims) != len(dims) || len(dims) > 0 && x.dims[0] != dims[0])
 	}
 	return dims, !expanded(a) && !expanded(b)
 }

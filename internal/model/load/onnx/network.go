@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
@@ -28,7 +27,7 @@ type tensor struct {
 	// values is set for a constant, and elements for anything that depends on the row.
 	values   []float64
 	elements []element
-	whole    bool // of an integer type
+	traits
 	// texts is set for a list of class labels, whose values are their positions.
 	texts []string
 	// link is set on the output of a final Sigmoid or Softmax. The elements stay the raw scores,
@@ -37,6 +36,28 @@ type tensor struct {
 	// label marks a predicted class, which decryption works out again.
 	label bool
 }
+
+// traits pass from a node's inputs to its output, unless the operator says otherwise.
+type traits struct {
+	whole, double, text bool // of its element type
+	// alone is set in a pipeline, whose exporters move the batch's axis about. It is scored as a batch of one row would be.
+	alone bool
+}
+
+func traitsOf(t elementType) traits {
+	return traits{whole: !t.real(), double: t == typeDouble, text: t == typeString}
+}
+
+func commonTraits(sources []*tensor) traits {
+	c := traits{whole: true}
+	for _, x := range sources {
+		c = traits{c.whole && x.whole, c.double || x.double, c.text || x.text, c.alone || x.alone}
+	}
+	return c
+}
+
+// batched reports whether the tensor's first axis must stay that of the rows.
+func (t *tensor) batched() bool { return t.elements != nil && !t.alone }
 
 func (t *tensor) size() int { return len(t.values) + len(t.elements) }
 
@@ -99,41 +120,11 @@ var operators = map[string]operator{
 // repackagers are the operators that may follow a link or a label.
 var repackagers = []string{"Identity", "Cast", "Reshape", "Flatten", "Squeeze", "ArgMax", "ArrayFeatureExtractor", "Normalizer", "ZipMap"}
 
-var substitutes = []struct{ operators, remedy string }{
-	{"MaxPool GlobalMaxPool ReduceMax LpPool", "train with average pooling or a strided convolution in its place"},
-	{"LayerNormalization InstanceNormalization GroupNormalization RMSNormalization LpNormalization LRN", "train with batch normalisation in its place"},
-	{"Elu Selu Celu PRelu Softplus Softsign Mish HardSwish HardSigmoid Clip Abs Max Min",
-		"train with a square, a learned quadratic, ReLU, GELU, SiLU, Sigmoid or Tanh in its place"},
-	{"Softmax LogSoftmax", "apply it only as the last step, along a row"},
-	{"Div Pow Sqrt", "divide only by constants, and raise only to whole powers from 0 to 8"},
-	{"BatchNormalization Dropout", "call model.eval() before exporting"},
-	{"Pad", "pad with zeros, through the convolution's own padding"},
-	{"Imputer OneHotEncoder LabelEncoder Normalizer Binarizer", "do this step on the table, and export the rest"},
-}
-
-func refuseOperator(op string, known bool) error {
-	remedy := "build the network from dense layers, convolutions, batch normalisation, average pooling and activations, or train a tree ensemble"
-	for _, s := range substitutes {
-		if slices.Contains(strings.Fields(s.operators), op) {
-			remedy = s.remedy
-		}
-	}
-	if known {
-		return modelfile.Unsupported("this use of the ONNX operator %.60q", op).Hint("%s", remedy)
-	}
-	return modelfile.Unsupported("the ONNX operator %.60q", op).Hint("%s", remedy)
-}
-
 func (g *Graph) readNetwork(size modelfile.Size) (*model.Model, error) {
-	for _, n := range g.nodes {
-		if _, known := operators[n.op]; !known {
-			return nil, refuseOperator(n.op, false)
-		}
+	if err := g.refuseUnknown(func(op string) bool { return operators[op].apply != nil }, " with a neural network"); err != nil {
+		return nil, err
 	}
-	t := &tracer{tensors: map[string]*tensor{}}
-	for name, initializer := range g.initializers {
-		t.tensors[name] = constantTensor(initializer)
-	}
+	t := g.newTracer()
 	features, names, err := t.addInputs(g.inputs)
 	if err != nil {
 		return nil, err
@@ -158,17 +149,17 @@ func (g *Graph) readNetwork(size modelfile.Size) (*model.Model, error) {
 	return &b.Model, err
 }
 
-// addInputs numbers the features. They have names if each is an input of its own.
-func (t *tracer) addInputs(inputs []valueInfo) (features int, names []string, err error) {
+// addInputs numbers the features, which are numbers or of the other types. They have names if each is an input of its own.
+func (t *tracer) addInputs(inputs []valueInfo, others ...elementType) (features int, names []string, err error) {
 	for _, input := range inputs {
 		if t.tensors[input.name] != nil {
 			continue
 		}
-		if !input.element.numeric() || len(input.dims) < 2 || slices.Min(input.dims[1:]) < 1 {
+		if !input.element.numeric() && !slices.Contains(others, input.element) || len(input.dims) < 2 || slices.Min(input.dims[1:]) < 1 {
 			return 0, nil, modelfile.Unsupported("the ONNX input %.80q, which is not rows of numbers of a fixed shape,", input.name).
 				Hint("export it with the batch as its first dimension, and every other dimension fixed")
 		}
-		x, width := &tensor{dims: []int{1}, whole: input.element.whole()}, 1
+		x, width := &tensor{dims: []int{1}, traits: traitsOf(input.element)}, 1
 		for _, dim := range input.dims[1:] {
 			x.dims = append(x.dims, int(min(dim, modelfile.MaxFeatures+1)))
 			width = int(min(int64(width)*min(dim, modelfile.MaxFeatures+1), modelfile.MaxFeatures+1))
@@ -188,25 +179,43 @@ func (t *tracer) addInputs(inputs []valueInfo) (features int, names []string, er
 	return features, names, modelfile.CheckShape(features, 1)
 }
 
-func (t *tracer) run(n *node) {
-	op, in := operators[n.op], make([]*tensor, max(len(n.inputs), 5))
+func (g *Graph) newTracer() *tracer {
+	t := &tracer{tensors: map[string]*tensor{}}
+	for name, initializer := range g.initializers {
+		t.tensors[name] = constantTensor(initializer)
+	}
+	return t
+}
+
+// inputsOf returns a node's inputs, of which the first few must be there. An absent one is nil.
+func (t *tracer) inputsOf(n *node, required int) []*tensor {
+	in := make([]*tensor, max(len(n.inputs), 5))
 	for i, name := range n.inputs {
 		if in[i] = t.tensors[name]; in[i] == nil && name != "" {
 			t.fail(modelfile.Damaged("its ONNX graph reads %.80q before making it", name))
-			return
 		}
-		if x := in[i]; x != nil && (x.link != nil || x.label) && !slices.Contains(repackagers, n.op) {
+	}
+	if len(n.outputs) == 0 || slices.Contains(in[:required], nil) {
+		t.fail(modelfile.Damaged("its ONNX operator %q lacks an input or output", n.op))
+	}
+	return in
+}
+
+func (t *tracer) run(n *node) {
+	op := operators[n.op]
+	in := t.inputsOf(n, op.inputs)
+	for _, x := range in {
+		if x != nil && (x.link != nil || x.label) && !slices.Contains(repackagers, n.op) {
 			t.fail(modelfile.Unsupported("the ONNX operator %.60q after a Softmax or a predicted class", n.op).Hint("end the network there"))
 			return
 		}
 	}
-	if len(n.outputs) == 0 || slices.Contains(in[:op.inputs], nil) {
-		t.fail(modelfile.Damaged("its ONNX operator %q lacks an input or output", n.op))
+	if t.err != nil {
 		return
 	}
 	out := op.apply(t, n, in)
 	if out == nil {
-		t.fail(refuseOperator(n.op, true))
+		t.fail(refuseUse(n.op))
 		return
 	}
 	t.tensors[n.outputs[0]] = out
@@ -227,7 +236,7 @@ func (t *tracer) build(dims []int, elementAt func(index []int) element, sources 
 	if t.err != nil || size == 0 || len(dims) > maxRank {
 		return nil
 	}
-	out := &tensor{dims: dims, whole: !slices.ContainsFunc(sources, func(x *tensor) bool { return !x.whole })}
+	out := &tensor{dims: dims, traits: commonTraits(sources)}
 	variable := slices.ContainsFunc(sources, func(x *tensor) bool { return x.elements != nil })
 	if variable {
 		out.elements = make([]element, 0, size)

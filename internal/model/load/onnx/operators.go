@@ -59,7 +59,7 @@ func decodeEnsemble(n *node) (*treeEnsemble, error) {
 		}
 		return e, e.readClasses(n)
 	}
-	return nil, unknownOperator(n)
+	return nil, refuseUse(n.op)
 }
 
 func unevenLists() error { return modelfile.Damaged("the lists of its tree ensemble differ in length") }

@@ -15,7 +15,7 @@ import (
 // message before a limit could refuse it.
 
 const (
-	maxGraphItems = 100_000 // nodes, attributes, tensors and names, over the whole graph
+	maxGraphItems = 500_000 // nodes, attributes, tensors and names, over the whole graph
 	maxRank       = 16
 )
 
@@ -25,9 +25,11 @@ type elementType int64
 const (
 	typeFloat  elementType = 1
 	typeUint8  elementType = 2
+	typeInt8   elementType = 3
 	typeInt32  elementType = 6
 	typeInt64  elementType = 7
 	typeString elementType = 8
+	typeBool   elementType = 9
 	typeDouble elementType = 11
 )
 
@@ -169,6 +171,8 @@ var rawLayouts = map[elementType]struct {
 	typeFloat:  {4, fromFloat32},
 	typeDouble: {8, math.Float64frombits},
 	typeUint8:  {1, intAsFloat},
+	typeInt8:   {1, func(v uint64) float64 { return float64(int8(v)) }},
+	typeBool:   {1, intAsFloat},
 	typeString: {1, intAsFloat},
 	typeInt32:  {4, func(v uint64) float64 { return float64(int32(v)) }},
 	typeInt64:  {8, intAsFloat},

@@ -43,12 +43,12 @@ func (t *tensor) element(index []int) element {
 	return t.at(at)
 }
 
-// axis counts a negative axis from the end. It refuses the batch's, so that rows never mix.
+// axis counts a negative axis from the end. It refuses a batch's, so that rows never mix.
 func (t *tensor) axis(axis int) (_ int, ok bool) {
 	if axis < 0 {
 		axis += len(t.dims)
 	}
-	return axis, axis >= modelfile.Bit(t.elements != nil) && axis < len(t.dims)
+	return axis, axis >= modelfile.Bit(t.batched()) && axis < len(t.dims)
 }
 
 func (t *tensor) reshaped(dims []int) *tensor {
@@ -81,7 +81,7 @@ func constantTensor(t storedTensor) *tensor {
 	if len(t.values) == 0 {
 		return nil
 	}
-	return &tensor{dims: narrowInts(t.dims), values: t.values, texts: t.texts, whole: !t.element.real()}
+	return &tensor{dims: narrowInts(t.dims), values: t.values, texts: t.texts, traits: traitsOf(t.element)}
 }
 
 func (*tracer) constant(n *node, _ []*tensor) *tensor {
@@ -198,7 +198,7 @@ func (t *tracer) concat(n *node, in []*tensor) *tensor {
 	}
 	dims, starts := slices.Clone(in[0].dims), []int{0}
 	for i, x := range in {
-		if x == nil || len(x.dims) != len(dims) || axis == 0 && x.elements != nil {
+		if x == nil || len(x.dims) != len(dims) || axis == 0 && x.batched() {
 			return nil
 		}
 		if dims[axis] = x.dims[axis]; !slices.Equal(dims, x.dims) {

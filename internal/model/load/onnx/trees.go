@@ -3,10 +3,12 @@ package onnx
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/model/internal/modelfile"
 	"hedgerow/internal/model/load/internal/assemble"
+	"hedgerow/internal/model/load/internal/fold"
 )
 
 // A splitMode is a split's test. The order is TreeEnsemble's numbering.
@@ -50,12 +52,7 @@ type leafVote struct {
 	weight float64
 }
 
-func (e *treeEnsemble) addTo(b *assemble.Builder, columns []inputColumn) error {
-	for i, c := range columns {
-		if c.element.whole() { // compared with float32 thresholds, as float32
-			columns[i] = c.then(typeFloat, round32)
-		}
-	}
+func (e *treeEnsemble) addTo(b *fold.Builder, columns []*fold.Value) error {
 	pending := []float64{0} // stands for a leaf until its tree's outputs are known
 	for _, root := range e.roots {
 		var leaves [][]leafVote
@@ -72,17 +69,17 @@ func (e *treeEnsemble) addTo(b *assemble.Builder, columns []inputColumn) error {
 			if n.feature < 0 || n.feature >= len(columns) {
 				return assemble.Node{}, modelfile.Damaged("tree %d splits on column %d of %d", len(b.Trees), n.feature, len(columns))
 			}
-			c := columns[n.feature]
-			if e.lostMissing && math.IsNaN(c.value(math.NaN())) {
-				b.Features[c.feature].RefuseMissing = true
-			}
 			e.joinEqualities(n)
-			return assemble.Node{Feature: c.feature, Rule: n.rule(c), Left: n.onTrue, Right: n.onFalse}, nil
+			split, err := b.Split(columns[n.feature], n.values, n.test)
+			if split.Left, split.Right = n.onTrue, n.onFalse; e.lostMissing && err == nil {
+				b.Require(columns[n.feature])
+			}
+			return split, err
 		})
 		if err != nil {
 			return err
 		}
-		if err := e.fillLeaves(b, leaves); err != nil {
+		if err := e.fillLeaves(b.Builder, leaves); err != nil {
 			return err
 		}
 	}
@@ -137,20 +134,6 @@ func (e *treeEnsemble) fillLeaves(b *assemble.Builder, leaves [][]leafVote) erro
 	return nil
 }
 
-// rule sends a cell left when the node's test is true.
-func (n *treeNode) rule(c inputColumn) assemble.Rule {
-	var edges []float64
-	for _, t := range n.values {
-		if n.mode != modeAtMost && n.mode != modeAbove {
-			edges = append(edges, c.edge(t, false))
-		}
-		if n.mode != modeBelow && n.mode != modeAtLeast {
-			edges = append(edges, c.edge(t, true))
-		}
-	}
-	return assemble.Rule{Edges: edges, Left: func(cell float64) bool { return n.test(c.value(cell)) }}
-}
-
 func (n *treeNode) test(x float64) bool {
 	if math.IsNaN(x) { // ONNX Runtime finds NaN unequal to everything
 		return n.missingTrue || n.mode == modeUnequal
@@ -167,4 +150,22 @@ func (n *treeNode) test(x float64) bool {
 	}
 	_, listed := slices.BinarySearch(n.values, x)
 	return listed != (n.mode == modeUnequal)
+}
+
+// fromXGBoost knows the one library whose thresholds all ask whether a value is strictly below them.
+func (e *treeEnsemble) fromXGBoost() bool {
+	return e.hasMode(modeBelow) && !e.hasMode(modeAtMost, modeAtLeast, modeAbove)
+}
+
+func (e *treeEnsemble) hasMode(modes ...splitMode) bool {
+	return slices.ContainsFunc(e.nodes, func(n treeNode) bool { return slices.Contains(modes, n.mode) })
+}
+
+// dropsMissingDirections recognises skl2onnx's export of a decision tree or a forest. scikit-learn gives
+// each split a direction for missing cells, and the file sends them all one way. Boosted models, which
+// have base values, keep their directions, and so does LightGBM within a pipeline.
+func (g *Graph) dropsMissingDirections(n *node, e *treeEnsemble) bool {
+	name := strings.ToLower(n.name)
+	return g.producer == "skl2onnx" && len(e.base) == 0 && !strings.Contains(name, "gbm") && !e.fromXGBoost() &&
+		!slices.ContainsFunc(e.nodes, func(n treeNode) bool { return n.missingTrue })
 }

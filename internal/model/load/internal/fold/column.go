@@ -183,7 +183,7 @@ func (b *Builder) lines(v *Value) []piece {
 				Hint("give it a value for unknown categories, or keep the column as text"))
 		case p.at == nil && !modelfile.Finite(p.first):
 			continue
-		case n > 0 && lines[n-1].at != nil && p.at == nil && p.to-p.from <= 0x1p-22*math.Abs(p.to)+0x1p-126:
+		case n > 0 && lines[n-1].at != nil && p.at == nil && p.to-p.from <= 0x1p-22*math.Abs(p.from)+0x1p-126:
 			// A single value, such as a marker for missing cells, need not interrupt the slope around it.
 			if before := lines[n-1].line; math.Abs(before.slope*p.to+before.intercept-p.first) <= 0x1p-22*math.Abs(p.first) {
 				p.line = before

@@ -48,6 +48,12 @@ func (b *Builder) Decide(label *Value, scores []*Value) (_ []*Value, d Decision,
 	return []*Value{score}, d, classes, ok && len(scores) <= 2 && (score == compared || linked)
 }
 
+// AddUpToOne reports whether scores are probabilities that are known to.
+func (b *Builder) AddUpToOne(scores []*Value) bool {
+	total, constant := b.constantTotal(scores)
+	return constant && total == 1 || sharedLink(scores) == model.LinkSoftmax
+}
+
 // constantTotal reports whether there are two scores that always add up to the same, as a binary classifier's do.
 // Exporters spell the first in too many ways to match, so it tries them on random leaves.
 func (b *Builder) constantTotal(scores []*Value) (total float64, constant bool) {

@@ -118,13 +118,9 @@ func (b *Builder) namedLink(scores []*Value, d Decision) (link model.Link, raw [
 	if v := scores[0]; d.Task == model.Binary && !d.OnRaw && v.step.Op == model.LinkSoftmax && len(v.inputs) == 2 && v.step.Numbers[0] == 1 {
 		scores = []*Value{b.Apply(model.LinkSigmoid, b.Sum(v.inputs, []float64{-1, 1}, 0))}
 	}
-	if op := scores[0].step.Op; model.IsLink(op) && scores[0].scored {
+	if op := sharedLink(scores); op != "" {
 		link.Name, inputs = op, nil
-		for i, v := range scores {
-			whole := len(v.inputs) == len(scores) && slices.Equal(v.inputs, scores[0].inputs) && slices.Equal(v.step.Numbers, []float64{float64(i)})
-			if v.step.Op != op || !model.Elementwise(op) && !whole {
-				return link, nil
-			}
+		for _, v := range scores {
 			inputs = append(inputs, v.inputs[int(v.step.Numbers[0])])
 		}
 		if d.Task == model.Binary && !d.OnRaw {
@@ -141,6 +137,20 @@ func (b *Builder) namedLink(scores []*Value, d Decision) (link model.Link, raw [
 		raw = append(raw, sum)
 	}
 	return link, raw
+}
+
+// sharedLink returns the name of the link whose results, in order, the scores are, or "".
+func sharedLink(scores []*Value) string {
+	op := scores[0].step.Op
+	for i, v := range scores {
+		if !model.IsLink(op) || v.step.Op != op || !v.scored {
+			return ""
+		}
+		if !model.Elementwise(op) && (len(v.inputs) != len(scores) || v.step.Numbers[0] != float64(i) || !slices.Equal(v.inputs, scores[0].inputs)) {
+			return ""
+		}
+	}
+	return op
 }
 
 // A linker lists the steps that follow decryption. Until it is done, raw score i has the number ^i.

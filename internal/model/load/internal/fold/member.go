@@ -21,7 +21,7 @@ type member struct {
 func (b *Builder) Split(v *Value, thresholds []float64, left func(value float64) bool) (assemble.Node, error) {
 	switch {
 	case v.scored:
-		b.Fail(modelfile.Unsupported("%s before the trees of %.100q, which would split on its scores,", v.firstScore().title(), b.Step).
+		b.Fail(modelfile.Unsupported("%s before trees, which would split on sums of several columns,", v.firstScore().title()).
 			Hint("give the trees the columns themselves; to stack models, make the last one linear"))
 	case v.source == several:
 		b.Fail(v.mixesColumns())
@@ -52,8 +52,12 @@ func (v *Value) earliest(holds func(*Value) bool) *Value {
 func (v *Value) firstScore() *Value { return v.earliest((*Value).Scored) }
 
 func (v *Value) mixesColumns() error {
-	first := v.earliest(func(input *Value) bool { return input.source == several })
-	return modelfile.Unsupported("%s, which mixes several columns,", first.title()).
+	return MixesColumns(v.earliest(func(input *Value) bool { return input.source == several }).name)
+}
+
+// MixesColumns refuses a step that makes one input of a model from several columns.
+func MixesColumns(step string) error {
+	return modelfile.Unsupported("the step %.100q, which mixes several columns,", step).
 		Hint("train without it, or have it done to the table, which shows the step to the data owner")
 }
 

@@ -63,11 +63,15 @@ func (f *piecewise) add(p piece) {
 	f.pieces, f.varies = append(f.pieces, p), f.varies || p.at != nil
 }
 
+func (f *piecewise) pieceAt(cell float64) *piece {
+	return &f.pieces[sort.Search(len(f.pieces), func(i int) bool { return f.pieces[i].to >= cell })]
+}
+
 func (f *piecewise) value(cell float64) float64 {
 	if math.IsNaN(cell) {
 		return f.missing
 	}
-	p := &f.pieces[sort.Search(len(f.pieces), func(i int) bool { return f.pieces[i].to >= cell })]
+	p := f.pieceAt(cell)
 	if p.at == nil {
 		return p.first
 	}

@@ -79,6 +79,18 @@ func (b *Builder) Require(v *Value) {
 	}
 }
 
+// Settled returns a constant for a function of one column that has the same value for all ordinary cells, and any other value as it is.
+func (b *Builder) Settled(v *Value) *Value {
+	if v.scored || v.source == several {
+		return v
+	}
+	f := b.fold(v)
+	if p := f.pieceAt(0); p.at == nil && p.from < -overflow && p.to > overflow {
+		return Constant(p.first)
+	}
+	return v
+}
+
 // IsMissing is 1 where a value equals marker, which may be NaN.
 func (b *Builder) IsMissing(v *Value, marker float64) *Value {
 	if math.IsNaN(marker) {
