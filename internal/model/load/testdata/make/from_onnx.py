@@ -149,8 +149,6 @@ def arithmetic() -> None:
         nodes.append(helper.make_node("Constant", [], [f"c{i}"], value=numpy_helper.from_array(np.float32(value))))
         nodes.append(helper.make_node(op, [f"s{i}", f"c{i}"][:: 1 if first else -1], [f"s{i + 1}"]))
     save("arithmetic", graph([*nodes, helper.make_node("Exp", ["s5"], ["y"])], TensorProto.FLOAT, 1), rows)
-    shifted = [nodes[0], nodes[3], helper.make_node("Exp", ["s0"], ["e"]), helper.make_node("Add", ["e", "c1"], ["y"])]
-    onnx.save(graph(shifted, TensorProto.FLOAT, 1), "refused/shifted-exp.onnx")
 
 
 def converted() -> None:
