@@ -19,9 +19,12 @@ const (
 type implementation struct {
 	name string
 	// lacks says what this machine would need in order to run it, or returns "".
-	lacks        func() string
-	newBackend   func(*Keys) Backend
-	newEncryptor func(*Secret) Encryptor
+	lacks         func() string
+	newBackend    func(*Keys) Backend
+	newEncryptor  func(*Secret) Encryptor
+	newPairWriter func(*Params) pairWriter
+	// newLiftBackend reports whether the keys are whole.
+	newLiftBackend func(t *Thin, switchingKeys []byte) (Backend, bool)
 }
 
 // implementations has the fastest first. The last runs anywhere.
@@ -33,13 +36,17 @@ var implementations = []implementation{{
 		}
 		return ""
 	},
-	newBackend:   func(k *Keys) Backend { return newKernelBackend(k, kernel.Tiers()[0]) },
-	newEncryptor: func(s *Secret) Encryptor { return newKernelEncryptor(s, kernel.Tiers()[0]) },
+	newBackend:     func(k *Keys) Backend { return newKernelBackend(k, kernel.Tiers()[0]) },
+	newEncryptor:   func(s *Secret) Encryptor { return newKernelEncryptor(s, kernel.Tiers()[0]) },
+	newPairWriter:  func(p *Params) pairWriter { return p.kernelEncryptor(nil, kernel.Tiers()[0]) },
+	newLiftBackend: func(t *Thin, keys []byte) (Backend, bool) { return t.kernelBackend(keys, kernel.Tiers()[0]) },
 }, {
-	name:         LattigoBackend,
-	lacks:        func() string { return "" },
-	newBackend:   func(k *Keys) Backend { return newLattigoBackend(k) },
-	newEncryptor: func(s *Secret) Encryptor { return newLattigoEncryptor(s) },
+	name:           LattigoBackend,
+	lacks:          func() string { return "" },
+	newBackend:     func(k *Keys) Backend { return newLattigoBackend(k) },
+	newEncryptor:   func(s *Secret) Encryptor { return newLattigoEncryptor(s) },
+	newPairWriter:  func(p *Params) pairWriter { return p },
+	newLiftBackend: (*Thin).lattigoBackend,
 }}
 
 // Backends lists the names of the back ends, fastest first, whether or not they run here.

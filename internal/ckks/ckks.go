@@ -5,6 +5,8 @@
 // conjugate-invariant ring. Callers track scales, so back ends see only
 // integers, and a level is the index of a ciphertext's top prime.
 //
+// A [Thin] ciphertext is far smaller, and a [Lifter] turns it into two ordinary ones.
+//
 // Both back ends read and write the same fixed-shape, checksummed bytes, and
 // none of those bytes reach Lattigo's decoders.
 package ckks
@@ -62,6 +64,8 @@ type Op struct {
 type Evaluator interface {
 	// Load reads the FreshSize(level) bytes of an uploaded ciphertext.
 	Load(data []byte, level int, tag []byte) (Ciphertext, error)
+	// LoadLifted reads the first LiftedSize(level) bytes of what [Lifter.Lift] returned.
+	LoadLifted(data []byte, level int, tag []byte) (Ciphertext, error)
 	// Encode turns values that the evaluator knows into an operand, for use as a term's B. The remaining slots hold zero.
 	Encode(values []float64, level int, scale float64) Ciphertext
 	Apply(op Op) Ciphertext

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"hedgerow/internal/kernel"
 	"hedgerow/internal/problem"
 )
 
@@ -20,6 +21,9 @@ import (
 //	             the sums' primes and the first special one: the public key
 //	rotations    for each step, a seeded pair over those keys' primes for each row
 //	sum          both polynomials' limbs up to the sums' level
+//	thin         seed, the first polynomial's coefficients in 32 bits each, a checksum
+//	lift keys    a ciphertext of the sparse secret, then a seeded pair for each row of each key
+//	lifted       for each prime up to its level, both polynomials' limbs
 const (
 	seedSize     = 32
 	checksumSize = 8
@@ -41,10 +45,10 @@ func (p *Params) FreshSize(level int) int {
 }
 
 // KeysSize is the size of the public keys.
-func (p *Params) KeysSize() int { return p.switchingKeySize() + p.pairSize(p.publicPrimes()) }
+func (p *Params) KeysSize() int { return p.switchingKeySize(p.gadget) + p.pairSize(p.publicPrimes()) }
 
-func (p *Params) switchingKeySize() int {
-	return len(p.gadget.Rows(p.MaxLevel())) * p.pairSize(p.gadget.Primes())
+func (p *Params) switchingKeySize(g kernel.Gadget) int {
+	return len(g.Rows(g.Top)) * p.pairSize(g.Primes())
 }
 
 func (p *Params) pairSize(primes []int) int {

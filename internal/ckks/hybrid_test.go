@@ -36,11 +36,11 @@ func TestDeriveHybridIsPinned(t *testing.T) {
 		rotationLevel           int
 		rotation                string
 	}{
-		{chainOf(11, 40), 1 << 15, 6, 6349200, 0xfffe620001, 8, "{8 5 [12 13 14 15 16 17]}"},
-		{chainOf(13, 40), 1 << 15, 7, 7332288, 0xfffe100001, 5, "{5 6 [14 15 16 17 18 19 20]}"},
-		{chainOf(14, 40), 1 << 15, 5, 10322544, 0xfffe2c0001, 8, "{8 9 [15 16 17 18 19 9 10 11 12 13]}"},
-		{chainOf(14, 42), 1 << 15, 5, 10666608, 0xffff8a0001, 3, "{3 4 [15 16 17 18 19]}"},
-		{chainOf(18, 50), 1 << 16, 5, 39625648, 0x7fffff9c0001, 6, "{6 4 [19 20 21 22 23]}"},
+		{chainOf(11, 40), 1 << 15, 6, 6349200, 0xfffc640001, 8, "{8 5 [12 13 14 15 16 17]}"},
+		{chainOf(13, 40), 1 << 15, 7, 7332288, 0xfffbf40001, 5, "{5 6 [14 15 16 17 18 19 20]}"},
+		{chainOf(14, 40), 1 << 15, 5, 10322544, 0xfffc540001, 8, "{8 9 [15 16 17 18 19 9 10 11 12 13]}"},
+		{chainOf(14, 42), 1 << 15, 5, 10666608, 0xffff580001, 3, "{3 4 [15 16 17 18 19]}"},
+		{chainOf(18, 50), 1 << 16, 5, 39625648, 0x7fffff9c0001, 6, "{6 7 [19 20 21 22 23 7 8 9]}"},
 	} {
 		p := must(DeriveHybrid(tt.bits))
 		if p.Slots() != tt.slots || len(p.gadget.Special) != tt.special || p.KeysSize() != tt.keySize || p.primes[len(p.primes)-1] != tt.lastPrime {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/ring"
+	"github.com/tuneinsight/lattigo/v5/ring/ringqp"
 	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
 
 	"hedgerow/internal/kernel"
@@ -36,15 +37,18 @@ type kernelBackend struct {
 }
 
 func newKernelBackend(k *Keys, tier *kernel.Tier) kernelBackend {
-	relin := func(row, half, prime int) []uint64 { return k.params.limb(k.relin.Value[row][0][half], prime) }
-	keys, r := map[int]kernel.Key{0: {Gadget: k.params.gadget, Limb: relin}}, k.rotations
-	for step, key := range r.steps {
-		limb := func(row, half, prime int) []uint64 {
-			return r.params.limb(key.rows[row][half], slices.Index(r.gadget.Primes(), prime))
-		}
-		keys[step] = kernel.Key{Gadget: r.gadget, Limb: limb, Sources: key.sources}
+	r := k.params.rings[tier]()
+	relin := func(dst kernel.Limb, row, half, prime int) {
+		r.Adopt(dst, k.params.limb(k.relin.Value[row][0][half], prime), prime)
 	}
-	return kernelBackend{k.params, kernel.NewEngine(k.params.rings[tier](), keys)}
+	keys := map[int]kernel.Key{0: {Gadget: k.params.gadget, Read: relin}}
+	for step, key := range k.rotations.steps {
+		read := func(dst kernel.Limb, row, half, prime int) {
+			r.Adopt(dst, k.rotations.params.limb(key.rows[row][half], slices.Index(key.gadget.Primes(), prime)), prime)
+		}
+		keys[step] = kernel.Key{Gadget: key.gadget, Read: read, Sources: key.sources}
+	}
+	return kernelBackend{k.params, kernel.NewEngine(r, keys)}
 }
 
 func (kernelBackend) Name() string { return KernelBackend }
@@ -60,9 +64,7 @@ type kernelEvaluator struct {
 	evaluator *kernel.Evaluator
 	expander  expander
 	terms     []kernel.Term
-	// These are made for the first Encode.
-	encoder *kernel.Encryptor
-	noNoise []uint64
+	encoder   *kernel.Encryptor // made for the first Encode
 }
 
 func (e *kernelEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext, error) {
@@ -73,11 +75,23 @@ func (e *kernelEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext, 
 	}
 	v, seed := b.NewValue(level, 1), must(aes.NewCipher(f.seed))
 	for prime := range level + 1 {
-		if !f.read(prime, func(packed []byte) bool { return b.Unpack(v.Limb(0, prime), packed, prime, 0) == b.params.Slots() }) {
+		if !f.read(prime, e.expander.unpacker(v.Limb(0, prime), prime)) {
 			b.Free(v)
 			return nil, damaged(freshName)
 		}
 		e.expander.expand(v.Limb(1, prime), seed, prime)
+	}
+	return v, nil
+}
+
+func (e *kernelEvaluator) LoadLifted(data []byte, level int, tag []byte) (Ciphertext, error) {
+	v := e.backend.NewValue(min(max(level, 0), e.backend.params.MaxLevel()), 1)
+	err := e.backend.params.readLifted(data, level, tag, func(f *frame, power, prime int) bool {
+		return f.read(prime, e.expander.unpacker(v.Limb(power, prime), prime))
+	})
+	if err != nil {
+		e.backend.Free(v)
+		return nil, err
 	}
 	return v, nil
 }
@@ -156,6 +170,11 @@ func (e expander) expand(limb kernel.Limb, seed cipher.Block, prime int) {
 	}
 }
 
+// unpacker returns what [frame.read] needs to fill a limb.
+func (e expander) unpacker(limb kernel.Limb, prime int) func(packed []byte) bool {
+	return func(packed []byte) bool { return e.ring.Unpack(limb, packed, prime, 0) == len(limb) }
+}
+
 type kernelEncryptor struct {
 	expander
 	encryptor *kernel.Encryptor
@@ -165,8 +184,12 @@ type kernelEncryptor struct {
 }
 
 func newKernelEncryptor(s *Secret, tier *kernel.Tier) *kernelEncryptor {
-	r, lowest := s.params.rings[tier](), s.params.lattigo().RingQ().AtLevel(0)
-	return &kernelEncryptor{newExpander(s.params, r), kernel.NewEncryptor(r, s.key.Value.Q.Coeffs), newNoiseSampler(lowest), lowest.NewPoly(), r.NewLimb()}
+	return s.params.kernelEncryptor(s.key.Value.Q.Coeffs, tier)
+}
+
+func (p *Params) kernelEncryptor(secret [][]uint64, tier *kernel.Tier) *kernelEncryptor {
+	r, lowest := p.rings[tier](), p.lattigo().RingQ().AtLevel(0)
+	return &kernelEncryptor{newExpander(p, r), kernel.NewEncryptor(r, secret), newNoiseSampler(lowest), lowest.NewPoly(), r.NewLimb()}
 }
 
 func (e *kernelEncryptor) Encrypt(dst []byte, values []float64, level int, scale float64, tag []byte) {
@@ -180,19 +203,44 @@ func (e *kernelEncryptor) Encrypt(dst []byte, values []float64, level int, scale
 	}
 }
 
-// Encode encrypts under the zero secret, with no noise and no uniform half.
-func (e *kernelEvaluator) Encode(values []float64, level int, scale float64) Ciphertext {
-	if e.encoder == nil {
-		zero := rlwe.NewSecretKey(e.backend.params.lattigo()).Value.Q.Coeffs
-		e.encoder, e.noNoise = kernel.NewEncryptor(e.backend.Ring, zero), zero[0]
+// writePair is [Params.writePair] on the kernel.
+func (e *kernelEncryptor) writePair(dst []byte, pair keyPair, message ring.Poly, secret ringqp.Poly) []byte {
+	e.sampler.Read(e.noise)
+	e.encryptor.SetMessage(nil, 0, e.noise.Coeffs[0])
+	p, f := e.params, e.params.newSeeded(dst, pair.tag)
+	seed := must(aes.NewCipher(f.seed))
+	for _, prime := range pair.primes {
+		var old []uint64
+		if slices.Contains(pair.row, prime) {
+			old = message.Coeffs[prime]
+		}
+		e.expand(e.uniform, seed, prime)
+		f.write(prime, func(packed []byte) {
+			e.encryptor.EncryptKey(packed, e.uniform, prime, p.limb(secret, prime), old, p.specialProduct(pair, prime))
+		})
 	}
-	e.encoder.SetMessage(values, scale, e.noNoise)
-	v := e.backend.NewValue(level, 1)
-	v.Plain = true
+	return f.rest
+}
+
+// Encode returns a ciphertext whose second polynomial is zero.
+func (e *kernelEvaluator) Encode(values []float64, level int, scale float64) Ciphertext {
+	v := e.encode(values, level, 1, scale)
 	for prime := range level + 1 {
 		clear(v.Limb(1, prime))
-		e.encoder.Encrypt(e.expander.packed, v.Limb(1, prime), prime)
-		e.backend.Unpack(v.Limb(0, prime), e.expander.packed, prime, 0)
+	}
+	return v
+}
+
+// encode fills only the first polynomial.
+func (e *kernelEvaluator) encode(values []float64, level, degree int, scale float64) *kernel.Value {
+	if e.encoder == nil {
+		e.encoder = kernel.NewEncryptor(e.backend.Ring, nil)
+	}
+	e.encoder.SetMessage(values, scale, nil)
+	v := e.backend.NewValue(level, degree)
+	v.Plain = true
+	for prime := range level + 1 {
+		e.encoder.Encode(v.Limb(0, prime), prime)
 	}
 	return v
 }

@@ -3,10 +3,13 @@ package ckks
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 
 	"github.com/tuneinsight/lattigo/v5/core/rlwe"
 	"github.com/tuneinsight/lattigo/v5/ring"
 	"github.com/tuneinsight/lattigo/v5/ring/ringqp"
+
+	"hedgerow/internal/kernel"
 )
 
 // Keys let their holder compute, but not decrypt. They are safe for concurrent use.
@@ -24,9 +27,9 @@ type keyPair struct {
 }
 
 // rowPairs lists those of a switching key in their stored order.
-func (p *Params) rowPairs(name string) (pairs []keyPair) {
-	for i, row := range p.gadget.Rows(p.MaxLevel()) {
-		pairs = append(pairs, keyPair{p.gadget.Primes(), row, fmt.Appendf(nil, "%s %d", name, i)})
+func rowPairs(g kernel.Gadget, name string) (pairs []keyPair) {
+	for i, row := range g.Rows(g.Top) {
+		pairs = append(pairs, keyPair{g.Primes(), row, fmt.Appendf(nil, "%s %d", name, i)})
 	}
 	return pairs
 }
@@ -50,10 +53,15 @@ func (s *Secret) PublicKeys() []byte {
 	p, data := s.params, make([]byte, s.params.KeysSize())
 	square, rest := p.lattigo().RingQ().NewPoly(), data
 	p.lattigo().RingQ().MulCoeffsMontgomery(s.key.Value.Q, s.key.Value.Q, square)
-	for _, pair := range append(p.rowPairs(relinName), p.publicPair()) {
+	for _, pair := range append(rowPairs(p.gadget, relinName), p.publicPair()) {
 		rest = p.writePair(rest, pair, square, s.key.Value)
 	}
 	return data
+}
+
+// A pairWriter serves one goroutine. Params are the portable one.
+type pairWriter interface {
+	writePair(dst []byte, pair keyPair, message ring.Poly, secret ringqp.Poly) []byte
 }
 
 // writePair writes noise − a·secret, plus P·message modulo the row's primes, and returns
@@ -68,8 +76,8 @@ func (p *Params) writePair(dst []byte, pair keyPair, message ring.Poly, secret r
 			b[i] = e + (q/2-e)>>63*(r.Modulus-q) // with no branch on its sign
 		}
 		r.NTT(b, b)
-		if len(pair.row) > 0 && pair.row[0] <= prime && prime < pair.row[0]+len(pair.row) {
-			r.MulScalarMontgomeryThenAdd(message.Coeffs[prime], p.specialProduct(r.Modulus), b)
+		if slices.Contains(pair.row, prime) {
+			r.MulScalarMontgomeryThenAdd(message.Coeffs[prime], p.specialProduct(pair, prime), b)
 		}
 		p.expand(a, f.seed, prime)
 		r.MulCoeffsMontgomeryThenSub(a, p.limb(secret, prime), b)
@@ -78,12 +86,12 @@ func (p *Params) writePair(dst []byte, pair keyPair, message ring.Poly, secret r
 	return f.rest
 }
 
-// specialProduct is P modulo q.
-func (p *Params) specialProduct(q uint64) uint64 {
+// specialProduct is a pair's P modulo a prime.
+func (p *Params) specialProduct(pair keyPair, prime int) uint64 {
 	product := uint64(1)
-	for _, special := range p.primes[p.special():] {
-		high, low := bits.Mul64(product, special)
-		product = bits.Rem64(high, low, q)
+	for _, special := range pair.primes[slices.Index(pair.primes, p.special()):] {
+		high, low := bits.Mul64(product, p.primes[special])
+		product = bits.Rem64(high, low, p.primes[prime])
 	}
 	return product
 }
@@ -94,16 +102,34 @@ func ParseKeys(p *Params, data []byte) (*Keys, error) {
 	if len(data) != p.KeysSize() {
 		return nil, damaged(what)
 	}
-	keys := &Keys{params: p, relin: rlwe.NewRelinearizationKey(p.lattigo()), public: rlwe.NewPublicKey(p.lattigo())}
-	for i, pair := range p.rowPairs(relinName) {
-		if !p.readPair(&data, pair, keys.relin.Value[i][0]) {
-			return nil, damaged(what)
-		}
-	}
-	if !p.readPair(&data, p.publicPair(), keys.public.Value) {
+	rows, ok := p.readRows(&data, p.gadget, relinName)
+	keys := &Keys{params: p, relin: relinearisationKey(rows), public: rlwe.NewPublicKey(p.lattigo())}
+	if !ok || !p.readPair(&data, p.publicPair(), keys.public.Value) {
 		return nil, damaged(what)
 	}
 	return keys, nil
+}
+
+// readRows takes a switching key off the front of data, and reports whether it is whole.
+func (p *Params) readRows(data *[]byte, g kernel.Gadget, name string) (rows [][]ringqp.Poly, ok bool) {
+	r := p.lattigo().RingQP().AtLevel(g.Top, len(g.Special)-1)
+	for _, pair := range rowPairs(g, name) {
+		row := []ringqp.Poly{r.NewPoly(), r.NewPoly()}
+		if !p.readPair(data, pair, row) {
+			return nil, false
+		}
+		rows = append(rows, row)
+	}
+	return rows, true
+}
+
+// relinearisationKey wraps rows as Lattigo wants them.
+func relinearisationKey(rows [][]ringqp.Poly) *rlwe.RelinearizationKey {
+	key := new(rlwe.RelinearizationKey)
+	for _, row := range rows {
+		key.Value = append(key.Value, []rlwe.VectorQP{row})
+	}
+	return key
 }
 
 // readPair takes a pair off the front of data, into two polynomials in Montgomery form. It reports whether the pair is whole.

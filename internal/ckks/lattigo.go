@@ -81,6 +81,17 @@ func (e *lattigoEvaluator) Load(data []byte, level int, tag []byte) (Ciphertext,
 	return c, nil
 }
 
+func (e *lattigoEvaluator) LoadLifted(data []byte, level int, tag []byte) (Ciphertext, error) {
+	c := e.backend.newCiphertext(1, min(max(level, 0), e.params.MaxLevel()), e.sum.MetaData)
+	err := e.params.readLifted(data, level, tag, func(f *frame, power, prime int) bool {
+		return f.readResidues(prime, c.Value[power].Coeffs[prime])
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
 func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 	r := e.params.lattigo().RingQ().AtLevel(op.Level)
 	sum, degree := view(e.sum, 0, MaxDegree, op.Level), 1
@@ -115,11 +126,12 @@ func (e *lattigoEvaluator) Apply(op Op) Ciphertext {
 			add(term.Weight, a.Value, 0)
 			continue
 		}
+		b := term.B.(*rlwe.Ciphertext)
 		// Lattigo's products end at degree 2, so a takes its turn two parts at a time.
 		for lowest := 0; lowest <= a.Degree(); lowest += 2 {
 			pair := view(a, lowest, min(lowest+1, a.Degree()), op.Level)
-			product := view(e.product, 0, pair.Degree()+1, op.Level)
-			check(e.stock.Mul(pair, term.B.(*rlwe.Ciphertext), product))
+			product := view(e.product, 0, pair.Degree()+b.Degree(), op.Level)
+			check(e.stock.Mul(pair, b, product))
 			add(term.Weight, product.Value, lowest)
 		}
 	}
@@ -181,19 +193,19 @@ func newRotator(p *Params) *rlwe.Evaluator {
 func (e *lattigoEvaluator) rotate(c *rlwe.Ciphertext, step int) Ciphertext {
 	keys, level := e.backend.keys.rotations, c.Level()
 	key, ok := keys.steps[step]
-	if !ok || level > keys.gadget.Top {
+	if !ok || level > key.gadget.Top {
 		panic("ckks: a rotation has no key at its level")
 	}
 	if e.rotator == nil {
 		e.rotator = newRotator(keys.params)
 	}
-	levelP := len(keys.gadget.Special) - 1
+	levelP := len(key.gadget.Special) - 1
 	r := keys.params.lattigo().RingQP().AtLevel(level, levelP)
 	coefficients, digit, sums := e.rotator.BuffInvNTT, e.rotator.BuffQP[0], e.rotator.BuffQP[1:3]
 	r.RingQ.INTT(c.Value[1], coefficients)
 	multiply := r.MulCoeffsMontgomery
-	for row := range keys.gadget.Rows(level) {
-		e.rotator.DecomposeSingleNTT(level, levelP, keys.gadget.RowPrimes, row, c.Value[1], coefficients, digit.Q, digit.P)
+	for row := range key.gadget.Rows(level) {
+		e.rotator.DecomposeSingleNTT(level, levelP, key.gadget.RowPrimes, row, c.Value[1], coefficients, digit.Q, digit.P)
 		for half, sum := range sums {
 			multiply(digit, key.rows[row][half], sum)
 		}
@@ -268,9 +280,15 @@ func (e *lattigoEncryptor) Encrypt(dst []byte, values []float64, level int, scal
 
 // Encode returns a ciphertext whose second polynomial is zero.
 func (e *lattigoEvaluator) Encode(values []float64, level int, scale float64) Ciphertext {
-	plain, c := ckks.NewPlaintext(e.params.lattigo(), level), ckks.NewCiphertext(e.params.lattigo(), 1, level)
+	c := e.plaintext(values, level, scale).(*rlwe.Ciphertext)
+	c.Value = append(c.Value, e.params.lattigo().RingQ().AtLevel(level).NewPoly())
+	return c
+}
+
+func (e *lattigoEvaluator) plaintext(values []float64, level int, scale float64) Ciphertext {
+	c := e.backend.newCiphertext(0, level, e.sum.MetaData)
+	plain := &rlwe.Plaintext{Element: *view(c, 0, 0, level).El(), Value: c.Value[0]}
 	plain.Scale = rlwe.NewScale(scale)
 	check(e.stock.Encode(values, plain))
-	c.Value[0] = plain.Value
 	return c
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"testing"
 
 	"github.com/tuneinsight/lattigo/v5/ring"
 	"github.com/tuneinsight/lattigo/v5/schemes/ckks"
@@ -18,6 +19,7 @@ const (
 	minPrimeBits   = 20
 	maxPrimeBits   = 50
 	minSpecialBits = 40
+	maxLogN        = 16
 )
 
 // secureRings gives the largest modulus with 128-bit classical security for a
@@ -36,6 +38,7 @@ type Params struct {
 	rotationCosts func() []float64
 	lattigo       func() ckks.Parameters
 	rings         map[*kernel.Tier]func() *kernel.Ring
+	thin          func() (*Thin, error)
 }
 
 // derived maps a kind and a list of prime sizes, as text, to its *Params.
@@ -43,12 +46,22 @@ var derived sync.Map
 
 // Derive returns the parameters whose prime at level i has bits[i] bits, on
 // the smallest secure ring. Stored data depends on its choices never changing.
-func Derive(bits []int) (*Params, error) { return derive("single", bits, secureRings, oneSpecialPrime) }
+func Derive(bits []int) (*Params, error) {
+	return derive("single", bits, secureRings, oneSpecialPrime, 0)
+}
 
 // DeriveHybrid is Derive on a ring of 2¹⁵ or more, whose spare bits go to several special primes. The
 // keys are far smaller, and multiplying at high levels is faster. Stored data depends on its choices too.
 func DeriveHybrid(bits []int) (*Params, error) {
-	return derive("hybrid", bits, secureRings[2:], severalSpecialPrimes)
+	return derive("hybrid", bits, secureRings[2:], severalSpecialPrimes, 1)
+}
+
+// DeriveInsecure is DeriveHybrid on a ring of 2¹³, which is quick and protects nothing. It panics outside a test.
+func DeriveInsecure(bits []int) (*Params, error) {
+	if !testing.Testing() {
+		panic("ckks: the insecure ring is only for tests")
+	}
+	return derive("insecure", bits, []secureRing{{13, secureRings[2].logQP}}, severalSpecialPrimes, 1)
 }
 
 // A specialRule returns the sizes of the special primes that go in the room which a chain leaves, or nil.
@@ -65,8 +78,7 @@ func oneSpecialPrime(_ []int, room int) []int {
 // severalSpecialPrimes makes the key's rows as few as it can, and then as short.
 func severalSpecialPrimes(bits []int, room int) []int {
 	const (
-		// Longer rows cost more in basis conversions than they save in transforms,
-		// and the kernel cannot convert as many of the widest primes.
+		// Longer rows cost more in basis conversions than they save in transforms, the more so with the widest primes.
 		maxRow, maxWideRow, wideBits = 7, 5, 48
 		// A row may outweigh the special primes, since a rescale follows and divides its noise. The margin
 		// leaves room for a product of three factors, whose first switch's noise meets the secret.
@@ -99,7 +111,8 @@ func totalBits(bits []int) (total int) {
 	return total
 }
 
-func derive(kind string, bits []int, rings []secureRing, rule specialRule) (*Params, error) {
+// derive chooses primes that also suit a ring which is larger by some doublings, as a lift's is.
+func derive(kind string, bits []int, rings []secureRing, rule specialRule, doublings int) (*Params, error) {
 	name := fmt.Sprint(kind, bits)
 	if p, ok := derived.Load(name); ok {
 		return p.(*Params), nil
@@ -114,7 +127,7 @@ func derive(kind string, bits []int, rings []secureRing, rule specialRule) (*Par
 		if special == nil {
 			continue
 		}
-		if primes, ok := choosePrimes(r.logN, bits, special); ok {
+		if primes, ok := choosePrimes(min(r.logN+doublings, maxLogN), bits, special); ok {
 			p, _ := derived.LoadOrStore(name, newParams(r.logN, primes, len(special), len(special)))
 			return p.(*Params), nil
 		}
@@ -125,17 +138,9 @@ func derive(kind string, bits []int, rings []secureRing, rule specialRule) (*Par
 
 // choosePrimes returns a prime for each level and then the special ones.
 func choosePrimes(logN int, bits, specialBits []int) ([]uint64, bool) {
-	step := uint64(4) << logN // the ring needs 4N-th roots of unity
-	sizes := slices.Concat(bits, specialBits)
-	primes := make([]uint64, len(sizes))
-	for i, size := range sizes {
-		q := 1<<size - step + 1
-		for slices.Contains(primes, q) || !ring.IsPrime(q) {
-			if q -= step; q < 1<<(size-1) {
-				return nil, false
-			}
-		}
-		primes[i] = q
+	primes, ok := appendPrimes(nil, logN, slices.Concat(bits, specialBits))
+	if !ok {
+		return nil, false
 	}
 	bySize := map[int][]uint64{}
 	for level, size := range bits {
@@ -146,6 +151,21 @@ func choosePrimes(logN int, bits, specialBits []int) ([]uint64, bool) {
 	}
 	for level, size := range bits {
 		primes[level], bySize[size] = bySize[size][0], bySize[size][1:]
+	}
+	return primes, true
+}
+
+// appendPrimes adds, for each size, the largest prime that suits a ring and is not there yet.
+func appendPrimes(primes []uint64, logN int, sizes []int) ([]uint64, bool) {
+	step := uint64(4) << logN // the ring needs 4N-th roots of unity
+	for _, size := range sizes {
+		q := 1<<size - step + 1
+		for slices.Contains(primes, q) || !ring.IsPrime(q) {
+			if q -= step; q < 1<<(size-1) {
+				return nil, false
+			}
+		}
+		primes = append(primes, q)
 	}
 	return primes, true
 }
@@ -178,6 +198,7 @@ func newParams(logN int, primes []uint64, specialPrimes, rowPrimes int) *Params 
 	p.costs = p.lazyCosts(func(level int) float64 { return gadget.MultiplicationCost(primes, level) })
 	p.rotationCosts = p.lazyCosts(func(level int) float64 { return p.rotationGadget(level).RotationCost(primes, level) })
 	p.rings = p.lazyRings()
+	p.thin = sync.OnceValues(p.newThin)
 	return p
 }
 
@@ -210,10 +231,11 @@ func (p *Params) MaxLevel() int { return p.gadget.Top }
 func (p *Params) Prime(level int) uint64 { return p.primes[:p.special()][level] }
 
 // LogQP is the size in bits of the whole modulus, on which security rests.
-func (p *Params) LogQP() float64 {
-	sum := 0.0
-	for _, q := range p.primes {
-		sum += math.Log2(float64(q))
+func (p *Params) LogQP() float64 { return p.modulusBits(p.gadget.Primes()) }
+
+func (p *Params) modulusBits(primes []int) (sum float64) {
+	for _, prime := range primes {
+		sum += math.Log2(float64(p.primes[prime]))
 	}
 	return sum
 }

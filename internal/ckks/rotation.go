@@ -13,12 +13,12 @@ import (
 // rotationKeys have parameters of their own: the chain up to their level, and special primes from the rest of it.
 type rotationKeys struct {
 	params *Params
-	gadget kernel.Gadget // names those primes as the whole chain does
 	steps  map[int]rotationKey
 }
 
 // A rotationKey switches to the secret that the rotation, which follows, takes back to the true one.
 type rotationKey struct {
+	gadget  kernel.Gadget // names its primes as the whole chain does
 	rows    [][]ringqp.Poly
 	sources []uint64 // of the rotated residues
 }
@@ -45,12 +45,12 @@ func (p *Params) newRotationKeys(level int) rotationKeys {
 	for _, prime := range g.Primes() {
 		primes = append(primes, p.primes[prime])
 	}
-	return rotationKeys{newParams(p.logN, primes, len(g.Special), g.RowPrimes), g, map[int]rotationKey{}}
+	return rotationKeys{newParams(p.logN, primes, len(g.Special), g.RowPrimes), map[int]rotationKey{}}
 }
 
 // RotationKeysSize is the size of the keys that rotate by some steps, at the levels up to one.
 func (p *Params) RotationKeysSize(steps []int, level int) int {
-	return len(steps) * p.newRotationKeys(level).params.switchingKeySize()
+	return len(steps) * p.switchingKeySize(p.rotationGadget(level))
 }
 
 // RotationKeysMemory is to those keys what KeysMemory is to the others.
@@ -75,11 +75,11 @@ func rotationName(step, level int, tag []byte) string {
 func (s *Secret) RotationKeys(steps []int, level int, tag []byte) []byte {
 	p := s.params.newRotationKeys(level).params
 	secret, rotated := secretOf(p, s.Bytes()[:p.Slots()]).key.Value, p.lattigo().RingQP().NewPoly()
-	data := make([]byte, len(steps)*p.switchingKeySize())
+	data := make([]byte, len(steps)*p.switchingKeySize(p.gadget))
 	rest := data
 	for _, step := range steps {
 		p.lattigo().RingQP().AutomorphismNTTWithIndex(secret, p.rotationSources(-step), rotated)
-		for _, pair := range p.rowPairs(rotationName(step, level, tag)) {
+		for _, pair := range rowPairs(p.gadget, rotationName(step, level, tag)) {
 			rest = p.writePair(rest, pair, secret.Q, rotated)
 		}
 	}
@@ -96,16 +96,12 @@ func (k *Keys) WithRotations(data []byte, steps []int, level int, tag []byte) (*
 	wider.rotations = k.params.newRotationKeys(level)
 	p := wider.rotations.params
 	for _, step := range steps {
-		key := rotationKey{sources: p.rotationSources(step)}
-		for _, pair := range p.rowPairs(rotationName(step, level, tag)) {
-			row := []ringqp.Poly{p.lattigo().RingQP().NewPoly(), p.lattigo().RingQP().NewPoly()}
-			if !p.readPair(&data, pair, row) {
-				return nil, damaged(what)
-			}
-			key.rows = append(key.rows, row)
+		rows, ok := p.readRows(&data, p.gadget, rotationName(step, level, tag))
+		if !ok {
+			return nil, damaged(what)
 		}
 		if step != 0 { // which needs no key
-			wider.rotations.steps[step] = key
+			wider.rotations.steps[step] = rotationKey{k.params.rotationGadget(level), rows, p.rotationSources(step)}
 		}
 	}
 	return &wider, nil

@@ -16,12 +16,15 @@ type Engine struct {
 	mutex   sync.Mutex
 	recipes map[shape]*recipe
 	merged  map[mergedName][2]Limb
+	merging workspace
+	row     Limb // of the key that is being merged
 }
 
 // NewEngine returns an engine, which must be closed. Its keys are named by
 // the slots that they rotate by, and the one named 0 relinearises.
 func NewEngine(r *Ring, keys map[int]Key) *Engine {
 	e := &Engine{Ring: r, pool: pool{ring: r}, keys: keys, sources: map[int][]uint16{}, recipes: map[shape]*recipe{}, merged: map[mergedName][2]Limb{}}
+	e.merging, e.row = newWorkspace(r), r.NewLimb()
 	for step, key := range keys {
 		e.sources[step] = make([]uint16, len(key.Sources))
 		for i, source := range key.Sources {
@@ -158,14 +161,19 @@ func (e *Engine) mergedKey(step int, rows []int, prime int) [2]Limb {
 	if ok {
 		return key
 	}
-	p, total := e.primes[prime], make([]uint64, e.n)
+	w := &e.merging
+	w.prime = e.primes[prime]
+	factor := w.prime.centre(e.keyFactor(e.keys[step].Gadget, prime))
 	for half := range key {
-		clear(total)
-		for _, row := range rows {
-			p.stock.Add(total, e.keys[step].Limb(row, half, prime), total)
-		}
 		key[half] = e.permanentLimb()
-		e.adopt(key[half], total, p, e.keyFactor(e.keys[step].Gadget, prime))
+		for i, row := range rows {
+			e.keys[step].Read(e.row, row, half, prime)
+			s := w.queue(w.cached(key[half]))
+			if s.multiples = append(s.multiples, multiple{w.cached(e.row), factor}); i > 0 {
+				s.multiples = append(s.multiples, multiple{s.dst, 1})
+			}
+			w.run(nil, nil)
+		}
 	}
 	e.merged[name] = key
 	return key

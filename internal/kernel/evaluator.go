@@ -55,9 +55,9 @@ func (e *Engine) NewEvaluator() *Evaluator {
 		ev.parts[i].w = &ev.workspace
 	}
 	ev.ones = tiled{&slices.Repeat([]float64{1}, tileSize)[0], 8*tileSize - 1}
-	limbs, radix := e.keys[0].Top+1, shortRadix
+	limbs, radix := 0, shortRadix
 	for _, key := range e.keys {
-		radix = max(radix, key.radix())
+		limbs, radix = max(limbs, key.Top+1), max(radix, key.radix())
 	}
 	buffers := newBuffers(3+2*radix+limbs+limbs+2, e.workSize())
 	takeMirrored := func(n int) (taken []mirrored) {

@@ -46,8 +46,8 @@ func (g Gadget) RotationCost(chain []uint64, level int) float64 {
 // A Key switches a ciphertext's part from one secret to another.
 type Key struct {
 	Gadget
-	// Limb returns a limb of one half of a row, in Montgomery form.
-	Limb func(row, half, prime int) []uint64
+	// Read fills dst with a limb of one half of a row. The engine makes one call at a time.
+	Read func(dst Limb, row, half, prime int)
 	// Sources is nil in the relinearisation key. After a rotation's switch,
 	// residue i comes from residue Sources[i], both in Lattigo's order.
 	Sources []uint64

@@ -65,6 +65,7 @@ type sum struct {
 type source struct {
 	mirrored  *float64
 	even, odd float64
+	carry     bool // whether the sum so far is reduced first
 }
 
 const (

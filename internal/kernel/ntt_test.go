@@ -76,9 +76,15 @@ func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
 func TestExtensionIsExactAtItsLimits(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for _, tier := range Tiers() {
-		for _, tt := range []struct{ width, radix int }{{20, shortRadix}, {36, shortRadix}, {50, shortRadix}, {40, maxRadix}, {50, shortRadix + 1}, {50, maxRadix}} {
+		for _, tt := range []struct {
+			width, radix int
+			carries      bool
+		}{
+			{20, shortRadix, false}, {36, shortRadix, false}, {50, shortRadix, false}, {40, maxRadix, false},
+			{50, shortRadix + 1, false}, {50, maxRadix, false}, {50, maxRadix, true},
+		} {
 			width, largest := tt.width, int64(1<<50)
-			if tt.radix > shortRadix {
+			if tt.radix > shortRadix && !tt.carries {
 				largest = maxLongRadixTotal / int64(tt.radix)
 			}
 			w := testWorkspace(t, tier, 13, width)
@@ -89,9 +95,9 @@ func TestExtensionIsExactAtItsLimits(t *testing.T) {
 					buffers[d][i] = float64(largest - 1<<15 - rng.Int64N(1<<40))
 				}
 				weight := p.centre(p.value/2 - rng.Uint64N(p.value>>10))
-				sources[d] = source{&buffers[d][0], weight, weight}
+				sources[d] = source{&buffers[d][0], weight, weight, tt.carries && (d == shortRadix || d == 2*shortRadix-1)}
 			}
-			tier.extend(&p.modulus, limb, sources, conversionBias(len(sources)))
+			tier.extend(&p.modulus, limb, sources, conversionBias(sources))
 			canonical := func(x float64) uint64 { return uint64(p.centre(residue(x, p.value)) + p.q) }
 			for j, got := range limb[:w.n/2-tier.chunk] {
 				half, want := tier.chunk/2, uint64(0)

@@ -70,15 +70,6 @@ func primeBits(chain []uint64) []float64 {
 	return bits
 }
 
-// converts reports whether a basis conversion from some primes is exact.
-func (p plan) converts(bits []float64, primes []int) bool {
-	total := 0.0
-	for _, i := range primes {
-		total += math.Exp2(bits[i])
-	}
-	return len(primes) <= shortRadix || len(primes) <= p.gadget.radix() && total < maxLongRadixTotal
-}
-
 // rows lists the key's rows that make a digit, in order.
 func (p plan) rows(digit []int) (rows []int) {
 	for _, prime := range digit {
@@ -102,12 +93,12 @@ func (p plan) dropped() []int {
 func (p plan) fits(bits []float64) bool {
 	divisor, noise := sumBits(bits, p.dropped()), 0.0
 	for _, digit := range p.digits {
-		if !p.converts(bits, digit) {
+		if len(digit) > p.gadget.radix() {
 			return false
 		}
 		noise += math.Exp2(2*(sumBits(bits, digit)-divisor)) * float64(len(p.rows(digit)))
 	}
-	return p.converts(bits, p.dropped()) && noise*keyVariance/secretVariance <= keyNoiseBudget
+	return len(p.dropped()) <= p.gadget.radix() && noise*keyVariance/secretVariance <= keyNoiseBudget
 }
 
 // cost counts the transforms, and the pointwise terms at a fraction of one.

@@ -11,7 +11,7 @@ type Value struct {
 	ring  *Ring
 	parts int
 	limbs []Limb // by prime, then by part
-	// Plain promises that the second part is zero. A product with it as B then needs no key.
+	// Plain promises that the second part is zero, or absent. A product with it as B then needs no key.
 	Plain bool
 }
 

@@ -49,6 +49,11 @@ func (r *Ring) pack(packed []byte, src Limb, prime int) {
 	r.tier.pack(&p.modulus, src[:r.n], &packed[:r.n/8*p.width][0], p.width)
 }
 
+// Adopt sets dst to one of Lattigo's limbs in Montgomery form.
+func (r *Ring) Adopt(dst Limb, montgomery []uint64, prime int) {
+	r.adopt(dst, montgomery, r.primes[prime], 1)
+}
+
 // adopt sets dst to factor times one of Lattigo's limbs in Montgomery form.
 func (r *Ring) adopt(dst Limb, montgomery []uint64, p *prime, factor uint64) {
 	for i, x := range montgomery {

@@ -59,6 +59,7 @@ func (m mirror) combine(first func(term record) []vector) []vector {
 	cpu.decrement(count)
 	repeat(count, "source", func() {
 		cpu.increase(base, term.size())
+		when(term.field("carry"), "carried", func() { carry(m.prime, m.bias, sums) })
 		chunk := m.chunkOf(term)
 		weigh(func(i int, weight vector) {
 			x := load(at(chunk, i))

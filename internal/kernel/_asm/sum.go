@@ -31,8 +31,8 @@ func (a accumulator) add(x, y vector) {
 	release(dropped)
 }
 
-// residues reduces the accumulators, and releases their other registers.
-func residues(p prime, bias vector, sums []accumulator) []vector {
+// reduceHighParts leaves each accumulator's residue as the sum of its parts.
+func reduceHighParts(p prime, bias vector, sums []accumulator) {
 	for _, a := range sums {
 		cpu.sub(a.high, a.high, bias)
 	}
@@ -42,6 +42,21 @@ func residues(p prime, bias vector, sums []accumulator) []vector {
 		p.subtractMultiple(a.high, estimate, nearest)
 		release(estimate)
 	}
+}
+
+// carry has the accumulators start afresh from their residues.
+func carry(p prime, bias vector, sums []accumulator) {
+	reduceHighParts(p, bias, sums)
+	for _, a := range sums {
+		cpu.add(a.low, a.low, a.high)
+		cpu.load(a.high, bias)
+		p.reduce(a.low)
+	}
+}
+
+// residues reduces the accumulators, and releases their other registers.
+func residues(p prime, bias vector, sums []accumulator) []vector {
+	reduceHighParts(p, bias, sums)
 	return each(len(sums), func(i int) vector {
 		cpu.add(sums[i].high, sums[i].high, sums[i].low)
 		release(sums[i].low)
