@@ -27,14 +27,13 @@ func TestCommandsTakeFilesInS3(t *testing.T) {
 		}
 	}
 	// expect runs a command line in which @ is the bucket, and KEY a local file.
-	expect := func(line, want string) string {
+	expect := func(line, want string) {
 		t.Helper()
 		args := strings.Fields(strings.NewReplacer("@", bucket, "KEY", filepath.Join(folder, "key")).Replace(line))
 		said, err := testserver.Command(server.Env(), program, args...).CombinedOutput()
 		if !strings.Contains(string(said), want) || (err != nil) != strings.Contains(string(said), "\nhint: ") {
 			t.Fatalf("%s: got %v, %s; want %q", line, err, said, want)
 		}
-		return string(said)
 	}
 	stored := func(name string) string { return string(must(store.Get(t.Context(), name, 1<<20))) }
 	const predict = "predict --model @/model.txt "
@@ -49,6 +48,7 @@ func TestCommandsTakeFilesInS3(t *testing.T) {
 		t.Errorf("the scores are %s", got)
 	}
 	expect(predict+"--data @/lake --out @/lake/scores.csv", "also an input")
+	expect(predict+"--data @/lake2 --out @-typo/scores.csv", "create the bucket") // before the table is read
 	expect(predict+"--data @/absent", "holds no table")
 	expect("predict --model @/absent --data @/rows.csv", "there is nothing at")
 	expect("predict --model @/mlflow --data @/rows.csv", "MLflow")

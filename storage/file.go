@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"net/http"
 	"strings"
 
@@ -73,6 +74,16 @@ func (f File) Reader(ctx context.Context) (*io.SectionReader, error) {
 		return absentOnHead(err)
 	})
 	return io.NewSectionReader(fileVersion{f, ctx, info.ETag}, 0, info.Size), err
+}
+
+// Exists reports whether the file is there. If it is not, it makes sure that the bucket is, which HEAD does not tell.
+func (f File) Exists(ctx context.Context) (bool, error) {
+	_, err := f.Reader(ctx)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err == nil, err
+	}
+	_, err = retrying{f.bucket, retryTimeout}.List(ctx, f.name)
+	return false, err
 }
 
 // absentOnHead takes a 404 at its word, since the answer to HEAD has no body to show that S3 gave it.

@@ -113,10 +113,10 @@ func (s *session) createRemote(flag, url string, mode fs.FileMode) (*output, err
 		return nil, problem.New(problem.Usage, "two things cannot both go to %s", url).Hint("give %s another name", flag)
 	}
 	// Those who may only write are denied an answer.
-	switch _, err := remote.Reader(s.cmd.Context()); {
-	case err == nil && !s.force:
+	switch exists, err := remote.Exists(s.cmd.Context()); {
+	case exists && !s.force:
 		return nil, s.exists(url)
-	case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, problem.Denied):
+	case err != nil && !errors.Is(err, problem.Denied):
 		return nil, err
 	}
 	out := &output{name: url, remote: &remote}
