@@ -8,6 +8,7 @@ package kernel
 
 //go:generate go -C _asm run . -tier AVX2 -pkg kernel -out ../avx2_amd64.s -stubs ../avx2_amd64.go
 //go:generate go -C _asm run . -tier AVX512 -pkg kernel -out ../avx512_amd64.s -stubs ../avx512_amd64.go
+//go:generate go -C _asm run . -tier NEON -pkg kernel -out ../neon_arm64.s -stubs ../neon_arm64.go
 
 // A Tier is the kernel's routines for one instruction set. They trust their
 // arguments' lengths, so only this package's checked wrappers call them.
@@ -16,6 +17,7 @@ type Tier struct {
 
 	lanes       int   // float64s in a vector
 	chunk       int   // float64s that a conversion takes at a time
+	strip       int   // residues that a panel works on at a time
 	blockStages []int // how the stages of a block, but for the tail's, make passes
 
 	forward, inverse         map[int]passFunc // by number of stages

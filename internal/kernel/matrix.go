@@ -54,7 +54,7 @@ func (e *Evaluator) ApplyAll(ops []Op, onto bool) []*Value {
 		small, products = append(small, op), append(products, results[i])
 	}
 	if len(small) > 0 {
-		narrow, wide := newMatrix(small, e.tier.strip(), maxNarrowPanelWeight, onto), newMatrix(small, e.tier.strip(), maxPanelWeight, onto)
+		narrow, wide := newMatrix(small, e.tier.strip, maxNarrowPanelWeight, onto), newMatrix(small, e.tier.strip, maxPanelWeight, onto)
 		for prime := range ops[0].Level + 1 {
 			m := narrow
 			if e.primes[prime].wide {
@@ -68,9 +68,6 @@ func (e *Evaluator) ApplyAll(ops []Op, onto bool) []*Value {
 	}
 	return results
 }
-
-// strip is the residues that a panel works on at a time.
-func (t *Tier) strip() int { return t.lanes * t.lanes / 4 }
 
 func newMatrix(ops []Op, strip int, maxWeight float64, onto bool) *matrix {
 	m, inputs := &matrix{}, map[*Value]int{}
@@ -129,7 +126,7 @@ func (e *Evaluator) aim(m *matrix, ops []Op, results []*Value, power, prime int)
 
 // multiply works a tile at a time: it halves every input's residues into the cache, and runs each panel over them.
 func (e *Evaluator) multiply(m *matrix, power, prime int) {
-	p, strip, tile := e.primes[prime], e.tier.strip(), maxTile
+	p, strip, tile := e.primes[prime], e.tier.strip, maxTile
 	for tile > minTile && 16*tile*len(m.inputs) > tileBytes {
 		tile /= 2
 	}

@@ -17,7 +17,7 @@ func Tiers() []*Tier {
 }
 
 var avx2 = &Tier{
-	Name: "AVX2", lanes: 4, chunk: 16, blockStages: []int{3, 2, 3},
+	Name: "AVX2", lanes: 4, chunk: 16, strip: 4, blockStages: []int{3, 2, 3},
 	forward:     map[int]passFunc{2: forward4AVX2, 3: forward8AVX2},
 	inverse:     map[int]passFunc{2: inverse4AVX2, 3: inverse8AVX2},
 	forwardTail: forwardTailAVX2, inverseTail: inverseTailAVX2, butterflies: butterfliesAVX2,
@@ -26,7 +26,7 @@ var avx2 = &Tier{
 }
 
 var avx512 = &Tier{
-	Name: "AVX-512", lanes: 8, chunk: 64, blockStages: []int{4, 4},
+	Name: "AVX-512", lanes: 8, chunk: 64, strip: 16, blockStages: []int{4, 4},
 	forward:     map[int]passFunc{2: forward4AVX512, 3: forward8AVX512, 4: forward16AVX512},
 	inverse:     map[int]passFunc{2: inverse4AVX512, 3: inverse8AVX512, 4: inverse16AVX512},
 	forwardTail: forwardTailAVX512, inverseTail: inverseTailAVX512, butterflies: butterfliesAVX512,

@@ -33,7 +33,7 @@ type integerUnit interface {
 }
 
 type branchUnit interface {
-	compare(a, b Op)
+	compare(a Op, b reg.Register)
 	jump(on condition, label string) // straight after a comparison
 	jumpIfZero(x reg.Register, label string)
 	jumpIfFalse(flag Mem, label string)
@@ -45,9 +45,10 @@ type vectorUnit interface {
 	load(dst vector, from Op)
 	store(to Mem, x vector)
 	broadcast(dst vector, from Mem)
-	// loadMultiplier is a broadcast that only serves as the y of products, which can be cheaper.
+	// loadMultiplier is a broadcast that only serves as a factor of products, which can be cheaper.
 	loadMultiplier(dst vector, from Mem)
 	splat(dst vector, bits reg.Register)
+	clear(dst vector)
 	prefetch(into cache, from Mem)
 
 	add(dst, x vector, y Op)

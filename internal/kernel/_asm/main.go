@@ -13,11 +13,14 @@ import (
 	"go/types"
 	"log"
 	"os"
+	"slices"
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -35,7 +38,7 @@ var (
 
 func main() {
 	flags := flag.NewFlagSet("_asm", flag.ExitOnError)
-	flags.StringVar(&tier, "tier", "", "AVX2 or AVX512")
+	flags.StringVar(&tier, "tier", "", "AVX2, AVX512 or NEON")
 	output := build.NewFlags(flags)
 	_ = flags.Parse(os.Args[1:]) // it exits on an error
 	config := output.Config()
@@ -44,6 +47,10 @@ func main() {
 		cpu, lanes, registers = x86{}, 4, 16
 	case "AVX512":
 		cpu, lanes, registers = x86{}, 8, 32
+	case "NEON":
+		scalar := &arm64{formats: map[*ir.Instruction]format{}}
+		cpu, lanes, registers = &neon{arm64: scalar}, 2, 32
+		config.Passes = slices.Insert(config.Passes, 1, pass.Interface(pass.FunctionPass(scalar.printOperands)))
 	default:
 		log.Fatalf("unknown tier %q", tier)
 	}

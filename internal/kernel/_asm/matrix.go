@@ -60,7 +60,7 @@ func panel() {
 				return broadcast(rows.field("constants").Offset(8 * row))
 			}
 			v := take()
-			cpu.xor(v, v, v)
+			cpu.clear(v)
 			return v
 		})
 	}

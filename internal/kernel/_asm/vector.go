@@ -52,7 +52,7 @@ func broadcast(from Mem) vector {
 	return v
 }
 
-// multiplier loads a number that only serves as the second factor of products.
+// multiplier loads a number that only serves as a factor of products.
 func multiplier(from Mem) vector {
 	v := take()
 	cpu.loadMultiplier(v, from)

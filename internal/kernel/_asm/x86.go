@@ -30,7 +30,7 @@ func (x86) shiftRight(dst reg.Register, bits Op) {
 	code.SHRQ(bits, dst)
 }
 
-func (x86) compare(a, b Op) { code.CMPQ(a, b) }
+func (x86) compare(a Op, b reg.Register) { code.CMPQ(a, b) }
 
 func (x86) jump(on condition, label string) {
 	[...]func(Op){equal: code.JEQ, notEqual: code.JNE, below: code.JCS, atMost: code.JLS, greater: code.JGT}[on](LabelRef(label))
@@ -86,6 +86,8 @@ func (x86) splat(dst vector, bits reg.Register) {
 	code.VMOVQ(bits, xmm(dst))
 	code.VBROADCASTSD(xmm(dst), whole(dst))
 }
+
+func (m x86) clear(dst vector) { m.xor(dst, dst, dst) }
 
 func (x86) prefetch(into cache, from Mem) {
 	[...]func(Op){level1: code.PREFETCHT0, level2: code.PREFETCHT1}[into](from)
