@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"encoding/json"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -17,31 +16,39 @@ import (
 // maxObliviousDepth is CatBoost's own limit. Such a tree expands to 2^depth - 1 splits.
 const maxObliviousDepth = 16
 
+// A catboostFile is what CatBoost's JSON holds. A .cbm file is read into the same, but for its trees.
 type catboostFile struct {
-	Features *struct {
-		Numeric     libraryList[catboostFeature] `json:"float_features"`
-		Categorical []struct{}                   `json:"categorical_features"`
-		Text        []struct{}                   `json:"text_features"`
-		Embedding   []struct{}                   `json:"embedding_features"`
-	} `json:"features_info"`
+	Features     *catboostFeatures             `json:"features_info"`
 	Info         catboostInfo                  `json:"model_info"`
 	Oblivious    json.RawMessage               `json:"oblivious_trees"`
 	Nested       json.RawMessage               `json:"trees"`
+	Tables       json.RawMessage               `json:"ctr_data"`
 	ScaleAndBias libraryList[numbers[float64]] `json:"scale_and_bias"`
+	tables       []*counterTable
+}
+
+type catboostFeatures struct {
+	Numeric     libraryList[catboostFeature] `json:"float_features"`
+	Categorical libraryList[catboostFeature] `json:"categorical_features"`
+	Counters    libraryList[catboostCounter] `json:"ctrs"`
+	Text        []struct{}                   `json:"text_features"`
+	Embedding   []struct{}                   `json:"embedding_features"`
+	// Listed has the categories of the table that the model was saved with, if any.
+	Listed []struct {
+		Hash uint32 `json:"hash"`
+	} `json:"cat_features_hash"`
 }
 
 type catboostFeature struct {
-	Name    string `json:"feature_id"`
-	Index   int    `json:"feature_index"` // among the numeric columns of training
-	Column  int    `json:"flat_feature_index"`
-	HasNaNs bool   `json:"has_nans"`
-	NaNs    string `json:"nan_value_treatment"`
-}
+	Name   string `json:"feature_id"`
+	Index  int    `json:"feature_index"` // among the numeric, or the categorical, columns of training
+	Column int    `json:"flat_feature_index"`
 
-type catboostSplit struct {
-	Type    string  `json:"split_type"`
-	Feature int     `json:"float_feature_index"`
-	Border  float64 `json:"border"`
+	HasNaNs bool             `json:"has_nans"`
+	NaNs    string           `json:"nan_value_treatment"`
+	Borders numbers[float32] `json:"borders"`
+	// OneHot lists the hashes that one-hot splits test for.
+	OneHot numbers[int] `json:"values"`
 }
 
 type catboostOblivious struct {
@@ -59,21 +66,31 @@ type catboostNode struct {
 // catboostImport builds a model whose leaves are multiplied by scale.
 type catboostImport struct {
 	*assemble.Builder
-	numeric map[int]catboostFeature // by Index, with Column as the model's feature
-	scale   float64
+	catboostCategories
+	numeric, categorical map[int]catboostFeature // by Index, with Column as the model's feature
+	scale                float64
+	tests                []testRun
+	made                 map[catboostSplit]madeSplit
 }
 
-func (f *catboostFile) read(opts Options) (*model.Model, error) {
+func (f *catboostFile) read(opts Options) (m *model.Model, err error) {
+	if f.tables, err = jsonTables(f.Tables); err != nil {
+		return nil, err
+	}
+	return f.build(opts, func(c *catboostImport) (int, error) {
+		if f.Oblivious != nil {
+			return eachJSON(f.Oblivious, c.addOblivious)
+		}
+		return eachJSON(f.Nested, c.addNested)
+	})
+}
+
+func (f *catboostFile) build(opts Options, addTrees func(*catboostImport) (count int, err error)) (*model.Model, error) {
 	c, err := f.start(opts)
 	if err != nil {
 		return nil, err
 	}
-	var stored int
-	if f.Oblivious != nil {
-		stored, err = eachJSON(f.Oblivious, c.addOblivious)
-	} else {
-		stored, err = eachJSON(f.Nested, c.addNested)
-	}
+	stored, err := addTrees(c)
 	if err != nil {
 		return nil, err
 	}
@@ -90,9 +107,6 @@ func (f *catboostFile) read(opts Options) (*model.Model, error) {
 func (f *catboostFile) start(opts Options) (*catboostImport, error) {
 	const remedy = "encode those columns as numbers and train without %s"
 	switch {
-	case len(f.Features.Categorical) > 0:
-		return nil, modelfile.Unsupported("CatBoost's categorical_features, with their OneHotFeature hashes and OnlineCtr counters,").
-			Hint(remedy+", or use LightGBM's or XGBoost's categories", "cat_features")
 	case len(f.Features.Text) > 0:
 		return nil, modelfile.Unsupported("CatBoost's text_features").Hint(remedy, "text_features")
 	case len(f.Features.Embedding) > 0:
@@ -100,7 +114,7 @@ func (f *catboostFile) start(opts Options) (*catboostImport, error) {
 	case len(f.ScaleAndBias) != 2 || len(f.ScaleAndBias[0]) != 1:
 		return nil, modelfile.Unsupported("a CatBoost file without scale_and_bias").Hint("load it in CatBoost 1 and save it with %s", saveCatBoost)
 	}
-	names, numeric, err := catboostColumns(f.Features.Numeric)
+	names, err := f.Features.place()
 	if err != nil {
 		return nil, err
 	}
@@ -110,31 +124,53 @@ func (f *catboostFile) start(opts Options) (*catboostImport, error) {
 		return nil, err
 	}
 	b.Float32, b.Base = true, bias
-	b.Link, err = f.Info.link(len(bias))
-	return &catboostImport{b, numeric, f.ScaleAndBias[0][0]}, err
+	if b.Link, err = f.Info.link(len(bias)); err != nil {
+		return nil, err
+	}
+	c := &catboostImport{
+		Builder: b, catboostCategories: newCatboostCategories(), numeric: byIndex(f.Features.Numeric), categorical: byIndex(f.Features.Categorical),
+		scale: f.ScaleAndBias[0][0], tests: numberTests(f.Features), made: map[catboostSplit]madeSplit{},
+	}
+	if len(c.numeric) < len(f.Features.Numeric) || len(c.categorical) < len(f.Features.Categorical) {
+		return nil, modelfile.Damaged("two of its features have one index")
+	}
+	return c, c.readCategories(f)
 }
 
-// catboostColumns places the features, among which drop_unused_features leaves gaps.
+// place makes each Column the model's own feature, and returns their names. drop_unused_features leaves gaps.
 // With names the gaps are dropped. Without, columns bind by position, so each gap stays as an unused feature.
-func catboostColumns(stored []catboostFeature) (names []string, byIndex map[int]catboostFeature, err error) {
-	named := !slices.ContainsFunc(stored, func(f catboostFeature) bool { return f.Name == "" })
-	byIndex = make(map[int]catboostFeature, len(stored))
+func (f *catboostFeatures) place() (names []string, err error) {
+	var stored []*catboostFeature
+	for _, list := range [][]catboostFeature{f.Numeric, f.Categorical} {
+		for i := range list {
+			stored = append(stored, &list[i])
+		}
+	}
+	slices.SortFunc(stored, func(a, b *catboostFeature) int { return cmp.Compare(a.Column, b.Column) })
+	named := !slices.ContainsFunc(stored, func(f *catboostFeature) bool { return f.Name == "" })
 	last := -1
 	for i, feature := range stored {
-		if _, twice := byIndex[feature.Index]; twice || feature.Column <= last {
-			return nil, nil, modelfile.Damaged("its feature %d is out of order", i)
+		if feature.Column <= last {
+			return nil, modelfile.Damaged("its feature %d is out of order", i)
 		}
 		last = feature.Column
 		if !named {
 			if err := modelfile.Within("features", last, modelfile.MaxFeatures); err != nil {
-				return nil, nil, err
+				return nil, err
 			}
 			names = append(names, make([]string, last-len(names))...)
 		}
-		feature.Column = len(names)
-		names, byIndex[feature.Index] = append(names, feature.Name), feature
+		feature.Column, names = len(names), append(names, feature.Name)
 	}
-	return names, byIndex, nil
+	return names, nil
+}
+
+func byIndex(features []catboostFeature) map[int]catboostFeature {
+	found := make(map[int]catboostFeature, len(features))
+	for _, feature := range features {
+		found[feature.Index] = feature
+	}
+	return found
 }
 
 // addOblivious numbers the nodes as a heap, with the last split at the root,
@@ -180,24 +216,4 @@ func (c *catboostImport) leaf(values []float64) (assemble.Node, error) {
 	}
 	floats.Scale(c.scale, values)
 	return assemble.Node{Leaf: slices.Clip(values)}, nil
-}
-
-func (c *catboostImport) split(s catboostSplit, left, right int) (assemble.Node, error) {
-	if s.Type != "FloatFeature" {
-		return assemble.Node{}, modelfile.Unsupported("CatBoost's split type %.40q", s.Type).Hint("train on numeric columns only")
-	}
-	feature, ok := c.numeric[s.Feature]
-	if !ok {
-		return assemble.Node{}, modelfile.Damaged("tree %d splits on feature %d of %d", len(c.Trees), s.Feature, len(c.Features))
-	}
-	border := float32(s.Border)
-	return assemble.Node{Feature: feature.Column, Left: left, Right: right, Rule: assemble.Rule{
-		Edges: []float64{modelfile.LastRoundingTo(border)},
-		Left: func(x float64) bool {
-			if math.IsNaN(x) {
-				return !feature.HasNaNs || feature.NaNs != "AsTrue"
-			}
-			return float32(x) <= border
-		},
-	}}, nil
 }

@@ -54,6 +54,8 @@ func fixtures(t testing.TB, pattern string) []string {
 func cellValue(t *testing.T, f model.Feature, cell string) float64 {
 	number, err := strconv.ParseFloat(cell, 64)
 	switch {
+	case f.Hashed:
+		cell = model.HashLabel(model.HashOf(cell))
 	case cell == "":
 		return math.NaN()
 	case f.Labels == nil && err != nil:
@@ -155,23 +157,22 @@ func wantProblem(t *testing.T, err error, kind problem.Kind, text string) {
 
 func TestRefusedByName(t *testing.T) {
 	for file, name := range map[string]string{
-		"linear-tree.txt":          "linear_tree",
-		"lightgbm-dump.json":       "LightGBM JSON dump",
-		"ordered-beside-flag.txt":  "pandas_categorical",
-		"gblinear.json":            "gblinear",
-		"xgboost-accents.json":     "not ASCII",
-		"xgboost-binary.model":     "old binary format",
-		"xgboost-config.json":      "configuration",
-		"xgboost-dump.json":        "XGBoost dump",
-		"xgboost-dump.txt":         "XGBoost dump",
-		"xgboost.pickle":           "pickle",
-		"catboost.cbm":             ".cbm",
-		"catboost-categories.json": "OnlineCtr",
-		"max-pool.onnx":            "MaxPool",
-		"normalizer.onnx":          "Normalizer",
-		"numbered-softmax.onnx":    "post_transform",
-		"lone-logistic.onnx":       "post_transform",
-		"max.onnx":                 "MAX",
+		"linear-tree.txt":         "linear_tree",
+		"lightgbm-dump.json":      "LightGBM JSON dump",
+		"ordered-beside-flag.txt": "pandas_categorical",
+		"gblinear.json":           "gblinear",
+		"xgboost-accents.json":    "not ASCII",
+		"xgboost-binary.model":    "old binary format",
+		"xgboost-config.json":     "configuration",
+		"xgboost-dump.json":       "XGBoost dump",
+		"xgboost-dump.txt":        "XGBoost dump",
+		"xgboost.pickle":          "pickle",
+		"max-pool.onnx":           "MaxPool",
+		"normalizer.onnx":         "Normalizer",
+		"numbered-softmax.onnx":   "post_transform",
+		"lone-logistic.onnx":      "post_transform",
+		"max.onnx":                "MAX",
+		"catboost-text.cbm":       "text_features",
 	} {
 		t.Run(file, func(t *testing.T) {
 			_, err := Read(readFixture(t, "refused/"+file), Options{})

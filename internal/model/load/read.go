@@ -53,6 +53,8 @@ func Read(data []byte, opts Options) (*model.Model, error) {
 
 func importAny(data []byte, opts Options) (*model.Model, error) {
 	switch {
+	case isCBM(data):
+		return readCBM(data, opts)
 	case isUBJSON(data):
 		return readUBJSON(data, opts)
 	case onnx.Recognises(data):

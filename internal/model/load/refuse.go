@@ -10,7 +10,7 @@ import (
 const (
 	saveLightGBM = `booster.save_model("model.txt")`
 	saveXGBoost  = `model.save_model("model.json")`
-	saveCatBoost = `model.save_model("model.json", format="json")`
+	saveCatBoost = `model.save_model("model.cbm")`
 	saveAny      = "load it in the library that trained it and save it with " + saveLightGBM + " (LightGBM), " +
 		saveXGBoost + " (XGBoost), " + saveCatBoost + " (CatBoost) or skl2onnx.to_onnx (scikit-learn)"
 	resaveXGBoost = "save the model itself from XGBoost 1.7 or later with " + saveXGBoost
@@ -27,7 +27,6 @@ var lookalikes = []struct{ pattern, name, remedy string }{
 	{`^PK\x03\x04`, "a zip archive, as PyTorch, Keras and skops write", unpack + ", or export the model to ONNX"},
 	{`^\x89HDF`, "an HDF5 file", "export the model to ONNX"},
 	{`^(RD[XA][23]\n|X\n\x00\x00\x00)`, "an R data file", "load it in R and save it with lgb.save or xgb.save"},
-	{`^CBM1`, "a CatBoost binary model (.cbm)", "load it in CatBoost and save it with " + saveCatBoost},
 	{`^(binf|CONFIG-offset)|^(?s:.){136,}\x00\x00\x00(gbtree|gblinear|dart)`, "in XGBoost's old binary format",
 		"load it in XGBoost 3.0 or earlier and save it with " + saveXGBoost},
 	{`^\s*(booster\[0\]|0:\[|0:leaf=|\[\s*"?\{\s*\\?"nodeid)`, "an XGBoost dump, which lacks the base score and objective", resaveXGBoost},

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor, sum_models, to_classifier, to_regressor
-from common import bands, categories, edges, training, write
+from common import bands, edges, training, write
 
 BASE = {"iterations": 2, "depth": 3, "learning_rate": 0.5, "border_count": 6, "verbose": 0, "allow_writing_files": False}
 
@@ -83,12 +83,6 @@ def main() -> None:
     model = CatBoostClassifier(**BASE).fit(x, y > 9)
     model.set_probability_threshold(0.75)
     save("threshold", model, rows)
-
-    model.save_model("refused/catboost.cbm")
-    Path("refused/catboost.cbm").write_bytes(Path("refused/catboost.cbm").read_bytes()[:64])
-    x, y = categories(["x", "y", "z"])
-    x["c0"] = x["c0"].cat.codes
-    export(CatBoostRegressor(**BASE, cat_features=["c0"]).fit(x, y), Path("refused/catboost-categories.json"))
 
 
 if __name__ == "__main__":
