@@ -108,6 +108,28 @@ func (m *Model) Combinations() []*Combination {
 	return list
 }
 
+// WithoutCombinations returns a model that has an ordinary split for each combination, if all are sets of one column's labels.
+func (m *Model) WithoutCombinations() (plain *Model, ok bool) {
+	sets := map[*Combination]*Split{}
+	for _, c := range m.Combinations() {
+		if sets[c] = c.AsSet(); sets[c] == nil {
+			return nil, false
+		}
+	}
+	copied := *m
+	copied.Trees = slices.Clone(m.Trees)
+	for i := range copied.Trees {
+		t := &copied.Trees[i]
+		t.Splits = slices.Clone(t.Splits)
+		for j, s := range t.Splits {
+			if set := sets[s.Combination]; set != nil {
+				t.Splits[j] = Split{Feature: set.Feature, Cuts: set.Cuts, Left: s.Left, Right: s.Right}
+			}
+		}
+	}
+	return &copied, true
+}
+
 // CheckMembers refuses a model whose combinations have so many members between them.
 func CheckMembers(count int) error {
 	if count <= MaxMembers {

@@ -59,6 +59,11 @@ func NewDisguise(m *model.Model, sample [][]float64, hash func(Column) string) (
 	if m.Network != nil {
 		return nil, problem.New(problem.Unsupported, "a network cannot be sealed: only trees can").Hint("score it on a cluster of the model owner's own")
 	}
+	m, plain := m.WithoutCombinations()
+	if !plain {
+		return nil, problem.New(problem.Unsupported, "splits on combined columns, such as CatBoost's counters of several features, cannot be sealed").
+			Hint("train with max_ctr_complexity=1, or score it on a cluster of the model owner's own")
+	}
 	d := &disguiser{random: rand.New(rand.NewChaCha8(newSeed())), sample: sample}
 	d.gatherCuts(m)
 	roots, size, depth, width := make([]*node, len(m.Trees)), 0, 0, 0

@@ -23,7 +23,9 @@ type labels struct {
 	exact, trimmed map[string]int
 	numeric        numericLabels
 	outlines       map[string]bool
+	hashed         hashedLabels // set in place of all those, for labels that are hashes
 	refuseUnseen   bool
+	abridged       bool
 	codes          int // an unseen whole number below this may be a label's code
 }
 
@@ -34,7 +36,12 @@ func newLabels(f model.Feature) *labels {
 	if len(f.Labels) == 0 {
 		return nil
 	}
-	l := &labels{map[string]int{}, map[string]int{}, newNumericLabels(f.Labels), map[string]bool{}, f.RefuseUnseen, f.Codes}
+	l := &labels{refuseUnseen: f.RefuseUnseen, abridged: f.Abridged, codes: f.Codes}
+	if f.Hashed {
+		l.hashed = newHashedLabels(f.Labels)
+		return l
+	}
+	l.exact, l.trimmed, l.numeric, l.outlines = map[string]int{}, map[string]int{}, newNumericLabels(f.Labels), map[string]bool{}
 	for i, label := range f.Labels {
 		text := strings.TrimSpace(label)
 		l.outlines[outline(text)] = true
@@ -59,9 +66,15 @@ func register[K comparable](positions map[K]int, key K, position int) {
 	positions[key] = position
 }
 
-func (l *labels) knows(text string) bool { return l.outlines[outline(text)] }
+func (l *labels) knows(text string) bool {
+	_, hashed := l.hashed.find(text)
+	return hashed || l.outlines[outline(text)]
+}
 
 func (l *labels) position(cell, text string, missing *missing) (number, *flaw) {
+	if l.hashed != nil {
+		return l.hashedPosition(cell, text, missing)
+	}
 	i, ok := l.exact[cell]
 	if !ok {
 		i, ok = l.trimmed[norm.NFC.String(text)]
@@ -96,8 +109,13 @@ func (l *labels) position(cell, text string, missing *missing) (number, *flaw) {
 		// The library would score this near miss as an unseen label, while the table's author
 		// probably meant the known one. Neither score is safe, so the row is rejected.
 		return number{}, nearLabel
-	case l.refuseUnseen:
+	}
+	return l.unseen()
+}
+
+func (l *labels) unseen() (number, *flaw) {
+	if l.refuseUnseen {
 		return number{}, unseenLabel
 	}
-	return number{value: math.NaN(), unseen: true}, nil
+	return number{value: math.NaN(), unseen: !l.abridged}, nil
 }

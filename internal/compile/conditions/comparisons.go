@@ -63,4 +63,7 @@ func (e comparisons) deviation(c Condition) float64 {
 	return math.Sqrt(float64(max(len(c.bounds), 1))*(digits-1+circuit.FreshVariance*digits) + circuit.FreshVariance)
 }
 
+// even holds for a single digit, whose conditions are sums of planes.
+func (e comparisons) even(column int) bool { return len(e.digits(column).List) == 1 }
+
 func (comparisons) overshoot(Condition) float64 { return 1 }

@@ -5,6 +5,7 @@ package conditions
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"hedgerow/internal/compile/poly"
@@ -25,6 +26,8 @@ type Condition struct {
 	missing float64
 	// series stands in for those two in the approximate mode: the indicator, as a Chebyshev series in the column's slot.
 	series []float64
+	// combined is set for a combination of other conditions, whose Column is only the first of those that it reads.
+	combined *combined
 }
 
 // Monotone reports whether the condition is a single threshold, all of whose noise has one sign.
@@ -51,6 +54,8 @@ type encoding interface {
 	cost(c Condition) float64
 	// deviation is that of a condition's noise, in rescales.
 	deviation(c Condition) float64
+	// even reports whether all of a column's conditions have the layout's scale, and mean the same in every slot.
+	even(column int) bool
 	// overshoot is the most that the sizes of a condition and its complement add up to: 1 if it stays within [0, 1].
 	overshoot(c Condition) float64
 }
@@ -73,16 +78,25 @@ type Set struct {
 	encoding encoding
 	bindings []binding
 	numbers  map[string]int
+	// combinations holds the literal under which each holds.
+	combinations map[*model.Combination]Literal
 }
 
 // NewSet refuses a dataset that has lost something which the model's splits could tell.
 func NewSet(m *model.Model, layout *layout.Layout) (*Set, error) {
 	bindings, err := bindFeatures(m, layout.Schema)
-	return &Set{encoding: encodingOf(layout), bindings: bindings, numbers: map[string]int{}}, err
+	if err != nil {
+		return nil, err
+	}
+	s := &Set{encoding: encodingOf(layout), bindings: bindings, numbers: map[string]int{}}
+	return s, s.addCombinations(m, layout)
 }
 
 // Left returns the literal under which a split goes left, and adds its condition to the list if that is new.
 func (s *Set) Left(split *model.Split) Literal {
+	if split.Combination != nil {
+		return s.combinations[split.Combination]
+	}
 	c, left := s.encoding.condition(split, s.bindings[split.Feature])
 	l := Always
 	if c != nil {
@@ -100,10 +114,29 @@ func (s *Set) Left(split *model.Split) Literal {
 }
 
 // Cost is about how many multiplications a condition has to itself.
-func (s *Set) Cost(number int) float64 { return s.encoding.cost(s.List[number]) }
+func (s *Set) Cost(number int) float64 {
+	if c := s.List[number].combined; c != nil {
+		return c.cost
+	}
+	return s.encoding.cost(s.List[number])
+}
+
+// Noise lists a condition's, by the column that it comes from.
+func (s *Set) Noise(number int) []Noise {
+	c := s.List[number]
+	if c.combined != nil {
+		return c.combined.noise
+	}
+	return []Noise{{c.Column, s.encoding.deviation(c)}}
+}
 
 // Deviation is that of a condition's noise, in rescales.
-func (s *Set) Deviation(number int) float64 { return s.encoding.deviation(s.List[number]) }
+func (s *Set) Deviation(number int) (deviation float64) {
+	for _, n := range s.Noise(number) {
+		deviation = math.Hypot(deviation, n.Deviation)
+	}
+	return deviation
+}
 
 // Overshoot is the most that the sizes of a condition and its complement add up to.
 func (s *Set) Overshoot() float64 {

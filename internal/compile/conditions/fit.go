@@ -39,7 +39,7 @@ func bindFeatures(m *model.Model, s *layout.Schema) ([]binding, error) {
 		if f.RefuseMissing && !column.RefuseMissing {
 			return nil, circuit.Misfit("the dataset's %q may hold missing cells, for which the model's file has no rule", f.Name)
 		}
-		bindings[i] = binding{columns[i], layout.NewRecoding(column.Labels, f.Labels)}
+		bindings[i] = binding{columns[i], layout.NewRecoding(column.Labels, f.Labels), slices.Equal(column.Labels, f.Labels)}
 		if len(f.Labels) > 0 || len(column.Labels) > 0 {
 			err = checkLabels(f, column, splits[i])
 		} else if check := numericChecks[s.Mode]; check != nil {
@@ -55,6 +55,9 @@ func bindFeatures(m *model.Model, s *layout.Schema) ([]binding, error) {
 func checkLabels(f model.Feature, column layout.Feature, splits []*model.Split) error {
 	if len(f.Labels) == 0 || len(column.Labels) == 0 {
 		return circuit.Misfit("of the model and the dataset, one has categories in %q and the other numbers", f.Name)
+	}
+	if f.Hashed != column.Hashed {
+		return circuit.Misfit("of the model and the dataset, only one knows the categories of %q by CatBoost's hashes", f.Name)
 	}
 	shared, unlisted := 0, math.NaN()
 	if other := slices.Index(f.Labels, model.OtherLabel); other >= 0 && slices.Contains(column.Labels, model.OtherLabel) {
@@ -95,6 +98,8 @@ type binding struct {
 	column int
 	// codes gives the model's value for each of the dataset's labels, and is nil for a numeric column.
 	codes layout.Recoding
+	// inOrder is true if each index has its own value for the model, and so a split changes side only at its cuts.
+	inOrder bool
 }
 
 func (b binding) value(grid layout.Grid, index uint64) float64 {
@@ -107,7 +112,7 @@ func (b binding) value(grid layout.Grid, index uint64) float64 {
 // edges lists, in order, the indexes at which a split with these cuts may change side.
 func (b binding) edges(grid layout.Grid, cuts []float64) []uint64 {
 	var edges []uint64
-	if b.codes != nil {
+	if !b.inOrder {
 		for index := range b.codes {
 			edges = append(edges, uint64(index))
 		}

@@ -38,7 +38,7 @@ func (s *Set) ForBlock(short *layout.Layout) *Set {
 			packs[member], encoding.members[member] = i, place
 		}
 	}
-	packed := &Set{List: slices.Clone(s.List), encoding: encoding}
+	packed := &Set{List: slices.Clone(s.List), encoding: encoding, bindings: s.bindings}
 	for i := range packed.List {
 		packed.List[i].Source = packs[packed.List[i].Column]
 	}
@@ -49,6 +49,15 @@ func (s *Set) ForBlock(short *layout.Layout) *Set {
 func (e lanes) cost(c Condition) float64 {
 	pack := e.short.Columns[c.Source].Encoding.(*layout.Pack)
 	return 1 + 4*float64(pack.Digits)/float64(pack.Lanes)
+}
+
+func (lanes) even(int) bool { return false }
+
+// firstOnly returns a weight for the first lane, and zero for the others.
+func (e lanes) firstOnly(weight float64) laneWeights {
+	weights := make(laneWeights, e.short.Columns[0].Encoding.(*layout.Pack).Lanes)
+	weights[0] = weight
+	return weights
 }
 
 func (e lanes) build(out *ir.Builder, source int, demands []Demand) {

@@ -43,6 +43,8 @@ func (polynomials) cost(Condition) float64 { return 2 }
 
 func (polynomials) deviation(c Condition) float64 { return poly.SeriesDeviation(c.series) }
 
+func (polynomials) even(int) bool { return true }
+
 func (e polynomials) overshoot(c Condition) float64 {
 	most, step := 1.0, e.layout.Schema.Polynomial
 	for i := 0; i <= 8*step.Degree && !step.Snaps(); i++ {

@@ -112,7 +112,7 @@ func TestColumnsAreVisitedAgainAtAnyStretch(t *testing.T) {
 		w := newWorld(seed, 1+int(seed%3), everyClass...).growBushy(12, 6).growOblivious(int(seed % 5)).atPrecision(36 + int(seed/15)*2)
 		plan, rows := must(Bind(w.Model, w.layout(circuit.Options{DiscloseThresholds: seed%4 == 0}))), w.rows(50)
 		e := plan.Source.(*ensemble)
-		program := must(e.compileTrees(plan.Whole(), e.treesOf(plan.Whole()), newPassPlanner(e.conditions.List, 0.5+float64(seed*seed)/4)))
+		program := must(e.compileTrees(plan.Whole(), e.treesOf(plan.Whole()), newPassPlanner(e.conditions, 0.5+float64(seed*seed)/4)))
 		circuittest.CheckScores(t, w.Model, rows, program.Simulate(circuittest.Planes(w.Model, plan.Layout, rows), nil), circuittest.Within(1e-4))
 	}
 }

@@ -43,6 +43,9 @@ func newEnsemble(m *model.Model, sizes []magnitude, layout *layout.Layout) (*ens
 	return e, nil
 }
 
+// depth is the most factors on a path, where a combination counts for several.
+func (e *ensemble) depth() int { return e.longestPath(e.conditions.Width) }
+
 // A model of no trees still has a part, which adds its base.
 func (e *ensemble) Terms() int { return max(len(e.trees), 1) }
 
@@ -62,7 +65,7 @@ func (e *ensemble) Compile(part circuit.Part, memory int64) (*ir.Program, error)
 		splits += t.weight()
 	}
 	return fitMemory(memory, splits, func(period float64) (*ir.Program, error) {
-		return e.compileTrees(part, trees, newPassPlanner(e.conditions.List, period))
+		return e.compileTrees(part, trees, newPassPlanner(e.conditions, period))
 	})
 }
 
@@ -80,11 +83,14 @@ func (e *ensemble) treesOf(part circuit.Part) []*tree {
 // condition must be. It then emits passes and paths as the schedule says.
 func (e *ensemble) compileTrees(part circuit.Part, trees []*tree, it *passPlanner) (*ir.Program, error) {
 	m := newMultiplier(e.costs, e.layout.Profile, func(number int) float64 { return e.conditions.Cost(it.copies[number].condition) })
+	m.conditionHeight = func(number int) int { return it.copies[number].height() }
 	planned, position := make([]plannedTree, len(trees)), 0.0
 	for i, t := range trees {
 		planned[i], position = e.planTree(t, m, it, position), position+t.weight()
 	}
+	it.raiseOperands(m)
 	out, schedule, sums := ir.NewBuilder(e.layout), newSchedule(planned), make(accumulators, len(e.outputs))
+	combiner := e.conditions.NewCombiner(out)
 	for o := part.Outputs.From; o < part.Outputs.To; o++ {
 		if sums[o] = newAccumulator(out, e.outputs[o].Scale); part.Terms.From == 0 {
 			sums[o].addConstant(e.model.Base[o] - e.outputs[o].Centre)
@@ -97,11 +103,7 @@ func (e *ensemble) compileTrees(part circuit.Part, trees []*tree, it *passPlanne
 			sums[trees[i-1].output].flush()
 		}
 		for _, v := range t.passes {
-			demands := make([]conditions.Demand, len(v.copies))
-			for j, number := range v.copies {
-				demands[j] = conditions.Demand{Condition: e.conditions.List[it.copies[number].condition], Placeholder: m.conditions[number].Value}
-			}
-			e.conditions.Emit(out, v.column, demands)
+			it.emit(v, m, out, combiner)
 			for _, woken := range schedule.wakes[v] {
 				sums.add(woken.outputs(), schedule.takeReady(woken, v, t.output))
 			}

@@ -1,10 +1,12 @@
 package trees
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"hedgerow/internal/ckks"
+	"hedgerow/internal/compile/conditions"
 	"hedgerow/internal/ir"
 )
 
@@ -32,6 +34,15 @@ func (m *multiplier) factorise(p path) (forms []ir.Form) {
 	m.begin(p.literals)
 	best := m.cheapest(p)
 	if math.IsInf(best.cost, 1) {
+		// Widths are powers of two, so with the widest first they fill a balanced product without a gap.
+		p.literals = slices.SortedStableFunc(slices.Values(p.literals), func(a, b conditions.Literal) int {
+			return cmp.Compare(m.condition(b.Condition()).height, m.condition(a.Condition()).height)
+		})
+		m.begin(p.literals)
+		p.splitPoint = 0
+		best = m.cheapest(p)
+	}
+	if math.IsInf(best.cost, 1) {
 		panic("circuit: a path is too long for its profile")
 	}
 	for _, r := range best.runs {
@@ -43,9 +54,12 @@ func (m *multiplier) factorise(p path) (forms []ir.Form) {
 func (m *multiplier) cheapest(p path) factoring {
 	n, outputs, best := len(p.literals), float64(len(p.weights)), noFactoring
 	if level := m.profile.FlatLevel(2); p.squared {
-		return factoring{runs: []factorRun{{0, n, level}, {0, n, level}}}
-	} else if p.splitPoint > 0 {
-		return factoring{runs: []factorRun{{0, p.splitPoint, level}, {p.splitPoint, n, level}}}
+		return factoring{m.formCost(0, n, level), []factorRun{{0, n, level}, {0, n, level}}}
+	} else if at := p.splitPoint; at > 0 {
+		// Only combinations can make the halves too wide.
+		if cost := m.formCost(0, at, level) + m.formCost(at, n, level); !math.IsInf(cost, 1) {
+			return factoring{cost, []factorRun{{0, at, level}, {at, n, level}}}
+		}
 	}
 	if m.profile.Nests() {
 		best = m.nested(outputs)

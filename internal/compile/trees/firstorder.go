@@ -30,7 +30,7 @@ func (e *ensemble) FirstOrder(row, slots []float64) float64 {
 
 // side is the child that a row truly takes. In the approximate mode a condition holds for going left.
 func (n *node) side(row []float64) int {
-	if n.split.GoesLeft(row[n.split.Feature]) {
+	if n.split.SendsLeft(row) {
 		return 1
 	}
 	return 0

@@ -62,20 +62,26 @@ func (t *tree) outputs() circuit.Span {
 	return circuit.Span{From: t.output, To: t.output + len(t.root.fallback())}
 }
 
-func (n *node) depth() int {
+// longestPath adds up the widths of a path's conditions, and returns the largest sum.
+func (n *node) longestPath(width func(condition int) int) int {
 	if n.leaf != nil {
 		return 0
 	}
-	return 1 + max(n.children[0].depth(), n.children[1].depth())
+	return width(n.condition) + max(n.children[0].longestPath(width), n.children[1].longestPath(width))
 }
 
-func (f *forest) depth() int {
-	depth := 0
+func (f *forest) longestPath(width func(condition int) int) (longest int) {
 	for _, t := range f.trees {
-		depth = max(depth, t.root.depth())
+		longest = max(longest, t.root.longestPath(width))
 	}
-	return depth
+	return longest
 }
+
+func plainWidth(int) int { return 1 }
+
+func (n *node) depth() int { return n.longestPath(plainWidth) }
+
+func (f *forest) depth() int { return f.longestPath(plainWidth) }
 
 // fallback is the leaf that a row reaches from n when no condition holds.
 func (n *node) fallback() []float64 {

@@ -1,6 +1,7 @@
 package trees
 
 import (
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -132,9 +133,9 @@ func (p *prober) climb(o int, row []float64) float64 {
 	for i := range p.Trees {
 		if t := &p.Trees[i]; t.Output <= o && o < t.Output+len(t.Leaves[0]) {
 			trees = append(trees, t)
-			for _, split := range t.Splits {
-				if list := readers[split.Feature]; len(list) == 0 || list[len(list)-1] != t {
-					readers[split.Feature] = append(list, t)
+			for feature := range featuresOf(t) {
+				if list := readers[feature]; len(list) == 0 || list[len(list)-1] != t {
+					readers[feature] = append(list, t)
 				}
 			}
 		}
@@ -161,6 +162,23 @@ func (p *prober) climb(o int, row []float64) float64 {
 		}
 	}
 	return math.Abs(score)
+}
+
+// featuresOf yields the features that a tree reads, with repeats.
+func featuresOf(t *model.Tree) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, split := range t.Splits {
+			axes := []model.Axis{{Feature: split.Feature}}
+			if split.Combination != nil {
+				axes = split.Combination.Axes
+			}
+			for _, a := range axes {
+				if !yield(a.Feature) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // sidesOf returns a value on each side of each of a split's cuts.
@@ -204,8 +222,33 @@ func steer(m *model.Model, t *model.Tree, child int, row []float64) {
 	}
 	steer(m, t, parent, row)
 	split := &t.Splits[parent]
+	switch left := split.Left == child; {
+	case split.Combination == nil:
+		steerSplit(m, split, left, row)
+	case split.SendsLeft(row) != left:
+		steerCombination(m, split.Combination, left, row)
+	}
+}
+
+// steerCombination makes a row the first member, or gives it a missing label, which no member has.
+func steerCombination(m *model.Model, c *model.Combination, into bool, row []float64) {
+	for i, a := range c.Axes {
+		switch {
+		case !into && !a.IsTest():
+			row[a.Feature] = math.NaN()
+			return
+		case !into || len(c.Members) == 0:
+		case a.IsTest():
+			steerSplit(m, a.Test(), c.Members[0][i] == 1, row)
+		default:
+			row[a.Feature] = float64(c.Members[0][i])
+		}
+	}
+}
+
+func steerSplit(m *model.Model, split *model.Split, left bool, row []float64) {
 	for _, x := range slices.Concat(row[split.Feature:split.Feature+1], sidesOf(m, split), []float64{math.NaN()}) {
-		if split.GoesLeft(x) == (split.Left == child) {
+		if split.GoesLeft(x) == left {
 			row[split.Feature] = x
 			return
 		}

@@ -68,7 +68,11 @@ func (e *ensemble) outlierDepth() (depth int) {
 	profile := e.layout.Profile
 	for _, t := range e.trees {
 		for _, o := range t.outliers {
-			depth = max(depth, len(o.literals)<<(profile.FlatLevel(2)-profile.ResultLevel())-1)
+			width := 0
+			for _, l := range o.literals {
+				width += e.conditions.Width(l.Condition())
+			}
+			depth = max(depth, width<<(profile.FlatLevel(2)-profile.ResultLevel())-1)
 		}
 	}
 	return depth
@@ -131,8 +135,9 @@ func (e *ensemble) mostCancelled(outliers, others []weightedOutlier) (total floa
 	return total
 }
 
-// reachable reports whether some row takes all these turns.
+// reachable reports whether some row takes all these turns. It takes any turn at a combination to be possible.
 func (e *ensemble) reachable(turns []turn) bool {
+	turns = slices.DeleteFunc(slices.Clone(turns), func(t turn) bool { return t.split.Combination != nil })
 	for _, first := range turns {
 		candidates := []float64{math.NaN(), 0}
 		for _, t := range turns {

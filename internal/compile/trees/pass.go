@@ -16,6 +16,8 @@ type columnPass struct {
 	column, period int
 	// copies lists the conditions that it makes.
 	copies []int
+	// after is set if it makes a single combination, and loads no column. It lists the passes that make the operands.
+	after []*columnPass
 }
 
 // A conditionCopy is a condition as one pass makes it.
@@ -24,6 +26,21 @@ type conditionCopy struct {
 	pass      *columnPass
 	// lastRead is the position of the latest tree that reads it.
 	lastRead float64
+	// operands are a combination's.
+	operands []operandCopy
+}
+
+type operandCopy struct {
+	conditions.Operand
+	number int
+}
+
+// height is the most levels by which an operand must be above the copy.
+func (c *conditionCopy) height() (levels int) {
+	for _, o := range c.operands {
+		levels = max(levels, o.Above)
+	}
+	return levels
 }
 
 // A passPlanner decides which pass serves each tree. When all conditions do not fit in memory together, it
@@ -33,7 +50,7 @@ type conditionCopy struct {
 // Columns start their periods at different trees. So at any time the average column has used up
 // half of its conditions, and periods can be twice as long as if all columns were read together.
 type passPlanner struct {
-	conditions []conditions.Condition
+	conditions *conditions.Set
 	// period is the distance between a column's passes, and may be infinite.
 	period float64
 
@@ -46,28 +63,61 @@ type passPlanner struct {
 // A copy that was read in the last keptShare of the previous period is kept, since that costs less than making it again.
 const keptShare = 0.25
 
-func newPassPlanner(conditions []conditions.Condition, period float64) *passPlanner {
+func newPassPlanner(conditions *conditions.Set, period float64) *passPlanner {
 	return &passPlanner{conditions: conditions, period: period, latest: map[int]int{}, passes: map[int]*columnPass{}}
 }
 
 // copyAt returns the number of the copy that a tree reads. Positions must not decrease.
 func (it *passPlanner) copyAt(condition int, position float64) int {
-	column := it.conditions[condition].Source
+	column := it.conditions.List[condition].Source
 	// Multiples of the golden ratio spread evenly, however few columns there are.
 	_, phase := math.Modf(float64(column) * math.Phi)
 	period := int(position/it.period + phase)
 	number, seen := it.latest[condition]
 	if !seen || it.copies[number].lastRead/it.period+phase < float64(period)-keptShare {
-		if v := it.passes[column]; v == nil || v.period != period {
-			it.passes[column] = &columnPass{column: column, period: period}
+		made := conditionCopy{condition: condition, pass: &columnPass{column: column, period: period}}
+		for _, o := range it.conditions.Operands(condition) {
+			operand := it.copyAt(o.Condition, position)
+			made.operands, made.pass.after = append(made.operands, operandCopy{o, operand}), append(made.pass.after, it.copies[operand].pass)
 		}
-		v := it.passes[column]
+		if made.operands == nil {
+			if v := it.passes[column]; v == nil || v.period != period {
+				it.passes[column] = made.pass
+			}
+			made.pass = it.passes[column]
+		}
 		number = len(it.copies)
-		it.latest[condition], v.copies = number, append(v.copies, number)
-		it.copies = append(it.copies, conditionCopy{condition: condition, pass: v})
+		it.latest[condition], made.pass.copies = number, append(made.pass.copies, number)
+		it.copies = append(it.copies, made)
 	}
 	it.copies[number].lastRead = position
 	return number
+}
+
+// raiseOperands puts each combination's operands high enough, once the paths have settled its own level.
+func (it *passPlanner) raiseOperands(m *multiplier) {
+	for number, c := range it.copies {
+		for _, o := range c.operands {
+			m.condition(o.number).raise(m.condition(number).Level + o.Above)
+		}
+	}
+}
+
+// emit makes a pass's conditions, in the placeholders that the multiplier has for them.
+func (it *passPlanner) emit(v *columnPass, m *multiplier, out *ir.Builder, combiner *conditions.Combiner) {
+	demands := make([]conditions.Demand, len(v.copies))
+	for j, number := range v.copies {
+		demands[j] = conditions.Demand{Condition: it.conditions.List[it.copies[number].condition], Placeholder: m.condition(number).Value}
+	}
+	if v.after == nil {
+		it.conditions.Emit(out, v.column, demands)
+		return
+	}
+	operands := map[int]*ir.Value{}
+	for _, o := range it.copies[v.copies[0]].operands {
+		operands[o.Condition] = m.condition(o.number).Value
+	}
+	combiner.Emit(demands[0], operands)
 }
 
 // fitMemory searches for a long period whose program fits. Memory changes more

@@ -51,7 +51,7 @@ func tryProfile(m *model.Model, sizes []magnitude, s *layout.Schema, isolating b
 		return false, err
 	}
 	if e.depth() >= layout.MaxDepth {
-		return false, problem.New(problem.TooLarge, "a tree has %d conditions on one path, and the limit is %d", e.depth(), layout.MaxDepth-1).
+		return false, problem.New(problem.TooLarge, "a tree has %d conditions on one path (one on combined columns counts as 4 or more), and the limit is %d", e.depth(), layout.MaxDepth-1).
 			Hint("train with a maximum depth")
 	}
 	if precise = e.precise(schemaMargin); !precise && isolating {

@@ -17,7 +17,9 @@ type multiplier struct {
 	profile       layout.Profile
 	bottom, top   int
 	conditionCost func(condition int) float64
-	conditions    map[int]*factor
+	// conditionHeight is how many levels a condition needs above its own. Only a combination needs any.
+	conditionHeight func(condition int) int
+	conditions      map[int]*factor
 
 	// segments is a trie of runs of literals, whose root is 0.
 	segments map[edge]int
@@ -27,6 +29,8 @@ type multiplier struct {
 	literals []conditions.Literal
 	nodes    []int
 	choices  []choice
+	// widths holds, for each literal, how many plain conditions those before it count for.
+	widths []int
 }
 
 type edge struct {
@@ -40,6 +44,7 @@ type factor struct {
 	parts [2]*factor
 	// multiplications is how many it takes to make the factor, not counting its parts.
 	multiplications float64
+	height          int
 }
 
 type choice struct {
@@ -52,12 +57,20 @@ type choice struct {
 func newMultiplier(costs ir.CostModel, profile layout.Profile, conditionCost func(int) float64) *multiplier {
 	return &multiplier{
 		costs: costs, profile: profile, bottom: profile.BottomLevel(), top: profile.ConditionLevel(), conditionCost: conditionCost,
-		conditions: map[int]*factor{}, segments: map[edge]int{}, products: []*factor{nil},
+		conditionHeight: func(int) int { return 0 }, conditions: map[int]*factor{}, segments: map[edge]int{}, products: []*factor{nil},
 	}
 }
 
 // forget stops later paths from using the products made so far.
 func (m *multiplier) forget() { m.segments = map[edge]int{} }
+
+// condition returns the factor that stands for one, which starts at the lowest level.
+func (m *multiplier) condition(number int) *factor {
+	if m.conditions[number] == nil {
+		m.conditions[number] = &factor{Value: &ir.Value{Level: m.bottom}, multiplications: m.conditionCost(number), height: m.conditionHeight(number)}
+	}
+	return m.conditions[number]
+}
 
 func (m *multiplier) begin(literals []conditions.Literal) {
 	n := len(literals)
@@ -66,10 +79,9 @@ func (m *multiplier) begin(literals []conditions.Literal) {
 	m.choices = slices.Grow(m.choices[:0], n*n*(m.top-m.bottom+1))[:n*n*(m.top-m.bottom+1)]
 	clear(m.nodes)
 	clear(m.choices)
+	m.widths = append(m.widths[:0], 0)
 	for from, l := range literals {
-		if m.conditions[l.Condition()] == nil {
-			m.conditions[l.Condition()] = &factor{Value: &ir.Value{Level: m.bottom}, multiplications: m.conditionCost(l.Condition())}
-		}
+		m.widths = append(m.widths, m.widths[from]+1<<m.condition(l.Condition()).height)
 		for to, at := from+1, 0; to <= n; to++ {
 			if at = m.segments[edge{at, literals[to-1]}]; at == 0 {
 				break
@@ -128,7 +140,8 @@ func (m *multiplier) signed(from, to int, f *factor) ir.Form {
 
 // choose finds the cheapest way to have a run at a level.
 func (m *multiplier) choose(from, to, level int) choice {
-	if level > m.top || to-from > 1<<(m.top-level) {
+	width := m.widths[to] - m.widths[from]
+	if level > m.top || width > 1<<(m.top-level) {
 		return choice{cost: math.Inf(1)}
 	}
 	best := &m.choices[m.run(from, to)*(m.top-m.bottom+1)+level-m.bottom]
@@ -141,6 +154,9 @@ func (m *multiplier) choose(from, to, level int) choice {
 	}
 	// Long runs try only every few split points, and always the middle, which is sure to fit.
 	stride, middle, own := 1+(to-from)/24, (from+to)/2, m.costs.Multiplication(level)
+	if width > to-from { // combinations move the middle
+		stride = 1
+	}
 	for splitPoint := to - 1; splitPoint > from && own < best.cost; splitPoint-- {
 		if splitPoint%stride != 0 && splitPoint != middle {
 			continue
@@ -156,7 +172,7 @@ func (m *multiplier) raiseCost(f *factor, level int) float64 {
 	switch {
 	case f == nil || f.Level >= level:
 		return 0
-	case level > m.top:
+	case level+f.height > m.top:
 		return math.Inf(1)
 	}
 	return f.multiplications*(m.costs.Multiplication(level)-m.costs.Multiplication(f.Level)) +

@@ -80,7 +80,9 @@ func openingPasses(trees []plannedTree) []*columnPass {
 			}
 		}
 	}
-	maps.DeleteFunc(paths, func(v *columnPass, _ int) bool { return v.period > 0 || openingRarity*readers[v] < len(trees) })
+	maps.DeleteFunc(paths, func(v *columnPass, _ int) bool {
+		return v.period > 0 || v.after != nil || openingRarity*readers[v] < len(trees)
+	})
 	return slices.SortedFunc(maps.Keys(paths), func(v, w *columnPass) int {
 		return cmp.Or(cmp.Compare(len(v.copies)*paths[w], len(w.copies)*paths[v]), cmp.Compare(v.column, w.column))
 	})
@@ -89,6 +91,7 @@ func openingPasses(trees []plannedTree) []*columnPass {
 func (s *schedule) place(t *plannedTree, passes []*columnPass) {
 	for _, v := range passes {
 		if _, scheduled := s.turns[v]; !scheduled {
+			s.place(t, v.after)
 			s.turns[v], t.passes = len(s.turns), append(t.passes, v)
 		}
 	}

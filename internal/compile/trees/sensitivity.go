@@ -80,15 +80,16 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 				s.otherSide = extremes{other, other}
 			}
 			gaps := [2]float64{max(s.otherSide.most-n.leaf[j], 0), max(n.leaf[j]-s.otherSide.least, 0)}
-			up, down, deviation := gaps[s.side], gaps[1-s.side], e.conditions.Deviation(s.condition)
-			c := e.conditions.List[s.condition]
-			if !c.Monotone() {
+			up, down := gaps[s.side], gaps[1-s.side]
+			if !e.conditions.List[s.condition].Monotone() {
 				// Only a single threshold passes all its noise on with one sign.
 				up, down = max(up, down), max(up, down)
 			}
-			onPath[direction{c.Column, true}] += up * deviation
-			onPath[direction{c.Column, false}] += down * deviation
-			whole += max(up, down) * deviation
+			for _, noise := range e.conditions.Noise(s.condition) {
+				onPath[direction{noise.Column, true}] += up * noise.Deviation
+				onPath[direction{noise.Column, false}] += down * noise.Deviation
+				whole += max(up, down) * noise.Deviation
+			}
 			if e.tieDeviation > 0 {
 				if tie, selects := e.conditions.Tie(s.condition); selects {
 					tiesOnPath[tie] += max(up, down) * e.tieDeviation

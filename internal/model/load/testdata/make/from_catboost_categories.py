@@ -33,15 +33,20 @@ def customers(count: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
     return x, pd.Series(y + rng.normal(size=count) / 4)
 
 
+def export_binary(model: CatBoost, path: str) -> None:
+    """Saves a .cbm file, less the notes on its training that no reader needs."""
+    model = model.copy()
+    notes = model.get_metadata()
+    for key in set(notes) - {"params", "loss_function", "class_params", "binclass_probability_threshold"}:
+        del notes[key]
+    model.save_model(path)
+
+
 def save_binary(name: str, model: CatBoost, rows: pd.DataFrame, keep_json: bool = False) -> None:
-    """Saves a .cbm file, less the long notes on its training."""
     save(name, model, rows)
     if not keep_json:
         Path(f"catboost-{name}.json").unlink()
-    for key in ("catboost_version_info", "training", "output_options", "model_guid", "train_finish_time"):
-        if key in model.get_metadata():
-            del model.get_metadata()[key]
-    model.save_model(f"catboost-{name}.cbm")
+    export_binary(model, f"catboost-{name}.cbm")
 
 
 def with_categories() -> None:
@@ -86,8 +91,7 @@ def without_categories() -> None:
     notes = x.assign(note=np.where(y > 9, "good and kind", "bad and late"))
     words = {"dictionaries": [{"dictionary_id": "Word", "occurrence_lower_bound": "1"}], "feature_calcers": ["BoW"]}
     model = CatBoostClassifier(**BASE, **words).fit(notes, y > 9, text_features=["note"])
-    del model.get_metadata()["catboost_version_info"]
-    model.save_model("refused/catboost-text.cbm")
+    export_binary(model, "refused/catboost-text.cbm")
 
 
 if __name__ == "__main__":
