@@ -64,7 +64,7 @@ func (l *labels) hashedPosition(cell, text string, missing *missing) (number, *f
 	case !utf8.ValidString(text):
 		return number{}, notUTF8
 	case isMissing(text):
-		return l.absent()
+		return l.hashed.findMissing()
 	}
 	return l.unseen()
 }
@@ -83,13 +83,18 @@ func spellingsOf(x float64) []string {
 	return []string{text}
 }
 
-// absent returns the value of a missing cell. A model of hashed labels may know such cells as a category.
-func (l *labels) absent() (number, *flaw) {
-	if l == nil || l.hashed == nil {
-		return number{value: math.NaN()}, nil
+// readNull interprets a typed table's null, which for hashed labels is as an empty cell.
+func (c *column) readNull() (number, *flaw) {
+	if c.labels != nil && c.labels.hashed != nil {
+		return c.read("")
 	}
-	n, found := l.hashed.find(missingTexts...)
-	if _, none := l.hashed.find("None"); none && !found {
+	return number{value: math.NaN()}, nil
+}
+
+// findMissing returns the category that stood for missing cells in training, if the model has one.
+func (h hashedLabels) findMissing() (number, *flaw) {
+	n, found := h.find(missingTexts...)
+	if _, none := h.find("None"); none && !found {
 		return number{}, missingOrNone
 	}
 	return n, nil

@@ -139,7 +139,9 @@ func (r *typedRows) read(values []float64) (Row, error) {
 			n, bad = in.read(&r.columns[i])
 			values[i] = r.take(i, n)
 		case i < len(values):
-			values[i] = math.NaN()
+			var n number
+			n, bad = r.columns[i].readNull()
+			values[i] = n.value
 		case present:
 			r.id, bad = appendID(r.id, in.text())
 		default:
