@@ -91,9 +91,11 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 				whole += max(up, down) * noise.Deviation
 			}
 			if e.tieDeviation > 0 {
-				if tie, selects := e.conditions.Tie(s.condition); selects {
-					tiesOnPath[tie] += max(up, down) * e.tieDeviation
-					worstTies[tie] = max(worstTies[tie], tiesOnPath[tie])
+				for _, read := range append(e.conditions.Operands(s.condition), conditions.Operand{Condition: s.condition}) {
+					if tie, selects := e.conditions.Tie(read.Condition); selects {
+						tiesOnPath[tie] += max(up, down) * e.tieDeviation
+						worstTies[tie] = max(worstTies[tie], tiesOnPath[tie])
+					}
 				}
 			}
 		}
