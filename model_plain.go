@@ -10,6 +10,7 @@ import (
 	"hedgerow/internal/local"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/reveal"
 )
 
 // A plainModel is one that whoever scores can read.
@@ -21,7 +22,12 @@ func (m plainModel) schema(o SchemaOptions) (anySchema, error) {
 	if !o.Approximate && (o.Degree != 0 || o.Steepness != 0) {
 		return nil, problem.New(problem.Usage, "--degree and --steepness shape only an approximate schema").Hint("add --approximate, or drop them")
 	}
+	r, err := reveal.Parse(o.Reveal)
+	if err != nil {
+		return nil, err
+	}
 	s, err := m.Schema(circuit.Options{
+		Reveal:             r,
 		DiscloseThresholds: o.DiscloseThresholds,
 		Approximate:        o.Approximate,
 		Polynomial:         layout.Polynomial{Degree: o.Degree, Steepness: layout.Number(o.Steepness)},
@@ -50,5 +56,8 @@ func (s plainSchema) types(o EncryptOptions) (layout.Types, error) {
 }
 
 func (s plainSchema) prepare(ctx context.Context, _ *Key, source owner.Source) (*owner.Input, error) {
+	if err := s.Reveal.CheckOffsets(len(source.Options.Offsets)); err != nil {
+		return nil, err
+	}
 	return owner.Prepare(ctx, s.Schema, source)
 }

@@ -9,6 +9,7 @@ import (
 	"hedgerow/internal/local"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/reveal"
 	"hedgerow/internal/sealed"
 )
 
@@ -21,10 +22,21 @@ func (m sealedModel) plain() (*engine.Model, error) {
 }
 
 func (m sealedModel) schema(o SchemaOptions) (anySchema, error) {
-	if o != (SchemaOptions{DiscloseThresholds: o.DiscloseThresholds}) {
+	if err := revealsScore(o.Reveal); err != nil {
+		return nil, err
+	}
+	if o != (SchemaOptions{DiscloseThresholds: o.DiscloseThresholds, Reveal: o.Reveal}) {
 		return nil, problem.New(problem.Usage, "a sealed model is exact, and its schema was fixed when it was sealed").Hint("drop --approximate, --degree and --steepness")
 	}
 	return sealedSchema{m.Schema}, nil
+}
+
+func revealsScore(text string) error {
+	r, err := reveal.Parse(text)
+	if r != reveal.Score {
+		return problem.New(problem.Usage, "a sealed model reveals its scores, and cannot reveal %s", r).Hint("score the unsealed model on a cluster of your own")
+	}
+	return err
 }
 
 func (m sealedModel) fits(s *layout.Schema) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"hedgerow/internal/owner"
+	"hedgerow/internal/reveal"
 
 	"hedgerow/internal/layout"
 
@@ -13,8 +14,24 @@ import (
 
 // Predict scores a table in plaintext, and writes what [Run] would.
 func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error) {
+	return PredictWith(ctx, m, t, out, PredictOptions{})
+}
+
+// PredictOptions adjust [PredictWith].
+type PredictOptions struct {
+	// Reveal is as in [SchemaOptions], and Bands as in [ScoreOptions].
+	Reveal string
+	Bands  []float64
+}
+
+// PredictWith is [Predict] for any reveal.
+func PredictWith(ctx context.Context, m *Model, t Table, out Output, o PredictOptions) (Summary, error) {
 	plain, err := m.model.plain()
 	if err != nil {
+		return Summary{}, err
+	}
+	r, err := reveal.Parse(o.Reveal)
+	if err := cmp.Or(err, r.Check(plain.Model), r.CheckCuts(o.Bands), r.CheckOffsets(len(t.Offsets))); err != nil {
 		return Summary{}, err
 	}
 	reader, release, err := t.openFor(ctx, plain)
@@ -29,13 +46,13 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 	if err != nil {
 		return Summary{}, err
 	}
-	w, err := local.NewScoreWriter(out.destination(), reader.IDs(), plain.Link, plain.Outputs())
+	w, err := local.NewScoreWriter(out.destination(), reader.IDs(), r.Form(plain.Model))
 	if err != nil {
 		return Summary{}, err
 	}
 	var done Summary
 	rows := owner.RowFilter{Table: reader, Offsets: len(t.Offsets), Reject: reject}
-	if done.Rows, done.Rejected, err = local.Predict(ctx, plain, rows, w); err != nil {
+	if done.Rows, done.Rejected, err = local.Predict(ctx, plain, o.Bands, rows, w); err != nil {
 		return done, err
 	}
 	done.Unseen = reader.Unseen()

@@ -31,6 +31,9 @@ type SchemaOptions struct {
 	// Degree is the polynomial's, and a Steepness makes it a fit of a sigmoid. Zero is the default for each.
 	Degree    int
 	Steepness float64
+	// Reveal is what the data owner gets for each row: "score", which is the default, "class", "bands" or "top:K".
+	// The last three are decisions, which hide the scores and need the data owner to [Assist].
+	Reveal string
 }
 
 // Schema describes the model's inputs. A retrained model usually has the same one.

@@ -74,7 +74,7 @@ func (w Work) get(ctx context.Context, name string) ([]byte, error) {
 	return decodeWorkFile(name, file)
 }
 
-func putJSON[T Record | []Part](ctx context.Context, w Work, name string, value T) error {
+func putJSON[T Record | []Part | Question](ctx context.Context, w Work, name string, value T) error {
 	contents, err := json.Marshal(value)
 	if err != nil {
 		return err

@@ -20,17 +20,11 @@ func (r Rows) slot(row int) int { return row * max(r.Stride, 1) }
 // deviation per slot, so that the result's randomness says little of the circuit. It also masks the
 // slots that hold no row, where a data owner could hide further ones. It returns another stored sum.
 func (k *Keys) Finish(sums [][]byte, noise float64, rows Rows) ([]byte, error) {
-	r, total := k.params.lattigo().RingQ().AtLevel(k.params.sumLevel), k.encryptZero()
-	for _, sum := range sums {
-		c, err := k.params.parseSum(sum)
-		if err != nil {
-			return nil, err
-		}
-		for i, poly := range total.Value {
-			r.Add(poly, c.Value[i], poly)
-		}
+	total, err := k.addUp(sums)
+	if err != nil {
+		return nil, err
 	}
-	sigma := noise / k.params.slotGain()
+	r, sigma := k.params.lattigo().RingQ().AtLevel(k.params.sumLevel), noise/k.params.slotGain()
 	flood := ring.NewGaussianSampler(secretKeystream(), r, ring.DiscreteGaussian{Sigma: sigma, Bound: 6 * sigma}, false).ReadNew()
 	r.Reduce(flood, flood)
 	r.NTT(flood, flood)

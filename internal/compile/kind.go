@@ -5,6 +5,7 @@
 package compile
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"hedgerow/internal/compile/nets"
 	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/model"
+	"hedgerow/internal/problem"
 
 	"hedgerow/internal/layout"
 )
@@ -54,6 +56,9 @@ func kindOf(m *model.Model) kind {
 
 // SchemaFor returns the schema with the smallest profile that carries the model on any table.
 func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) {
+	if err := options.Reveal.Check(m); err != nil {
+		return nil, err
+	}
 	return kindOf(m).schema(m, options)
 }
 
@@ -70,6 +75,9 @@ func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	}
 	if !slices.Contains(k.modes, layout.Schema.Mode) {
 		return nil, circuit.Misfit("the dataset is for a model in the mode %q, and this model is %s", layout.Schema.Mode, k.name)
+	}
+	if err := cmp.Or(layout.Schema.Reveal.Check(m), layout.Schema.Reveal.CheckOffsets(layout.Offsets)); err != nil {
+		return nil, problem.New(problem.Mismatch, "%w", err)
 	}
 	return k.bind(m, layout)
 }

@@ -24,6 +24,8 @@ type Result struct {
 	Label   string     `json:"label,omitempty"`
 	Link    model.Link `json:"link"`
 	Outputs []Output   `json:"outputs"`
+	// Hidden counts the raw scores of a result that holds decisions. It has no Outputs, and of its Link only the classes.
+	Hidden int `json:"hidden_outputs,omitempty"`
 	// Approximate means that scores may differ from the library's by more than rounding.
 	Approximate bool `json:"approximate,omitempty"`
 
@@ -57,11 +59,14 @@ func OpenResult(ctx context.Context, store storage.Store) (*Result, error) {
 		slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.Scale <= 0 || o.Step <= 0 }):
 		return nil, format.Malformed(where)
 	}
-	if err := r.Link.Validate(len(r.Outputs)); err != nil {
-		return nil, fmt.Errorf("%s: %w", where, err)
-	}
 	if err := r.Origin.parse(where, sections[0], sections[1]); err != nil {
 		return nil, err
+	}
+	if decides := r.Form().Reveal.Decides(); decides && len(r.Outputs) > 0 || !decides && r.Hidden != 0 {
+		return nil, format.Malformed(where)
+	}
+	if err := r.Form().Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", where, err)
 	}
 	return r, nil
 }
@@ -119,8 +124,8 @@ func (r *Result) found(ctx context.Context) (*Result, error) {
 	return found, nil
 }
 
-// start writes the header at the last moment, so that a refused job leaves nothing.
-func (r *Result) start(ctx context.Context) error {
+// Start writes the header at the last moment, so that a refused job leaves nothing.
+func (r *Result) Start(ctx context.Context) error {
 	for {
 		switch found, err := r.found(ctx); {
 		case err != nil:
@@ -144,9 +149,11 @@ type Scores struct {
 	Rows   int    `json:"rows"`
 	// Digest is copied from the commit. Version 1 has none.
 	Digest []byte `json:"digest,omitempty"`
+	// Decision is set in a result that holds no scores.
+	Decision *Decision `json:"decision,omitempty"`
 	// IDs is sealed, and copied from the dataset.
 	IDs []byte `json:"-"`
-	// Ciphertexts has one for each output.
+	// Ciphertexts has one for each output, or a decision's outcomes.
 	Ciphertexts [][]byte `json:"-"`
 }
 
@@ -157,10 +164,14 @@ func (s *Scores) Of(c *Commit) bool {
 
 // PutScores stores a block.
 func (r *Result) PutScores(ctx context.Context, c *Commit, ids []byte, ciphertexts [][]byte) error {
-	if err := r.start(ctx); err != nil {
+	return r.put(ctx, c, nil, ids, ciphertexts)
+}
+
+func (r *Result) put(ctx context.Context, c *Commit, d *Decision, ids []byte, ciphertexts [][]byte) error {
+	if err := r.Start(ctx); err != nil {
 		return err
 	}
-	record := format.Encode(format.Scores, Scores{Result: r.ID, Block: c.Block, Rows: c.Rows, Digest: c.Digest}, append([][]byte{ids}, ciphertexts...)...)
+	record := format.Encode(format.Scores, Scores{Result: r.ID, Block: c.Block, Rows: c.Rows, Digest: c.Digest, Decision: d}, append([][]byte{ids}, ciphertexts...)...)
 	return r.Store.Put(ctx, blockName(scoresFolder, c.Block), record)
 }
 
@@ -169,15 +180,22 @@ func (r *Result) Scores(ctx context.Context, block int) (*Scores, error) {
 	s, name := &Scores{}, blockName(scoresFolder, block)
 	sections, err := getLong(ctx, r.Store, name, format.Scores, s, func(scanner *format.Scanner) error {
 		err := skipIDs(scanner)
+		if err == nil && s.Decision != nil {
+			return s.Decision.skip(scanner)
+		}
 		scanner.Offset += int64(len(r.Outputs)) * int64(format.LengthSize+r.Origin.Layout.Params.SumSize())
 		return err
 	})
+	count := len(r.Outputs)
+	if s.Decision != nil {
+		count = max(s.Decision.Outcomes, 0)
+	}
 	switch {
 	case err != nil:
 		return nil, required(r.Store, name, err)
-	case len(sections) != 1+len(r.Outputs) || s.Result != r.ID || s.Block != block || s.Rows < 1 || s.Rows > r.Origin.Layout.BlockRows():
+	case len(sections) != 1+count || (s.Decision != nil) != (r.Hidden > 0) || s.Result != r.ID || s.Block != block || s.Rows < 1 || s.Rows > r.Origin.Layout.BlockRows():
 		return nil, misplaced(r.Store, name)
-	case slices.ContainsFunc(sections[1:], func(sum []byte) bool { return len(sum) != r.Origin.Layout.Params.SumSize() }):
+	case s.Decision == nil && slices.ContainsFunc(sections[1:], func(sum []byte) bool { return len(sum) != r.Origin.Layout.Params.SumSize() }):
 		return nil, format.Malformed(r.ScoresPath(block))
 	}
 	s.IDs, s.Ciphertexts = sections[0], sections[1:]
@@ -226,7 +244,7 @@ func (r *Result) Close(ctx context.Context, blocks, rows int) error {
 	if m, _ := r.Manifest(ctx); m != nil && m.Blocks == blocks && m.Rows == rows {
 		return nil
 	}
-	if err := r.start(ctx); err != nil {
+	if err := r.Start(ctx); err != nil {
 		return err
 	}
 	return r.Store.Put(ctx, manifestName, format.Encode(format.Manifest, Manifest{ID: r.ID, Blocks: blocks, Rows: rows}))

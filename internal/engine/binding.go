@@ -7,6 +7,7 @@ import (
 	"hedgerow/internal/exec"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/layout"
+	"hedgerow/internal/reveal"
 	"hedgerow/jobs"
 )
 
@@ -14,16 +15,26 @@ import (
 type binding struct {
 	*Evaluator
 	model *Model
+	terms Terms
 	// plan is the fingerprint of the evaluator's plan.
 	plan string
 }
 
 func openBinding(ctx context.Context, in jobs.Inputs) (*binding, error) {
-	m, err := Decode(in.Model)
+	terms, file, err := unwrap(in.Model)
 	if err != nil {
 		return nil, err
 	}
-	return bind(ctx, m, in)
+	m, err := Decode(file)
+	if err != nil {
+		return nil, err
+	}
+	b, err := bind(ctx, m, in)
+	if err != nil {
+		return nil, err
+	}
+	b.terms = terms
+	return b, terms.admit(b.dataset.Layout)
 }
 
 // bind checks the model against the dataset's layout before it reads the keys, which are large.
@@ -41,6 +52,8 @@ func bind(ctx context.Context, m *Model, in jobs.Inputs) (*binding, error) {
 	}
 	return &binding{Evaluator: evaluator, model: m, plan: evaluator.Plan.Fingerprint()}, nil
 }
+
+func (b *binding) form() reveal.Form { return b.dataset.Layout.Schema.Reveal.Form(b.model.Model) }
 
 func (b *binding) DatasetID() string { return b.dataset.ID }
 

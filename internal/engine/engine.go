@@ -12,11 +12,11 @@ import (
 	"sync"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/exchange"
 	"hedgerow/storage"
 
 	"hedgerow/internal/problem"
 
-	"hedgerow/internal/sealed"
 	"hedgerow/jobs"
 )
 
@@ -24,7 +24,7 @@ import (
 type Engine struct{}
 
 // InDataset reports whether a dataset can have an object of this name.
-func (Engine) InDataset(name string) bool { return dataset.Holds(name) || sealed.Exchanges(name) }
+func (Engine) InDataset(name string) bool { return dataset.Holds(name) || exchange.Holds(name) }
 
 // OpenScorer writes nothing. It refuses a result's location that holds anything but this job's own work.
 func (Engine) OpenScorer(ctx context.Context, in jobs.Inputs, result storage.Store) (jobs.Scorer, error) {
@@ -34,6 +34,9 @@ func (Engine) OpenScorer(ctx context.Context, in jobs.Inputs, result storage.Sto
 	b, err := openBinding(ctx, in)
 	if err != nil {
 		return nil, err
+	}
+	if b.form().Reveal.Decides() {
+		return openAsker(ctx, b, in, result)
 	}
 	s, err := newScorer(ctx, b, in, result)
 	if err != nil {
@@ -51,7 +54,14 @@ func (Engine) OpenEvaluator(ctx context.Context, in jobs.Inputs, conn *jobs.Conn
 	if err != nil {
 		return nil, err
 	}
-	return b, nil
+	if !b.form().Reveal.Decides() {
+		return b, nil
+	}
+	d, err := newDecider(b, in, nil)
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
 }
 
 func newScorer(ctx context.Context, b *binding, in jobs.Inputs, result storage.Store) (s *scorer, err error) {
@@ -70,6 +80,11 @@ func (s *scorer) newResult(m *Model, in jobs.Inputs, store storage.Store) *datas
 	r := &dataset.Result{
 		ID: salted(in.Model), Plan: salted([]byte(s.plan)),
 		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: plan.Approximate, Store: store,
+	}
+	if form := s.form(); form.Reveal.Decides() {
+		// A plan's few possible fingerprints would give away its scales. Decisions of any two plans can be mixed.
+		r.Plan, r.Link, r.Hidden = "", form.Public().Link, form.Outputs
+		return r
 	}
 	for i, output := range plan.Outputs {
 		if d.Layout.Offsets > 0 && m.Intercept != nil {
@@ -96,42 +111,63 @@ func (s *scorer) Whole() jobs.Part { return s.Evaluator.Plan.Whole() }
 
 func (s *scorer) Split(want int) []jobs.Part { return s.Evaluator.Plan.Split(want) }
 
-// Merge leaves a stored block as it is: its columns may be gone, and fresh noise could be averaged away.
 func (s *scorer) Merge(ctx context.Context, block jobs.Block, parts []jobs.Part, records [][]byte) error {
-	commit, err := s.dataset.Commit(ctx, block.Index)
+	if s.form().Reveal.Decides() {
+		return problem.New(problem.Denied, "the scores of %s may not be revealed", s.dataset.Store.Location()).Hint("run one release on the coordinator and all workers")
+	}
+	commit, err := s.unscored(ctx, block)
+	if commit == nil {
+		return err
+	}
+	sums, err := s.byOutput(commit, parts, records)
 	if err != nil {
 		return err
-	}
-	if commit.Rows != block.Rows {
-		return jobs.Rewritten(s.dataset.Store.Location(), block.Index)
-	}
-	if stored, err := s.stored(ctx, commit); stored || err != nil {
-		return err
-	}
-	if len(parts) != len(records) || !s.Whole().TiledBy(parts) {
-		return dataset.Damaged(fmt.Sprintf("the split of block %d", block.Index), "does not cover the model exactly once")
-	}
-	byOutput := make([][][]byte, len(s.Evaluator.Plan.Outputs))
-	for i, part := range parts {
-		sums, err := dataset.DecodeSums(s.plan, commit, records[i], part.Outputs.Len())
-		if err != nil {
-			return err
-		}
-		for j, sum := range sums {
-			byOutput[part.Outputs.From+j] = append(byOutput[part.Outputs.From+j], sum)
-		}
 	}
 	ids, err := s.dataset.IDs(ctx, commit)
 	if err != nil {
 		return err
 	}
-	ciphertexts := make([][]byte, len(byOutput))
+	ciphertexts := make([][]byte, len(sums))
 	for i, output := range s.Evaluator.Plan.Outputs {
-		if ciphertexts[i], err = s.keys.Finish(byOutput[i], output.Noise*output.Scale, s.dataset.Layout.Rows(commit.Rows)); err != nil {
+		if ciphertexts[i], err = s.keys.Finish(sums[i], output.Noise*output.Scale, s.dataset.Layout.Rows(commit.Rows)); err != nil {
 			return err
 		}
 	}
 	return s.result.PutScores(ctx, commit, ids, ciphertexts)
+}
+
+// unscored returns a block's commit, or nil if the result has the block. A stored block
+// is left as it is: its columns may be gone, and fresh noise could be averaged away.
+func (s *scorer) unscored(ctx context.Context, block jobs.Block) (*dataset.Commit, error) {
+	commit, err := s.dataset.Commit(ctx, block.Index)
+	if err != nil {
+		return nil, err
+	}
+	if commit.Rows != block.Rows {
+		return nil, jobs.Rewritten(s.dataset.Store.Location(), block.Index)
+	}
+	if stored, err := s.stored(ctx, commit); stored || err != nil {
+		return nil, err
+	}
+	return commit, nil
+}
+
+// byOutput returns each output's partial sums, from the records of parts that cover the model.
+func (s *scorer) byOutput(commit *dataset.Commit, parts []jobs.Part, records [][]byte) ([][][]byte, error) {
+	if len(parts) != len(records) || !s.Whole().TiledBy(parts) {
+		return nil, dataset.Damaged(fmt.Sprintf("the split of block %d", commit.Block), "does not cover the model exactly once")
+	}
+	byOutput := make([][][]byte, len(s.Evaluator.Plan.Outputs))
+	for i, part := range parts {
+		sums, err := dataset.DecodeSums(s.plan, commit, records[i], part.Outputs.Len())
+		if err != nil {
+			return nil, err
+		}
+		for j, sum := range sums {
+			byOutput[part.Outputs.From+j] = append(byOutput[part.Outputs.From+j], sum)
+		}
+	}
+	return byOutput, nil
 }
 
 // stored reports whether the result has a sound copy of a block. A damaged one is scored again.

@@ -21,7 +21,7 @@ type Model struct {
 	sealed *sealed.Model
 }
 
-// Decode reads what a job carries: the bytes of Encode.
+// Decode reads the bytes of Encode.
 func Decode(data []byte) (*Model, error) {
 	m, err := model.Decode(data)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/exchange"
 	"hedgerow/internal/ir"
 
 	"hedgerow/internal/ckks"
@@ -85,10 +86,10 @@ func bindSealed(ctx context.Context, m *sealed.Model, store storage.Store, in jo
 	if err != nil {
 		return nil, err
 	}
-	exchange := sealed.NewExchange(uncached, &b.dataset.Origin, in.ResultLocation)
-	exchange.RemoveAll = jobs.RemoveAll
+	e := exchange.OfSealed(uncached, b.dataset.ID, in.ResultLocation)
+	e.RemoveAll = jobs.RemoveAll
 	return &sealedEvaluator{binding: b, task: sealed.Task{
-		Model: m, Store: store, Dataset: b.dataset, Keys: b.keys, Exchange: exchange,
+		Model: m, Store: store, Dataset: b.dataset, Keys: b.keys, Exchange: e,
 		Awaited: fmt.Sprintf("no answers from the data owner, who must run: hedgerow assist --key FILE --dataset %s --result %s", in.Dataset.Location(), in.ResultLocation),
 	}}, nil
 }
@@ -120,7 +121,7 @@ func (s *sealedScorer) Merge(ctx context.Context, block jobs.Block, parts []jobs
 	if err := s.scorer.Merge(ctx, block, parts, records); err != nil {
 		return err
 	}
-	_ = s.evaluator.task.Exchange.ClearBlock(ctx, block.Index) // Finish gets what this misses
+	_ = s.evaluator.task.Exchange.ClearBlock(ctx, block.Index, "") // Finish gets what this misses
 	return nil
 }
 

@@ -41,6 +41,10 @@ var (
 	Scores   = Kind{"scores", 2}
 	Sums     = Kind{"sums", 2}
 	Sealed   = Kind{"sealed", 1}
+	Terms    = Kind{"terms", 1}
+	Question = Kind{"question", 1}
+	Answer   = Kind{"answer", 1}
+	Masks    = Kind{"masks", 1}
 
 	// These are a first line and then ciphertexts, whose tags hold the kind's version.
 	Column      = Kind{"column", 1}

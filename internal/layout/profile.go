@@ -18,6 +18,8 @@ type Profile struct {
 	// a range that they need two. 2^StepPower is how finely a network's scores are given.
 	ResultPrimes int `json:"result_primes,omitempty"`
 	StepPower    int `json:"step_power,omitempty"`
+	// Masked gives the sums one prime more than their scores need, as room for a mask.
+	Masked bool `json:"masked,omitempty"`
 }
 
 // The depth classes.
@@ -55,7 +57,15 @@ func treeBaseBits(p Profile) []int {
 }
 
 // ResultLevel is the level of the scores.
-func (p Profile) ResultLevel() int { return max(p.ResultPrimes, 1) - 1 }
+func (p Profile) ResultLevel() int {
+	if p.Masked {
+		return p.ScorePrimes()
+	}
+	return p.ScorePrimes() - 1
+}
+
+// ScorePrimes counts the lowest primes, which scores may fill.
+func (p Profile) ScorePrimes() int { return max(p.ResultPrimes, 1) }
 
 // BottomLevel is the lowest at which a value can be a factor of a score's term.
 func (p Profile) BottomLevel() int { return p.ResultLevel() + 1 }

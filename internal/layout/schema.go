@@ -11,6 +11,7 @@ import (
 	"hedgerow/internal/format"
 	"hedgerow/internal/model"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/reveal"
 )
 
 // MaxFeatures is the most columns that a schema may have.
@@ -27,6 +28,8 @@ type Schema struct {
 	// Float32 is true when the model cannot tell apart values that round to one float32.
 	Float32 bool    `json:"float32"`
 	Profile Profile `json:"profile"`
+	// Reveal is what the data owner gets for each row.
+	Reveal reveal.Reveal `json:"reveal,omitempty"`
 	// Polynomial is set in the Approximate mode.
 	Polynomial Polynomial `json:"step,omitzero"`
 	Features   []Feature  `json:"features"`
@@ -40,6 +43,9 @@ type Feature struct {
 	// Ranges ascend, and are listed for a numeric column that is uploaded as one real number.
 	Ranges []Range `json:"ranges,omitempty"`
 }
+
+// SetReveal also gives the profile what the reveal needs.
+func (s *Schema) SetReveal(r reveal.Reveal) { s.Reveal, s.Profile.Masked = r, r.Decides() }
 
 // ModelFeatures returns what a table reader needs to bind the columns.
 func (s *Schema) ModelFeatures() []model.Feature {
@@ -107,6 +113,9 @@ func (s *Schema) Validate() error {
 	}
 	if !slices.Contains(rules.precisions, s.Profile.Precision) || !rules.suits(s) {
 		return invalid("its profile or its step does not suit its mode")
+	}
+	if !s.Reveal.Valid() || s.Reveal.Decides() != s.Profile.Masked || s.Mode == Sealed && s.Reveal != reveal.Score {
+		return invalid("it reveals %.80q, which is unknown or does not suit its profile", s.Reveal)
 	}
 	if len(s.Features) == 0 || len(s.Features) > MaxFeatures {
 		return invalid("it has %d features, and may have 1 to %d", len(s.Features), MaxFeatures)

@@ -8,10 +8,11 @@ import (
 	"hedgerow/internal/engine"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/reveal"
 )
 
 // Predict scores rows in plaintext. It returns how many it wrote, and how many of those were rejected.
-func Predict(ctx context.Context, m *engine.Model, from owner.RowFilter, to *ScoreWriter) (rows, rejected int, _ error) {
+func Predict(ctx context.Context, m *engine.Model, cuts []float64, from owner.RowFilter, to *ScoreWriter) (rows, rejected int, _ error) {
 	from.Check = func(values []float64) (int, error) {
 		if column := m.Unscorable(values); column >= 0 {
 			return column, problem.New(problem.BadInput, "a network cannot take a missing or infinite cell").
@@ -21,6 +22,7 @@ func Predict(ctx context.Context, m *engine.Model, from owner.RowFilter, to *Sco
 	}
 	values, raw := make([]float64, len(m.Features)), make([]float64, m.Outputs())
 	for ; ctx.Err() == nil; rows++ {
+		var revealed []float64
 		entry, err := from.Next(values)
 		switch {
 		case errors.Is(err, io.EOF):
@@ -32,8 +34,9 @@ func Predict(ctx context.Context, m *engine.Model, from owner.RowFilter, to *Sco
 		default:
 			m.Predict(values, raw)
 			m.ApplyOffsets(raw, entry.Offsets)
+			revealed = to.form.Reveal.Values(m.Model, cuts, reveal.Row{Cells: values, Raw: raw})
 		}
-		if err := to.Write(entry, raw); err != nil {
+		if err := to.Write(entry, revealed); err != nil {
 			return rows, rejected, err
 		}
 	}

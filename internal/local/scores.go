@@ -1,20 +1,25 @@
 package local
 
 import (
+	"cmp"
 	"io"
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
+	"hedgerow/internal/reveal"
 	"hedgerow/internal/table"
 )
 
 // A ScoreWriter writes a table of predictions.
 type ScoreWriter struct {
-	table *table.Writer
-	// link gives the class, and shown gives the scores.
-	link, shown model.Link
-	scores      []float64
-	digits      *trimmer // nil for exact scores
+	table   *table.Writer
+	form    reveal.Form
+	columns reveal.Columns
+	// shown is the link that gives the scores. numbers holds those, and then any others.
+	shown   model.Link
+	numbers []float64
+	digits  *trimmer // nil for exact scores
 }
 
 // A Destination is where scores go. Its name or its format says how they are written, and Raw asks for margins.
@@ -24,45 +29,57 @@ type Destination struct {
 	Raw          bool
 }
 
+// Suits refuses to be asked for margins that the data owner does not get.
+func (d Destination) Suits(r reveal.Reveal) error {
+	if d.Raw && r.Decides() {
+		return problem.New(problem.Usage, "--raw asks for margins, and the reveal %s has none", r).Hint("drop --raw")
+	}
+	return nil
+}
+
 // NewScoreWriter starts a table.
-func NewScoreWriter(d Destination, ids []table.IDColumn, link model.Link, outputs int) (*ScoreWriter, error) {
+func NewScoreWriter(d Destination, ids []table.IDColumn, form reveal.Form) (*ScoreWriter, error) {
 	format, err := table.ChooseFormat(d.Name, d.Format)
-	if err != nil {
+	if err := cmp.Or(err, d.Suits(form.Reveal)); err != nil {
 		return nil, err
 	}
-	w := &ScoreWriter{link: link}
-	if !d.Raw {
-		w.shown = link
+	columns := form.Columns()
+	w := &ScoreWriter{form: form, columns: columns}
+	if !d.Raw && columns.Scores > 0 {
+		w.shown = form.Link
 	}
-	w.scores = make([]float64, w.shown.Width(outputs))
-	w.table, err = table.NewWriter(d.To, format, table.Layout{IDs: ids, Scores: len(w.scores), Class: link.Task != ""})
+	scores := w.shown.Width(columns.Scores)
+	w.numbers = make([]float64, scores+len(columns.Numbers))
+	w.table, err = table.NewWriter(d.To, format, table.Layout{IDs: ids, Scores: scores, Numbers: columns.Numbers, Labels: columns.Labels, Whole: columns.Whole})
 	return w, err
 }
 
-// NewDecryptedWriter is [NewWriter] for a result, and drops the digits below its precision.
+// NewDecryptedWriter is [NewScoreWriter] for a result, and drops the digits below its precision.
 func NewDecryptedWriter(d Destination, r *owner.Reader) (*ScoreWriter, error) {
 	var resolutions []float64
 	for _, output := range r.Result.Outputs {
 		resolutions = append(resolutions, output.Step)
 	}
-	w, err := NewScoreWriter(d, r.IDs, r.Result.Link, len(resolutions))
+	w, err := NewScoreWriter(d, r.IDs, r.Result.Form())
 	if err != nil {
 		return nil, err
 	}
-	w.digits = newTrimmer(resolutions)
+	w.digits = newTrimmer(resolutions[:w.columns.Scores])
 	return w, nil
 }
 
-// Write adds a row.
-func (w *ScoreWriter) Write(row owner.Entry, raw []float64) error {
+// Write adds a row, given its values as [reveal.Reveal.Values] has them.
+func (w *ScoreWriter) Write(row owner.Entry, values []float64) error {
 	if row.Rejected {
-		return w.table.Write(row.ID, nil, "")
+		return w.table.Write(row.ID, nil)
 	}
-	w.shown.Apply(raw, w.scores)
-	if w.digits != nil {
-		w.digits.trim(w.shown, raw, w.scores)
+	raw, scores := values[:w.columns.Scores], w.numbers[:len(w.numbers)-len(w.columns.Numbers)]
+	w.shown.Apply(raw, scores)
+	if w.digits != nil && len(raw) > 0 {
+		w.digits.trim(w.shown, raw, scores)
 	}
-	return w.table.Write(row.ID, w.scores, w.link.Class(raw))
+	copy(w.numbers[len(scores):], values[len(raw):])
+	return w.table.Write(row.ID, w.numbers, w.form.Labels(values)...)
 }
 
 // Take adds a block, and passes it on at once.

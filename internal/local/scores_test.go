@@ -7,6 +7,7 @@ import (
 
 	"hedgerow/internal/model"
 	"hedgerow/internal/owner"
+	"hedgerow/internal/reveal"
 	"hedgerow/internal/table"
 )
 
@@ -17,7 +18,7 @@ func TestOnlyClassifiersWriteAClass(t *testing.T) {
 		"id,score,class\na,-1,fail\nb,-0.25,pass\nc,,\n": {Task: model.Binary, Cut: -0.5, Classes: []string{"fail", "pass"}},
 	} {
 		var out bytes.Buffer
-		w, err := NewScoreWriter(Destination{To: &out, Name: "-", Raw: true}, []table.IDColumn{{Name: "id"}}, link, 1)
+		w, err := NewScoreWriter(Destination{To: &out, Name: "-", Raw: true}, []table.IDColumn{{Name: "id"}}, reveal.Form{Link: link, Outputs: 1})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -3,6 +3,7 @@ package owner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/table"
@@ -51,7 +52,7 @@ type Scores struct {
 	outputs int
 }
 
-// Row returns a row's raw scores, with its offsets added.
+// Row returns a row's raw scores, with its offsets added, or else its decision.
 func (s *Scores) Row(i int) []float64 { return s.raw[i*s.outputs:][:s.outputs] }
 
 // Block decrypts one block.
@@ -64,6 +65,13 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 	entries, ok := unpackIDs(packed, stored.Rows, r.Result.Origin.Layout.Offsets)
 	if err != nil || !ok {
 		return nil, dataset.Damaged(r.Result.ScoresPath(block), "holds the ids of another block or dataset")
+	}
+	if stored.Decision != nil {
+		rows, err := r.decisions(stored)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.Result.ScoresPath(block), err)
+		}
+		return &Scores{entries, slices.Concat(rows...), len(rows[0])}, nil
 	}
 	outputs := r.Result.Outputs
 	scores := &Scores{entries, make([]float64, stored.Rows*len(outputs)), len(outputs)}

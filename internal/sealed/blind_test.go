@@ -8,6 +8,7 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/exchange"
 
 	"hedgerow/internal/model"
 
@@ -110,14 +111,14 @@ func TestARedoneTaskDrawsEverythingAfresh(t *testing.T) {
 	l := &layout.Layout{Params: newLab("").params, Schema: &layout.Schema{Profile: layout.Profile{Depth: 1, Precision: 36}}}
 	task := &Task{
 		Model:  &Model{Shapes: &model.Model{Trees: []model.Tree{{Splits: make([]model.Split, size)}}}},
-		Commit: &dataset.Commit{}, Exchange: NewExchange(nil, &dataset.Origin{Layout: l}, "result"),
+		Commit: &dataset.Commit{}, Dataset: &dataset.Dataset{Origin: dataset.Origin{Layout: l}}, Exchange: exchange.OfSealed(nil, "dataset", "result"),
 	}
 	a, b := task.newRound(circuit.Span{To: trees}), task.newRound(circuit.Span{To: trees})
 	distinct := map[blinding]bool{}
 	for _, secret := range slices.Concat(a.blindings, b.blindings) {
 		distinct[secret] = true
 	}
-	if len(distinct) != 2*trees*size || a.folder == b.folder || slices.Equal(a.places, b.places) {
-		t.Errorf("two attempts have %d blindings, the folders %s and %s, and the orders %v and %v", len(distinct), a.folder, b.folder, a.places, b.places)
+	if len(distinct) != 2*trees*size || a.attempt == b.attempt || slices.Equal(a.places, b.places) {
+		t.Errorf("two attempts have %d blindings, the folders %s and %s, and the orders %v and %v", len(distinct), a.attempt.Folder, b.attempt.Folder, a.places, b.places)
 	}
 }

@@ -2,7 +2,6 @@ package sealed
 
 import (
 	"context"
-	secure "crypto/rand"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -13,6 +12,7 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/exchange"
 	"hedgerow/internal/exec"
 
 	"hedgerow/internal/ckks"
@@ -31,11 +31,11 @@ type Task struct {
 	Store    storage.Store
 	Dataset  *dataset.Dataset
 	Commit   *dataset.Commit
-	Exchange *Exchange
+	Exchange *exchange.Exchange
 	Keys     *ckks.Keys
 	Backend  ckks.Backend
 	Threads  int
-	Notifier Notifier
+	Notifier exchange.Notifier
 	Observer Observer
 	// Awaited is what the task says that it waits for, while no answers come.
 	Awaited string
@@ -66,7 +66,7 @@ const (
 type round struct {
 	*Task
 	Attempt
-	folder string
+	attempt exchange.Attempt
 	// first is the number of the first node. The lists below go by a node's number less first.
 	first     int
 	places    []int
@@ -74,8 +74,8 @@ type round struct {
 }
 
 func (t *Task) newRound(trees circuit.Span) *round {
-	r := &round{Task: t, folder: t.Exchange.blockFolder(t.Commit.Block) + "/" + secure.Text()[:26], first: trees.From * t.Model.TreeSize()}
-	r.Attempt = t.Exchange.attempt(r.folder)
+	r := &round{Task: t, attempt: t.Exchange.NewAttempt(t.Commit.Block), first: trees.From * t.Model.TreeSize()}
+	r.Attempt = OpenAttempt(t.Exchange, r.attempt, &t.Dataset.Origin)
 	r.places = rand.New(rand.NewChaCha8(newSeed())).Perm((trees.To - trees.From) * t.Model.TreeSize())
 	for range r.places {
 		r.blindings = append(r.blindings, newSeed())
@@ -89,7 +89,7 @@ func (t *Task) Run(ctx context.Context, trees circuit.Span, program *ir.Program)
 	defer func() {
 		cleanup, cancel := dataset.CleanupContext(ctx)
 		defer cancel()
-		_ = t.Exchange.RemoveAll(cleanup, t.Exchange.store, r.folder) // merging the block gets what this misses
+		_ = t.Exchange.Remove(cleanup, r.attempt) // merging the block gets what this misses
 	}()
 	if err := r.ask(ctx); err != nil {
 		return nil, err
@@ -173,8 +173,8 @@ func (r *round) await(ctx context.Context) error {
 	defer r.Observer.Waiting("")
 	objects, seen, moved := dataset.ArrayObjects(len(r.places)), 0, time.Now()
 	for {
-		unanswered, answered, err := r.Exchange.list(ctx, r.folder)
-		switch {
+		unanswered, done, err := r.Exchange.List(ctx, r.attempt.Folder)
+		switch answered := len(done); {
 		case err != nil || answered == objects:
 			return err
 		case answered+len(unanswered) < objects:
@@ -187,7 +187,7 @@ func (r *round) await(ctx context.Context) error {
 		case time.Since(moved) > answerTimeout:
 			r.Observer.Waiting(r.Awaited)
 		}
-		if err := AwaitNotice(ctx, r.Notifier, time.Since(moved)); err != nil {
+		if err := exchange.AwaitNotice(ctx, r.Notifier, time.Since(moved)); err != nil {
 			return err
 		}
 	}

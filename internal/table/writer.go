@@ -14,7 +14,11 @@ import (
 type Layout struct {
 	IDs    []IDColumn
 	Scores int // one is called score, and more score_0, score_1, ...
-	Class  bool
+	// Numbers names the columns of numbers that follow the scores.
+	Numbers []string
+	// Labels names the last columns, which hold text, or whole numbers if Whole is set. Class is short for one called class.
+	Labels       []string
+	Whole, Class bool
 }
 
 const classColumn = "class"
@@ -90,10 +94,10 @@ func appendIDCells(row []cell, id string, fields []field) ([]cell, error) {
 
 // A Writer streams rows of scores.
 type Writer struct {
-	layout Layout
-	ids    []field
-	sink   sink
-	row    []cell
+	layout      Layout
+	ids, labels []field
+	sink        sink
+	row         []cell
 }
 
 // NewWriter starts a table of scores. It is complete only after [Writer.Close].
@@ -105,35 +109,57 @@ func NewWriter(w io.Writer, format Format, layout Layout) (*Writer, error) {
 	if layout.Scores == 1 {
 		fields[0].name = "score"
 	}
-	if layout.Class {
-		fields = append(fields, field{name: classColumn})
+	for _, name := range layout.Numbers {
+		fields = append(fields, field{name, float64Type})
 	}
-	fields = withIDs(fields, layout.IDs, format)
+	labels := layout.labelFields(format)
+	fields = withIDs(append(fields, labels...), layout.IDs, format)
 	s, err := newSink(w, format, fields)
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{layout: layout, ids: fields[:len(layout.IDs)], sink: s}, nil
+	return &Writer{layout: layout, ids: fields[:len(layout.IDs)], labels: labels, sink: s}, nil
 }
 
-// Write adds a row. Nil scores stand for a rejected row, which keeps only its id.
-// The id and the class are dropped if the layout has no column for them.
-func (w *Writer) Write(id string, scores []float64, class string) (err error) {
-	if scores != nil && len(scores) != w.layout.Scores {
-		return fmt.Errorf("a row has %d scores for %d columns", len(scores), w.layout.Scores)
+func (l Layout) labelFields(format Format) (fields []field) {
+	var of Type
+	switch {
+	case l.Class:
+		return []field{{name: classColumn}}
+	case l.Whole && format.keepsTypes():
+		of = Type{Kind: intKind, Bits: 64}
+	case l.Whole:
+		of = float64Type
+	}
+	for _, name := range l.Labels {
+		fields = append(fields, field{name, of})
+	}
+	return fields
+}
+
+// Write adds a row: its scores and other numbers, and its labels. Nil scores stand for a rejected
+// row, which keeps only its id. The id and any label are dropped if the layout has no column for them.
+func (w *Writer) Write(id string, scores []float64, labels ...string) (err error) {
+	numbers := w.layout.Scores + len(w.layout.Numbers)
+	if scores != nil && (len(scores) != numbers || len(labels) < len(w.labels)) {
+		return fmt.Errorf("a row has %d scores and %d labels for %d and %d columns", len(scores), len(labels), numbers, len(w.labels))
 	}
 	if w.row, err = appendIDCells(w.row[:0], id, w.ids); err != nil {
 		return err
 	}
-	for i := range w.layout.Scores {
+	for i := range numbers {
 		if scores == nil {
 			w.row = append(w.row, cell{null: true})
 		} else {
 			w.row = append(w.row, cell{number: scores[i]})
 		}
 	}
-	if w.layout.Class {
-		w.row = append(w.row, cell{text: class, null: scores == nil})
+	for i, f := range w.labels {
+		c := cell{null: true}
+		if scores != nil {
+			c, _ = f.parse(labels[i]) // text always parses, and the caller spells whole numbers
+		}
+		w.row = append(w.row, c)
 	}
 	return w.sink.write(w.row)
 }

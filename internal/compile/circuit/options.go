@@ -2,6 +2,7 @@ package circuit
 
 import (
 	"hedgerow/internal/layout"
+	"hedgerow/internal/reveal"
 )
 
 // Options chooses the kind of schema.
@@ -11,6 +12,8 @@ type Options struct {
 	// Approximate uploads one ciphertext a column, and replaces each split by Step.
 	Approximate bool
 	Polynomial  layout.Polynomial
+	// Reveal is what the data owner is to get for each row.
+	Reveal reveal.Reveal
 	// Sample holds the model owner's own rows, as [model.Model.Predict] takes them.
 	Sample [][]float64
 }

@@ -39,6 +39,8 @@ type Output struct {
 	Scale float64
 	// Centre is taken from a score before it is stored, so that a large offset costs no precision.
 	Centre float64
+	// Reach bounds the distance of any row's score from Centre.
+	Reach float64
 	// Noise is the standard deviation to add to a finished score, and Step what decryption rounds to.
 	Noise, Step float64
 	// Encryption moves a score by at most Bound, plus Relative times its distance from Middle.

@@ -95,7 +95,8 @@ func (f *fitted) outputsFor(profile layout.Profile, scores [][]float64) []circui
 		if f.model.Network.Calibration != nil && scores != nil {
 			step = f.stepOf(scores[o])
 		}
-		outputs[o] = circuit.Output{Scale: min(profile.SumScale(), circuit.LargestStep/step), Step: step, Noise: step / 8}
+		reach := f.bounds[int(f.firstOutput())+o].size() + math.Abs(f.model.Base[o])
+		outputs[o] = circuit.Output{Reach: reach, Scale: min(profile.SumScale(), circuit.LargestStep/step), Step: step, Noise: step / 8}
 	}
 	return outputs
 }
@@ -104,9 +105,8 @@ func (f *fitted) outputsFor(profile layout.Profile, scores [][]float64) []circui
 // on the way need no room of their own: arithmetic that wraps around still ends on the right residue.
 func (f *fitted) resultPrimes(outputs []circuit.Output) int {
 	bits := 0.0
-	for o, output := range outputs {
-		reach := f.bounds[int(f.firstOutput())+o].size() + math.Abs(f.model.Base[o])
-		bits = max(bits, math.Log2(resultHeadroom*max(reach, output.Step)*output.Scale))
+	for _, output := range outputs {
+		bits = max(bits, math.Log2(resultHeadroom*max(output.Reach, output.Step)*output.Scale))
 	}
 	if !(bits < layout.ResultBits*layout.MaxResultPrimes) {
 		return math.MaxInt32

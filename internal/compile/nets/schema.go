@@ -19,6 +19,7 @@ func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) 
 		return nil, problem.New(problem.Usage, "--disclose-thresholds and --approximate are for trees, and this model is a network").Hint("leave them out")
 	}
 	s := circuit.DescribeFeatures(m)
+	s.SetReveal(options.Reveal)
 	return s, describeNetwork(m, s, options.Sample)
 }
 

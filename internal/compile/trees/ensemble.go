@@ -37,7 +37,7 @@ func newEnsemble(m *model.Model, sizes []magnitude, layout *layout.Layout) (*ens
 	e := &ensemble{forest: newForest(m, found.Left), layout: layout, costs: ir.NewCostModel(layout.Params), conditions: found, model: m, magnitudes: sizes}
 	overshoot := math.Pow(found.Overshoot(), float64(e.depth()))
 	for o, scores := range scoreRanges(m, overshoot) {
-		e.outputs = append(e.outputs, newOutput(sizes[o], scores, e.tolerance(), layout.BaseBits()[:layout.Profile.BottomLevel()]))
+		e.outputs = append(e.outputs, newOutput(sizes[o], scores, e.tolerance(), layout.BaseBits()[:layout.Profile.ScorePrimes()]))
 	}
 	e.boundErrors()
 	return e, nil

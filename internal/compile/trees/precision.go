@@ -27,7 +27,7 @@ func chooseProfile(m *model.Model, s *layout.Schema) error {
 		isolating    bool
 	}{{0, false}, {2, false}, {2, true}} {
 		for _, precision := range s.Precisions() {
-			s.Profile = layout.Profile{Depth: max(s.Profile.Depth, layout.MinDepth), Precision: precision, ResultPrimes: way.resultPrimes}
+			s.Profile = layout.Profile{Depth: max(s.Profile.Depth, layout.MinDepth), Precision: precision, ResultPrimes: way.resultPrimes, Masked: s.Profile.Masked}
 			if precise, err := tryProfile(m, sizes, s, way.isolating); precise || err != nil {
 				return err
 			}
@@ -142,7 +142,7 @@ func newOutput(size magnitude, scores extremes, tolerance float64, resultBits []
 	}
 	reach := cmp.Or(max(scores.most-o.Centre, o.Centre-scores.least), 1)
 	o.Step = circuit.StepFor(cmp.Or(size.common, reach), size.Spread, tolerance)
-	o.Noise = o.Step / 8
+	o.Reach, o.Noise = reach, o.Step/8
 	// The result's primes are each just under a power of two, and hold both signs.
 	bits := 0
 	for _, prime := range resultBits {

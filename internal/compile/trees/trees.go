@@ -17,6 +17,7 @@ import (
 // SchemaFor returns the schema with the smallest profile that carries the model on any table.
 func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) {
 	s := circuit.DescribeFeatures(m)
+	s.SetReveal(options.Reveal)
 	if err := conditions.Describe(m, s, options); err != nil {
 		return nil, err
 	}
