@@ -7,9 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"runtime"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
@@ -51,7 +48,11 @@ type ScoreOptions struct {
 	// DeleteDataset removes the dataset once the result is complete.
 	DeleteDataset bool
 	// MaxRows, if set, refuses a dataset of more rows.
-	MaxRows  int
+	MaxRows int
+	// Client names a client that is registered with the Cluster. The job then uses its quota and its account.
+	Client string
+	// Priority puts the job before a Cluster's jobs that have a lower one.
+	Priority int
 	Progress func(Progress)
 }
 
@@ -62,6 +63,9 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	if o.Detach && o.Cluster.URL == "" {
 		return Summary{}, problem.New(problem.Usage, "--detach needs a cluster to leave the job with").Hint("add --nats URL, or drop --detach")
 	}
+	if o.Client != "" && o.Cluster.URL == "" {
+		return Summary{}, problem.New(problem.Usage, "--client needs the cluster that knows the client").Hint("add --nats URL, or drop --client")
+	}
 	data, err := storage.Open(datasetLocation)
 	if err != nil {
 		return Summary{}, err
@@ -69,11 +73,6 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	result, err := storage.Open(resultLocation)
 	if err != nil {
 		return Summary{}, err
-	}
-	if o.Follow {
-		if err := awaitDataset(ctx, data, o.Progress); err != nil {
-			return Summary{}, err
-		}
 	}
 	submission := m.model.submission()
 	client, disconnect, err := local.Compute(o.Compute).Connect(ctx, submission, data, result)
@@ -84,6 +83,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	status, err := client.Submit(ctx, submission.File, jobs.Spec{
 		Dataset: data.Location(), Result: result.Location(),
 		Label: o.Label, Backend: o.Backend, Follow: o.Follow, DeleteDataset: o.DeleteDataset, MaxRows: o.MaxRows,
+		Client: o.Client, Priority: o.Priority,
 	})
 	if errors.Is(err, ErrBadInput) && o.DeleteDataset {
 		// This is no success: the result may be an earlier dataset's, and today's upload the thing that failed.
@@ -108,6 +108,9 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	return Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}, err
 }
 
+// JobFile returns the model as a cluster takes it, as in [jobs.Client.AddClient].
+func (m *Model) JobFile() []byte { return m.model.submission().File }
+
 // scoredAndDeleted reports whether there is a complete result and no dataset, as after a job with DeleteDataset.
 func scoredAndDeleted(ctx context.Context, data, result storage.Store) (Summary, bool) {
 	if _, err := dataset.Open(ctx, data); !errors.Is(err, fs.ErrNotExist) {
@@ -118,19 +121,9 @@ func scoredAndDeleted(ctx context.Context, data, result storage.Store) (Summary,
 }
 
 func scoring(s jobs.Status, total int) Progress {
+	if s.DatasetID == "" {
+		return Progress{Stage: "waiting", Trouble: s.Trouble}
+	}
 	done := max(s.RowsDone, int(s.Share*float64(s.Rows)))
 	return Progress{Stage: "scoring", Done: done, Total: total, Left: timeFor(total-done, s.RowsPerSecond), Trouble: s.Trouble}
-}
-
-// awaitDataset waits for a header to appear, and through any outage meanwhile.
-func awaitDataset(ctx context.Context, store storage.Store, progress reporter) error {
-	_, err := backoff.Retry(ctx, func() (*dataset.Dataset, error) {
-		d, err := dataset.Open(ctx, store)
-		if problem.Permanent(err) && !errors.Is(err, fs.ErrNotExist) {
-			err = backoff.Permanent(err)
-		}
-		return d, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(500*time.Millisecond)), backoff.WithMaxElapsedTime(0),
-		backoff.WithNotify(func(err error, _ time.Duration) { progress.report(Progress{Stage: "waiting", Trouble: err.Error()}) }))
-	return err
 }

@@ -78,6 +78,16 @@ func (l *leader) answer(op jobs.Op, request jobs.Request) (jobs.Reply, error) {
 		return l.list(request.ID), nil
 	case jobs.OpPrune:
 		return l.prune(request.OlderThan)
+	case jobs.OpLedger:
+		return l.readLedger(request)
+	case jobs.OpClients:
+		return l.listClients(request.ID), nil
+	case jobs.OpAddClient:
+		return l.addClient(request)
+	case jobs.OpUpdateClient:
+		return l.updateClient(request)
+	case jobs.OpRemoveClient:
+		return l.removeClient(request)
 	}
 	j, err := l.find(request.ID)
 	if err != nil {
@@ -92,7 +102,7 @@ func (l *leader) answer(op jobs.Op, request jobs.Request) (jobs.Reply, error) {
 	case jobs.OpCancel:
 		return j.cancel()
 	case jobs.OpRetry:
-		return l.retry(j, request.Token)
+		return l.retry(j, request)
 	}
 	return jobs.Reply{}, problem.New(problem.Unsupported, "the coordinator does not know the request %.40q", op).
 		Hint("use the same release of hedgerow throughout the cluster")
@@ -167,19 +177,23 @@ func (j *job) cancel() (jobs.Reply, error) {
 func (l *leader) prune(olderThan time.Duration) (reply jobs.Reply, err error) {
 	l.admission.Lock()
 	defer l.admission.Unlock()
+	var ended []*job
 	l.mu.Lock()
 	for _, j := range l.jobs {
 		if j.isSettled() && time.Since(j.record.Ended) >= olderThan && len(reply.Jobs) < pageSize {
-			reply.Jobs = append(reply.Jobs, j.status())
+			ended, reply.Jobs = append(ended, j), append(reply.Jobs, j.status())
 		}
 	}
 	l.mu.Unlock()
-	for _, status := range reply.Jobs {
-		if err := l.work.DeleteRecord(l.ctx, status.ID); err != nil {
+	for _, j := range ended {
+		if err := j.book(l.ctx); err != nil {
+			return jobs.Reply{}, err
+		}
+		if err := l.work.DeleteRecord(l.ctx, j.ID); err != nil {
 			return jobs.Reply{}, err
 		}
 		l.mu.Lock()
-		delete(l.jobs, status.ID)
+		delete(l.jobs, j.ID)
 		l.mu.Unlock()
 	}
 	if reply.More = len(reply.Jobs) == pageSize; reply.More {

@@ -71,7 +71,7 @@ func TestMalformedRequestsAreRefused(t *testing.T) {
 	conn := c.Connect(jobs.Submitter)
 	for request, want := range map[string]string{
 		`not JSON`:                  "version 0",
-		`{"version":3,"token":"t"}`: "version 3",
+		`{"version":4,"token":"t"}`: "version 4",
 		`{"version":1}`:             "malformed",
 		`{"version":1,"token":"t","model":"../xx"}`: "malformed",
 	} {

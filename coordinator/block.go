@@ -176,6 +176,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	}
 	j.log.Debug("block merged", "block", b.Index, "parts", len(parts))
 	j.leader.metrics.rows.Add(float64(b.Rows))
+	j.leader.metrics.clientRows.WithLabelValues(j.Client).Add(float64(b.Rows))
 	j.leader.mu.Lock()
 	j.merging--
 	ids := make([]jobs.TaskID, len(tasks))
@@ -185,6 +186,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	}
 	b.tasks = nil
 	j.countMerged(b, len(parts))
+	j.saveSoon()
 	j.leader.dispatch()
 	j.leader.mu.Unlock()
 	jobs.Signal(j.merged)
@@ -207,7 +209,8 @@ func (j *job) addUp(scorer jobs.Scorer, adopted jobs.Block, tasks []*task, parts
 	if damage != nil {
 		return suspects, damage
 	}
-	return tasks, scorer.Merge(j.ctx, adopted, parts, sums)
+	// Stopping the job does not cut a merge short, or a block might reach the result uncounted.
+	return tasks, scorer.Merge(j.leader.ctx, adopted, parts, sums)
 }
 
 func (j *job) redo(b *block, suspects []*task, damage error) error {

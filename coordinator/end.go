@@ -66,6 +66,9 @@ func (j *job) retire() {
 	j.record.Status = j.status()
 	j.retired = true
 	j.leader.active = slices.DeleteFunc(j.leader.active, func(other *job) bool { return other == j })
+	if c := j.leader.clients[j.Client]; c != nil && c.waiting > 0 {
+		jobs.Signal(c.wake)
+	}
 	j.leader.dispatch()
 	j.leader.mu.Unlock()
 	j.background.Wait()
@@ -89,6 +92,7 @@ func (j *job) conclude(outcome error) error {
 		j.log.Error("job failed", "error", outcome)
 	}
 	j.leader.metrics.ended.WithLabelValues(string(record.State)).Inc()
+	j.leader.metrics.clientEnded.WithLabelValues(j.Client, string(record.State)).Inc()
 	j.leader.mu.Unlock()
 	return j.save(j.leader.ctx, false)
 }
@@ -109,12 +113,15 @@ func (j *job) save(ctx context.Context, cleanedUp bool) error {
 	})
 }
 
-// cleanUp deletes an ended job's files. One that can be retried keeps its model until it is pruned.
+// cleanUp books an ended job, and deletes its files. One that can be retried keeps its model until it is pruned.
 func (j *job) cleanUp() error {
 	ctx := j.leader.ctx
 	j.leader.mu.Lock()
 	done, through := j.record.State == jobs.Done, j.record.DeleteThrough
 	j.leader.mu.Unlock()
+	if err := j.retry(ctx, func() error { return j.book(ctx) }); err != nil {
+		return err
+	}
 	var kept error
 	if done && j.DeleteDataset {
 		kept = j.retry(ctx, func() error { return j.deleteDataset(through) })

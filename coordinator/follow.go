@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,15 +25,20 @@ func (j *job) takeInBlocks() error {
 	j.leader.mu.Lock()
 	record, resumed := j.record.Status, j.oneWorker == nil
 	j.leader.mu.Unlock()
-	// A stored job that had caught up with its dataset needs no scorer until there is more.
-	if resumed && j.Follow && !record.Closed && record.BlocksDone == record.Blocks {
-		if err := j.awaitGrowth(record.Blocks, record.Submitted); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case j.Follow && record.DatasetID == "":
+		err = j.awaitDataset(record.Submitted, j.leader.hasHeader)
+	case j.Follow && resumed && !record.Closed && record.BlocksDone == record.Blocks:
+		// A stored job that had caught up with its dataset needs no scorer until there is more.
+		err = j.awaitGrowth(record.Blocks, record.Submitted)
+	}
+	if err != nil {
+		return err
 	}
 	var splits earlierSplits
 	var found jobs.Inventory
-	err := j.retry(j.ctx, func() (err error) {
+	err = j.retry(j.ctx, func() (err error) {
 		if resumed {
 			if err := j.leader.resuming.Acquire(j.ctx, 1); err != nil {
 				return err
@@ -48,7 +54,13 @@ func (j *job) takeInBlocks() error {
 			return err
 		})
 	})
+	if err == nil && record.DatasetID == "" {
+		err = j.bind(found)
+	}
 	for err == nil {
+		if err := j.awaitQuota(found); err != nil {
+			return err
+		}
 		if j.adopt(found, splits); found.Closed {
 			return nil
 		}
@@ -62,12 +74,38 @@ func (j *job) takeInBlocks() error {
 	return err
 }
 
+// bind stores which dataset an unbound job has found. Rows that are in the result already are not its own.
+func (j *job) bind(found jobs.Inventory) error {
+	j.leader.mu.Lock()
+	j.record.DatasetID, j.record.Counted = found.DatasetID, jobs.CountRows(mergedIn(found))
+	j.record.Granted = j.record.Counted
+	j.leader.mu.Unlock()
+	return j.save(j.ctx, false)
+}
+
+func mergedIn(found jobs.Inventory) []jobs.Block {
+	return slices.DeleteFunc(slices.Clone(found.Blocks), func(b jobs.Block) bool { return !b.Merged })
+}
+
+// hasHeader reports whether a dataset has begun to land.
+func (l *leader) hasHeader(dataset storage.Store) (bool, error) {
+	listing, err := storage.Browse(l.ctx, dataset, "")
+	return l.uploadIn(listing).header.Name != "", err
+}
+
 // awaitGrowth returns when the dataset may have more than so many blocks, or be closed.
 func (j *job) awaitGrowth(blocks int, quietSince time.Time) error {
+	return j.awaitDataset(quietSince, func(dataset storage.Store) (bool, error) {
+		return j.leader.Engine.Grown(j.ctx, dataset, j.DatasetID, blocks)
+	})
+}
+
+// awaitDataset polls the dataset until hasGrown says so. A nudge for a dataset that has been opened is taken on trust.
+func (j *job) awaitDataset(quietSince time.Time, hasGrown func(storage.Store) (bool, error)) error {
 	j.leader.following.Add(1)
 	defer j.leader.following.Add(-1)
 	for grown, saved := false, false; !grown; {
-		if nudged, err := j.awaitPoll(quietSince); nudged || err != nil {
+		if nudged, err := j.awaitPoll(quietSince); nudged && j.DatasetID != "" || err != nil {
 			return err
 		}
 		err := j.retry(j.ctx, func() error {
@@ -76,7 +114,7 @@ func (j *job) awaitGrowth(blocks int, quietSince time.Time) error {
 			}
 			dataset, err := j.leader.openPolled(j.Dataset)
 			if err == nil {
-				grown, err = j.leader.Engine.Grown(j.ctx, dataset, j.DatasetID, blocks)
+				grown, err = hasGrown(dataset)
 			}
 			return err
 		})

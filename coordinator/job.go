@@ -44,6 +44,9 @@ type job struct {
 	saving sync.Mutex
 
 	record jobs.Record
+	// unsaved is true while a change to the record waits to be stored.
+	unsaved bool
+	account *account
 	// blocksKnown is false until the job knows its blocks, and retired is true once it wants no more tasks.
 	blocksKnown, retired bool
 	// found holds the blocks as the last inventory had them.
@@ -72,7 +75,10 @@ func (l *leader) launch(record jobs.Record, scorer jobs.Scorer) *job {
 		close(j.settled)
 		return j
 	}
-	j.log = l.Log.With("job", j.ID)
+	j.log = l.Log.With("job", j.ID, "model", jobs.ShortDigest(j.Model))
+	if j.account = l.accountOf(j.Client); j.Client != "" {
+		j.log = j.log.With("client", j.Client)
+	}
 	j.ctx, j.stop = context.WithCancelCause(l.ctx)
 	j.nudged, j.merged = make(chan struct{}, 1), make(chan struct{}, 1)
 	j.byIndex, j.tasks = map[int]*block{}, map[jobs.TaskID]*task{}
@@ -146,7 +152,7 @@ func (j *job) retry(ctx context.Context, operation func() error) error {
 		if firstFailure.IsZero() {
 			firstFailure = time.Now()
 		}
-		if !jobs.FailureOf(err).Outage {
+		if !jobs.IsOutage(err) {
 			failures++
 		}
 		switch {

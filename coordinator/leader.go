@@ -24,25 +24,34 @@ type leader struct {
 	requests   singleflight.Group
 	// admission lets only one request at a time start or prune a job. It is held during storage calls; mu never is.
 	admission sync.Mutex
-	scorers   *scorerPool
+	// registering lets only one request at a time add, update or remove a client.
+	registering sync.Mutex
+	scorers     *scorerPool
 	// submitting bounds the models that are in memory, and resuming the stored jobs that are being opened.
 	submitting, resuming *semaphore.Weighted
 	// following counts the jobs that wait for their datasets to grow.
 	following atomic.Int64
 
-	// mu guards what follows, and every job, block and task.
+	// mu guards what follows, and every client, job, block and task.
 	mu     sync.Mutex
 	closed bool
 	jobs   map[string]*job
 	// active holds the jobs that want workers, with the one served longest ago first.
-	active  []*job
-	workers map[string]*worker
-	buckets map[string]storage.Store
+	active   []*job
+	workers  map[string]*worker
+	buckets  map[string]storage.Store
+	clients  map[string]*client
+	accounts map[string]*account
+	// turns counts the tasks that have been queued.
+	turns int
+	// recent holds the ledger's entries of the last day, by name.
+	recent map[string]jobs.Entry
 }
 
 func newLeader(ctx context.Context, c *coordinator) *leader {
 	return &leader{
 		coordinator: c, ctx: ctx, jobs: map[string]*job{}, workers: map[string]*worker{}, buckets: map[string]storage.Store{},
+		clients: map[string]*client{}, accounts: map[string]*account{}, recent: map[string]jobs.Entry{},
 		scorers: newScorerPool(), submitting: semaphore.NewWeighted(parallelSubmits), resuming: semaphore.NewWeighted(parallelResumes),
 	}
 }
@@ -52,18 +61,10 @@ func (l *leader) serve() error {
 	if err := l.createQueue(); err != nil {
 		return err
 	}
-	records, unreadable, err := l.work.Records(l.ctx)
+	stored, err := l.resume()
 	if err != nil {
 		return err
 	}
-	for _, err := range unreadable {
-		l.Log.Error("passing over a job", "error", err)
-	}
-	l.mu.Lock()
-	for _, record := range records {
-		l.launch(record, nil)
-	}
-	l.mu.Unlock()
 	for subject, handle := range map[string]nats.MsgHandler{jobs.APIPrefix + "*": l.onRequest, jobs.ReportSubject: l.onReport} {
 		subscription, err := l.Conn.Subscribe(subject, handle)
 		if err != nil {
@@ -79,18 +80,47 @@ func (l *leader) serve() error {
 	}
 	l.current.Store(l)
 	l.unready.Store(nil)
-	l.Log.Info("leading", "store", l.work.Location(), "allow", l.Allow, "jobs", len(records))
+	l.Log.Info("leading", "store", l.work.Location(), "allow", l.Allow, "jobs", stored)
 	if l.Leading != nil {
 		l.Leading()
 	}
 	for round := 1; jobs.Sleep(l.ctx, l.Lease/4); round++ {
 		l.expireWorkers()
 		l.reconcile()
+		l.forgetOldEntries()
 		if round%roundsPerReplicaCheck == 0 {
 			l.addReplicas()
 		}
 	}
 	return l.ctx.Err()
+}
+
+// resume takes up the stored jobs and clients, and returns the number of jobs.
+func (l *leader) resume() (int, error) {
+	records, badJobs, err := l.work.Records(l.ctx)
+	if err != nil {
+		return 0, err
+	}
+	registrations, badClients, err := l.work.Registrations(l.ctx)
+	if err != nil {
+		return 0, err
+	}
+	for _, err := range badJobs {
+		l.Log.Error("passing over a job", "error", err)
+	}
+	for _, err := range badClients {
+		l.Log.Error("passing over a client", "error", err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, record := range records {
+		l.launch(record, nil)
+	}
+	for _, registration := range registrations {
+		l.enrol(registration)
+	}
+	l.spawn(l.recallLastDay)
+	return len(records), nil
 }
 
 // roundsPerReplicaCheck makes a leader look for new NATS servers every other lease.

@@ -31,6 +31,7 @@ func (l *leader) onReport(message *nats.Msg) {
 	}
 	l.mu.Lock()
 	w := l.noteWorker(report)
+	l.charge(report.Spent)
 	var directive jobs.Directive
 	if report.Event != jobs.Idle {
 		directive = l.applyReport(w, report)
@@ -97,6 +98,9 @@ func (j *job) track(task *task, w *worker, report jobs.Report) jobs.Directive {
 	}
 	if j.began.IsZero() {
 		j.began, j.rowsBefore = time.Now(), j.rowsScored()+j.rowsIn(task)*report.Share
+	}
+	if j.record.Started.IsZero() {
+		j.record.Started = j.began.UTC()
 	}
 	switch report.Event {
 	case jobs.Started:

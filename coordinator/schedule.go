@@ -17,15 +17,15 @@ func (l *leader) dispatch() {
 	// A few tasks ahead of the workers hide the time between one's report and the next task's arrival.
 	window := workers + (workers+3)/4
 	for {
-		var next *job
 		busy, unsplit := 0, 0
 		for _, j := range l.active {
 			busy, unsplit = busy+j.busy(), unsplit+len(j.unsplit)
-			if j.wantsWorker(window) && (next == nil || j.outstanding() < next.outstanding()) {
-				next = j
-			}
 		}
-		if next == nil || busy >= window {
+		if busy >= window {
+			return
+		}
+		next := l.nextJob(window)
+		if next == nil {
 			return
 		}
 		switch idle := workers - busy; {
@@ -73,7 +73,8 @@ func (j *job) enqueue() {
 		return // a worker had it already
 	}
 	task.move(queued)
-	task.added = time.Now()
+	j.leader.turns++
+	task.added, j.account.lastTurn = time.Now(), j.leader.turns
 	message := jobs.Task{
 		Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part, Plan: task.id.Plan,
 		Work: j.leader.work.Location(), Allow: j.leader.Allow, Lease: j.leader.Lease,

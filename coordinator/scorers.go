@@ -91,11 +91,14 @@ func (j *job) findScorer() (jobs.Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.leader.mu.Lock()
+	defer j.leader.mu.Unlock()
+	if j.DatasetID == "" {
+		j.DatasetID = scorer.DatasetID()
+	}
 	if err := j.CheckDataset(scorer.DatasetID()); err != nil {
 		return nil, err
 	}
-	j.leader.mu.Lock()
-	defer j.leader.mu.Unlock()
 	scorer.Recall(j.found)
 	j.keep(scorer)
 	return scorer, nil

@@ -22,6 +22,9 @@ func (j *job) status() jobs.Status {
 		return status
 	}
 	status.State, status.Ended, status.Failure, status.Workers = jobs.Running, time.Time{}, nil, len(j.leader.workers)
+	if j.Follow && status.DatasetID == "" && status.Trouble == "" {
+		status.Trouble = "there is no dataset at " + j.Dataset + " yet"
+	}
 	if j.retired || !j.blocksKnown {
 		return status
 	}

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -22,6 +23,22 @@ func (l *leader) submit(request jobs.Request) (jobs.Reply, error) {
 	if err := l.Allow.Admit(request.Spec, l.work.Location()); err != nil {
 		return jobs.Reply{}, err
 	}
+	if name := request.Spec.Client; name != "" {
+		if _, err := l.findClient(name); err != nil {
+			return jobs.Reply{}, err
+		}
+	}
+	return l.withUpload(request, func(model []byte) (jobs.Reply, error) {
+		j, err := l.accept(request, model)
+		if err != nil {
+			return jobs.Reply{}, err
+		}
+		return j.reply(), nil
+	})
+}
+
+// withUpload asks for a request's model, or if it has arrived lends it to use.
+func (l *leader) withUpload(request jobs.Request, use func(model []byte) (jobs.Reply, error)) (jobs.Reply, error) {
 	if err := l.submitting.Acquire(l.ctx, 1); err != nil {
 		return jobs.Reply{}, err
 	}
@@ -32,14 +49,11 @@ func (l *leader) submit(request jobs.Request) (jobs.Reply, error) {
 	} else if err != nil {
 		return jobs.Reply{}, err
 	}
-	j, err := l.accept(request, model)
+	reply, err := use(model)
 	if !problem.Transient(err) {
 		_ = l.work.DeleteUpload(l.ctx, request) // pruning gets what this misses
 	}
-	if err != nil {
-		return jobs.Reply{}, err
-	}
-	return j.reply(), nil
+	return reply, err
 }
 
 func (l *leader) startedBy(token string) *job {
@@ -60,7 +74,27 @@ func (l *leader) accept(request jobs.Request, model []byte) (*job, error) {
 		return nil, err
 	}
 	spec.Dataset, spec.Result = locations[0], locations[1]
-	scorer, err := l.openScorer(l.ctx, model, spec)
+	record := jobs.Record{Status: jobs.Status{Job: jobs.Unbound(request.Model, request.Token, spec), Submitter: request.Submitter}, Token: request.Token}
+	scorer, err := l.survey(&record.Status, model)
+	if err != nil {
+		return nil, err
+	}
+	record.ID = l.idFor(record.Job)
+	return l.start(record, scorer, func() error { return l.work.PutModel(l.ctx, record.ID, model) })
+}
+
+// survey binds a job to its dataset, and counts what there is to do. If it is to follow one that has yet to appear, it stays unbound.
+func (l *leader) survey(status *jobs.Status, model []byte) (jobs.Scorer, error) {
+	if status.Follow {
+		dataset, err := l.openPolled(status.Dataset)
+		if err != nil {
+			return nil, err
+		}
+		if begun, err := l.hasHeader(dataset); !begun || err != nil {
+			return nil, err
+		}
+	}
+	scorer, err := l.openScorer(l.ctx, model, status.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -68,18 +102,30 @@ func (l *leader) accept(request jobs.Request, model []byte) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted := jobs.Identify(request.Model, found.DatasetID, spec)
-	if err := checkInventory(wanted, found); err != nil {
-		return nil, err
-	}
-	record := jobs.Record{Status: jobs.Status{Job: wanted, Closed: found.Closed, Blocks: len(found.Blocks)}, Token: request.Token}
-	for _, block := range found.Blocks {
-		if record.Rows += block.Rows; block.Merged {
-			record.BlocksDone++
-			record.RowsDone += block.Rows
+	merged := mergedIn(found)
+	status.Job, status.Closed = jobs.Identify(status.Model, found.DatasetID, status.Spec), found.Closed
+	status.Blocks, status.Rows = len(found.Blocks), jobs.CountRows(found.Blocks)
+	status.BlocksDone, status.RowsDone = len(merged), jobs.CountRows(merged)
+	return scorer, checkInventory(status.Job, found)
+}
+
+// idFor returns the id of the same scoring if it began unbound, so that the same command still attaches to it or resumes it.
+func (l *leader) idFor(wanted jobs.Job) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var latest *job
+	for _, j := range l.jobs {
+		bound := j.record.DatasetID
+		awaits := bound == "" && !j.retired && j.Dataset == wanted.Dataset
+		same := j.Model == wanted.Model && j.Result == wanted.Result && j.Label == wanted.Label && (awaits || bound != "" && bound == wanted.DatasetID)
+		if same && (latest == nil || j.record.Submitted.After(latest.record.Submitted)) {
+			latest = j
 		}
 	}
-	return l.start(record, scorer, func() error { return l.work.PutModel(l.ctx, wanted.ID, model) })
+	if latest == nil {
+		return wanted.ID
+	}
+	return latest.ID
 }
 
 func (l *leader) openScorer(ctx context.Context, model []byte, spec jobs.Spec) (jobs.Scorer, error) {
@@ -97,9 +143,9 @@ func (l *leader) openScorer(ctx context.Context, model []byte, spec jobs.Spec) (
 	}, result)
 }
 
-func (l *leader) retry(j *job, token string) (jobs.Reply, error) {
+func (l *leader) retry(j *job, request jobs.Request) (jobs.Reply, error) {
 	l.mu.Lock()
-	record := j.record
+	record, token := j.record, request.Token
 	l.mu.Unlock()
 	if record.Token == token {
 		return j.reply(), nil
@@ -110,7 +156,7 @@ func (l *leader) retry(j *job, token string) (jobs.Reply, error) {
 	if record.State == jobs.Done {
 		return jobs.Reply{}, problem.New(problem.BadInput, "job %s is done", j.ID).Hint("its result is in %s", j.Result)
 	}
-	record.Token = token
+	record.Token, record.Submitter = token, request.Submitter
 	j, err := l.start(record, nil, func() error {
 		_, err := l.work.Model(l.ctx, record.ID)
 		return err
@@ -158,6 +204,9 @@ func (l *leader) start(record jobs.Record, scorer jobs.Scorer, keepModel func() 
 func (l *leader) store(record jobs.Record, scorer jobs.Scorer, keepModel func() error) (*job, error) {
 	record.State, record.Submitted, record.Ended = jobs.Running, time.Now().UTC(), time.Time{}
 	record.Failure, record.Trouble, record.CleanedUp, record.RowsPerSecond = nil, "", false, 0
+	if err := l.carryOver(&record); err != nil {
+		return nil, err
+	}
 	if err := keepModel(); err != nil {
 		return nil, err
 	}
@@ -167,10 +216,29 @@ func (l *leader) store(record jobs.Record, scorer jobs.Scorer, keepModel func() 
 	if err := l.work.PutRecord(l.ctx, record); err != nil {
 		return nil, err
 	}
-	l.Log.Info("job started", "job", record.ID, "dataset", record.Dataset, "result", record.Result, "label", record.Label)
+	l.Log.Info("job started", "job", record.ID, "dataset", record.Dataset, "result", record.Result, "label", record.Label,
+		"model", jobs.ShortDigest(record.Model), "client", record.Client, "submitter", record.Submitter)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.launch(record, scorer), nil
+}
+
+// checkFlags refuses to attach a request that the running job would not honour.
+func (j *job) checkFlags(wanted jobs.Spec) error {
+	var flag string
+	switch {
+	case j.DeleteDataset != wanted.DeleteDataset:
+		flag = fmt.Sprintf("--delete-dataset=%t", j.DeleteDataset)
+	case j.MaxRows != wanted.MaxRows:
+		flag = fmt.Sprintf("--max-rows=%d", j.MaxRows)
+	case j.Client != wanted.Client:
+		flag = fmt.Sprintf("--client=%q", j.Client)
+	case j.Priority != wanted.Priority:
+		flag = fmt.Sprintf("--priority=%d", j.Priority)
+	default:
+		return nil
+	}
+	return problem.New(problem.Usage, "job %s is already scoring this, with %s", j.ID, flag).Hint("give the same flag, or cancel that job first")
 }
 
 // occupant returns the unsettled job with the same id, and whether it is on its way to ending without a result.
@@ -187,13 +255,10 @@ func (l *leader) occupant(wanted jobs.Job) (same *job, failing bool, err error) 
 		}
 	}
 	l.mu.Unlock()
-	if same != nil && !failing && same.DeleteDataset != wanted.DeleteDataset {
-		return nil, false, problem.New(problem.Usage, "job %s is already scoring this, with --delete-dataset=%t", same.ID, same.DeleteDataset).
-			Hint("give the same flag, or cancel that job first")
-	}
-	if same != nil && !failing && same.MaxRows != wanted.MaxRows {
-		return nil, false, problem.New(problem.Usage, "job %s is already scoring this, with --max-rows=%d", same.ID, same.MaxRows).
-			Hint("give the same flag, or cancel that job first")
+	if same != nil && !failing {
+		if err := same.checkFlags(wanted.Spec); err != nil {
+			return nil, false, err
+		}
 	}
 	if same != nil {
 		return same, failing, nil

@@ -96,6 +96,9 @@ type outage struct{ error }
 
 func (o outage) Unwrap() error { return o.error }
 
+// IsOutage reports whether storage itself failed, rather than the work.
+func IsOutage(err error) bool { return err != nil && FailureOf(err).Outage }
+
 func markOutage(err error) error {
 	if !problem.Transient(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
@@ -135,6 +138,11 @@ func (w watched) ReadAt(ctx context.Context, name string, into []byte, offset in
 func (w watched) List(ctx context.Context, folder string) ([]storage.Object, error) {
 	objects, err := w.Store.List(ctx, folder)
 	return objects, markOutage(err)
+}
+
+func (w watched) Browse(ctx context.Context, folder string) (storage.Listing, error) {
+	listing, err := storage.Browse(ctx, w.Store, folder)
+	return listing, markOutage(err)
 }
 
 func (w watched) Delete(ctx context.Context, name string) error {

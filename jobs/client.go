@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"os/user"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -31,31 +34,52 @@ const (
 // A Client submits and manages jobs. Its methods may run concurrently. They wait
 // out a storage outage, and fail with [ErrUnreachable] if no coordinator answers
 // within the endpoint's timeout.
-type Client struct{ conn *Conn }
+type Client struct {
+	conn      *Conn
+	submitter string
+}
 
 // NewClient returns a client that uses conn.
-func NewClient(conn *Conn) *Client { return &Client{conn} }
+func NewClient(conn *Conn) *Client { return &Client{conn, submitterOf(conn.endpoint)} }
+
+// submitterOf names this process's user for the ledger. NATS does not tell the coordinator who sent a request.
+func submitterOf(endpoint Endpoint) string {
+	name := strconv.Itoa(os.Getuid()) // a container's user may have no name
+	if current, err := user.Current(); err == nil {
+		name = current.Username
+	}
+	host, _ := os.Hostname()
+	if name += "@" + host; endpoint.User != "" {
+		name += " as " + endpoint.User
+	}
+	return name
+}
 
 // Submit starts a job. If the same job is running it attaches to it, and if it has ended it resumes it.
 func (c *Client) Submit(ctx context.Context, model []byte, spec Spec) (Status, error) {
-	if len(model) > maxModelBytes {
-		return Status{}, problem.New(problem.TooLarge, "the model is over %d bytes", maxModelBytes).Hint("use a smaller model")
-	}
-	if err := spec.check(); err != nil {
+	if err := spec.Check(); err != nil {
 		return Status{}, err
 	}
-	request := Request{Token: rand.Text(), Model: Digest(model), Spec: spec}
+	return onlyJob(c.callWithModel(ctx, OpSubmit, Request{Spec: spec}, model))
+}
+
+// callWithModel is call for a request whose model goes through storage, when the coordinator asks for it.
+func (c *Client) callWithModel(ctx context.Context, op Op, request Request, model []byte) (Reply, error) {
+	if len(model) > maxModelBytes {
+		return Reply{}, problem.New(problem.TooLarge, "the model is over %d bytes", maxModelBytes).Hint("use a smaller model")
+	}
+	request.Token, request.Model = rand.Text(), Digest(model)
 	for uploads := 0; ; uploads++ {
-		reply, err := c.call(ctx, OpSubmit, request)
+		reply, err := c.call(ctx, op, request)
 		if err != nil || reply.UploadTo == "" {
-			return onlyJob(reply, err)
+			return reply, err
 		}
 		if uploads == maxUploads {
-			return Status{}, problem.New(problem.Usage, "the coordinator cannot see the model that was put in %s", reply.UploadTo).
+			return Reply{}, problem.New(problem.Usage, "the coordinator cannot see the model that was put in %s", reply.UploadTo).
 				Hint("give the coordinator a --store that this machine shares: the same S3 server, or a shared folder")
 		}
 		if err := c.upload(ctx, reply.UploadTo, request, model); err != nil {
-			return Status{}, err
+			return Reply{}, err
 		}
 	}
 }
@@ -68,7 +92,7 @@ func (c *Client) upload(ctx context.Context, location string, request Request, m
 	_, err = backoff.Retry(ctx, func() (struct{}, error) {
 		err := work.PutUpload(ctx, request, model)
 		// An embedded cluster's work folder is on this machine's disk, which nobody is about to mend.
-		if err != nil && (!FailureOf(err).Outage || c.conn.endpoint.embedded != nil) {
+		if err != nil && (!IsOutage(err) || c.conn.endpoint.embedded != nil) {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
@@ -169,14 +193,30 @@ func (c *Client) Prune(ctx context.Context, olderThan time.Duration) ([]Status, 
 	}
 }
 
-func onlyJob(reply Reply, err error) (Status, error) {
+func onlyJob(reply Reply, err error) (Status, error) { return only(reply.Jobs, err) }
+
+func only[T Status | StandingStatus](answers []T, err error) (none T, _ error) {
 	if err != nil {
-		return Status{}, err
+		return none, err
 	}
-	if len(reply.Jobs) != 1 {
-		return Status{}, fmt.Errorf("the coordinator answered with %d jobs instead of one", len(reply.Jobs))
+	if len(answers) != 1 {
+		return none, fmt.Errorf("the coordinator gave %d answers instead of one", len(answers))
 	}
-	return reply.Jobs[0], nil
+	return answers[0], nil
+}
+
+// eachPage follows [Reply.Next] to the end of a listing.
+func (c *Client) eachPage(ctx context.Context, op Op, request Request, take func(Reply)) error {
+	for {
+		reply, err := c.call(ctx, op, request)
+		if err != nil {
+			return err
+		}
+		if take(reply); reply.Next == "" {
+			return nil
+		}
+		request.ID = reply.Next
+	}
 }
 
 // call repeats a request until it has a final answer.
@@ -214,7 +254,7 @@ func (c *Client) call(ctx context.Context, op Op, request Request) (Reply, error
 func (c *Client) ask(ctx context.Context, op Op, request Request) (Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request.Version = requestVersion
+	request.Version, request.Submitter = requestVersion, c.submitter
 	message, err := c.conn.RequestWithContext(ctx, APIPrefix+string(op), Encode(request))
 	switch last := c.conn.LastError(); {
 	case err != nil && errors.Is(last, nats.ErrPermissionViolation):

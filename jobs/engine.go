@@ -20,9 +20,22 @@ type CoordinatorEngine interface {
 	OpenScorer(ctx context.Context, in Inputs, result storage.Store) (Scorer, error)
 	// InDataset reports whether a dataset has objects of this name. Deleting one spares all others.
 	InDataset(name string) bool
+	// KindOf tells the objects that a data owner uploads by their names.
+	KindOf(name string) ObjectKind
 	// Grown reports whether a dataset has more than so many blocks, or is closed. It is far cheaper than OpenScorer.
 	Grown(ctx context.Context, dataset storage.Store, datasetID string, blocks int) (bool, error)
 }
+
+// An ObjectKind is an object's part in the upload of a dataset.
+type ObjectKind int
+
+const (
+	OtherObject ObjectKind = iota
+	// A HeaderObject opens a dataset, and a ManifestObject closes it.
+	HeaderObject
+	ManifestObject
+	BlockObject
+)
 
 // A WorkerEngine is the half of an [Engine] that computes partial sums. It never opens a result.
 type WorkerEngine interface {

@@ -47,17 +47,25 @@ type Spec struct {
 	DeleteDataset bool `json:"delete_dataset,omitempty"`
 	// MaxRows, unless it is zero, refuses a dataset that declares more rows.
 	MaxRows int `json:"max_rows,omitempty"`
+	// Client, if set, names the registered client whose quota, share of workers and account the job uses.
+	Client string `json:"client,omitempty"`
+	// Priority puts the job before those that have a lower one.
+	Priority int `json:"priority,omitempty"`
 }
 
-// check refuses a negative limit, and text that is too long to travel in a small message.
-func (s Spec) check() error {
+// Check refuses a number that is out of bounds, and text that is too long to travel in a small message.
+func (s Spec) Check() error {
 	switch {
+	case s.Priority < -MaxPriority || s.Priority > MaxPriority:
+		return problem.New(problem.Usage, "--priority is %d", s.Priority).Hint("give a number from %d to %d", -MaxPriority, MaxPriority)
 	case s.MaxRows < 0:
 		return problem.New(problem.Usage, "--max-rows is negative").Hint("give a number of rows, or 0 for no limit")
 	case max(len(s.Label), len(s.Backend)) > maxLabelBytes:
 		return problem.New(problem.TooLarge, "the label is over %d bytes long", maxLabelBytes).Hint("shorten it")
 	case max(len(s.Dataset), len(s.Result)) > maxLocationBytes:
 		return problem.New(problem.TooLarge, "a location is over %d bytes long", maxLocationBytes).Hint("choose a shorter one")
+	case s.Client != "":
+		return checkClientName(s.Client)
 	}
 	return nil
 }
@@ -66,14 +74,16 @@ func (s Spec) check() error {
 type Job struct {
 	ID string `json:"id"`
 	// Model is the model's SHA-256.
-	Model     string `json:"model"`
+	Model string `json:"model"`
+	// DatasetID is empty until an [Unbound] job has opened its dataset.
 	DatasetID string `json:"dataset_id"`
 	Spec
 }
 
 const (
-	digestLength = 2 * sha256.Size
-	idLength     = 20
+	digestLength      = 2 * sha256.Size
+	idLength          = 20
+	fingerprintLength = 16
 )
 
 func isDigest(text string, length int) bool {
@@ -86,6 +96,16 @@ func Identify(model, datasetID string, spec Spec) Job {
 	id := Digest(fmt.Appendf(nil, "%q %q %q %q", model, datasetID, spec.Result, spec.Label))[:idLength]
 	return Job{ID: id, Model: model, DatasetID: datasetID, Spec: spec}
 }
+
+// Unbound describes a job whose dataset has yet to be read, so that its id comes from the request's token.
+func Unbound(model, token string, spec Spec) Job {
+	job := Identify(model, "awaited by "+token, spec)
+	job.DatasetID = ""
+	return job
+}
+
+// ShortDigest shortens a model's SHA-256 to the fingerprint that people see.
+func ShortDigest(digest string) string { return digest[:min(len(digest), fingerprintLength)] }
 
 // Digest is the SHA-256 of data, in hexadecimal.
 func Digest(data []byte) string {
@@ -102,13 +122,17 @@ func (j Job) CheckDataset(id string) error {
 	return nil
 }
 
-// CheckRows refuses more rows than the job may score.
-func (j Job) CheckRows(blocks []Block) error {
-	rows := 0
+// CountRows adds up the rows of some blocks.
+func CountRows(blocks []Block) (rows int) {
 	for _, block := range blocks {
 		rows += block.Rows
 	}
-	if j.MaxRows > 0 && rows > j.MaxRows {
+	return rows
+}
+
+// CheckRows refuses more rows than the job may score.
+func (j Job) CheckRows(blocks []Block) error {
+	if rows := CountRows(blocks); j.MaxRows > 0 && rows > j.MaxRows {
 		return problem.New(problem.TooLarge, "the dataset %s declares %d rows, and --max-rows allows %d", j.Dataset, rows, j.MaxRows).
 			Hint("ask the data owner for fewer rows, or raise --max-rows")
 	}
@@ -134,6 +158,8 @@ const (
 // Status is a job with its progress.
 type Status struct {
 	Job
+	// Submitter is who last started the job, in their own words.
+	Submitter string    `json:"submitter,omitempty"`
 	State     State     `json:"state"`
 	Submitted time.Time `json:"submitted"`
 	Ended     time.Time `json:"ended,omitzero"`

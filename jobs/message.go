@@ -27,21 +27,32 @@ const (
 	OpRetry  Op = "retry"
 	OpPrune  Op = "prune"
 	OpNudge  Op = "nudge"
+	OpLedger Op = "ledger"
+
+	OpClients      Op = "clients"
+	OpAddClient    Op = "add-client"
+	OpUpdateClient Op = "update-client"
+	OpRemoveClient Op = "remove-client"
 )
 
-// requestVersion 2 has [Spec.MaxRows], which a coordinator that knows only 1 must refuse and not ignore.
-const requestVersion = 2
+// requestVersion rises with each limit that a request can carry, which an older coordinator must refuse and not ignore.
+const requestVersion = 3
 
 // A Request carries the arguments of an [Op].
 type Request struct {
 	Version int `json:"version"`
 	// Token stays the same when a client asks again, so that a lost reply starts nothing twice.
 	Token string `json:"token"`
-	// ID is a job's id or the start of one. A listing continues after it.
+	// ID is a job's id or the start of one, or a client's name. A listing continues after it.
 	ID        string        `json:"id,omitempty"`
 	Model     string        `json:"model,omitempty"`
 	Spec      Spec          `json:"spec,omitzero"`
 	OlderThan time.Duration `json:"older_than,omitempty"`
+	Standing  StandingJob   `json:"standing,omitzero"`
+	Change    Change        `json:"change,omitzero"`
+	Month     string        `json:"month,omitempty"`
+	// Submitter is who sends the request, for the ledger.
+	Submitter string `json:"submitter,omitempty"`
 }
 
 // Check refuses a request that no client of this release would send.
@@ -49,10 +60,11 @@ func (r Request) Check(op Op) error {
 	if r.Version < 1 || r.Version > requestVersion {
 		return otherRelease("the request", r.Version, requestVersion)
 	}
-	if r.Token == "" || len(r.Token) > digestLength || op == OpSubmit && !isDigest(r.Model, digestLength) {
+	hasModel := op == OpSubmit || op == OpAddClient || r.Model != ""
+	if r.Token == "" || len(r.Token) > digestLength || len(r.Submitter) > maxLocationBytes || hasModel && !isDigest(r.Model, digestLength) {
 		return problem.New(problem.BadInput, "the request is malformed").Hint("send it with the hedgerow command")
 	}
-	return r.Spec.check()
+	return r.Spec.Check()
 }
 
 // A Reply answers a [Request].
@@ -64,7 +76,11 @@ type Reply struct {
 	// UploadTo is the work location, if the model has to be put there first.
 	UploadTo string `json:"upload_to,omitempty"`
 	// More means that there are jobs beyond these.
-	More bool `json:"more,omitempty"`
+	More    bool             `json:"more,omitempty"`
+	Clients []StandingStatus `json:"clients,omitempty"`
+	Entries []Entry          `json:"entries,omitempty"`
+	// Next, if set, is the ID that asks for more clients or entries.
+	Next string `json:"next,omitempty"`
 }
 
 // A TaskID names a task, and the partial sum that it yields.
@@ -134,6 +150,8 @@ type Report struct {
 	// Waiting is as in [Resources], and Answered is true if its namesake there was called since the last report.
 	Waiting  string `json:"waiting,omitempty"`
 	Answered bool   `json:"answered,omitempty"`
+	// Spent holds, by job, the cost of the attempts that no earlier report brought to a coordinator.
+	Spent map[string]Cost `json:"spent,omitempty"`
 }
 
 // A Directive answers a [Report].

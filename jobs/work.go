@@ -24,6 +24,11 @@ const (
 	modelsFolder  = "models"
 	splitsFolder  = "splits"
 	sumsFolder    = "sums"
+	ledgerFolder  = "ledger"
+
+	clientsFolder      = "clients"
+	clientModelsFolder = "client-models"
+	sightingsFolder    = "sightings"
 )
 
 const (
@@ -45,9 +50,16 @@ type Record struct {
 	// DeleteThrough is the time of the dataset's newest object when the result was
 	// complete. Whatever is newer belongs to a later upload, and stays.
 	DeleteThrough time.Time `json:"delete_through,omitzero"`
+	// Granted counts the rows that the client's quota has let through, and Counted those that earlier entries of the ledger have.
+	Granted int `json:"granted,omitempty"`
+	Counted int `json:"counted,omitempty"`
+	// Started and Cost are as in [Entry], and Booked is true once that is in the ledger.
+	Started time.Time `json:"started,omitzero"`
+	Cost    Cost      `json:"cost,omitzero"`
+	Booked  bool      `json:"booked,omitempty"`
 }
 
-// Work is the cluster's private storage: records, models, splits and partial sums.
+// Work is the cluster's private storage: records, models, splits, partial sums, standing jobs and the ledger.
 // A file that is absent or does not match its checksum is [problem.Damaged].
 type Work struct{ store storage.Store }
 
@@ -74,7 +86,12 @@ func (w Work) get(ctx context.Context, name string) ([]byte, error) {
 	return decodeWorkFile(name, file)
 }
 
-func putJSON[T Record | []Part | Question](ctx context.Context, w Work, name string, value T) error {
+// A document is what a work file holds as JSON.
+type document interface {
+	Record | []Part | Registration | Sighting | Entry | Question
+}
+
+func putJSON[T document](ctx context.Context, w Work, name string, value T) error {
 	contents, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -83,11 +100,15 @@ func putJSON[T Record | []Part | Question](ctx context.Context, w Work, name str
 }
 
 // readAll decodes each file in a folder by its base name, and says which ones it cannot.
-func readAll[T Record | []Part](ctx context.Context, w Work, folder string) (values map[string]T, unreadable []error, err error) {
+func readAll[T document](ctx context.Context, w Work, folder string) (values map[string]T, unreadable []error, err error) {
 	objects, err := w.store.List(ctx, folder)
 	if err != nil {
 		return nil, nil, err
 	}
+	return readObjects[T](ctx, w, objects)
+}
+
+func readObjects[T document](ctx context.Context, w Work, objects []storage.Object) (values map[string]T, unreadable []error, err error) {
 	values = make(map[string]T, len(objects))
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)

@@ -28,6 +28,7 @@ var (
 func (w *worker) attempt(ctx context.Context, task jobs.Task, message jetstream.Msg) error {
 	w.metrics.busy.Set(1)
 	defer w.metrics.busy.Set(0)
+	defer w.meter(task.Job.ID)()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var latest taskStatus

@@ -75,7 +75,7 @@ func (w *worker) openEvaluator(ctx context.Context, work jobs.Work, task jobs.Ta
 		dataset = w.Cache.Wrap(dataset, job.ID)
 	}
 	evaluator, err := w.Engine.OpenEvaluator(ctx, jobs.Inputs{
-		Model: model, Dataset: dataset, Label: job.Label, Backend: job.Backend,
+		Model: model, Dataset: meteredStore{dataset, &w.bytesRead}, Label: job.Label, Backend: job.Backend,
 		Open: task.Allow.Guard(w.Allow.Guard(w.Open)), ResultLocation: job.Result,
 	}, w.Conn)
 	if err != nil {

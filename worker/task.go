@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"hedgerow/jobs"
@@ -27,7 +28,7 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 	}
 	w.lease = cmp.Or(task.Lease, w.lease)
 	id, began := task.ID(), time.Now()
-	log := w.Log.With("task", id.String())
+	log := w.Log.With("task", id.String(), "model", jobs.ShortDigest(task.Job.Model))
 	if w.obey(w.report(jobs.Report{Event: jobs.Started, Task: id}), message) {
 		return
 	}
@@ -92,13 +93,17 @@ func deliveries(message jetstream.Msg) int {
 
 // report returns the coordinator's directive. If none answers, the worker carries on.
 func (w *worker) report(report jobs.Report) (directive jobs.Directive) {
-	report.Worker = w.self
+	report.Worker, report.Spent = w.self, w.spent
 	select {
 	case <-w.leaving:
 		report.Worker.Leaving = true
 	default:
 	}
-	if reply, err := w.Conn.Request(jobs.ReportSubject, jobs.Encode(report), min(w.lease/4, 2*time.Second)); err == nil {
+	reply, err := w.Conn.Request(jobs.ReportSubject, jobs.Encode(report), min(w.lease/4, 2*time.Second))
+	if !errors.Is(err, nats.ErrNoResponders) { // after any other failure it may have arrived, and must not count twice
+		clear(w.spent)
+	}
+	if err == nil {
 		_ = json.Unmarshal(reply.Data, &directive)
 	}
 	return directive

@@ -84,6 +84,9 @@ type worker struct {
 	metrics  *metrics
 	ready    atomic.Bool
 	rollCall chan struct{}
+	// bytesRead counts all that tasks have read of datasets, and spent is as in [jobs.Report].
+	bytesRead atomic.Int64
+	spent     map[string]jobs.Cost
 }
 
 // Run works until ctx ends, drains, and returns nil. It fails only if NATS turns it away.
@@ -146,7 +149,7 @@ func (w *worker) readiness(ctx context.Context) error {
 
 func newWorker(config Config, leaving <-chan struct{}) (w *worker, err error) {
 	w = &worker{Config: config, leaving: leaving, lease: 2 * longestPull, metrics: newMetrics(), rollCall: make(chan struct{}, 1)}
-	w.Stall = cmp.Or(w.Stall, DefaultStall)
+	w.Stall, w.spent = cmp.Or(w.Stall, DefaultStall), map[string]jobs.Cost{}
 	host, _ := os.Hostname()
 	w.self = jobs.Worker{
 		ID:      host + "-" + strings.ToLower(rand.Text()[:6]),

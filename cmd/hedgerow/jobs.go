@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"io"
 	"log/slog"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 func jobsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jobs",
-		Short: "List, wait for, cancel, retry and prune a cluster's jobs",
+		Short: "List, wait for, cancel, retry, prune and account for a cluster's jobs",
 		Long: `These commands ask the coordinator about its jobs. The start of an ID will do.
 
 They exit with 0 on success, 3 if there is no such job or it is in the wrong
@@ -25,12 +26,13 @@ have: with 0 if the job is done, 9 if it was cancelled, or the code of its failu
 		Example: "  export HEDGEROW_NATS=nats://127.0.0.1:4222\n  hedgerow jobs list\n  hedgerow jobs wait 3f9a",
 	}
 	cmd.AddCommand(
-		manyJobsCommand("list", "List the jobs, newest first", "no jobs", jobsSession.List),
+		listCommand("list", "List the jobs, newest first", "no jobs", jobsSession.List, printJobs),
 		oneJobCommand("show", "Show a job's progress, or why it failed", jobsSession.Show),
 		oneJobCommand("wait", "Wait for a job to end, and exit as it did", jobsSession.await),
 		oneJobCommand("cancel", "Stop a job, keeping its finished blocks", jobsSession.Cancel),
 		oneJobCommand("retry", "Resume a failed or cancelled job", jobsSession.Retry),
 		pruneCommand(),
+		usageCommand(),
 	)
 	return cmd
 }
@@ -41,8 +43,8 @@ type jobsSession struct {
 	json, quiet bool
 }
 
-// clientCommand gives cmd the flags to reach a cluster, and runs do once it is connected.
-func clientCommand(cmd *cobra.Command, do func(s jobsSession, args []string) error) *cobra.Command {
+// clusterCommand gives cmd the flags to reach a cluster, and runs do once it is connected.
+func clusterCommand(cmd *cobra.Command, do func(s jobsSession, args []string) error) *cobra.Command {
 	var s jobsSession
 	flags := cmd.Flags()
 	endpoint := natsFlags(flags)
@@ -67,7 +69,7 @@ func clientCommand(cmd *cobra.Command, do func(s jobsSession, args []string) err
 
 func oneJobCommand(name, short string, ask func(jobsSession, context.Context, string) (jobs.Status, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " ID", Short: short, Args: cobra.ExactArgs(1)}
-	return clientCommand(cmd, func(s jobsSession, args []string) error {
+	return clusterCommand(cmd, func(s jobsSession, args []string) error {
 		status, err := ask(s, cmd.Context(), args[0])
 		if status.State == "" || status.State == jobs.Running && err != nil {
 			return err
@@ -79,9 +81,9 @@ func oneJobCommand(name, short string, ask func(jobsSession, context.Context, st
 	})
 }
 
-func manyJobsCommand(name, short, none string, ask func(jobsSession, context.Context) ([]jobs.Status, error)) *cobra.Command {
+func listCommand[T any](name, short, none string, ask func(jobsSession, context.Context) ([]T, error), show func(io.Writer, []T) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short}
-	return clientCommand(cmd, func(s jobsSession, _ []string) error {
+	return clusterCommand(cmd, func(s jobsSession, _ []string) error {
 		all, err := ask(s, cmd.Context())
 		switch {
 		case err != nil:
@@ -89,7 +91,7 @@ func manyJobsCommand(name, short, none string, ask func(jobsSession, context.Con
 		case s.json:
 			return printJSON(cmd, all)
 		case len(all) > 0:
-			return printJobs(cmd.OutOrStdout(), all)
+			return show(cmd.OutOrStdout(), all)
 		case !s.quiet:
 			cmd.PrintErrln(none)
 		}
@@ -111,13 +113,13 @@ func (s jobsSession) await(ctx context.Context, id string) (jobs.Status, error) 
 
 func pruneCommand() *cobra.Command {
 	var olderThan time.Duration
-	cmd := manyJobsCommand("prune", "Forget ended jobs, and delete what is left of them in WORK", "no job ended that long ago",
+	cmd := listCommand("prune", "Forget ended jobs, and delete what is left of them in WORK", "no job ended that long ago",
 		func(s jobsSession, ctx context.Context) ([]jobs.Status, error) {
 			if olderThan < 0 {
 				return nil, problem.New(problem.Usage, "--older-than is negative").Hint("give an age such as 24h, or 0 for every ended job")
 			}
 			return s.Prune(ctx, olderThan)
-		})
+		}, printJobs)
 	cmd.Flags().DurationVar(&olderThan, "older-than", 7*24*time.Hour, "keep jobs that ended more recently than this")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,10 +22,10 @@ func printJSON(cmd *cobra.Command, value any) error {
 
 func printJobs(w io.Writer, all []jobs.Status) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tSTATE\tDONE\tROWS\tSUBMITTED\tLABEL\tRESULT")
+	fmt.Fprintln(table, "ID\tSTATE\tDONE\tROWS\tSUBMITTED\tCLIENT\tLABEL\tRESULT")
 	for _, s := range all {
-		fmt.Fprintf(table, "%s\t%s\t%d%%\t%s\t%s\t%s\t%s\n", s.ID, s.State, int(100*s.Share), humanize.Comma(int64(s.Rows)),
-			s.Submitted.Local().Format(time.DateTime), printable(s.Label), printable(s.Result))
+		fmt.Fprintf(table, "%s\t%s\t%d%%\t%s\t%s\t%s\t%s\t%s\n", s.ID, s.State, int(100*s.Share), humanize.Comma(int64(s.Rows)),
+			s.Submitted.Local().Format(time.DateTime), printable(s.Client), printable(s.Label), printable(s.Result))
 	}
 	return table.Flush()
 }
@@ -45,8 +46,11 @@ func printJob(w io.Writer, s jobs.Status) error {
 	}
 	line("job", s.ID)
 	line("state", string(s.State))
+	line("client", s.Client)
+	line("submitter", s.Submitter)
+	line("model", jobs.ShortDigest(s.Model))
 	line("label", s.Label)
-	line("dataset", s.Dataset+" ("+s.DatasetID+")")
+	line("dataset", s.Dataset+" ("+cmp.Or(s.DatasetID, "not read yet")+")")
 	line("result", s.Result)
 	line("rows", outOf(s.RowsDone, s.Rows))
 	line("blocks", outOf(s.BlocksDone, s.Blocks))

@@ -36,7 +36,7 @@ Any flag can come from a variable instead: --nats-user is HEDGEROW_NATS_USER.`,
 	addGroup(root, "Between two parties, in this order:", schemaCommand(), keygenCommand(), encryptCommand(), scoreCommand(), decryptCommand())
 	addGroup(root, "With a rented cloud that sees neither rows nor model:", sealCommand(), assistCommand())
 	addGroup(root, "Before you rely on it:", inspectCommand(), verifyCommand(), benchCommand(), convertCommand())
-	addGroup(root, "On a cluster:", coordinatorCommand(hedgerow.Engine{}), workerCommand(hedgerow.Engine{}), jobsCommand())
+	addGroup(root, "On a cluster:", coordinatorCommand(hedgerow.Engine{}), workerCommand(hedgerow.Engine{}), jobsCommand(), clientsCommand())
 	root.AddCommand(versionCommand())
 	root.InitDefaultCompletionCmd()
 	completeFlags(root)

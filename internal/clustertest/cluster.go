@@ -258,15 +258,17 @@ func (c *Cluster) Eventually(what string, ready func() bool) {
 	}
 }
 
-// Files lists the objects at a location, separated by spaces.
+// Files lists the objects at a location, separated by spaces. It leaves out a ledger, which only grows.
 func (c *Cluster) Files(location string) string {
 	store, err := storage.Open(location)
 	c.must(err)
 	objects, err := store.List(c.Context(), "")
 	c.must(err)
-	names := make([]string, len(objects))
-	for i, object := range objects {
-		names[i] = object.Name
+	var names []string
+	for _, object := range objects {
+		if !strings.HasPrefix(object.Name, "ledger/") {
+			names = append(names, object.Name)
+		}
 	}
 	return strings.Join(names, " ")
 }

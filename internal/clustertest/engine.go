@@ -53,8 +53,19 @@ type Attempt struct {
 }
 
 // InDataset implements [jobs.Engine].
-func (e *Engine) InDataset(name string) bool {
-	return name == "header" || name == "manifest" || strings.HasPrefix(name, "blocks/")
+func (e *Engine) InDataset(name string) bool { return e.KindOf(name) != jobs.OtherObject }
+
+// KindOf implements [jobs.Engine].
+func (e *Engine) KindOf(name string) jobs.ObjectKind {
+	switch {
+	case name == "header":
+		return jobs.HeaderObject
+	case name == "manifest":
+		return jobs.ManifestObject
+	case strings.HasPrefix(name, "blocks/"):
+		return jobs.BlockObject
+	}
+	return jobs.OtherObject
 }
 
 // Grown implements [jobs.Engine].

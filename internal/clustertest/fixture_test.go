@@ -45,7 +45,7 @@ func newFixture(t testing.TB, env []string, dataset string, trees, depth, rows i
 	must(t, os.WriteFile(f.model, randomModel(random, trees, depth), 0o666))
 	f.run(t, "keygen", "--out", f.key)
 	f.run(t, "schema", "--model", f.model, "--out", schema)
-	f.run(t, "encrypt", "--schema", schema, "--key", f.key, "--data", table, "--out", dataset)
+	f.run(t, "encrypt", "--schema", schema, "--key", f.key, "--data", table, "--upload", "wide", "--out", dataset)
 	if f.want = parseScores(t, f.run(t, "predict", "--model", f.model, "--data", table, "--raw")); len(f.want) != rows {
 		t.Fatalf("predict scored %d rows of %d", len(f.want), rows)
 	}

@@ -63,13 +63,27 @@ func (r *rig) awaitLog(process *testserver.Process, text string, times int) {
 	process.WaitFor(r.t, fmt.Sprintf("%q %d times", text, times), func() bool { return strings.Count(process.Log(), text) >= times })
 }
 
-// finish waits for the score command, and checks every score.
+// finish waits for the score command, and checks every score and that the ledger counts each row once.
 func (r *rig) finish() {
 	r.t.Helper()
 	if code := r.score.Wait(r.t); code != 0 {
 		r.t.Fatalf("score exited with %d", code)
 	}
 	r.check(r.t, r.result)
+	if rows := r.rowsByClient()[""]; rows != len(r.want) {
+		r.t.Errorf("the ledger counts %d rows, want %d", rows, len(r.want))
+	}
+}
+
+func (r *rig) rowsByClient() map[string]int {
+	r.t.Helper()
+	var all []jobs.Usage
+	must(r.t, json.Unmarshal([]byte(r.run(r.t, "jobs", "usage", "--json")), &all))
+	rows := map[string]int{}
+	for _, usage := range all {
+		rows[usage.Client] += usage.Rows
+	}
+	return rows
 }
 
 func (r *rig) ask(args ...string) (status jobs.Status) {
