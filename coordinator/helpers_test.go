@@ -90,12 +90,20 @@ type onDisk struct {
 	*disk
 }
 
-func (s onDisk) Put(ctx context.Context, name string, data []byte) error {
+func (s onDisk) write(ctx context.Context, name string, data []byte, do func(context.Context, string, []byte) error) error {
 	if s.full.Load() && strings.Contains(s.Location()+"/"+name, s.path) {
 		s.refused.Add(1)
 		return syscall.ENOSPC
 	}
-	return s.Store.Put(ctx, name, data)
+	return do(ctx, name, data)
+}
+
+func (s onDisk) Put(ctx context.Context, name string, data []byte) error {
+	return s.write(ctx, name, data, s.Store.Put)
+}
+
+func (s onDisk) Create(ctx context.Context, name string, data []byte) error {
+	return s.write(ctx, name, data, s.Store.Create)
 }
 
 func wantProblem(t *testing.T, err error, kind problem.Kind, text string) {

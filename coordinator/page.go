@@ -31,6 +31,7 @@ var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 	"percent": func(share float64) string { return fmt.Sprintf("%d%%", int(100*share)) },
 	"bytes":   func(n int64) string { return humanize.IBytes(uint64(n)) },
 	"span":    func(d time.Duration) string { return max(d.Round(time.Second), time.Second).String() },
+	"short":   jobs.ShortDigest,
 	"ago":     humanize.Time,
 }).Parse(pageSource))
 
@@ -41,6 +42,8 @@ type pageView struct {
 	Workers                  []workerView
 	WorkerCount, Busy        int
 	RunningCount, EndedCount int
+	Clients                  []jobs.StandingStatus
+	Chart                    chart
 	RowsPerSecond            float64
 	TimeLeft                 time.Duration
 }
@@ -62,7 +65,12 @@ type workerView struct {
 func (c *coordinator) servePage(w http.ResponseWriter, _ *http.Request) {
 	var view pageView
 	if l := c.current.Load(); l != nil {
+		now := time.Now()
+		l.mu.Lock()
+		entries := l.lastDay(now)
+		l.mu.Unlock()
 		view = l.view()
+		view.Chart = drawChart(entries, now)
 	}
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'")
 	w.Header().Set("Cache-Control", "no-store")
@@ -74,7 +82,7 @@ func (c *coordinator) servePage(w http.ResponseWriter, _ *http.Request) {
 func (l *leader) view() pageView {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	view := pageView{Leading: true, WorkerCount: len(l.workers)}
+	view := pageView{Leading: true, WorkerCount: len(l.workers), Clients: l.clientStatuses("", maxClients)}
 	for _, j := range l.jobs {
 		status := j.status()
 		if status.State != jobs.Running {

@@ -96,19 +96,18 @@ func TestMetricsAndHealth(t *testing.T) {
 	}
 }
 
-// Set HEDGEROW_TEST_SCREENSHOT to a .png file to see the page.
-func TestStatusPageInChromium(t *testing.T) {
+// inChromium returns the page as a browser has it. Set HEDGEROW_TEST_SCREENSHOT to a .png file to see it.
+func inChromium(t *testing.T, c *clustertest.Cluster, server *jobs.Monitor) string {
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip("chromium is not on PATH")
 	}
-	c, server := busyCluster(t)
 	// Its helper processes may still be writing here when the test ends.
 	profile, err := os.MkdirTemp("", "chromium-")
 	must(t, err)
 	defer os.RemoveAll(profile)
 	args := []string{
-		"--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=" + profile, "--window-size=1200,1000", "--dump-dom",
+		"--headless", "--no-sandbox", "--disable-gpu", "--user-data-dir=" + profile, "--window-size=1200,1300", "--dump-dom",
 		"--disable-background-networking", "--disable-component-update", "--no-first-run", "--no-proxy-server",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 	}
@@ -117,7 +116,12 @@ func TestStatusPageInChromium(t *testing.T) {
 	}
 	output, err := exec.CommandContext(c.Context(), chromium, append(args, server.URL)...).Output()
 	must(t, err)
-	dom := string(output)
+	return string(output)
+}
+
+func TestStatusPageInChromium(t *testing.T) {
+	c, server := busyCluster(t)
+	dom := inChromium(t, c, server)
 	wantAll(t, dom, "credit-nightly", "9,000 of 14,000 rows", "rows a second", " left<", `3 <span class="soft">of 3`, "12 GiB",
 		`&lt;b id="typed"&gt;Q3 &amp; "more"&lt;/b&gt;`, "encrypt it with the current schema")
 	if strings.Contains(dom, `<b id="typed">`) {

@@ -61,17 +61,26 @@ func (s *stack) checkS3Policies(t *testing.T) {
 		}
 		for _, role := range roles {
 			must(t, writer.Put(t.Context(), "a", []byte("secret")))
-			store := s.open(t, role, location)
-			got := map[string]error{}
-			_, got["get"] = store.Get(t.Context(), "a", 100)
-			_, got["list"] = store.List(t.Context(), "")
-			got["put"] = store.Put(t.Context(), "a", []byte("other"))
-			got["delete"] = store.Delete(t.Context(), "a")
-			for verb, err := range got {
-				if allowed := strings.Contains(may[role], verb); allowed && err != nil || !allowed && !errors.Is(err, problem.Denied) {
-					t.Errorf("%s, %s in %s: got %v, want allowed = %v", role, verb, location, err, allowed)
-				}
-			}
+			checkVerbs(t, tryVerbs(t, s.open(t, role, location)), may[role], role+" in "+location)
+		}
+	}
+}
+
+// tryVerbs does each thing that a store can to the object "a".
+func tryVerbs(t *testing.T, store storage.Store) map[string]error {
+	got := map[string]error{}
+	_, got["get"] = store.Get(t.Context(), "a", 100)
+	_, got["list"] = store.List(t.Context(), "")
+	got["put"] = store.Put(t.Context(), "a", []byte("other"))
+	got["delete"] = store.Delete(t.Context(), "a")
+	return got
+}
+
+func checkVerbs(t *testing.T, got map[string]error, may, who string) {
+	t.Helper()
+	for verb, err := range got {
+		if allowed := strings.Contains(may, verb); allowed && err != nil || !allowed && !errors.Is(err, problem.Denied) {
+			t.Errorf("%s, %s: got %v, want allowed = %v", who, verb, err, allowed)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func loadProject(t *testing.T) *project {
 	testserver.Require(t, "openssl")
 	p := &project{dir: t.TempDir()}
 	must(t, os.CopyFS(p.path("deploy/policies"), os.DirFS("policies")))
-	for _, file := range []string{"docker-compose.yml", "deploy/make-secrets", "deploy/nats.conf", "deploy/check-nats"} {
+	for _, file := range []string{"docker-compose.yml", "deploy/make-secrets", "deploy/make-client", "deploy/nats.conf", "deploy/check-nats"} {
 		write(t, p.path(file), read(t, filepath.Join("..", file)))
 	}
 	succeed(t, p.makeSecrets(t))
@@ -93,7 +93,10 @@ type stack struct {
 	addresses  map[string]string // from a container's view to loopback
 	seaweed    []string          // flags that move SeaweedFS to free ports
 	natsServer *testserver.Process
-	s3, nats   string
+	// s3Server has its files below s3Root.
+	s3Server *testserver.Process
+	s3Root   string
+	s3, nats string
 }
 
 func freeAddress(t *testing.T) string { return fmt.Sprint("127.0.0.1:", testserver.FreePort(t)) }
@@ -112,7 +115,10 @@ func startStack(t *testing.T) *stack {
 		"127.0.0.1:8222":       freeAddress(t),
 		"127.0.0.1:9333.19333": "127.0.0.1:" + s.seaweedPort("master.port") + "." + s.seaweedPort("master.port.grpc"),
 	}
-	s.up(t, "s3", s.seaweed...)
+	var healthy func() bool
+	s.s3Root = t.TempDir()
+	s.s3Server, healthy = s.launch(t, "s3", s.s3Root, s.seaweed...)
+	s.s3Server.WaitFor(t, "s3's health check", healthy)
 	s.natsServer = s.up(t, "nats")
 	succeed(t, s.up(t, "buckets"))
 	return s

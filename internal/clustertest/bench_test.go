@@ -40,11 +40,15 @@ func (s distant) Get(ctx context.Context, name string, limit int64) ([]byte, err
 	return s.Store.Get(ctx, name, limit)
 }
 
-// BenchmarkBusyShare gives 200 workers 20,000 tasks that each sleep for a second. It reports the share of
+// BenchmarkBusyShare gives each simulated worker tasks that only sleep, 200 a second in all. It reports the share of
 // their time that they sleep, from submission to the end, and the CPU time that the rest costs this process.
 // Storage is a folder in memory: 400 durable writes a second would measure this machine's disk.
 func BenchmarkBusyShare(b *testing.B) {
-	const workers, tasks = 200, 20_000
+	b.Run("200 workers", func(b *testing.B) { busyShare(b, 200, 20_000, time.Second) })
+	b.Run("1000 workers", func(b *testing.B) { busyShare(b, 1000, 30_000, 5*time.Second) })
+}
+
+func busyShare(b *testing.B, workers, tasks int, length time.Duration) {
 	dir, err := os.MkdirTemp("/dev/shm", "hedgerow-")
 	must(b, err)
 	b.Cleanup(func() { os.RemoveAll(dir) })
@@ -52,7 +56,7 @@ func BenchmarkBusyShare(b *testing.B) {
 	c.url = testserver.StartNATS(b, "").URL
 	c.Client = jobs.NewClient(c.Connect(jobs.Submitter))
 	c.Engine.Before = func(ctx context.Context, attempt Attempt) error {
-		jobs.Sleep(ctx, time.Second*time.Duration(attempt.Part.Size())/time.Duration(whole.Size()))
+		jobs.Sleep(ctx, length*time.Duration(attempt.Part.Size())/time.Duration(whole.Size()))
 		return ctx.Err()
 	}
 	c.Coordinator(coordinator.Config{Lease: coordinator.DefaultLease, Open: openDistant})
@@ -68,7 +72,7 @@ func BenchmarkBusyShare(b *testing.B) {
 		wall, cpu = wall+time.Since(began), cpu+cpuTime(b)-spent
 		job.Check()
 	}
-	b.ReportMetric(100*float64(b.N*tasks)/workers/wall.Seconds(), "%busy")
+	b.ReportMetric(100*float64(b.N*tasks)*length.Seconds()/float64(workers)/wall.Seconds(), "%busy")
 	b.ReportMetric(1000*cpu.Seconds()/float64(b.N*tasks), "CPU-ms/task")
 }
 

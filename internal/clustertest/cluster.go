@@ -177,17 +177,26 @@ type Job struct {
 }
 
 // OpenJob writes a dataset's header. The name is also the job's label.
-func (c *Cluster) OpenJob(name string) *Job {
+func (c *Cluster) OpenJob(name string) *Job { return c.PlanJob(name).Open() }
+
+// PlanJob describes a job whose dataset does not exist yet.
+func (c *Cluster) PlanJob(name string) *Job {
 	spec := jobs.Spec{Dataset: filepath.Join(c.Dir, name, "dataset"), Result: filepath.Join(c.Dir, name, "result"), Label: name}
-	j := &Job{Spec: spec, Model: []byte("model of " + name), c: c, DatasetID: rand.Text()}
-	c.must(os.MkdirAll(filepath.Join(j.Dataset, "blocks"), 0o777))
+	return &Job{Spec: spec, Model: []byte("model of " + name), c: c, DatasetID: rand.Text()}
+}
+
+// Open writes the dataset's header.
+func (j *Job) Open() *Job {
+	j.c.must(os.MkdirAll(filepath.Join(j.Dataset, "blocks"), 0o777))
 	j.Write("header", j.DatasetID)
 	return j
 }
 
 // NewJob writes a complete dataset.
-func (c *Cluster) NewJob(name string, blocks int) *Job {
-	j := c.OpenJob(name)
+func (c *Cluster) NewJob(name string, blocks int) *Job { return c.OpenJob(name).Fill(blocks) }
+
+// Fill lands so many more blocks, and closes the dataset.
+func (j *Job) Fill(blocks int) *Job {
 	for range blocks {
 		j.AddBlock()
 	}
@@ -197,7 +206,10 @@ func (c *Cluster) NewJob(name string, blocks int) *Job {
 
 // Write puts a file in the dataset's folder.
 func (j *Job) Write(name, text string) {
-	j.c.must(os.WriteFile(filepath.Join(j.Dataset, name), []byte(text), 0o666))
+	// It appears whole, as in storage, to a coordinator that is watching.
+	partial := filepath.Join(j.c.Dir, rand.Text())
+	j.c.must(os.WriteFile(partial, []byte(text), 0o666))
+	j.c.must(os.Rename(partial, filepath.Join(j.Dataset, name)))
 }
 
 // AddBlock lands one more block.
