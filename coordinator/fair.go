@@ -1,6 +1,10 @@
 package coordinator
 
-import "cmp"
+import (
+	"cmp"
+
+	"golang.org/x/sync/semaphore"
+)
 
 // turnsPerFairTurn: of so many tasks, one is given out without regard to priority, so that no backlog stops another job.
 const turnsPerFairTurn = 8
@@ -9,13 +13,15 @@ const turnsPerFairTurn = 8
 type account struct {
 	// outstanding adds up its jobs', and lastTurn is the leader's count of turns when it last had a task queued.
 	outstanding, lastTurn int
+	// resuming lets it have only one of the leader's places for opening stored jobs, however slow its datasets are to read.
+	resuming *semaphore.Weighted
 }
 
 // accountOf returns a client's account, or a new one for "". The caller holds mu.
 func (l *leader) accountOf(client string) *account {
 	a := l.accounts[client]
 	if a == nil {
-		a = &account{}
+		a = &account{resuming: semaphore.NewWeighted(1)}
 	}
 	if client != "" {
 		l.accounts[client] = a

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
@@ -40,10 +42,12 @@ func (j *job) takeInBlocks() error {
 	var found jobs.Inventory
 	err = j.retry(j.ctx, func() (err error) {
 		if resumed {
-			if err := j.leader.resuming.Acquire(j.ctx, 1); err != nil {
-				return err
+			for _, places := range []*semaphore.Weighted{j.account.resuming, j.leader.resuming} {
+				if err := places.Acquire(j.ctx, 1); err != nil {
+					return err
+				}
+				defer places.Release(1)
 			}
-			defer j.leader.resuming.Release(1)
 		}
 		// The splits come first: a sum is deleted only after its block is in the result.
 		return j.withScorer(func(scorer jobs.Scorer) error {

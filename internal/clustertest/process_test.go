@@ -143,6 +143,11 @@ func TestJobsCommands(t *testing.T) {
 	says(3, "", "jobs", "cancel", id)
 	says(0, "[]", "jobs", "prune", "--json")
 	says(0, id, "jobs", "prune", "--older-than", "0")
+	says(0, "100", "jobs", "usage")
+	says(2, "", "jobs", "usage", "--month", "January")
+	says(3, "", "clients", "pause", "nobody")
+	early := r.run(t, "score", "--model", r.model, "--dataset", r.dataset+"/absent", "--out", r.result+"-2", "--follow", "--detach", "--max-rows", "1000000")
+	says(0, "no dataset at", "jobs", "show", strings.TrimSpace(early))
 	says(7, "", "score", "--model", r.model, "--dataset", r.dataset, "--out", t.TempDir())
 	r.coordinator.Signal(syscall.SIGTERM)
 	if code := r.coordinator.Wait(t); code != 0 {
