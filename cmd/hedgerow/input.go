@@ -42,7 +42,9 @@ func (s *session) open(flag, name string) (io.Reader, error) {
 
 func (s *session) openLocal(flag, name string) (*os.File, error) {
 	file := os.Stdin
-	if name != standardStream {
+	if pipe := inherited(name); pipe != nil {
+		file = pipe
+	} else if name != standardStream {
 		var err error
 		if file, err = os.Open(name); err != nil {
 			return nil, problem.New(problem.BadInput, "cannot %w", err).Hint("check the path given to %s", flag)

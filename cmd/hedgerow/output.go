@@ -33,6 +33,8 @@ type output struct {
 func (s *session) create(flag, name string, mode fs.FileMode) (out *output, err error) {
 	if name == standardStream || isStandardOutput(name) {
 		out, err = s.standardOutput(flag)
+	} else if pipe := inherited(name); pipe != nil {
+		out = &output{File: pipe, name: name}
 	} else if isURL(name) {
 		out, err = s.createRemote(flag, name, mode)
 	} else {

@@ -5,11 +5,24 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 )
 
 // supervised is true when another program, such as the Python package, runs this one. That program then
 // reads progress and the summary as lines of JSON on standard error, and uses standard input only to stop the work.
 func supervised() bool { return os.Getenv("HEDGEROW_SUPERVISED") != "" }
+
+// inherited returns the pipe that a supervisor has passed on as /dev/fd/N, or nil for any other name.
+// On Windows, which has no such files, N is a handle.
+func inherited(name string) *os.File {
+	digits, found := strings.CutPrefix(name, "/dev/fd/")
+	number, err := strconv.ParseUint(digits, 10, 32)
+	if !supervised() || !found || err != nil {
+		return nil
+	}
+	return os.NewFile(uintptr(number), name)
+}
 
 type progressFacts struct {
 	Stage string `json:"stage"`
