@@ -19,7 +19,7 @@ type EncryptOptions struct {
 	Types []byte
 	// Float32 rounds values to float32, which is faster but can change a branch.
 	Float32 bool
-	// Upload is "wide" or "compact". By default [Encrypt] takes the one that is
+	// Upload is "wide", "compact" or "thin". By default [Encrypt] takes the one that is
 	// quickest over a 1 Gbit/s link to 64 cores, and [Run] the one that is quickest here.
 	Upload string
 	// Planned, if set, is told the upload and the dataset's size before any row is written. A stream's size is zero.
@@ -85,7 +85,7 @@ func written(in local.Input, w *owner.Writer) Summary {
 	d := w.Dataset
 	return Summary{
 		Rows: w.Rows, Rejected: w.Rejected, Unseen: in.Unseen(), Blocks: w.Blocks, Resumed: w.Resumed,
-		Bytes: w.Bytes + int64(d.Layout.Params.KeysSize()), Upload: string(d.Layout.Upload),
+		Bytes: w.Bytes + dataset.KeysSize(d.Layout), Upload: string(d.Layout.Upload),
 		DatasetID: d.ID, DatasetCreated: d.Created, Approximate: d.Layout.Schema.Approximate(),
 	}
 }

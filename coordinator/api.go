@@ -199,6 +199,9 @@ func (l *leader) prune(olderThan time.Duration) (reply jobs.Reply, err error) {
 	if reply.More = len(reply.Jobs) == pageSize; reply.More {
 		return reply, nil
 	}
+	if err := l.sweepLifts(); err != nil {
+		return reply, err
+	}
 	return reply, l.work.Sweep(l.ctx, func(id string) bool {
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -53,6 +53,7 @@ func (j *job) adopt(inventory jobs.Inventory, splits earlierSplits) {
 			j.countMerged(b, 1)
 			j.rowsBefore += float64(b.Rows)
 		case j.whole.TiledBy(parts):
+			b.lifted = true
 			j.addTasks(b, parts)
 			for _, task := range b.tasks {
 				j.recover(task)
@@ -148,7 +149,11 @@ func (j *job) recover(task *task) {
 // markStored records a task's sum, and merges the block if that was its last.
 func (j *job) markStored(task *task) {
 	task.move(stored)
-	if b := task.block; b.stored == len(b.tasks) {
+	switch b := task.block; {
+	case b.stored < len(b.tasks):
+	case b.lifting():
+		j.finishLifts(b)
+	default:
 		j.merging++
 		tasks, parts := b.tasks, b.split()
 		j.spawn(func() error { return j.merge(b, tasks, parts) })
@@ -179,12 +184,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	j.leader.metrics.clientRows.WithLabelValues(j.Client).Add(float64(b.Rows))
 	j.leader.mu.Lock()
 	j.merging--
-	ids := make([]jobs.TaskID, len(tasks))
-	for i, task := range tasks {
-		ids[i] = task.id
-		task.move(dropped)
-	}
-	b.tasks = nil
+	ids := b.drop()
 	j.countMerged(b, len(parts))
 	j.saveSoon()
 	j.leader.dispatch()
@@ -192,6 +192,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 	jobs.Signal(j.merged)
 	j.announce()
 	_ = j.leader.work.DeleteBlock(j.ctx, ids) // whatever stays goes when the job ends
+	j.releaseLifts(b.Index)
 	return nil
 }
 

@@ -127,6 +127,9 @@ func (j *job) cleanUp() error {
 		kept = j.retry(ctx, func() error { return j.deleteDataset(through) })
 	}
 	err := j.retry(ctx, func() error { return j.leader.work.DeleteBlocks(ctx, j.ID) })
+	if err == nil {
+		err = j.retry(ctx, func() error { return j.deleteLifts(ctx) })
+	}
 	if err == nil && done {
 		err = j.retry(ctx, func() error { return j.leader.work.DeleteModel(ctx, j.ID) })
 	}

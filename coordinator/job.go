@@ -34,6 +34,7 @@ type job struct {
 	// whole covers the model, and oneWorker is how a block is split for a single worker.
 	whole     jobs.Part
 	oneWorker []jobs.Part
+	lifts     jobs.LiftPlan
 	// fingerprint is that of the plan.
 	fingerprint string
 	merges      *semaphore.Weighted

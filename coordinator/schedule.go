@@ -31,6 +31,8 @@ func (l *leader) dispatch() {
 		switch idle := workers - busy; {
 		case next.count[pending] > 0:
 			next.enqueue()
+		case next.mustLift():
+			next.startLifts()
 		case unsplit >= workers:
 			next.plan(1)
 		case idle > 0:
@@ -62,7 +64,7 @@ func (j *job) nearlyDone() (count int) {
 
 func (j *job) wantsWorker(window int) bool {
 	// While merging lags, more sums would only pile up in storage.
-	canSplit := len(j.unsplit) > 0 && j.merging < window+parallelMerges
+	canSplit := len(j.unsplit) > 0 && j.merging < window+parallelMerges && !j.awaitsLifts()
 	return j.outstanding() < window && (j.count[pending] > 0 || canSplit)
 }
 

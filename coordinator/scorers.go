@@ -108,6 +108,7 @@ func (j *job) findScorer() (jobs.Scorer, error) {
 func (j *job) keep(scorer jobs.Scorer) {
 	if j.oneWorker == nil {
 		j.whole, j.oneWorker, j.fingerprint = scorer.Whole(), scorer.Split(1), scorer.Plan()
+		j.lifts = scorer.LiftPlan()
 	}
 	j.leader.scorers.open.Add(j, scorer)
 }

@@ -38,6 +38,8 @@ func (j *job) status() jobs.Status {
 		}
 	}
 	status.Tasks += status.Blocks - status.BlocksDone - len(split)
+	status.Lifts = status.Blocks * j.lifts.Count()
+	status.LiftsDone, _ = j.liftsDone()
 	scored := j.rowsScored()
 	status.Share = min(scored/float64(max(status.Rows, 1)), 1)
 	if elapsed := time.Since(j.began).Seconds(); !j.began.IsZero() && elapsed > 0 {
@@ -55,12 +57,16 @@ func (j *job) status() jobs.Status {
 
 // rowsIn weighs a task as its share of a block's rows.
 func (j *job) rowsIn(task *task) float64 {
-	return float64(task.block.Rows) * float64(task.id.Part.Size()) / float64(max(j.whole.Size(), 1))
+	if jobs.IsLift(task.id.Part) {
+		return j.lifts.Share * float64(task.block.Rows) * float64(task.id.Part.Terms.Len()) / float64(j.lifts.Count())
+	}
+	return (1 - j.lifts.Share) * float64(task.block.Rows) * float64(task.id.Part.Size()) / float64(max(j.whole.Size(), 1))
 }
 
 // rowsScored counts the merged rows, and the finished share of the rest.
 func (j *job) rowsScored() float64 {
-	rows := float64(j.record.RowsDone)
+	_, lifted := j.liftsDone()
+	rows := float64(j.record.RowsDone) + j.lifts.Share*float64(lifted)
 	for _, task := range j.tasks {
 		switch task.state {
 		case stored:

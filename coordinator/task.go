@@ -67,6 +67,8 @@ type block struct {
 	// tasks is nil before the block is split and after it is merged.
 	tasks  []*task
 	stored int
+	// lifted is true once a thin block is ready to be split.
+	lifted bool
 	// parts is the number of tasks that a merged block had.
 	parts   int
 	strikes int
@@ -78,4 +80,15 @@ func (b *block) split() []jobs.Part {
 		parts[i] = task.id.Part
 	}
 	return parts
+}
+
+// drop forgets the block's tasks, and returns their ids.
+func (b *block) drop() []jobs.TaskID {
+	ids := make([]jobs.TaskID, len(b.tasks))
+	for i, task := range b.tasks {
+		ids[i] = task.id
+		task.move(dropped)
+	}
+	b.tasks = nil
+	return ids
 }

@@ -71,6 +71,8 @@ type Evaluator interface {
 	// Evaluate returns the encrypted partial sum of one part of one block. It fits the work
 	// into the memory that it is given, or refuses it: no split would help.
 	Evaluate(ctx context.Context, block int, part Part, use Resources) ([]byte, error)
+	// Lift puts the planes of some of a block's thin ciphertexts in use.Lifts, but for those that are there already.
+	Lift(ctx context.Context, block int, thins Span, use Resources) error
 }
 
 // A Scorer does the coordinator's share of one job. Its methods may run concurrently, and each may run twice.
@@ -82,6 +84,8 @@ type Scorer interface {
 	Recall(blocks []Block)
 	// Inventory reports which blocks have landed and which are in the result.
 	Inventory(ctx context.Context) (Inventory, error)
+	// LiftPlan says what to lift of each block before its parts are evaluated.
+	LiftPlan() LiftPlan
 	// Whole is the part that covers everything. A block's parts must tile it exactly.
 	Whole() Part
 	// Split tiles Whole into about want parts.
@@ -115,6 +119,8 @@ type Part = partition.Part
 type Resources struct {
 	Threads int
 	Memory  int64
+	// Lifts is for a thin dataset.
+	Lifts Lifts
 	// Progress, if set, is told the finished share of the task, from 0 to 1.
 	Progress func(share float64)
 	// Waiting, if set, is told what outside the cluster holds the task up, and "" when nothing does.

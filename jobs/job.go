@@ -176,6 +176,9 @@ type Status struct {
 	// Tasks counts one for each block that has not been split yet.
 	Tasks     int `json:"tasks"`
 	TasksDone int `json:"tasks_done"`
+	// Lifts counts the thin ciphertexts that the job reads, if its dataset is thin. Their tasks are among Tasks.
+	Lifts     int `json:"lifts,omitempty"`
+	LiftsDone int `json:"lifts_done,omitempty"`
 	// Workers counts those in the cluster, while the job runs.
 	Workers int `json:"workers"`
 	// Share runs from 0 to 1, and includes unfinished tasks.

@@ -95,7 +95,12 @@ type TaskID struct {
 // key is the task's name in the queue and in storage, where those of different plans must never meet.
 func (id TaskID) key() string { return id.String() + "_" + Digest([]byte(id.Plan))[:idLength] }
 
-func (id TaskID) String() string { return fmt.Sprintf("%s/%d_%s", id.Job, id.Block, id.Part) }
+func (id TaskID) String() string {
+	if IsLift(id.Part) {
+		return fmt.Sprintf("%s/%d_lift%d-%d", id.Job, id.Block, id.Part.Terms.From, id.Part.Terms.To)
+	}
+	return fmt.Sprintf("%s/%d_%s", id.Job, id.Block, id.Part)
+}
 
 // A Task is a message in the queue: one part of one block of a job.
 type Task struct {

@@ -25,7 +25,12 @@ func (w *worker) evaluate(ctx context.Context, task jobs.Task, use jobs.Resource
 	if job.evaluator.Plan() != task.Plan {
 		return errOtherPlan
 	}
-	sum, err := job.evaluator.Evaluate(ctx, task.Block, task.Part, use)
+	var sum []byte
+	if use.Lifts = job.work.Lifts(task.Job); jobs.IsLift(task.Part) {
+		err = job.evaluator.Lift(ctx, task.Block, task.Part.Terms, use)
+	} else {
+		sum, err = job.evaluator.Evaluate(ctx, task.Block, task.Part, use)
+	}
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 // choices lists the values of the flags that have few.
 var choices = map[string][]string{
 	"backend":    hedgerow.Backends(),
-	"upload":     {"wide", "compact"},
+	"upload":     {"wide", "compact", "thin"},
 	"format":     {"csv", "tsv", "parquet", "arrow", "xlsx"},
 	"trees":      {"all"},
 	"log-format": {"text", "json"},

@@ -54,7 +54,7 @@ type encryptFlags struct {
 func (s *session) gridFlags() *encryptFlags {
 	f := &encryptFlags{session: s}
 	s.cmd.Flags().StringVar(&f.types, "types", "", `pin columns' classes with a JSON `+"`FILE`"+` such as {"age": "uint8", "*": "float32"}`)
-	s.cmd.Flags().StringVar(&f.options.Upload, "upload", "", "send the digits in this `FORM`: wide is the fastest to score, and compact a ninth of the bytes (default: the quickest)")
+	s.cmd.Flags().StringVar(&f.options.Upload, "upload", "", "send the digits in this `FORM`: wide is the fastest to score, compact a ninth of the bytes, and thin a hundredth (default: the quickest)")
 	s.cmd.Flags().BoolVar(&f.options.Float32, "float32", false, "round values to float32: faster, but a row may take another branch")
 	return f
 }

@@ -55,6 +55,9 @@ func printJob(w io.Writer, s jobs.Status) error {
 	line("rows", outOf(s.RowsDone, s.Rows))
 	line("blocks", outOf(s.BlocksDone, s.Blocks))
 	line("tasks", outOf(s.TasksDone, s.Tasks))
+	if s.Lifts > 0 {
+		line("lifts", outOf(s.LiftsDone, s.Lifts))
+	}
 	line("submitted", s.Submitted.Local().Format(time.DateTime))
 	if !s.Ended.IsZero() {
 		line("ended", s.Ended.Local().Format(time.DateTime))

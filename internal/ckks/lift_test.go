@@ -31,7 +31,7 @@ func newThinFixture(p *Params) thinFixture {
 	return f
 }
 
-var smallThin = sync.OnceValue(func() thinFixture { return newThinFixture(must(DeriveInsecure(chainOf(2, 40)))) })
+var smallThin = sync.OnceValue(func() thinFixture { return newThinFixture(must(DeriveInsecure(chainOf(2, 44)))) })
 
 // liftBackends returns Lattigo and then every tier of the kernel that can run here.
 func liftBackends() []implementation {
@@ -71,12 +71,15 @@ func (f thinFixture) checkLift(t *testing.T, l *Lifter, e engine, seed uint64) {
 		}
 	}
 	worst := 0.0
-	for _, misses := range errs {
+	for phase, misses := range errs {
 		worst = max(worst, deviation(misses, nil))
+		if share := deviation(misses, nil) / f.Deviation(phase); !(share < 1.15) {
+			t.Errorf("the phase %v has %.2f times its stated deviation", phase, share)
+		}
 	}
 	t.Logf("error 2^%.2f rms, 2^%.2f for the worst digit, 2^%.2f at most; stated 2^%.2f",
-		math.Log2(deviation(all, nil)), math.Log2(worst), math.Log2(slices.Max(all)), math.Log2(f.Deviation()))
-	if !(worst < 1.15*f.Deviation() && worst > 0.7*f.Deviation() && slices.Max(all) < 20*f.Deviation()) {
+		math.Log2(deviation(all, nil)), math.Log2(worst), math.Log2(slices.Max(all)), math.Log2(f.Deviation(0.25)))
+	if !(worst < 1.15*f.Deviation(0.25) && worst > 0.7*f.Deviation(0.25) && slices.Max(all) < 20*f.Deviation(0.25)) {
 		t.Error("the error is not as stated")
 	}
 }
@@ -109,8 +112,8 @@ func TestLiftAtFullSize(t *testing.T) {
 	}
 	f := newThinFixture(must(DeriveHybrid(chainOf(12, 40))))
 	f.checkLift(t, f.lifter(t, must(choose(""))), f.engines(t)[0], 1)
-	if f.Deviation() > 0x1p-26 {
-		t.Errorf("the deviation is 2^%.2f", math.Log2(f.Deviation()))
+	if f.Deviation(0.25) > 0x1p-26 {
+		t.Errorf("the deviation is 2^%.2f", math.Log2(f.Deviation(0.25)))
 	}
 }
 

@@ -174,9 +174,9 @@ func rounding(slots int) float64 {
 	return math.Sqrt(n * (1 + n*2/3) / 12)
 }
 
-// Deviation is the standard deviation of a lifted node's error, for the worst phase and the worst number of wraps, at
+// Deviation is the standard deviation of a lifted node's error, for a phase and the worst number of wraps, at
 // a scale of 2^0.875 times the top prime or more. Like a rescale's, that error is a product of two Gaussians, and has their tails.
-func (t *Thin) Deviation() float64 {
+func (t *Thin) Deviation(phase float64) float64 {
 	// Independent errors add by their variances: the data owner's noise, the transform's, the cosine's, and the fold's.
 	input := math.Hypot(thinDeviation/(1<<thinBits), t.transformDeviation())
 	last := t.cosine[len(t.cosine)-1].result
@@ -184,8 +184,8 @@ func (t *Thin) Deviation() float64 {
 	mask := math.Sqrt2 * encodingDeviation(t.ring.Slots()) / t.maskScale(t.leastScale())
 	fold := math.Hypot(math.Hypot(switched, mask), rounding(t.params.Slots())/t.leastScale())
 	worst := 0.0
-	for x := 0.0; x <= maxWraps; x += 1.0 / 64 {
-		worst = max(worst, math.Hypot(2*math.Pi*math.Sin(2*math.Pi*x)*input, t.cosineDeviation(x)))
+	for x := phase - maxWraps; x <= maxWraps; x++ {
+		worst = max(worst, math.Hypot(2*math.Pi*math.Sin(2*math.Pi*x)*input, t.cosineDeviation(math.Abs(x))))
 	}
 	return math.Hypot(worst, fold)
 }

@@ -89,7 +89,7 @@ func cpuTime(b *testing.B) time.Duration {
 func BenchmarkTwoWorkers(b *testing.B) {
 	const rounds = 3
 	dir := b.TempDir()
-	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 40, 5, 32*slots)
+	f := newFixture(b, nil, filepath.Join(dir, "dataset"), 40, 5, 32*slots, "wide")
 	rigs := []*rig{newRig(b, f, dir, coordinator.DefaultLease, 1), newRig(b, f, dir, coordinator.DefaultLease, 2)}
 	var best [2]struct{ wall, inTasks float64 }
 	for range rounds * b.N {

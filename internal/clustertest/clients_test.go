@@ -59,7 +59,7 @@ func TestNightOfThreeClients(t *testing.T) {
 	s3 := testserver.SharedS3(t)
 	bucket := s3.Bucket(t)
 	testserver.Setenv(t, s3.Env()...)
-	bulk, small := newFixture(t, s3.Env(), t.TempDir(), 6, 3, bulkRows), newFixture(t, s3.Env(), t.TempDir(), 3, 2, smallRows)
+	bulk, small := newFixture(t, s3.Env(), t.TempDir(), 6, 3, bulkRows, "wide"), newFixture(t, s3.Env(), t.TempDir(), 3, 2, smallRows, "wide")
 	r := newRig(t, bulk, bucket, faultLease, 2)
 	standby := r.startCoordinator()
 	in, out := r.result+"/in/", r.result+"/out/"

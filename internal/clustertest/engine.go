@@ -38,6 +38,9 @@ type Engine struct {
 	Before func(context.Context, Attempt) error
 	// Plan stands for the release. Each plan encodes its sums differently, so adding those of two is wrong.
 	Plan string
+	// Thins is the number of thin ciphertexts in each block, and Lifted counts the times that one was lifted.
+	Thins  int
+	Lifted atomic.Int64
 	// Opens, Polls and Attempts count the calls of open, Grown and Evaluate.
 	Opens, Polls, Attempts atomic.Int64
 	// Scorers counts those that the garbage collector has not freed.
@@ -159,6 +162,29 @@ func (s *scorer) Evaluate(ctx context.Context, block int, part jobs.Part, use jo
 		}
 	}
 	return binary.BigEndian.AppendUint64(nil, sumOf(s.Model, s.datasetID, block, part)^s.planMask()), nil
+}
+
+func (s *scorer) LiftPlan() jobs.LiftPlan {
+	if s.engine.Thins == 0 {
+		return jobs.LiftPlan{}
+	}
+	return jobs.LiftPlan{Runs: []jobs.Span{{To: s.engine.Thins}}, Share: 0.5}
+}
+
+func (s *scorer) Lift(ctx context.Context, block int, thins jobs.Span, use jobs.Resources) error {
+	if s.engine.Before != nil {
+		if err := s.engine.Before(ctx, Attempt{s.Label, block, jobs.LiftPart(thins), use}); err != nil {
+			return err
+		}
+	}
+	stored, err := use.Lifts.Names(ctx, block)
+	for thin := thins.From; thin < thins.To && err == nil; thin++ {
+		if !stored[strconv.Itoa(thin)] {
+			s.engine.Lifted.Add(1)
+			err = use.Lifts.Put(ctx, block, strconv.Itoa(thin), nil)
+		}
+	}
+	return err
 }
 
 func (s *scorer) planMask() uint64 { return uint64(crc32.ChecksumIEEE([]byte(s.engine.Plan))) }

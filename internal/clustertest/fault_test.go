@@ -43,7 +43,7 @@ func TestFaults(t *testing.T) {
 	seed, runs := setting(t, "HEDGEROW_TEST_SEED", "1"), setting(t, "HEDGEROW_TEST_KILLS", "2")
 	s3 := testserver.SharedS3(t)
 	bucket := s3.Bucket(t)
-	f := newFixture(t, s3.Env(), bucket+"/dataset", 6, 3, faultBlocks*slots-100)
+	f := newFixture(t, s3.Env(), bucket+"/dataset", 6, 3, faultBlocks*slots-100, "wide")
 	try := func(name, location string, seed int, fault func(*trial)) {
 		t.Run(name, func(t *testing.T) {
 			proxy := testserver.StartProxy(t, s3.Addr)
@@ -67,6 +67,25 @@ func TestFaults(t *testing.T) {
 	}
 	for run := range runs {
 		try(fmt.Sprint("random kills, seed ", seed+run), bucket, seed+run, (*trial).randomKills)
+	}
+}
+
+// TestRandomKillsWhileLifting lifts at full size, and so runs only if HEDGEROW_TEST_KILLS is set: a job for each fifty.
+func TestRandomKillsWhileLifting(t *testing.T) {
+	seed, runs := setting(t, "HEDGEROW_TEST_SEED", "1"), (setting(t, "HEDGEROW_TEST_KILLS", "0")+49)/50
+	if runs == 0 {
+		t.Skip("HEDGEROW_TEST_KILLS is not set")
+	}
+	s3 := testserver.SharedS3(t)
+	bucket := s3.Bucket(t)
+	f := newFixture(t, s3.Env(), bucket+"/dataset", 6, 3, faultBlocks*slots-100, "thin")
+	for run := range runs {
+		t.Run(fmt.Sprint("seed ", seed+run), func(t *testing.T) {
+			r := newRig(t, f, bucket, faultLease, 2)
+			r.startScore()
+			(&trial{rig: r, random: rand.New(rand.NewPCG(uint64(seed+run), 0))}).randomKills()
+			r.finish()
+		})
 	}
 }
 

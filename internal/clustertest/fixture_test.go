@@ -33,7 +33,7 @@ type fixture struct {
 }
 
 // newFixture makes complete trees of the given depth over a few small-integer columns, which are quick to score.
-func newFixture(t testing.TB, env []string, dataset string, trees, depth, rows int) *fixture {
+func newFixture(t testing.TB, env []string, dataset string, trees, depth, rows int, upload string) *fixture {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, uint64(rows)))
 	f := &fixture{env: env, model: filepath.Join(dir, "model.txt"), key: filepath.Join(dir, "key"), dataset: dataset}
 	table, schema := filepath.Join(dir, "rows.csv"), filepath.Join(dir, "schema.json")
@@ -45,7 +45,7 @@ func newFixture(t testing.TB, env []string, dataset string, trees, depth, rows i
 	must(t, os.WriteFile(f.model, randomModel(random, trees, depth), 0o666))
 	f.run(t, "keygen", "--out", f.key)
 	f.run(t, "schema", "--model", f.model, "--out", schema)
-	f.run(t, "encrypt", "--schema", schema, "--key", f.key, "--data", table, "--upload", "wide", "--out", dataset)
+	f.run(t, "encrypt", "--schema", schema, "--key", f.key, "--data", table, "--upload", upload, "--out", dataset)
 	if f.want = parseScores(t, f.run(t, "predict", "--model", f.model, "--data", table, "--raw")); len(f.want) != rows {
 		t.Fatalf("predict scored %d rows of %d", len(f.want), rows)
 	}

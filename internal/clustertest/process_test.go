@@ -49,7 +49,7 @@ func (r *rig) startCoordinator() *testserver.Process {
 }
 
 func (r *rig) startWorker() *testserver.Process {
-	return r.start(r.t, "worker", "--threads", "1", "--memory", "2GiB")
+	return r.start(r.t, "worker", "--threads", "1", "--memory", "5GiB")
 }
 
 func (r *rig) scoreArgs(extra ...string) []string {
@@ -95,7 +95,7 @@ func (r *rig) ask(args ...string) (status jobs.Status) {
 func TestTwoWorkersShareOneBlock(t *testing.T) {
 	s3 := testserver.SharedS3(t)
 	bucket := s3.Bucket(t)
-	r := newRig(t, newFixture(t, s3.Env(), bucket+"/dataset", 40, 4, 1000), bucket, 30*time.Second, 2)
+	r := newRig(t, newFixture(t, s3.Env(), bucket+"/dataset", 40, 4, 1000, "wide"), bucket, 30*time.Second, 2)
 	id := strings.TrimSpace(r.run(t, r.scoreArgs("--detach", "--delete-dataset")...))
 	if status := r.ask("jobs", "wait", id); status.Blocks != 1 || status.TasksDone != 2 {
 		t.Errorf("%d blocks in %d tasks, want 1 in 2", status.Blocks, status.TasksDone)
@@ -115,7 +115,7 @@ func TestTwoWorkersShareOneBlock(t *testing.T) {
 
 func TestJobsCommands(t *testing.T) {
 	dir := t.TempDir()
-	r := newRig(t, newFixture(t, nil, filepath.Join(dir, "dataset"), 4, 2, 100), dir, 30*time.Second, 0)
+	r := newRig(t, newFixture(t, nil, filepath.Join(dir, "dataset"), 4, 2, 100, "wide"), dir, 30*time.Second, 0)
 	says := func(code int, want string, args ...string) {
 		t.Helper()
 		if got := r.exits(t, code, args...); !strings.Contains(got, want) {

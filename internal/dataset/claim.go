@@ -176,8 +176,10 @@ func (d *Dataset) Discard(ctx context.Context, blocks int) error {
 			return err
 		}
 	}
-	if err := d.Store.Delete(ctx, headerName); err != nil {
-		return err
+	for _, name := range []string{liftKeysName, headerName} {
+		if err := d.Store.Delete(ctx, name); err != nil {
+			return err
+		}
 	}
 	if err := d.DropClaims(ctx); err != nil {
 		return err

@@ -1,14 +1,12 @@
 package dataset
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 
-	"hedgerow/internal/ckks"
 	"hedgerow/internal/format"
 	"hedgerow/internal/layout"
 	"hedgerow/storage"
@@ -21,7 +19,7 @@ var ColumnPrefix = format.Column.FirstLine()
 func PlaneOffset(l *layout.Layout, column, plane int) int {
 	offset := len(ColumnPrefix)
 	for _, p := range l.Columns[column].Planes[:plane] {
-		offset += l.Params.FreshSize(p.Level)
+		offset += l.StoredSize(p)
 	}
 	return offset
 }
@@ -34,8 +32,9 @@ func ColumnSize(l *layout.Layout, column int) int {
 	return 0
 }
 
-// BlockSize is the size of a block's columns and keys, given its own layout.
-func BlockSize(l *layout.Layout) (size int64) {
+// BlockSize is the size of the columns and keys of a block of so many rows.
+func BlockSize(l *layout.Layout, rows int) (size int64) {
+	l = l.Stored(rows)
 	for column := range l.Columns {
 		size += int64(ColumnSize(l, column))
 	}
@@ -50,7 +49,7 @@ func (d *Dataset) PutColumn(ctx context.Context, block, column int, object []byt
 // ReadPlane reads the start of a ciphertext, which is the same ciphertext at a lower level.
 func (d *Dataset) ReadPlane(ctx context.Context, c *Commit, column, plane int, into []byte) error {
 	name := columnName(c.Block, column)
-	err := d.Store.ReadAt(ctx, name, into, int64(PlaneOffset(d.Layout.ForBlock(c.Rows), column, plane)))
+	err := d.Store.ReadAt(ctx, name, into, int64(PlaneOffset(d.Layout.Stored(c.Rows), column, plane)))
 	// A cut download is an unexpected end too, but that one passes: the listing tells them apart.
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, fs.ErrNotExist) {
 		if damage := d.CheckColumns(ctx, c); damage != nil {
@@ -79,7 +78,7 @@ func (d *Dataset) CheckColumns(ctx context.Context, c *Commit) error {
 			return Damaged(path(d.Store, name), fmt.Sprintf("is damaged or cut short: it has %d bytes of %d", size, want))
 		}
 	}
-	l := d.Layout.ForBlock(c.Rows)
+	l := d.Layout.Stored(c.Rows)
 	for column := range l.Columns {
 		if err := check(columnName(c.Block, column), ColumnSize(l, column)); err != nil {
 			return err
@@ -95,46 +94,9 @@ func (d *Dataset) DeleteColumns(ctx context.Context, block int) error {
 
 // Size is that of the columns and keys of a table of so many rows, all of whose blocks but the last are full.
 func Size(l *layout.Layout, rows int) int64 {
-	size := int64(l.Params.KeysSize()) + int64(rows/l.BlockRows())*BlockSize(l)
+	size := KeysSize(l) + int64(rows/l.BlockRows())*BlockSize(l, l.BlockRows())
 	if rest := rows % l.BlockRows(); rest > 0 {
-		size += BlockSize(l.ForBlock(rest))
+		size += BlockSize(l, rest)
 	}
 	return size
-}
-
-var rotationsPrefix = format.Rotations.FirstLine()
-
-// rotationsSize is that of a block's object of rotation keys. Only a short block has one.
-func rotationsSize(l *layout.Layout) int {
-	if l.Rotations == nil {
-		return 0
-	}
-	return len(rotationsPrefix) + l.Params.RotationKeysSize(l.Rotations, l.RotationLevel())
-}
-
-// RotationsTag is to a block's rotation keys what [Commit.Tag] is to a plane.
-func (c *Commit) RotationsTag() []byte {
-	return fmt.Appendf(nil, "hedgerow/%d/%s/%d/%s/rotations", format.Rotations.Version, c.Dataset, c.Block, c.Attempt)
-}
-
-// PutRotations stores a short block's rotation keys.
-func (d *Dataset) PutRotations(ctx context.Context, c *Commit, keys []byte) error {
-	return d.putPart(ctx, rotationsName(c.Block), append([]byte(rotationsPrefix), keys...))
-}
-
-// BlockKeys adds to the dataset's keys those that a block brings with it.
-func (d *Dataset) BlockKeys(ctx context.Context, c *Commit, keys *ckks.Keys) (*ckks.Keys, error) {
-	l, name := d.Layout.ForBlock(c.Rows), rotationsName(c.Block)
-	if l.Rotations == nil {
-		return keys, nil
-	}
-	object, err := d.Store.Get(ctx, name, int64(rotationsSize(l)))
-	if err != nil {
-		return nil, required(d.Store, name, err)
-	}
-	data, found := bytes.CutPrefix(object, []byte(rotationsPrefix))
-	if keys, err = keys.WithRotations(data, l.Rotations, l.RotationLevel(), c.RotationsTag()); err != nil || !found {
-		return nil, Damaged(path(d.Store, name), "is damaged, cut short or out of place")
-	}
-	return keys, nil
 }

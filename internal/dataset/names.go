@@ -20,6 +20,7 @@ import (
 const (
 	headerName    = "header"
 	manifestName  = "manifest"
+	liftKeysName  = "keys"
 	commitsFolder = "commits"
 	claimsFolder  = "claims"
 	columnsFolder = "columns"
@@ -39,7 +40,7 @@ func idsName(block int) string { return blockName(columnsFolder, block) + "/ids"
 
 func rotationsName(block int) string { return blockName(columnsFolder, block) + "/rotations" }
 
-var datasetName = regexp.MustCompile(`^(header|manifest|(commits|claims)/\d{7}|columns/\d{7}/(\d{5}|ids|rotations))$`)
+var datasetName = regexp.MustCompile(`^(header|keys|manifest|(commits|claims)/\d{7}|columns/\d{7}/(\d{5}|ids|rotations))$`)
 
 // Holds reports whether a dataset can have an object of this name.
 func Holds(name string) bool { return datasetName.MatchString(name) }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/exec"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/layout"
 	"hedgerow/internal/reveal"
@@ -61,7 +60,7 @@ func (b *binding) Plan() string { return b.plan }
 
 func (b *binding) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
 	return b.partialSum(ctx, block, part, use.Memory, func(program *ir.Program, commit *dataset.Commit) ([][]byte, error) {
-		return b.run(ctx, program, commit, exec.RunOptions{Threads: use.Threads, Progress: use.Progress})
+		return b.run(ctx, program, commit, use)
 	})
 }
 

@@ -66,6 +66,9 @@ func (Engine) OpenEvaluator(ctx context.Context, in jobs.Inputs, conn *jobs.Conn
 
 func newScorer(ctx context.Context, b *binding, in jobs.Inputs, result storage.Store) (s *scorer, err error) {
 	s = &scorer{binding: b, known: map[int]knownBlock{}}
+	if s.lifts, err = b.PlanLifts(); err != nil {
+		return nil, err
+	}
 	s.result, err = s.newResult(b.model, in, result).Resume(ctx)
 	return s, err
 }
@@ -99,6 +102,7 @@ func (s *scorer) newResult(m *Model, in jobs.Inputs, store storage.Store) *datas
 type scorer struct {
 	*binding
 	result *dataset.Result
+	lifts  jobs.LiftPlan
 
 	mu sync.Mutex
 	// known spares each inventory from reading every record again.
@@ -106,6 +110,8 @@ type scorer struct {
 }
 
 func (s *scorer) AsEvaluator() jobs.Evaluator { return s.binding }
+
+func (s *scorer) LiftPlan() jobs.LiftPlan { return s.lifts }
 
 func (s *scorer) Whole() jobs.Part { return s.Evaluator.Plan.Whole() }
 

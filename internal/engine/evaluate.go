@@ -11,6 +11,7 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/exec"
+	"hedgerow/jobs"
 
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
@@ -57,30 +58,35 @@ func (e *Evaluator) Compile(part circuit.Part, rows int, memory int64) (*ir.Prog
 	if program, ok := e.programs.Get(key); ok {
 		return program, nil
 	}
-	program, err := e.Plan.ForBlock(rows).Compile(part, memory)
+	program, err := e.Plan.ForBlock(rows).Compile(part, CircuitMemory(e.dataset.Layout, memory))
 	if err == nil {
 		e.programs.Add(key, program)
 	}
 	return program, err
 }
 
-// Run evaluates a program on a block, and supplies the options' Fetch.
-func (e *Evaluator) Run(ctx context.Context, program *ir.Program, block int, options exec.RunOptions) ([][]byte, error) {
+// Run evaluates a program on a block.
+func (e *Evaluator) Run(ctx context.Context, program *ir.Program, block int, use jobs.Resources) ([][]byte, error) {
 	commit, err := e.dataset.Commit(ctx, block)
 	if err != nil {
 		return nil, err
 	}
-	return e.run(ctx, program, commit, options)
+	return e.run(ctx, program, commit, use)
 }
 
-func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *dataset.Commit, options exec.RunOptions) ([][]byte, error) {
-	block := commit.Block
+func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *dataset.Commit, use jobs.Resources) ([][]byte, error) {
+	block, options := commit.Block, exec.RunOptions{Threads: use.Threads, Progress: use.Progress}
 	return e.onBlock(ctx, commit, func(backend ckks.Backend) ([][]byte, error) {
 		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
 			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, commit, column, plane, into)
 		}
+		if options.Lifted = e.dataset.Layout.Thin != nil; options.Lifted {
+			thin, release := e.thinBlock(commit, use.Lifts)
+			defer release()
+			options.Fetch = thin.fetch
+		}
 		sums, err := exec.Run(ctx, program, backend, options)
-		if errors.Is(err, problem.Damaged) {
+		if errors.Is(err, problem.Damaged) && !options.Lifted { // a lift says where itself
 			err = fmt.Errorf("%s, block %d, %w", e.dataset.Store.Location(), block, err)
 		}
 		return sums, err

@@ -15,6 +15,7 @@ import (
 type fetcher struct {
 	program *ir.Program
 	damaged func(column int) error
+	open    func(e ckks.Evaluator, data []byte, level int, tag []byte) (ckks.Ciphertext, error)
 	arrived map[int]chan fetched
 	buffers chan []byte
 }
@@ -26,12 +27,16 @@ const spareFetches = 8
 
 func startFetcher(ctx context.Context, group *errgroup.Group, p *ir.Program, threads int, options RunOptions) *fetcher {
 	f := &fetcher{program: p, damaged: options.Damaged, arrived: map[int]chan fetched{}, buffers: make(chan []byte, threads+spareFetches)}
+	size := p.Layout.Params.FreshSize
+	if f.open = ckks.Evaluator.Load; options.Lifted {
+		size, f.open = p.Layout.Thin.LiftedSize, ckks.Evaluator.LoadLifted
+	}
 	var loads []int
 	largest := 0
 	for i := range p.Instructions {
 		if in := &p.Instructions[i]; in.Op == ir.Load {
 			loads, f.arrived[i] = append(loads, i), make(chan fetched, 1)
-			largest = max(largest, p.Layout.Params.FreshSize(in.Level))
+			largest = max(largest, size(in.Level))
 		}
 	}
 	for range min(cap(f.buffers), len(loads)) {
@@ -45,7 +50,7 @@ func startFetcher(ctx context.Context, group *errgroup.Group, p *ir.Program, thr
 			case buffer := <-f.buffers:
 				group.Go(func() error {
 					in := &p.Instructions[index]
-					data := buffer[:p.Layout.Params.FreshSize(in.Level)]
+					data := buffer[:size(in.Level)]
 					tag, err := options.Fetch(ctx, in.Column, in.Plane, data)
 					if err == nil {
 						f.arrived[index] <- fetched{data, tag}
@@ -65,7 +70,7 @@ func (f *fetcher) load(ctx context.Context, evaluator ckks.Evaluator, index int)
 		return nil, ctx.Err()
 	case plane := <-f.arrived[index]:
 		in := &f.program.Instructions[index]
-		c, err := evaluator.Load(plane.data, in.Level, plane.tag)
+		c, err := f.open(evaluator, plane.data, in.Level, plane.tag)
 		f.buffers <- plane.data
 		if err != nil && f.damaged != nil {
 			return nil, f.damaged(in.Column)

@@ -19,6 +19,8 @@ type RunOptions struct {
 	// Fetch fills into with the start of a plane's ciphertext, and returns the tag that
 	// it was encrypted with. It is called concurrently, and ahead of need.
 	Fetch func(ctx context.Context, column, plane int, into []byte) (tag []byte, err error)
+	// Lifted says that Fetch gives lifted ciphertexts, and not fresh ones.
+	Lifted bool
 	// Damaged, if set, gives the error for a column whose fetched ciphertext does not load.
 	Damaged func(column int) error
 	// Vector returns the slots of a plaintext that the program encodes. It is called concurrently.

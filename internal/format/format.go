@@ -50,6 +50,7 @@ var (
 	Column      = Kind{"column", 1}
 	Ciphertexts = Kind{"ciphertexts", 1}
 	Rotations   = Kind{"rotations", 1}
+	LiftKeys    = Kind{"liftkeys", 1}
 )
 
 // An Envelope opens a file with its kind and version: as the first two fields of JSON, or as a first line.

@@ -17,6 +17,8 @@ type Layout struct {
 	// Profile is the schema's, with the precision that the upload needs.
 	Profile Profile
 	Params  *ckks.Params
+	// Thin is set if what is stored must be lifted to Params before it can be scored.
+	Thin    *ckks.Thin
 	Columns []Column
 	// Scale is that of every upload. The primes that rescale lie close to it.
 	Scale float64
@@ -25,6 +27,7 @@ type Layout struct {
 	// Rotations are the steps that a short block has keys for. Only such a block's layout has any.
 	Rotations []int
 	short     []func() *Layout
+	bundled   func() *Layout
 	// rounded records that the data owner chose to round values to float32.
 	rounded bool
 	// stored holds the bytes that the layout was parsed from, if it was.
@@ -84,12 +87,17 @@ func newLayout(s *Schema, u Upload, classes []Class, rounded bool) (*Layout, err
 	if l.Params, err = uploads[u].derive(append(base, slices.Repeat([]int{l.Profile.Precision}, top+1-len(base))...)); err != nil {
 		return nil, err
 	}
+	if uploads[u].lifted {
+		if l.Thin, err = l.Params.Thin(); err != nil {
+			return nil, err
+		}
+	}
 	l.Params = l.Params.WithSumLevel(s.Profile.ResultLevel())
 	if l.Scale = float64(l.Params.Prime(top)); rules.scale != nil {
 		l.Scale = rules.scale(s.Profile)
 	}
 	l.setScales()
-	l.short = l.lazyShortLayouts()
+	l.short, l.bundled = l.lazyShortLayouts(), l.lazyBundles()
 	return l, nil
 }
 

@@ -42,7 +42,7 @@ type columnMaker func(Feature, Class) (Encoding, []Plane)
 // Starting higher than the smallest models need lets most exact models share a class.
 var exactPrecisions = []int{36, 38, 42, 45, 48}
 
-var everyUpload, onlyWide = []Upload{Wide, Compact}, []Upload{Wide}
+var everyUpload, onlyWide = []Upload{Wide, Compact, Thin}, []Upload{Wide}
 
 var modes = map[Mode]modeRules{
 	Exact: {

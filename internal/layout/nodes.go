@@ -9,7 +9,11 @@ import (
 // Nodes is the compact encoding. A digit d of radix r is one slot, which holds the Chebyshev node cos(π(d+½)/r).
 // Any function of the digit is then a polynomial of degree r−1 in that slot. The planes are the flag
 // for a missing cell, and then one for each digit.
-type Nodes struct{ *Digits }
+type Nodes struct {
+	*Digits
+	// NodeFlag is true if the flag is a digit too, of radix 2, which is 0 for a missing cell. Otherwise it is a ready plane.
+	NodeFlag bool
+}
 
 const (
 	nodeBits = 4
@@ -21,9 +25,13 @@ const (
 )
 
 // Node returns the Chebyshev node of an index below count.
-func Node(index, count int) float64 {
-	return math.Cos(math.Pi * (float64(index) + 0.5) / float64(count))
-}
+func Node(index, count int) float64 { return math.Cos(2 * math.Pi * Phase(index, count)) }
+
+// Phase is a node's angle, in turns.
+func Phase(index, count int) float64 { return float64(2*index+1) / float64(4*count) }
+
+// FlagDigit is the number that the flag has as a digit.
+const FlagDigit = -1
 
 // NodePlane is the plane that holds a digit's nodes.
 func NodePlane(digit int) int { return 1 + digit }
@@ -45,20 +53,28 @@ func nodePlanes(list []Digit, planeLevel, conditionLevel int) []Plane {
 }
 
 // Encode implements [Encoding].
-func (n Nodes) Encode(cells []float64) Encoded {
+func (n Nodes) Encode(cells []float64) Encoded { return n.encode(cells, Node) }
+
+// encode gives each digit the slot that a function of its value and radix says.
+func (n Nodes) encode(cells []float64, slotOf func(index, count int) float64) Encoded {
 	digits := n.cut(cells)
 	return func(plane int, into []float64) {
+		var slots [MaxNodes]float64
 		if plane == MissingPlane {
-			flagMissing(cells, into)
+			if flagMissing(cells, into); n.NodeFlag {
+				slots[0], slots[1] = slotOf(1, 2), slotOf(0, 2)
+				for slot, missing := range into {
+					into[slot] = slots[int(missing)]
+				}
+			}
 			return
 		}
-		var nodes [MaxNodes]float64
 		radix, values := int(n.List[plane-1].Radix), digits[plane-1]
 		for d := range radix {
-			nodes[d] = Node(d, radix)
+			slots[d] = slotOf(d, radix)
 		}
 		for slot := range into {
-			into[slot] = nodes[values[min(slot, len(cells))]]
+			into[slot] = slots[values[min(slot, len(cells))]]
 		}
 	}
 }

@@ -26,7 +26,7 @@ type Pack struct {
 
 // Lanes is how many columns lie side by side in a block of so many rows. It is 1 for a block that is not short.
 func (l *Layout) Lanes(rows int) int {
-	if l.Upload == Wide {
+	if !uploads[l.Upload].packs {
 		return 1
 	}
 	return l.Params.Slots() >> Halvings(max(rows, leastPackedRows))
@@ -71,7 +71,7 @@ func (l *Layout) packed(lanes int) *Layout {
 			open[pack.Digits] = pack
 			short.Columns = append(short.Columns, Column{Name: c.Name, Planes: planes, Encoding: pack})
 		}
-		pack.Members, pack.encodings = append(pack.Members, i), append(pack.encodings, Nodes{digits})
+		pack.Members, pack.encodings = append(pack.Members, i), append(pack.encodings, Nodes{Digits: digits})
 	}
 	short.setScales()
 	return short
@@ -85,12 +85,17 @@ func (l *Layout) RotationLevel() int { return l.Profile.ConditionLevel() }
 
 // Cells returns what a column's Encode takes, given the cells of each of the full layout's columns.
 func (l *Layout) Cells(column int, cells [][]float64) []float64 {
-	pack, packed := l.Columns[column].Encoding.(*Pack)
-	if !packed {
+	var members []int
+	switch e := l.Columns[column].Encoding.(type) {
+	case *Pack:
+		members = e.Members
+	case *Bundle:
+		members = e.members
+	default:
 		return cells[column]
 	}
 	var joined []float64
-	for _, member := range pack.Members {
+	for _, member := range members {
 		joined = append(joined, cells[member]...)
 	}
 	return joined

@@ -20,6 +20,8 @@ type Profile struct {
 	StepPower    int `json:"step_power,omitempty"`
 	// Masked gives the sums one prime more than their scores need, as room for a mask.
 	Masked bool `json:"masked,omitempty"`
+	// Thin is true if a thin upload is precise enough for the model, and shallow enough to be lifted.
+	Thin bool `json:"thin,omitempty"`
 }
 
 // The depth classes.

@@ -12,7 +12,6 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/engine"
-	"hedgerow/internal/exec"
 
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/owner"
@@ -24,7 +23,7 @@ import (
 
 // A Timing is one line of a benchmark.
 type Timing struct {
-	// Name is "plaintext", "encrypt", "kernel" or "lattigo".
+	// Name is "plaintext", "encrypt", "lift", "kernel" or "lattigo".
 	Name    string `json:"name"`
 	Rows    int    `json:"rows"`
 	Threads int    `json:"threads"`
@@ -48,6 +47,9 @@ func Bench(ctx context.Context, j Job, in *owner.Input) ([]Timing, error) {
 	if err := b.encrypt(ctx, in, folder); err != nil {
 		return nil, err
 	}
+	if err := b.lift(ctx); err != nil {
+		return nil, err
+	}
 	b.plaintext()
 	for _, backend := range ckks.Backends() {
 		if err := b.score(ctx, backend); err != nil && !errors.Is(err, problem.Unsupported) {
@@ -60,6 +62,7 @@ func Bench(ctx context.Context, j Job, in *owner.Input) ([]Timing, error) {
 type bench struct {
 	Job
 	dataset *dataset.Dataset
+	lifts   jobs.Lifts
 	rows    [][]float64
 	timings []Timing
 }
@@ -127,7 +130,35 @@ func (b *bench) encrypt(ctx context.Context, in *owner.Input, folder string) err
 		} else if err == nil && len(b.rows) == 0 {
 			err = problem.New(problem.BadInput, "the table has no rows").Hint("give a table with rows to time")
 		}
-		return 1, dataset.BlockSize(in.Layout.ForBlock(len(b.rows))), err
+		return 1, dataset.BlockSize(in.Layout, len(b.rows)), err
+	})
+}
+
+// lift prepares a thin block for scoring, on the fastest back end.
+func (b *bench) lift(ctx context.Context) error {
+	if b.dataset.Layout.Thin == nil {
+		return nil
+	}
+	e, err := engine.NewEvaluator(b.Model, b.dataset, "")
+	if err != nil {
+		return err
+	}
+	work, err := jobs.OpenWork(nil, b.dataset.Store.Location())
+	if err != nil {
+		return err
+	}
+	b.lifts = work.Lifts(jobs.Job{})
+	plan, err := e.PlanLifts()
+	if err != nil {
+		return err
+	}
+	return b.measure("lift", func() (float64, int64, error) {
+		for _, run := range plan.Runs {
+			if err := e.Lift(ctx, 0, run, jobs.Resources{Threads: b.Threads, Memory: b.circuitMemory(), Lifts: b.lifts}); err != nil {
+				return 1, 0, err
+			}
+		}
+		return 1, dataset.BlockSize(b.dataset.Layout, len(b.rows)), nil
 	})
 }
 
@@ -186,7 +217,7 @@ func (b *bench) score(ctx context.Context, backend string) error {
 			b.Progress("timing "+backend, int(done*float64(len(b.rows))), len(b.rows))
 			return done >= enough && enough < 1
 		}, func(ctx context.Context, progress func(float64)) error {
-			_, err := e.Run(ctx, program, 0, exec.RunOptions{Threads: threads, Progress: progress})
+			_, err := e.Run(ctx, program, 0, jobs.Resources{Threads: threads, Lifts: b.lifts, Progress: progress})
 			return err
 		})
 		return share * done, whole.Fetched, err

@@ -8,6 +8,7 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
+	"hedgerow/internal/engine"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/owner"
 
@@ -78,6 +79,9 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
 		Instructions: cost.Instructions, Multiplications: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
 	}
+	if layout.Thin != nil {
+		f.MemoryBytes += layout.Thin.Memory()
+	}
 	f.Upload, f.UploadBytes = string(layout.Upload), dataset.Size(layout, in.Rows)
 	secondsPerWork := block / (cost.Work * float64(layout.Params.Slots()))
 	f.Uploads, f.Savings = j.compareUploads(in, secondsPerWork*float64(j.Threads)), j.savings(in)
@@ -111,6 +115,6 @@ func (j Job) compile(layout *layout.Layout, rows int) (*circuit.Plan, *ir.Progra
 	if err != nil {
 		return nil, nil, err
 	}
-	program, err := plan.ForBlock(rows).Compile(plan.Whole(), j.circuitMemory())
+	program, err := plan.ForBlock(rows).Compile(plan.Whole(), engine.CircuitMemory(layout, j.circuitMemory()))
 	return plan, program, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/engine"
 	"hedgerow/internal/layout"
 	"hedgerow/internal/owner"
 )
@@ -37,9 +38,9 @@ func (j Job) work(l *layout.Layout, rows int) (work float64, err error) {
 		if blocks == 0 {
 			return nil
 		}
-		program, err := plan.ForBlock(rows).Compile(plan.Whole(), j.circuitMemory())
+		program, err := plan.ForBlock(rows).Compile(plan.Whole(), engine.CircuitMemory(l, j.circuitMemory()))
 		if err == nil {
-			work += float64(blocks*l.Params.Slots()) * program.Estimate().Work
+			work += float64(blocks*l.Params.Slots()) * (program.Estimate().Work + engine.LiftWork(program))
 		}
 		return err
 	}

@@ -62,27 +62,36 @@ func (c *columnChecker) check(ctx context.Context, commit *dataset.Commit) error
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelChecks * c.threads)
-	for column := range c.dataset.Layout.ForBlock(commit.Rows).Columns {
+	for column := range c.dataset.Layout.Stored(commit.Rows).Columns {
 		group.Go(func() error { return c.checkColumn(ctx, commit, column) })
 	}
 	return group.Wait()
 }
 
 func (c *columnChecker) checkColumn(ctx context.Context, commit *dataset.Commit, column int) error {
-	layout := c.dataset.Layout.ForBlock(commit.Rows)
+	layout := c.dataset.Layout.Stored(commit.Rows)
 	var data []byte
 	for i, plane := range layout.Columns[column].Planes {
-		data = append(data[:0], make([]byte, layout.Params.FreshSize(plane.Level))...)
+		data = append(data[:0], make([]byte, layout.StoredSize(plane))...)
 		if err := c.dataset.ReadPlane(ctx, commit, column, i, data); err != nil {
 			return err
 		}
-		evaluator := <-c.evaluators
-		ciphertext, err := evaluator.Load(data, plane.Level, commit.Tag(column, i))
-		c.evaluators <- evaluator
-		if err != nil {
+		if err := c.checkPlane(data, plane.Level, commit.Tag(column, i)); err != nil {
 			return err
 		}
-		c.backend.Free(ciphertext)
 	}
 	return nil
+}
+
+func (c *columnChecker) checkPlane(data []byte, level int, tag []byte) error {
+	if thin := c.dataset.Layout.Thin; thin != nil {
+		return thin.Check(data, tag)
+	}
+	evaluator := <-c.evaluators
+	defer func() { c.evaluators <- evaluator }()
+	ciphertext, err := evaluator.Load(data, level, tag)
+	if err == nil {
+		c.backend.Free(ciphertext)
+	}
+	return err
 }

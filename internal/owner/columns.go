@@ -24,23 +24,35 @@ type columnWriter struct {
 }
 
 type thread struct {
-	encryptor ckks.Encryptor
-	slots     []float64
+	encrypt func(into []byte, slots []float64, plane layout.Plane, tag []byte)
+	slots   []float64
+}
+
+func newThread(l *layout.Layout, s *secret) (*thread, error) {
+	if l.Thin != nil {
+		return &thread{func(into []byte, phases []float64, _ layout.Plane, tag []byte) {
+			s.sparse.Encrypt(into, phases, tag)
+		}, make([]float64, 2*l.Params.Slots())}, nil
+	}
+	encryptor, err := s.lattice.NewEncryptor("")
+	return &thread{func(into []byte, slots []float64, plane layout.Plane, tag []byte) {
+		encryptor.Encrypt(into, slots, plane.Level, plane.Scale, tag)
+	}, make([]float64, l.Params.Slots())}, err
 }
 
 // objectBudget bounds the bytes of objects in hand, though there are always two.
 const objectBudget = 512 << 20
 
-func newColumnWriter(d *dataset.Dataset, secret *ckks.Secret, threads int) (*columnWriter, error) {
-	w := &columnWriter{dataset: d, secret: secret, threads: make(chan *thread, threads), largest: 1}
+func newColumnWriter(d *dataset.Dataset, s *secret, threads int) (*columnWriter, error) {
+	w := &columnWriter{dataset: d, secret: s.lattice, threads: make(chan *thread, threads), largest: 1}
 	for range threads {
-		encryptor, err := secret.NewEncryptor("")
+		t, err := newThread(d.Layout, s)
 		if err != nil {
 			return nil, err
 		}
-		w.threads <- &thread{encryptor, make([]float64, d.Layout.Params.Slots())}
+		w.threads <- t
 	}
-	for _, l := range []*layout.Layout{d.Layout, d.Layout.ForBlock(1)} {
+	for _, l := range []*layout.Layout{d.Layout.Stored(d.Layout.BlockRows()), d.Layout.Stored(1)} {
 		for i := range l.Columns {
 			w.largest = max(w.largest, dataset.ColumnSize(l, i))
 		}
@@ -57,7 +69,7 @@ func (w *columnWriter) write(ctx context.Context, commit *dataset.Commit, column
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cap(w.objects))
 	var mu sync.Mutex
-	l, stored, all := w.dataset.Layout.ForBlock(commit.Rows), 0, 0
+	l, stored, all := w.dataset.Layout.Stored(commit.Rows), 0, 0
 	for _, column := range l.Columns {
 		all += len(column.Planes)
 	}
@@ -95,18 +107,18 @@ func (w *columnWriter) writeColumn(ctx context.Context, commit *dataset.Commit, 
 		object = make([]byte, w.largest)
 		copy(object, dataset.ColumnPrefix)
 	}
-	layout := w.dataset.Layout.ForBlock(commit.Rows)
+	layout := w.dataset.Layout.Stored(commit.Rows)
 	encoded, end := layout.Columns[index].Encoding.Encode(values), len(dataset.ColumnPrefix)
 	var busy sync.WaitGroup
 	for i, plane := range layout.Columns[index].Planes {
 		if ctx.Err() != nil {
 			break
 		}
-		t, into := <-w.threads, object[end:][:layout.Params.FreshSize(plane.Level)]
+		t, into := <-w.threads, object[end:][:layout.StoredSize(plane)]
 		end += len(into)
 		busy.Go(func() {
 			encoded(i, t.slots)
-			t.encryptor.Encrypt(into, t.slots, plane.Level, plane.Scale, commit.Tag(index, i))
+			t.encrypt(into, t.slots, plane, commit.Tag(index, i))
 			w.threads <- t
 		})
 	}

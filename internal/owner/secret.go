@@ -26,8 +26,10 @@ import (
 type secret struct {
 	Dataset string `json:"dataset_id"`
 	// Layout is a digest, so that no one can have scores read with other parameters.
-	Layout    []byte `json:"layout"`
-	Lattice   []byte `json:"lattice"`
+	Layout  []byte `json:"layout"`
+	Lattice []byte `json:"lattice"`
+	// Sparse is set for a thin upload.
+	Sparse    []byte `json:"sparse,omitempty"`
 	IDsKey    []byte `json:"ids_key"`
 	DigestKey []byte `json:"digest_key"`
 	IDName    string `json:"id_column"`
@@ -37,6 +39,7 @@ type secret struct {
 	Reading *reading `json:"reading,omitempty"`
 
 	lattice *ckks.Secret
+	sparse  *ckks.ThinSecret
 	ids     cipher.AEAD
 }
 
@@ -52,6 +55,9 @@ func newSecret(origin *dataset.Origin, in *Input, key *Key) (*secret, error) {
 		s.Lattice, s.Reading = in.seal.Lattice, &in.seal.Reading
 	} else {
 		s.Lattice = ckks.NewSecret(origin.Layout.Params).Bytes()
+	}
+	if thin := origin.Layout.Thin; thin != nil {
+		s.Sparse = ckks.NewThinSecret(thin).Bytes()
 	}
 	rand.Read(s.IDsKey)
 	s.DigestKey = s.digestKey(key)
@@ -77,6 +83,11 @@ func (s *secret) expand(origin *dataset.Origin) error {
 	}
 	if s.ids, err = cipher.NewGCMWithRandomNonce(block); err != nil {
 		return err
+	}
+	if thin := origin.Layout.Thin; thin != nil {
+		if s.sparse, err = ckks.ParseThinSecret(thin, s.Sparse); err != nil {
+			return err
+		}
 	}
 	s.lattice, err = ckks.ParseSecret(origin.Layout.Params, s.Lattice)
 	return err

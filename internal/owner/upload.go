@@ -14,6 +14,8 @@ const (
 	workerCores        = 64
 	// secondsPerPower is one core's time for each power of a digit's expansion.
 	secondsPerPower = 0.008
+	// secondsPerLift is the same for one thin ciphertext.
+	secondsPerLift = 1.3
 )
 
 // SetUpload lays the table out for an upload. It must come before the table is written.
@@ -54,11 +56,12 @@ func (in *Input) cheapest(s *layout.Schema) layout.Upload {
 	best, least := layout.Wide, math.Inf(1)
 	for _, u := range s.Uploads() {
 		l, err := layoutAs(u)
-		if err != nil {
+		if err != nil || l.Thin != nil && in.Digest == nil { // a stream may be too short to repay the keys
 			continue
 		}
 		powers := rows/l.BlockRows()*l.Powers() + min(rows%l.BlockRows(), 1)*l.ForBlock(rows%l.BlockRows()).Powers()
-		if seconds := float64(dataset.Size(l, rows))/LinkBytesPerSecond + float64(powers)*secondsPerPower/workerCores; seconds < least {
+		cpu := float64(powers)*secondsPerPower + float64(l.Lifts(rows))*secondsPerLift
+		if seconds := float64(dataset.Size(l, rows))/LinkBytesPerSecond + cpu/workerCores; seconds < least {
 			best, least = u, seconds
 		}
 	}

@@ -117,7 +117,10 @@ func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) (err error
 	batches := w.in.batches(ctx, w.secret.digest())
 	defer batches.stop()
 	threads = cmp.Or(threads, runtime.GOMAXPROCS(0))
-	if w.columns, err = newColumnWriter(w.Dataset, w.secret.lattice, threads); err != nil {
+	if w.columns, err = newColumnWriter(w.Dataset, w.secret, threads); err != nil {
+		return err
+	}
+	if err := w.ensureLiftKeys(ctx, threads); err != nil {
 		return err
 	}
 	w.checker = &columnChecker{dataset: w.Dataset, threads: threads}
@@ -149,12 +152,25 @@ func (w *Writer) Write(ctx context.Context, threads int, hooks Hooks) (err error
 				return err
 			}
 		}
-		w.Dataset.Chain, w.Bytes = commit.Chain, w.Bytes+dataset.BlockSize(w.Dataset.Layout.ForBlock(rows))
+		w.Dataset.Chain, w.Bytes = commit.Chain, w.Bytes+dataset.BlockSize(w.Dataset.Layout, rows)
 		w.Blocks, w.Rows, w.Rejected = w.Blocks+1, w.Rows+rows, w.Rejected+Rejected(batches.Entries)
 		if hooks.After != nil {
 			hooks.After()
 		}
 	}
+}
+
+// ensureLiftKeys stores a thin dataset's keys, unless an earlier attempt left them whole. New ones lift old blocks too.
+func (w *Writer) ensureLiftKeys(ctx context.Context, threads int) error {
+	if w.Dataset.Layout.Thin == nil {
+		return nil
+	}
+	if !w.created {
+		if _, err := w.Dataset.LiftKeys(ctx); !dataset.IsDamage(err) {
+			return err
+		}
+	}
+	return w.Dataset.PutLiftKeys(ctx, w.secret.lattice.LiftKeys(w.secret.sparse, threads))
 }
 
 // put stores a block, with fresh seeds and noise.

@@ -57,7 +57,7 @@ func BenchmarkExchange(b *testing.B) {
 	b.ReportMetric(spent[1].Seconds()/perUnit, "assist-units/row")
 	b.ReportMetric((spent[0]+spent[1]).Seconds()*1e3/float64(b.N*blockRows), "cpu-ms/row")
 	b.ReportMetric(float64(exchanged)/1e3/blockRows, "exchanged-KB/row")
-	b.ReportMetric(float64(dataset.BlockSize(layout))/1e3/blockRows, "uploaded-KB/row")
+	b.ReportMetric(float64(dataset.BlockSize(layout, blockRows))/1e3/blockRows, "uploaded-KB/row")
 	b.ReportMetric(float64(m.Bytes())/1e6, "model-MB")
 }
 

@@ -67,7 +67,7 @@ func encodingOf(l *layout.Layout) encoding {
 	case l.Upload == layout.Wide:
 		return comparisons{layout: l, costs: costs}
 	default:
-		return expansions{comparisons{layout: l, costs: costs}}
+		return newExpansions(comparisons{layout: l, costs: costs})
 	}
 }
 
@@ -121,17 +121,20 @@ func (s *Set) Cost(number int) float64 {
 	return s.encoding.cost(s.List[number])
 }
 
-// Noise lists a condition's, by the column that it comes from.
+// Noise lists a condition's, by the column that it comes from. It leaves out what only its [Tie] meets.
 func (s *Set) Noise(number int) []Noise {
 	c := s.List[number]
 	if c.combined != nil {
 		return c.combined.noise
 	}
-	return []Noise{{c.Column, s.encoding.deviation(c)}}
+	whole := s.encoding.deviation(c)
+	_, low := s.lowNoise(c)
+	return []Noise{{c.Column, math.Sqrt(whole*whole - low*low)}}
 }
 
 // Deviation is that of a condition's noise, in rescales.
 func (s *Set) Deviation(number int) (deviation float64) {
+	_, deviation = s.lowNoise(s.List[number])
 	for _, n := range s.Noise(number) {
 		deviation = math.Hypot(deviation, n.Deviation)
 	}

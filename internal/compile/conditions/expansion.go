@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/poly"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/layout"
@@ -94,30 +93,11 @@ func evenOut(powers []*ir.Value, level int) []*ir.Value {
 	return even
 }
 
-// expansionDeviation bounds, in rescales, the noise that the powers of a node pass on to any signed sum of so many of its planes.
-func expansionDeviation(radix uint64, planes int) float64 {
-	return expansionDeviations()[radix][min(planes, int(radix)-1)]
-}
-
-// expansionDeviations holds the worst at any value of the digit.
-var expansionDeviations = sync.OnceValue(func() (worst [layout.MaxNodes + 1][]float64) {
-	for radix := 2; radix <= layout.MaxNodes; radix++ {
-		worst[radix] = make([]float64, radix)
-		for digit := range radix {
-			// The planes share their sources of noise, so the largest few may add up in full.
-			deviations := planeDeviations(digit, radix)
-			slices.Sort(deviations)
-			for count := range radix {
-				worst[radix][count] = max(worst[radix][count], floats.Sum(deviations[radix-1-count:]))
-			}
-		}
-	}
-	return worst
-})
-
 // planeDeviations follows each rescale's noise, to first order, through the powers and into each plane, at one value of the digit.
-func planeDeviations(digit, radix int) (deviations []float64) {
-	sensitivities := powerSensitivities(layout.Node(digit, radix), radix)
+// The largest radix is the noisiest.
+func planeDeviations(digit int, nodeDeviation float64) (deviations []float64) {
+	const radix = layout.MaxNodes
+	sensitivities := powerSensitivities(layout.Node(digit, radix), radix, nodeDeviation)
 	for _, series := range steps()[radix][1:radix] {
 		plane := make([]float64, radix)
 		for k, c := range series {
@@ -129,7 +109,7 @@ func planeDeviations(digit, radix int) (deviations []float64) {
 }
 
 // powerSensitivities returns how far each power of x moves for one rescale's noise in the making of each, as [poly.Basis] makes them.
-func powerSensitivities(x float64, count int) [][]float64 {
+func powerSensitivities(x float64, count int, nodeDeviation float64) [][]float64 {
 	at := func(k int) float64 { return math.Cos(float64(k) * math.Acos(x)) }
 	moves := make([][]float64, count)
 	for k := range moves {
@@ -138,7 +118,7 @@ func powerSensitivities(x float64, count int) [][]float64 {
 			moves[k][k] = math.Exp2(-layout.NodeGain * float64(k))
 		}
 		if k == 1 {
-			moves[k][k] *= math.Sqrt(circuit.FreshVariance)
+			moves[k][k] *= nodeDeviation
 		} else if k > 1 {
 			high := 1 << (layout.Halvings(k) - 1)
 			floats.AddScaled(moves[k], 2*at(k-high), moves[high])

@@ -135,22 +135,6 @@ func (c *comparer) selected(s *selection, wanted Condition, level int) *ir.Value
 	return v
 }
 
-// A Tie names the thresholds of a column that have the same top digits. A row ties with at most one such set in each column.
-type Tie struct {
-	Column int
-	top    uint64
-}
-
-// Tie returns a condition's, if a selection could make it.
-func (s *Set) Tie(number int) (_ Tie, selects bool) {
-	c := s.List[number]
-	exact, ok := s.encoding.(selector)
-	if !ok || !selectable(exact.digits(c.Column).List, c) {
-		return Tie{}, false
-	}
-	return Tie{c.Column, c.bounds[0] / exact.digits(c.Column).List[topDigits.to-1].Place}, true
-}
-
 // A selector is an encoding that can make selections.
 type selector interface {
 	encoding
@@ -158,31 +142,37 @@ type selector interface {
 	selecting() encoding
 	// pickingDeviation is that of any sum of a digit's planes with weights from −1 to 1, in rescales, where it is pickable.
 	pickingDeviation() float64
+	// lowDeviation is the part of a single threshold's deviation that comes from so many digits at its low end.
+	lowDeviation(digits int) float64
 }
 
-// Selecting returns the same conditions, made by selections where that is faster, or nil if it is nowhere. It also
-// returns the noise, in rescales, that this adds to a condition for a row that ties with it. Other rows meet none.
-func (s *Set) Selecting() (_ *Set, deviation float64) {
+// Selecting returns the same conditions, made by selections where that is faster, or nil if it is nowhere.
+func (s *Set) Selecting() *Set {
+	exact, ok := s.encoding.(selector)
+	if !ok {
+		return nil
+	}
 	counts := map[int]int{}
-	for number := range s.List {
-		tie, selects := s.Tie(number)
-		if !selects {
+	for _, c := range s.List {
+		if !selectable(exact.digits(c.Column).List, c) {
 			continue
 		}
-		if counts[tie.Column]++; counts[tie.Column] == leastSelection {
-			exact, selecting := s.encoding.(selector), *s
-			selecting.encoding = cheaperWay{exact, exact.selecting()}
+		if counts[c.Column]++; counts[c.Column] == leastSelection {
+			selecting := *s
 			// Each selected digit is one more rescale, and may repeat the picking digit's noise in full.
-			return &selecting, math.Hypot(selectedDigits*exact.pickingDeviation(), math.Sqrt(selectedDigits+2))
+			selecting.encoding = cheaperWay{exact, exact.selecting(), math.Hypot(selectedDigits*exact.pickingDeviation(), math.Sqrt(selectedDigits+2))}
+			return &selecting
 		}
 	}
-	return nil, 0
+	return nil
 }
 
 // cheaperWay makes a column's conditions by selections only if that costs less, which depends on their levels.
 type cheaperWay struct {
 	selector
 	withSelections encoding
+	// selectionDeviation is what a selection adds to a condition's noise for a row that ties with it, in rescales.
+	selectionDeviation float64
 }
 
 func (w cheaperWay) build(out *ir.Builder, column int, demands []Demand) {
@@ -221,10 +211,10 @@ func (comparisons) pickingDeviation() float64 {
 	return math.Sqrt((layout.MaxNodes - 1) * circuit.FreshVariance)
 }
 
-func (expansions) pickingDeviation() float64 {
+func (e expansions) pickingDeviation() float64 {
 	powers := 0.0
 	for digit := innerNodes.From; digit < innerNodes.To; digit++ {
-		powers = max(powers, floats.Sum(planeDeviations(digit, layout.MaxNodes)))
+		powers = max(powers, floats.Sum(planeDeviations(digit, e.nodeDeviation(digit, layout.MaxNodes))))
 	}
 	return math.Hypot(powers, math.Sqrt((layout.MaxNodes-1)*fullPlaneVariance))
 }

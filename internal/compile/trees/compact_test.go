@@ -8,6 +8,7 @@ import (
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/circuittest"
+	"hedgerow/internal/layout"
 )
 
 func TestCompactRowsTakeTheModelsBranches(t *testing.T) {
@@ -32,6 +33,15 @@ func TestCompactRowsTakeTheModelsBranches(t *testing.T) {
 				t.Errorf("a slot holds %v, and no score passes %v", largest, reach)
 			}
 		})
+	}
+}
+
+func TestThinRowsTakeTheModelsBranches(t *testing.T) {
+	for seed := range uint64(8) {
+		w := newWorld(seed, 1+int(seed%2), everyClass...).growBushy(4, 4).growOblivious(3)
+		w.upload = layout.Thin
+		plan, rows := must(Bind(w.Model, w.layout(circuit.Options{DiscloseThresholds: seed%4 == 0}))), w.rows(24)
+		circuittest.CheckScores(t, w.Model, rows, circuittest.Simulate(w.Model, plan, plan.Split(2), circuittest.Plenty, rows), circuittest.Within(1e-4))
 	}
 }
 

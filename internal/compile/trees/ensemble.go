@@ -24,8 +24,6 @@ type ensemble struct {
 	outputs    []circuit.Output
 	// quiet trades speed for noise: no tree takes its monomial form, or another tree's products.
 	quiet bool
-	// tieDeviation is the noise that selections add to a condition for a row that ties with it, or zero if none are made.
-	tieDeviation float64
 }
 
 // newEnsemble takes the model's [magnitudes], which are the same on every layout.

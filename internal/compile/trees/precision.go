@@ -61,31 +61,30 @@ func tryProfile(m *model.Model, sizes []magnitude, s *layout.Schema, isolating b
 		s.Profile.Depth = 1 << layout.Halvings(depth+1)
 		return tryProfile(m, sizes, s, isolating)
 	}
-	return precise && servesEveryUpload(m, sizes, s), nil
+	// A compact upload's extra bits nearly always see to its precision. The highest class has none to spare, and is not held to it.
+	if _, err := s.WidestLayoutAs(layout.Compact); err == nil && s.Profile.Precision < slices.Max(s.Precisions()) {
+		precise = precise && serves(m, sizes, s, layout.Compact)
+	}
+	// No class lessens a lift's noise, so the schema says whether the model can bear it.
+	s.Profile.Thin = true
+	s.Profile.Thin = precise && serves(m, sizes, s, layout.Thin)
+	return precise, nil
 }
 
-// servesEveryUpload reports whether a profile that carries the model on a wide upload does so on the others. Their
-// extra bits nearly always see to that. The highest class has none to spare, and is not held to it.
-func servesEveryUpload(m *model.Model, sizes []magnitude, s *layout.Schema) bool {
-	for _, upload := range s.Uploads() {
-		if upload == layout.Wide || s.Profile.Precision == slices.Max(s.Precisions()) {
-			continue
-		}
-		l, err := s.WidestLayoutAs(upload)
-		if err != nil {
-			continue // no ring holds it, so no table can take it
-		}
-		if e, err := newEnsemble(m, sizes, l); err != nil || !e.makePrecise(schemaMargin) {
-			return false
-		}
+// serves reports whether the schema's profile carries the model on an upload.
+func serves(m *model.Model, sizes []magnitude, s *layout.Schema, upload layout.Upload) bool {
+	l, err := s.WidestLayoutAs(upload)
+	if err != nil {
+		return false
 	}
-	return true
+	e, err := newEnsemble(m, sizes, l)
+	return err == nil && e.makePrecise(schemaMargin)
 }
 
 // selectingIfPrecise returns the ensemble with the faster way to compare long floats, if it has the precision to spare.
 func (e *ensemble) selectingIfPrecise() *ensemble {
 	faster := *e
-	if faster.conditions, faster.tieDeviation = e.conditions.Selecting(); faster.conditions == nil || e.outlierDepth() > 0 {
+	if faster.conditions = e.conditions.Selecting(); faster.conditions == nil || e.outlierDepth() > 0 {
 		return e
 	}
 	faster.outputs = slices.Clone(e.outputs)

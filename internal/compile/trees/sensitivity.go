@@ -18,7 +18,7 @@ type sensitivity struct {
 	// products holds, by pair of conditions, the weight of the paths on which they are
 	// neighbours. Every product joins one such pair, so other pairs' products are other values.
 	products map[neighbours]float64
-	// ties holds how far the noise of selections can move the output, for a row that has each tie.
+	// ties holds how far the noise of low digits can move the output, for a row that has each tie.
 	ties map[conditions.Tie]float64
 	// weights counts the integer weights, each of which is rounded.
 	weights int
@@ -90,12 +90,10 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 				onPath[direction{noise.Column, false}] += down * noise.Deviation
 				whole += max(up, down) * noise.Deviation
 			}
-			if e.tieDeviation > 0 {
-				for _, read := range append(e.conditions.Operands(s.condition), conditions.Operand{Condition: s.condition}) {
-					if tie, selects := e.conditions.Tie(read.Condition); selects {
-						tiesOnPath[tie] += max(up, down) * e.tieDeviation
-						worstTies[tie] = max(worstTies[tie], tiesOnPath[tie])
-					}
+			for _, read := range append(e.conditions.Operands(s.condition), conditions.Operand{Condition: s.condition}) {
+				if tie, deviation := e.conditions.Tie(read.Condition); deviation > 0 {
+					tiesOnPath[tie] += max(up, down) * deviation
+					worstTies[tie] = max(worstTies[tie], tiesOnPath[tie])
 				}
 			}
 		}

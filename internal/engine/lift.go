@@ -1,0 +1,190 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"hedgerow/internal/dataset"
+	"hedgerow/internal/ir"
+	"hedgerow/internal/layout"
+	"hedgerow/internal/problem"
+	"hedgerow/jobs"
+)
+
+// thinRuns returns the runs of thin ciphertexts that a program reads. Only a thin layout has any.
+func thinRuns(program *ir.Program) (runs []jobs.Span) {
+	if program.Layout.Thin == nil {
+		return nil
+	}
+	pairing := program.Layout.Pairing()
+	read := make([]bool, pairing.Count())
+	for _, in := range program.Instructions {
+		if in.Op == ir.Load {
+			read[pairing.Of(layout.Place{Column: in.Column, Plane: in.Plane})] = true
+		}
+	}
+	for thin := range read {
+		switch last := len(runs) - 1; {
+		case !read[thin]:
+		case last >= 0 && runs[last].To == thin:
+			runs[last].To++
+		default:
+			runs = append(runs, jobs.Span{From: thin, To: thin + 1})
+		}
+	}
+	return runs
+}
+
+// LiftWork prices the lifts that must come before a program, as [ir.Estimate] prices the program.
+func LiftWork(program *ir.Program) (work float64) {
+	for _, run := range thinRuns(program) {
+		work += float64(run.Len()) * program.Layout.Thin.Cost()
+	}
+	return work
+}
+
+// PlanLifts returns the thin ciphertexts that the model reads, and about what share of a block's work lifting them is.
+func (e *Evaluator) PlanLifts() (jobs.LiftPlan, error) {
+	l := e.dataset.Layout
+	if l.Thin == nil {
+		return jobs.LiftPlan{}, nil
+	}
+	program, err := e.Plan.Compile(e.Plan.Whole(), math.MaxInt64)
+	if err != nil {
+		return jobs.LiftPlan{}, err
+	}
+	lifting := LiftWork(program)
+	return jobs.LiftPlan{Runs: thinRuns(program), Share: lifting / max(lifting+program.Estimate().Work, 1)}, nil
+}
+
+// CircuitMemory is what a task's memory leaves for the circuit. A thin dataset's lifter stays open beside it.
+func CircuitMemory(l *layout.Layout, memory int64) int64 {
+	if l.Thin == nil {
+		return memory
+	}
+	return max(memory-l.Thin.Memory(), memory/4)
+}
+
+// Lift stores the planes of some of a block's thin ciphertexts, but for those that are there already.
+func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jobs.Resources) error {
+	l := e.dataset.Layout
+	if l.Thin == nil || thins.From < 0 || thins.To > l.Pairing().Count() {
+		return problem.New(problem.Mismatch, "%s has no such thin ciphertexts to lift", e.dataset.Store.Location()).Hint("run the same score command again")
+	}
+	if use.Memory < l.Thin.Memory() {
+		return problem.New(problem.TooLarge, "lifting a thin upload takes %d MiB of memory, and only %d are allowed", l.Thin.Memory()>>20, use.Memory>>20).
+			Hint("raise --memory, or ask the data owner for --upload compact")
+	}
+	commit, err := e.dataset.Commit(ctx, block)
+	if err != nil {
+		return err
+	}
+	stored, err := use.Lifts.Names(ctx, block)
+	if err != nil {
+		return err
+	}
+	b, release := e.thinBlock(commit, use.Lifts)
+	defer release()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(int(min(int64(max(use.Threads, 1)), 1+(use.Memory-l.Thin.Memory())/l.Thin.ThreadMemory())))
+	var mu sync.Mutex
+	done := 0
+	for thin := thins.From; thin < thins.To && ctx.Err() == nil; thin++ {
+		group.Go(func() (err error) {
+			if slices.ContainsFunc(b.pairing.In(thin), func(at layout.Place) bool { return !stored[b.name(at)] }) {
+				_, err = b.lift(ctx, thin)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if done++; use.Progress != nil {
+				use.Progress(float64(done) / float64(thins.Len()))
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil || done == thins.Len() {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+// A thinBlock lifts one block, and reads what was lifted.
+type thinBlock struct {
+	*Evaluator
+	commit  *dataset.Commit
+	lifts   jobs.Lifts
+	pairing layout.Pairing
+	lifter  *heldLifter
+	// mending lets one lift run at a time beside the circuit, which has the rest of the memory.
+	mending sync.Mutex
+}
+
+func (e *Evaluator) thinBlock(commit *dataset.Commit, lifts jobs.Lifts) (_ *thinBlock, release func()) {
+	lifter, release := lifters.hold(e.dataset, e.backend)
+	return &thinBlock{Evaluator: e, commit: commit, lifts: lifts, pairing: e.dataset.Layout.Pairing(), lifter: lifter}, release
+}
+
+func (b *thinBlock) name(at layout.Place) string {
+	return fmt.Sprintf("%.16s-%d-%d", jobs.Digest([]byte(b.commit.Attempt)), at.Column, at.Plane)
+}
+
+func (b *thinBlock) tag(at layout.Place) []byte {
+	return append(b.commit.Tag(at.Column, at.Plane), "/lifted"...)
+}
+
+// lift stores a thin ciphertext's planes, and returns them.
+func (b *thinBlock) lift(ctx context.Context, thin int) (halves [2][]byte, err error) {
+	d, stored, places := b.dataset, layout.BundledAt(thin), b.pairing.In(thin)
+	lifter, err := b.lifter.open(ctx, d)
+	if err != nil {
+		return halves, err
+	}
+	data := make([]byte, d.Layout.Thin.Size())
+	if err := d.ReadPlane(ctx, b.commit, stored.Column, stored.Plane, data); err != nil {
+		return halves, err
+	}
+	var tags [2][]byte
+	for half, at := range places {
+		tags[half] = b.tag(at)
+	}
+	first := d.Layout.Columns[places[0].Column] // all nodes have one scale
+	if halves, err = lifter.Lift(data, b.commit.Tag(stored.Column, stored.Plane), first.Planes[0].Scale, tags); err != nil {
+		return halves, fmt.Errorf("%s, block %d, column %q: %w", d.Store.Location(), b.commit.Block, first.Name, err)
+	}
+	for half, at := range places {
+		size := d.Layout.Thin.LiftedSize(d.Layout.Columns[at.Column].Planes[at.Plane].Level)
+		if err := b.lifts.Put(ctx, b.commit.Block, b.name(at), halves[half][:size]); err != nil {
+			return halves, err
+		}
+	}
+	return halves, nil
+}
+
+// fetch reads a lifted plane. One that has been lost or damaged it lifts again.
+func (b *thinBlock) fetch(ctx context.Context, column, plane int, into []byte) (tag []byte, err error) {
+	at := layout.Place{Column: column, Plane: plane}
+	data, err := b.lifts.Get(ctx, b.commit.Block, b.name(at))
+	if errors.Is(err, problem.Damaged) {
+		data, err = b.mend(ctx, at)
+	}
+	copy(into, data)
+	return b.tag(at), err
+}
+
+func (b *thinBlock) mend(ctx context.Context, at layout.Place) ([]byte, error) {
+	b.mending.Lock()
+	defer b.mending.Unlock()
+	// It may have come with the plane that shares its thin ciphertext.
+	if data, err := b.lifts.Get(ctx, b.commit.Block, b.name(at)); !errors.Is(err, problem.Damaged) {
+		return data, err
+	}
+	thin := b.pairing.Of(at)
+	halves, err := b.lift(ctx, thin)
+	return halves[slices.Index(b.pairing.In(thin), at)], err
+}

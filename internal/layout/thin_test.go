@@ -1,0 +1,40 @@
+package layout
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestBundlesHoldEveryPlaneOnce(t *testing.T) {
+	s := numeric("a", "b", "c", "d", "e", "f", "g")
+	s.Profile.Thin = true
+	l, err := s.WidestLayoutAs(Thin)
+	if err != nil {
+		t.Fatal(err)
+	}
+	random, cells := rand.New(rand.NewPCG(1, 2)), make([][]float64, len(l.Columns))
+	for i := range cells {
+		cells[i] = []float64{random.NormFloat64(), math.NaN(), 0}
+	}
+	stored, pairing := l.Stored(3), l.Pairing()
+	if len(stored.Columns) != 2 || pairing.Count() != 60 {
+		t.Fatalf("%d thin ciphertexts in %d bundles", pairing.Count(), len(stored.Columns))
+	}
+	for column, c := range l.Columns {
+		for plane := range c.Planes {
+			at, nodes, phases := Place{column, plane}, make([]float64, 4), make([]float64, 8)
+			bundled := BundledAt(pairing.Of(at))
+			c.Encoding.Encode(cells[column])(plane, nodes)
+			stored.Columns[bundled.Column].Encoding.Encode(stored.Cells(bundled.Column, cells))(bundled.Plane, phases)
+			if pairing.In(pairing.Of(at))[0] != at {
+				phases = phases[4:]
+			}
+			for slot, node := range nodes {
+				if math.Cos(2*math.Pi*phases[slot]) != node {
+					t.Fatalf("%v has the phase %v for the node %v", at, phases[slot], node)
+				}
+			}
+		}
+	}
+}
