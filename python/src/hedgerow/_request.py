@@ -1,0 +1,113 @@
+"""Turns a command's arguments into what the program takes, and its answer into Python's objects."""
+
+import csv
+import io
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from hedgerow import _frames
+from hedgerow._fitted import Fitted
+from hedgerow._pipes import Sink, Source
+from hedgerow._program import Outcome, call
+from hedgerow.errors import HedgerowWarning, UsageError
+from hedgerow.options import Facts, Kind
+
+_TABLES = ("data", "sample", "expected")
+
+
+def _listed(value: Any) -> list[Any]:
+    """Takes one value, or any collection of them."""
+    if value is None:
+        return []
+    return [value] if isinstance(value, str) or not hasattr(value, "__len__") else list(value)
+
+
+class Request:
+    """One command, with its tables and fitted models ready to go through pipes."""
+
+    def __init__(self, command: str, options: Mapping[str, Any], **operands: Any) -> None:
+        self._command = command.split()
+        self._flags = flags = {name: value for name, value in (operands | dict(options)).items() if value is not None}
+        for name in flags.keys() & {"id", "ignore", "offset", "missing"}:
+            flags[name] = [str(value) for value in _listed(flags[name])]
+        self._data = flags.get("data")
+        self._ids: list[str] = flags.get("id", [])
+        self._set_aside = {*self._ids, *flags.get("ignore", []), *flags.get("offset", [])}
+        self._rejects = flags.get("rejects")
+        if isinstance(self._rejects, bool):
+            raise UsageError("`rejects` is a place for the unusable rows", "give a path, or a list to which they are added")
+        if isinstance(self._rejects, list):
+            flags["rejects"] = Sink()
+        given = {name: flags[name] for name in _TABLES if name in flags and not _frames.is_stored(flags[name])}
+        tables = {name: _frames.to_arrow(table, ids=self._ids) for name, table in given.items()}
+        self._fitted: list[Fitted] = []
+        if "model" in flags:
+            models = flags["model"] if isinstance(flags["model"], list | tuple) else [flags["model"]]
+            shown = "data" if "data" in given else "sample"
+            flags["model"] = [self._model(model, given.get(shown), tables.get(shown)) for model in models]
+        for name, table in tables.items():
+            bare = name != "expected" and _frames.is_bare(given[name])
+            flags[name] = _frames.source(self._with_feature_names(table) if bare else table)
+
+    def _model(self, model: Any, data: Any, table: Any) -> Any:
+        if _frames.is_path(model):
+            return model
+        # A stream can be read only once.
+        rows = _frames.sample(data, table, _CHECKED_ROWS) if isinstance(table, pa.Table) else None
+        self._fitted.append(Fitted(model, rows, set_aside=self._set_aside, strict=False))
+        return Source.of(self._fitted[-1].content)
+
+    def _with_feature_names(self, table: Any) -> Any:
+        """An array's columns are the features in order, as they are for the training libraries."""
+        if self._fitted:
+            names = self._fitted[0].names
+        elif "schema" in self._flags:
+            names = [column["name"] for column in Request("inspect", {"": [self._flags["schema"]]}).facts()["columns"]]
+        else:
+            described = call(["inspect"], {"model": self._flags["model"][0], "json": True}, isolated=True)
+            names = json.loads(described.output).get("features", [])
+        places = [place for place, name in enumerate(table.column_names) if name not in self._set_aside]
+        renamed = dict(zip(places, names, strict=True)) if len(places) == len(names) else {}
+        return table.rename_columns([renamed.get(place, name) for place, name in enumerate(table.column_names)])
+
+    def facts(self) -> Any:
+        """Runs the command for what it prints as JSON."""
+        outcome = self._call(json=True)
+        facts = json.loads(outcome.output)
+        _warn(outcome.notes, facts if isinstance(facts, dict) else {})
+        return facts
+
+    def scores(self, kind: Kind | None = None) -> Any:
+        """Runs the command for its scores, or for its summary if they go to a file."""
+        if "out" in self._flags:
+            return self.facts()
+        outcome = self._call(out="-", format="arrow", json=False)
+        _warn(outcome.notes, outcome.summary)
+        scores = _frames.read(outcome.output)
+        if len(self._fitted) == len(self._flags.get("model", [])) == 1:
+            scores = self._fitted[0].with_own_classes(scores)
+        return _frames.from_arrow(scores, kind or _frames.kind_of(self._data), self._data, self._ids)
+
+    def _call(self, **more: Any) -> Outcome:
+        outcome = call(self._command, self._flags | more)
+        if isinstance(self._rejects, list):
+            listed = csv.DictReader(io.StringIO(self._flags["rejects"].content.decode(errors="replace"), newline=""))
+            self._rejects.extend(reject | {"row": int(float(reject["row"]))} for reject in listed)
+        return outcome
+
+
+# How many of a table's rows a fitted object scores too, as a check of its description.
+_CHECKED_ROWS = 1000
+
+
+def _warn(notes: list[str], summary: Facts) -> None:
+    if unseen := summary.get("unseen_labels"):
+        notes = [*notes, f"Taken as missing, since the model does not know their labels: so many cells of {unseen}."]
+    if summary.get("approximate") and "rows" in summary and not notes:
+        notes = ["The scores are approximate."]
+    for note in notes:
+        warnings.warn(note, HedgerowWarning, stacklevel=4)

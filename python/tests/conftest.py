@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+# The models are tiny, and the libraries' threads would only wait for one another.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+IRIS = Path(__file__).parents[2] / "examples" / "iris"
+
+
+@pytest.fixture
+def iris_model() -> Path:
+    return IRIS / "model.txt"
+
+
+@pytest.fixture
+def iris_rows() -> pd.DataFrame:
+    return pd.read_csv(IRIS / "rows.csv")
+
+
+@pytest.fixture
+def iris_expected() -> pd.DataFrame:
+    return pd.read_csv(IRIS / "expected.csv").filter(like="score")
