@@ -12,6 +12,14 @@ builds:
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
+    hooks:
+      post:
+        - cmd: python3 -m hatchling build --target wheel --directory ../dist
+          dir: python
+          env:
+            - WHEEL_PROGRAM={{ .Path }}
+            - WHEEL_PLATFORM={{ .Os }}/{{ .Arch }}
+            - WHEEL_VERSION={{ .RawVersion }}{{ .Prerelease }}{{ if .IsSnapshot }}.dev0{{ end }}
 
 archives:
   - formats: [tar.gz]

@@ -26,7 +26,7 @@ def numeric() -> None:
     for name, params in {"nan": {}, "zero": {"zero_as_missing": True}, "none": {"use_missing": False}}.items():
         model = train(lgb.Dataset(x, y), num_leaves=8, **params)
         nodes = model.trees_to_dataframe().dropna(subset="threshold")
-        splits = zip(nodes["split_feature"].map(model.feature_name().index), nodes["threshold"])
+        splits = zip(nodes["split_feature"].map(model.feature_name().index), nodes["threshold"], strict=True)
         save(f"missing-{name}", model, edges(x, splits))
     save("only-missing", train(lgb.Dataset(x, x["a"].isna()), num_leaves=2), edges(x, []))
 

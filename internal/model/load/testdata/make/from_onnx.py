@@ -31,7 +31,7 @@ def run(model: onnx.ModelProto, rows: pd.DataFrame) -> tuple[NDArray[np.float64]
     inputs = model.graph.input
     with np.errstate(over="ignore"):
         values = rows.to_numpy().astype(helper.tensor_dtype_to_np_dtype(inputs[0].type.tensor_type.elem_type))
-    feed = {i.name: part for i, part in zip(inputs, np.hsplit(values, len(inputs)))}
+    feed = {i.name: part for i, part in zip(inputs, np.hsplit(values, len(inputs)), strict=True)}
     wanted = [output.name for output in model.graph.output if output.name != "class_labels"]
     *labels, scores = onnxruntime.InferenceSession(model.SerializeToString()).run(wanted, feed)
     if isinstance(scores, list):
@@ -132,7 +132,7 @@ def exported() -> None:
     steps = [ColumnTransformer([("swap", "passthrough", ["b c", "a"])]), SimpleImputer(), StandardScaler()]
     pipeline = make_pipeline(*steps, ensemble.GradientBoostingRegressor(**SMALL)).fit(frame, y)
     scaler, trees = pipeline[-2], [tree.tree_ for tree in pipeline[-1].estimators_.ravel()]
-    nodes = [(f, t) for tree in trees for f, t in zip(tree.feature, tree.threshold) if f >= 0]
+    nodes = [(f, t) for tree in trees for f, t in zip(tree.feature, tree.threshold, strict=True) if f >= 0]
     cells = [(1 - f, np.float32(t * scaler.scale_[f] + scaler.mean_[f])) for f, t in nodes]
     near = [(column, float(cell + ulps * np.spacing(cell))) for column, cell in cells for ulps in (-1, 1)]
     save("pipeline", to_onnx(pipeline, frame.head(1)), edges(gaps, near))

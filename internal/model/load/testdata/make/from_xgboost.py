@@ -27,7 +27,7 @@ def save(file: str, model: xgb.Booster, rows: pd.DataFrame, rounds: int = 0) -> 
 
 def splits(model: xgb.Booster) -> list[tuple[int, float]]:
     trees = json.loads(model.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-    nodes = [node for t in trees for node in zip(t["split_indices"], t["split_conditions"], t["left_children"])]
+    nodes = [node for t in trees for node in zip(t["split_indices"], t["split_conditions"], t["left_children"], strict=True)]
     return [(column, float(np.float32(threshold))) for column, threshold, left in nodes if left != -1]
 
 
