@@ -21,8 +21,11 @@ type comparisons struct {
 func (e comparisons) digits(column int) *layout.Digits { return digitsOf(e.layout, column) }
 
 func digitsOf(l *layout.Layout, column int) *layout.Digits {
-	if nodes, compact := l.Columns[column].Encoding.(layout.Nodes); compact {
-		return nodes.Digits
+	switch compact := l.Columns[column].Encoding.(type) {
+	case layout.Nodes:
+		return compact.Digits
+	case *layout.Pack:
+		return compact.Cut()
 	}
 	return l.Columns[column].Encoding.(*layout.Digits)
 }

@@ -62,8 +62,16 @@ func (e lanes) firstOnly(weight float64) laneWeights {
 
 func (e lanes) build(out *ir.Builder, source int, demands []Demand) {
 	pack := e.short.Columns[source].Encoding.(*layout.Pack)
+	var large []Demand
+	demands = slices.DeleteFunc(slices.Clone(demands), func(d Demand) bool {
+		if e.isLargeSet(pack, d.Condition) {
+			large = append(large, d)
+			return true
+		}
+		return false
+	})
+	e.buildLargeSets(out, source, large)
 	// A round costs by its most bounds and its highest level, so like conditions should share one.
-	demands = slices.Clone(demands)
 	slices.SortStableFunc(demands, func(a, b Demand) int {
 		return cmp.Or(cmp.Compare(len(b.Condition.bounds), len(a.Condition.bounds)), cmp.Compare(b.Placeholder.Level, a.Placeholder.Level))
 	})
@@ -71,7 +79,7 @@ func (e lanes) build(out *ir.Builder, source int, demands []Demand) {
 	dealt, level := make([]int, len(pack.Members)), 0
 	for _, d := range demands {
 		member := e.members[d.Condition.Column]
-		copies := (pack.Lanes - member + len(pack.Members) - 1) / len(pack.Members)
+		copies := copiesOf(pack, member)
 		round, lane := dealt[member]/copies, member+dealt[member]%copies*len(pack.Members)
 		if dealt[member]++; round == len(rounds) {
 			rounds = append(rounds, make([]Demand, pack.Lanes))
