@@ -162,3 +162,42 @@ func TestCombinationsRefuseWhatCannotServeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeSetsOfLabels(t *testing.T) {
+	for seed, tt := range []struct {
+		labels, blockRows int
+		encrypted         bool
+	}{{40, 1 << 15, false}, {40, 3000, false}, {40, 64, false}, {300, 1 << 15, false}, {300, 3000, false}, {300, 300, false}, {40, 3000, true}} {
+		t.Run(fmt.Sprint(tt), func(t *testing.T) {
+			w := newWorld(uint64(seed), 1, "labels", "labels", "labels", "uint8").compact()
+			for i := range 3 {
+				w.Features[i].Labels = nil
+				for label := range tt.labels - i {
+					w.Features[i].Labels = append(w.Features[i].Labels, fmt.Sprint(label))
+				}
+				for j := range w.values[i] {
+					w.values[i][j] = float64(w.random.IntN(tt.labels - i))
+				}
+				w.values[i][0] = float64(tt.labels - i - 1) // whose index a missing cell shares
+			}
+			levels := []model.Split{w.combination(1, 0), w.combination(1, 0), w.combination(1, 0), w.combination(1, 1)}
+			w.grow(0, 1, func(d int) model.Split { return levels[d] }, func(d, _ int) bool { return d < len(levels) })
+			if tt.encrypted {
+				rows := w.rows(tt.blockRows)
+				e := encrypt(w, circuit.Options{}, rows)
+				circuittest.CheckScores(t, w.Model, rows, e.Score(t.Context(), "", 1), circuittest.Within(e.Plan.Outputs[0].Bound))
+				return
+			}
+			plan, rows := must(Bind(w.Model, w.layout(circuit.Options{}))), w.rows(60)
+			scores, largest := circuittest.SimulateBlock(w.Model, plan, plan.Split(1), circuittest.Plenty, rows, tt.blockRows)
+			circuittest.CheckScores(t, w.Model, rows, scores, circuittest.Within(1e-4))
+			if reach := 1 + math.Abs(w.Base[0]); largest > reach+1e-3 {
+				t.Errorf("a slot holds %v, and no score passes %v", largest, reach)
+			}
+			full := must(plan.Compile(plan.Whole(), circuittest.Plenty)).Estimate().Work
+			if short := must(plan.ForBlock(tt.blockRows).Compile(plan.Whole(), circuittest.Plenty)).Estimate().Work; short > 2*full {
+				t.Errorf("a short block is priced at %.0f, and a full one at %.0f", short, full)
+			}
+		})
+	}
+}
