@@ -62,14 +62,7 @@ func (e lanes) firstOnly(weight float64) laneWeights {
 
 func (e lanes) build(out *ir.Builder, source int, demands []Demand) {
 	pack := e.short.Columns[source].Encoding.(*layout.Pack)
-	var large []Demand
-	demands = slices.DeleteFunc(slices.Clone(demands), func(d Demand) bool {
-		if e.isLargeSet(pack, d.Condition) {
-			large = append(large, d)
-			return true
-		}
-		return false
-	})
+	large, demands := e.takeLargeSets(pack, demands)
 	e.buildLargeSets(out, source, large)
 	// A round costs by its most bounds and its highest level, so like conditions should share one.
 	slices.SortStableFunc(demands, func(a, b Demand) int {

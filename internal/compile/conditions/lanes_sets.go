@@ -10,11 +10,25 @@ func copiesOf(pack *layout.Pack, member int) int {
 	return (pack.Lanes - member + len(pack.Members) - 1) / len(pack.Members)
 }
 
-// isLargeSet reports whether a condition has too many bounds for a round. On several digits, a round
-// takes a whole comparison for each bound, which only the column's other lanes share.
-func (e lanes) isLargeSet(pack *layout.Pack, c Condition) bool {
-	const mostBoundsInAnyRound, boundsPerLane = 4, 1
-	return len(c.bounds) > mostBoundsInAnyRound && len(c.bounds)*(pack.Digits-1) > boundsPerLane*copiesOf(pack, e.members[c.Column])
+// takeLargeSets parts from the other demands those that have too many bounds for a round. On several
+// digits, a round takes a whole comparison for each bound, which only the sets in its other lanes share.
+func (e lanes) takeLargeSets(pack *layout.Pack, demands []Demand) (large, rest []Demand) {
+	const mostBoundsInAnyRound = 4
+	sets := 0
+	for _, d := range demands {
+		if len(d.Condition.bounds) > mostBoundsInAnyRound {
+			sets++
+		}
+	}
+	for _, d := range demands {
+		bounds, sharing := len(d.Condition.bounds), min(sets, copiesOf(pack, e.members[d.Condition.Column]))
+		if bounds > mostBoundsInAnyRound && bounds*(pack.Digits-1) > sharing {
+			large = append(large, d)
+		} else {
+			rest = append(rest, d)
+		}
+	}
+	return large, rest
 }
 
 // buildLargeSets makes each as a full block would, from comparisons that all of them share,
