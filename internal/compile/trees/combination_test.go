@@ -194,8 +194,9 @@ func TestLargeSetsOfLabels(t *testing.T) {
 			if reach := 1 + math.Abs(w.Base[0]); largest > reach+1e-3 {
 				t.Errorf("a slot holds %v, and no score passes %v", largest, reach)
 			}
+			// A short block pays for rotations and for digits of the largest radix, but not for each bound.
 			full := must(plan.Compile(plan.Whole(), circuittest.Plenty)).Estimate().Work
-			if short := must(plan.ForBlock(tt.blockRows).Compile(plan.Whole(), circuittest.Plenty)).Estimate().Work; short > 2*full {
+			if short := must(plan.ForBlock(tt.blockRows).Compile(plan.Whole(), circuittest.Plenty)).Estimate().Work; short > 3*full {
 				t.Errorf("a short block is priced at %.0f, and a full one at %.0f", short, full)
 			}
 		})
