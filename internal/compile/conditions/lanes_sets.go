@@ -40,7 +40,7 @@ func (e lanes) buildLargeSets(out *ir.Builder, source int, demands []Demand) {
 	for i, d := range demands {
 		everywhere[i] = Demand{Condition{bounds: d.Condition.bounds}, &ir.Value{Level: d.Placeholder.Level}}
 	}
-	expansions{comparisons{layout: e.short, costs: e.costs}}.build(out, source, everywhere)
+	expansions{comparisons: comparisons{layout: e.short, costs: e.costs}}.build(out, source, everywhere)
 	for i, d := range demands {
 		set, lane := everywhere[i].Placeholder.Resolved(), e.members[d.Condition.Column]
 		if d.Condition.missing != 0 {
