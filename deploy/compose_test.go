@@ -138,9 +138,9 @@ func (s *stack) translator(pairs ...string) *strings.Replacer {
 }
 
 // up starts one container's command, with only that container's files, and waits for its health check.
-func (s *stack) up(t *testing.T, name string, extra ...string) *testserver.Process {
+func (s *stack) up(t *testing.T, name string) *testserver.Process {
 	t.Helper()
-	process, healthy := s.launch(t, name, t.TempDir(), extra...)
+	process, healthy := s.launch(t, name, t.TempDir())
 	if name == "nats" { // checks come far faster here than in Compose, and would stop a server that is starting
 		process.WaitForLog(t, "Server is ready")
 	}

@@ -40,12 +40,13 @@ func (s distant) Get(ctx context.Context, name string, limit int64) ([]byte, err
 	return s.Store.Get(ctx, name, limit)
 }
 
-// BenchmarkBusyShare gives each simulated worker tasks that only sleep, 200 a second in all. It reports the share of
+// BenchmarkBusyShare gives each simulated worker tasks that only sleep. It reports the share of
 // their time that they sleep, from submission to the end, and the CPU time that the rest costs this process.
 // Storage is a folder in memory: 400 durable writes a second would measure this machine's disk.
 func BenchmarkBusyShare(b *testing.B) {
 	b.Run("200 workers", func(b *testing.B) { busyShare(b, 200, 20_000, time.Second) })
-	b.Run("1000 workers", func(b *testing.B) { busyShare(b, 1000, 30_000, 5*time.Second) })
+	b.Run("1000 workers, 5s tasks", func(b *testing.B) { busyShare(b, 1000, 30_000, 5*time.Second) })
+	b.Run("1000 workers, 30s tasks", func(b *testing.B) { busyShare(b, 1000, 6000, 30*time.Second) })
 }
 
 func busyShare(b *testing.B, workers, tasks int, length time.Duration) {
