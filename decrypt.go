@@ -42,7 +42,7 @@ func Decrypt(ctx context.Context, key *Key, location string, out Output, o Decry
 	}
 	done := Summary{
 		Blocks: whole.Blocks, DatasetID: result.Origin.ID, DatasetCreated: result.Origin.Created,
-		Label: result.Label, Approximate: result.Approximate,
+		Label: result.Label, Approximate: result.Approximate, Reveal: string(result.Form().Reveal),
 	}
 	for block := range whole.Blocks {
 		scores, err := reader.Block(ctx, block)

@@ -60,6 +60,10 @@ type Summary struct {
 	// Approximate means that scores may differ from the library's by more than rounding. [Score] does not know.
 	Approximate bool   `json:"approximate,omitempty"`
 	Job         string `json:"job,omitempty"`
+	// Reveal is set unless the data owner gets the scores.
+	Reveal string `json:"reveal,omitempty"`
+	// Unfinished means that the result now waits for the other party: after [Score] for [Assist], and after that for [Score].
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // readAll reads a file of at most limit bytes.

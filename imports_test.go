@@ -16,7 +16,7 @@ import (
 // mayImport lists what each package may import from this module, besides internal/problem. Names leave out "internal/".
 // An entry also covers the packages below it that have none of their own, and they may import one another.
 var mayImport = map[string]string{
-	"cmd/hedgerow":   "hedgerow jobs coordinator worker storage scratch",
+	"cmd/hedgerow":   "hedgerow reveal jobs coordinator worker storage scratch",
 	"examples/embed": "hedgerow",
 	"hedgerow":       "reveal exchange local describe engine owner sealed dataset compile layout ckks format table model model/load jobs storage",
 	"local":          "reveal describe engine owner dataset compile exec ir layout ckks format table model scratch coordinator worker jobs storage",

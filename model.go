@@ -1,7 +1,6 @@
 package hedgerow
 
 import (
-	"context"
 	"io"
 
 	"hedgerow/internal/dataset"
@@ -23,9 +22,7 @@ type anyModel interface {
 	schema(SchemaOptions) (anySchema, error)
 	// fits refuses a schema with some dataset that the model could not score.
 	fits(*layout.Schema) error
-	submission() local.Submission
-	// assist does the data owner's part, if there is one, in a job that is running.
-	assist(ctx context.Context, key *Key, dataset, result string, threads int) error
+	submission(engine.Terms) (local.Submission, error)
 }
 
 // ModelOptions adjust [ReadModel].

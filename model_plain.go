@@ -40,9 +40,9 @@ func (m plainModel) schema(o SchemaOptions) (anySchema, error) {
 
 func (m plainModel) fits(s *layout.Schema) error { return m.Fits(s) }
 
-func (m plainModel) submission() local.Submission { return local.Submission{File: m.Encode()} }
-
-func (plainModel) assist(context.Context, *Key, string, string, int) error { return nil }
+func (m plainModel) submission(terms engine.Terms) (local.Submission, error) {
+	return local.Submission{File: terms.Wrap(m.Encode())}, nil
+}
 
 type plainSchema struct{ *layout.Schema }
 

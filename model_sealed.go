@@ -2,6 +2,7 @@ package hedgerow
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 
 	"hedgerow/internal/engine"
@@ -46,13 +47,8 @@ func (m sealedModel) fits(s *layout.Schema) error {
 	return nil
 }
 
-func (m sealedModel) submission() local.Submission {
-	return local.Submission{File: m.Header.Encode(), Locations: []string{m.Header.Location}}
-}
-
-func (sealedModel) assist(ctx context.Context, key *Key, dataset, result string, threads int) error {
-	_, err := Assist(ctx, key, dataset, result, AssistOptions{Compute: Compute{Threads: threads}})
-	return err
+func (m sealedModel) submission(terms engine.Terms) (local.Submission, error) {
+	return local.Submission{File: m.Header.Encode(), Locations: []string{m.Header.Location}}, cmp.Or(revealsScore(terms.Reveal), reveal.Score.CheckCuts(terms.Cuts))
 }
 
 type sealedSchema struct{ *sealed.Schema }

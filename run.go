@@ -1,11 +1,14 @@
 package hedgerow
 
 import (
+	"cmp"
 	"context"
 
+	"hedgerow/internal/engine"
 	"hedgerow/internal/local"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/reveal"
 	"hedgerow/jobs"
 )
 
@@ -15,6 +18,8 @@ type RunOptions struct {
 	// Encrypt's Progress is not used, and its Threads default to those of Compute.
 	Encrypt EncryptOptions
 	Compute Compute
+	// Bands is as in [ScoreOptions].
+	Bands []float64
 	// Key defaults to a new one that lasts for the run. A sealed model needs its own.
 	Key *Key
 	// State is a private folder, for one run at a time. After a crash or an outage, the same
@@ -28,6 +33,10 @@ type RunOptions struct {
 // Run encrypts, scores and decrypts a table. The three overlap, and each block
 // is deleted once scored, so memory and disk stay flat however long the table is.
 func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summary, error) {
+	r, err := reveal.Parse(o.Schema.Reveal)
+	if err := cmp.Or(err, out.destination().Suits(r)); err != nil {
+		return Summary{}, err
+	}
 	return runPipeline(ctx, m, t, o, func(ctx context.Context, p *local.Pipeline) (local.Outcome, error) {
 		p.Open = func(r *owner.Reader) (local.Sink, error) { return out.forResult(r) }
 		return p.Run(ctx)
@@ -44,6 +53,11 @@ func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(
 	if err != nil {
 		return Summary{}, err
 	}
+	public := s.schema.public()
+	submission, err := m.model.submission(engine.Terms{Cuts: o.Bands})
+	if err := cmp.Or(err, public.Reveal.CheckCuts(o.Bands)); err != nil {
+		return Summary{}, err
+	}
 	in, err := prepare(ctx, s, o.Key, t, o.Encrypt)
 	if err != nil {
 		return Summary{}, err
@@ -55,15 +69,21 @@ func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(
 		}
 	}
 	p := &local.Pipeline{
-		Model: m.model.submission(), Input: in, Compute: local.Compute(o.Compute), EncryptThreads: o.Encrypt.Threads,
+		Model: submission, Input: in, Compute: local.Compute(o.Compute), EncryptThreads: o.Encrypt.Threads,
 		Checkpoint: local.CheckpointConfig{State: o.State, Staging: o.Staging, Recipients: o.Encrypt.Recipients},
-		Assist: func(ctx context.Context, dataset, result string) error {
-			return m.model.assist(ctx, o.Key, dataset, result, o.Compute.Threads)
+		Assist: func(ctx context.Context, key *owner.Key, dataset, result string) error {
+			if !public.Assisted() {
+				return nil
+			}
+			_, err := Assist(ctx, &Key{key: key}, dataset, result, AssistOptions{Compute: Compute{Threads: o.Compute.Threads}, Wait: true})
+			return err
 		},
 		Progress: func(s jobs.Status) {
 			progress := scoring(s, in.Rows)
 			if s.Blocks == 0 {
 				progress.Stage = "encrypting"
+			} else if s.Stalled() {
+				progress.Stage, progress.Trouble = "answering", ""
 			}
 			reporter(o.Progress).report(progress)
 		},
@@ -76,6 +96,6 @@ func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(
 		return Summary{}, err
 	}
 	done := written(in, outcome.Written)
-	done.Resumed, done.Approximate = outcome.Resumed, outcome.Approximate
+	done.Resumed, done.Approximate, done.Reveal = outcome.Resumed, outcome.Approximate, string(public.Reveal)
 	return done, err
 }

@@ -7,10 +7,13 @@ import (
 	"io/fs"
 	"log/slog"
 	"runtime"
+	"strings"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
+	"hedgerow/internal/engine"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/reveal"
 
 	"hedgerow/internal/local"
 	"hedgerow/jobs"
@@ -49,6 +52,16 @@ type ScoreOptions struct {
 	DeleteDataset bool
 	// MaxRows, if set, refuses a dataset of more rows.
 	MaxRows int
+	// Reveal, if set, refuses a dataset whose schema has another. A data owner could edit the schema, and so ask for the scores.
+	Reveal string
+	// Bands gives the cuts between bands, ascending, on the library's prediction. One that equals a cut goes up.
+	Bands []float64
+	// Wait keeps a job that gives decisions waiting for [Assist]. With Follow, a Cluster or a result on S3 it always waits.
+	// Otherwise Score returns Unfinished once the result holds its questions, and finishes when called again with the answers.
+	Wait bool
+	// Masks is a private folder that keeps those questions' masks meanwhile, unless a Cluster
+	// does. It defaults to hedgerow/masks in the user's cache folder. If it is lost, Score asks afresh.
+	Masks string
 	// Client names a client that is registered with the Cluster. The job then uses its quota and its account.
 	Client string
 	// Priority puts the job before a Cluster's jobs that have a lower one.
@@ -66,6 +79,10 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	if o.Client != "" && o.Cluster.URL == "" {
 		return Summary{}, problem.New(problem.Usage, "--client needs the cluster that knows the client").Hint("add --nats URL, or drop --client")
 	}
+	submission, err := o.submission(m)
+	if err != nil {
+		return Summary{}, err
+	}
 	data, err := storage.Open(datasetLocation)
 	if err != nil {
 		return Summary{}, err
@@ -74,7 +91,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	if err != nil {
 		return Summary{}, err
 	}
-	submission := m.model.submission()
+	submission.Masks = func() (storage.Store, error) { return local.OpenMasks(o.Masks, data, result) }
 	client, disconnect, err := local.Compute(o.Compute).Connect(ctx, submission, data, result)
 	if err != nil {
 		return Summary{}, err
@@ -97,7 +114,13 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	}
 	resumed := status.BlocksDone
 	if !o.Detach {
-		status, err = client.Wait(ctx, status.ID, func(s jobs.Status) {
+		waiting, leave := context.WithCancelCause(ctx)
+		defer leave(nil)
+		status, err = client.Wait(waiting, status.ID, func(s jobs.Status) {
+			if s.Stalled() && !o.Wait && !o.Follow && o.Cluster.URL == "" && !isShared(result) {
+				leave(errStalled)
+				return
+			}
 			total := s.Rows
 			if !s.Closed {
 				total = 0
@@ -105,11 +128,45 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 			reporter(o.Progress).report(scoring(s, total))
 		})
 	}
-	return Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}, err
+	done := Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}
+	if done.Unfinished = errors.Is(err, errStalled); done.Unfinished {
+		err = nil
+	}
+	if err == nil && !o.Detach {
+		if header, err := dataset.OpenResult(ctx, result); err == nil { // a submitter may have no right to read it
+			done.Reveal = string(header.Form().Reveal)
+		}
+	}
+	return done, err
+}
+
+var errStalled = errors.New("the job waits for the data owner")
+
+// isShared reports whether both parties can be expected to reach a store. A folder is taken to be sent back and forth.
+func isShared(store storage.Store) bool { return strings.HasPrefix(store.Location(), "s3://") }
+
+func (o ScoreOptions) submission(m *Model) (local.Submission, error) {
+	r, err := reveal.Parse(o.Reveal)
+	if o.Reveal == "" && len(o.Bands) > 0 {
+		r = reveal.Bands
+	}
+	if err := cmp.Or(err, r.CheckCuts(o.Bands)); err != nil {
+		return local.Submission{}, err
+	}
+	return m.model.submission(engine.Terms{Reveal: o.Reveal, Cuts: o.Bands})
 }
 
 // JobFile returns the model as a cluster takes it, as in [jobs.Client.AddClient].
-func (m *Model) JobFile() []byte { return m.model.submission().File }
+func (m *Model) JobFile() []byte {
+	file, _ := m.JobFileFor("", nil) // only terms can be refused
+	return file
+}
+
+// JobFileFor is [Model.JobFile] for jobs that have a Reveal and Bands, as in [ScoreOptions].
+func (m *Model) JobFileFor(reveal string, bands []float64) ([]byte, error) {
+	submission, err := ScoreOptions{Reveal: reveal, Bands: bands}.submission(m)
+	return submission.File, err
+}
 
 // scoredAndDeleted reports whether there is a complete result and no dataset, as after a job with DeleteDataset.
 func scoredAndDeleted(ctx context.Context, data, result storage.Store) (Summary, bool) {

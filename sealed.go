@@ -9,7 +9,6 @@ import (
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/sealed"
-	"hedgerow/jobs"
 	"hedgerow/storage"
 )
 
@@ -68,59 +67,4 @@ func OpenSealed(ctx context.Context, location string) (*Model, error) {
 		return nil, err
 	}
 	return &Model{sealedModel{m}}, nil
-}
-
-// AssistOptions adjust [Assist].
-type AssistOptions struct {
-	// Compute gives the Threads and the Log, and any Cluster whose NATS announces the questions.
-	// Without one, storage is polled.
-	Compute
-	Progress func(Progress)
-}
-
-// Assist is the data owner's side of scoring a dataset with a sealed model. It answers only the job that writes
-// to resultLocation, and returns once that result is complete. It may start before the job, and start again at any time.
-func Assist(ctx context.Context, key *Key, datasetLocation, resultLocation string, o AssistOptions) (Summary, error) {
-	data, err := storage.Open(datasetLocation)
-	if err != nil {
-		return Summary{}, err
-	}
-	result, err := storage.Open(resultLocation)
-	if err != nil {
-		return Summary{}, err
-	}
-	assistant, err := owner.NewAssistant(ctx, data, result, key.key)
-	if err != nil {
-		if done, ok := scoredAndDeleted(ctx, data, result); ok {
-			return done, nil
-		}
-		return Summary{}, err
-	}
-	var conn *jobs.Conn
-	if o.Cluster.URL != "" {
-		if conn, err = o.Cluster.Connect(ctx, jobs.AssistantRole, o.Log); err != nil {
-			return Summary{}, err
-		}
-		defer conn.Close()
-	}
-	notifier, err := jobs.NewAssistantNotifier(conn, assistant.Exchange())
-	if err != nil {
-		return Summary{}, err
-	}
-	defer notifier.Close()
-	whole, err := assistant.Run(ctx, notifier, o.threads(), func(busy bool, trouble error) {
-		progress := Progress{Stage: "waiting"}
-		if busy {
-			progress.Stage = "answering"
-		}
-		if trouble != nil {
-			progress.Trouble = trouble.Error()
-		}
-		reporter(o.Progress).report(progress)
-	})
-	if err != nil {
-		return Summary{}, err
-	}
-	d := assistant.Dataset
-	return Summary{Rows: whole.Rows, Blocks: whole.Blocks, DatasetID: d.ID, DatasetCreated: d.Created}, nil
 }

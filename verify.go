@@ -29,6 +29,10 @@ type Verdict struct {
 	LargestScore  float64 `json:"largest_score"`
 	WorstRow      int     `json:"worst_row"`
 	ChangedLabels int     `json:"changed_labels"`
+	// Decision is the reveal, if that hides the scores. No error can then be measured: ChangedLabels counts the rows whose
+	// decision differs from plaintext, WrongDecisions those where Bound does not explain that, and WorstRow is the first of these.
+	Decision       string `json:"decision,omitempty"`
+	WrongDecisions int    `json:"wrong_decisions,omitempty"`
 	// EncryptionError is what Bound limits. It is LargestError unless the scores are Approximate: then it is
 	// measured against the same circuit on plain numbers, and FirstOrder is as in an [Assessment].
 	EncryptionError float64 `json:"encryption_error"`
@@ -71,7 +75,7 @@ func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, 
 			return nil, err
 		}
 	}
-	verifier := local.NewVerifier(plain, expected)
+	verifier := local.NewVerifier(plain, o.Bands, expected)
 	o.State = "" // a resumed block would have no plaintext to compare with
 	if _, err := runPipeline(ctx, m, t, o.RunOptions, verifier.Run); err != nil {
 		return nil, err

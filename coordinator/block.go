@@ -52,6 +52,8 @@ func (j *job) adopt(inventory jobs.Inventory, splits earlierSplits) {
 		case b.Merged:
 			j.countMerged(b, 1)
 			j.rowsBefore += float64(b.Rows)
+		case j.waits.open[b.Index] != nil:
+			j.awaitAnswer(b)
 		case j.whole.TiledBy(parts):
 			b.lifted = true
 			j.addTasks(b, parts)
@@ -68,10 +70,13 @@ func (j *job) adopt(inventory jobs.Inventory, splits earlierSplits) {
 
 func (j *job) addTasks(b *block, parts []jobs.Part) {
 	for _, part := range parts {
-		added := &task{id: j.taskID(b.Index, part), job: j, block: b}
-		b.tasks, j.pending, j.tasks[added.id] = append(b.tasks, added), append(j.pending, added), added
-		j.count[pending]++
+		j.addTask(&task{id: j.taskID(b.Index, part), job: j, block: b})
 	}
+}
+
+func (j *job) addTask(added *task) {
+	added.block.tasks, j.pending, j.tasks[added.id] = append(added.block.tasks, added), append(j.pending, added), added
+	j.count[pending]++
 }
 
 func (j *job) countMerged(b *block, parts int) {
@@ -170,7 +175,7 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 		defer j.merges.Release(1)
 		suspects = nil
 		return j.withScorer(func(scorer jobs.Scorer) (err error) {
-			suspects, err = j.addUp(scorer, jobs.Block{Index: b.Index, Rows: b.Rows}, tasks, parts)
+			suspects, err = j.addUp(j.mergerOf(scorer, tasks), jobs.Block{Index: b.Index, Rows: b.Rows}, tasks, parts)
 			return err
 		})
 	})
@@ -178,6 +183,8 @@ func (j *job) merge(b *block, tasks []*task, parts []jobs.Part) error {
 		return j.redo(b, suspects, err)
 	} else if err != nil {
 		return fmt.Errorf("merging block %d: %w", b.Index, err)
+	} else if j.suspend(b) {
+		return nil
 	}
 	j.log.Debug("block merged", "block", b.Index, "parts", len(parts))
 	j.leader.metrics.rows.Add(float64(b.Rows))

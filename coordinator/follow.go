@@ -54,6 +54,9 @@ func (j *job) takeInBlocks() error {
 			if splits, err = j.recallSplits(); err != nil {
 				return err
 			}
+			if err := j.recallQuestions(scorer); err != nil {
+				return err
+			}
 			found, err = j.inventoryWith(scorer)
 			return err
 		})

@@ -66,6 +66,7 @@ type job struct {
 	// unfit says, by worker, why it cannot do this job's tasks.
 	unfit   map[string]error
 	answers answers
+	waits   waits
 }
 
 // launch takes up a stored record, with its scorer if that is open already. The caller holds mu.

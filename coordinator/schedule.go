@@ -79,7 +79,7 @@ func (j *job) enqueue() {
 	task.added, j.account.lastTurn = time.Now(), j.leader.turns
 	message := jobs.Task{
 		Version: jobs.Version, Job: j.Job, Block: task.id.Block, Part: task.id.Part, Plan: task.id.Plan,
-		Work: j.leader.work.Location(), Allow: j.leader.Allow, Lease: j.leader.Lease,
+		Work: j.leader.work.Location(), Allow: j.leader.Allow, Lease: j.leader.Lease, Question: task.id.Question,
 	}
 	j.spawn(func() error {
 		ctx, cancel := j.leader.within(j.ctx)

@@ -40,6 +40,7 @@ func (j *job) status() jobs.Status {
 	status.Tasks += status.Blocks - status.BlocksDone - len(split)
 	status.Lifts = status.Blocks * j.lifts.Count()
 	status.LiftsDone, _ = j.liftsDone()
+	j.showWaits(&status)
 	scored := j.rowsScored()
 	status.Share = min(scored/float64(max(status.Rows, 1)), 1)
 	if elapsed := time.Since(j.began).Seconds(); !j.began.IsZero() && elapsed > 0 {
@@ -57,6 +58,9 @@ func (j *job) status() jobs.Status {
 
 // rowsIn weighs a task as its share of a block's rows.
 func (j *job) rowsIn(task *task) float64 {
+	if task.id.Question != "" {
+		return 0 // they count as scored since they were asked about
+	}
 	if jobs.IsLift(task.id.Part) {
 		return j.lifts.Share * float64(task.block.Rows) * float64(task.id.Part.Terms.Len()) / float64(j.lifts.Count())
 	}
@@ -66,7 +70,7 @@ func (j *job) rowsIn(task *task) float64 {
 // rowsScored counts the merged rows, and the finished share of the rest.
 func (j *job) rowsScored() float64 {
 	_, lifted := j.liftsDone()
-	rows := float64(j.record.RowsDone) + j.lifts.Share*float64(lifted)
+	rows := float64(j.record.RowsDone) + j.lifts.Share*float64(lifted) + (1-j.lifts.Share)*float64(j.rowsAsked())
 	for _, task := range j.tasks {
 		switch task.state {
 		case stored:

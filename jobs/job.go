@@ -173,6 +173,8 @@ type Status struct {
 	RowsDone   int  `json:"rows_done"`
 	Blocks     int  `json:"blocks"`
 	BlocksDone int  `json:"blocks_done"`
+	// BlocksWaiting counts those whose question the data owner has yet to answer.
+	BlocksWaiting int `json:"blocks_waiting,omitempty"`
 	// Tasks counts one for each block that has not been split yet.
 	Tasks     int `json:"tasks"`
 	TasksDone int `json:"tasks_done"`

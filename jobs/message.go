@@ -88,12 +88,15 @@ type TaskID struct {
 	Job   string `json:"job"`
 	Block int    `json:"block"`
 	Part  Part   `json:"part"`
-	// Plan is as in [Task].
-	Plan string `json:"plan,omitempty"`
+	// Plan and Question are as in [Task].
+	Plan     string `json:"plan,omitempty"`
+	Question string `json:"question,omitempty"`
 }
 
 // key is the task's name in the queue and in storage, where those of different plans must never meet.
-func (id TaskID) key() string { return id.String() + "_" + Digest([]byte(id.Plan))[:idLength] }
+func (id TaskID) key() string {
+	return id.String() + "_" + Digest([]byte(id.Plan + id.Question))[:idLength]
+}
 
 func (id TaskID) String() string {
 	if IsLift(id.Part) {
@@ -112,12 +115,14 @@ type Task struct {
 	Plan  string    `json:"plan"`
 	Work  string    `json:"work"`
 	Allow AllowList `json:"allow"`
+	// Question, if set, is the id of the block's answered question, which the task is to decide.
+	Question string `json:"question,omitempty"`
 	// Lease tells a worker that is never idle of a change.
 	Lease time.Duration `json:"lease"`
 }
 
 // ID names the task.
-func (t Task) ID() TaskID { return TaskID{t.Job.ID, t.Block, t.Part, t.Plan} }
+func (t Task) ID() TaskID { return TaskID{t.Job.ID, t.Block, t.Part, t.Plan, t.Question} }
 
 // An Event is what a worker has to say about its task.
 type Event string

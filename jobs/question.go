@@ -98,3 +98,8 @@ func (q Questions) Each(ctx context.Context, visit func(Question) error) error {
 func (q Questions) Delete(ctx context.Context, block int) error {
 	return q.files.store.Delete(ctx, q.name(block))
 }
+
+// Stalled reports whether a running job can do no more until the data owner answers.
+func (s Status) Stalled() bool {
+	return s.State == Running && s.BlocksWaiting > 0 && s.BlocksWaiting+s.BlocksDone == s.Blocks
+}

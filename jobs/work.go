@@ -264,7 +264,7 @@ func (w Work) DeleteBlocks(ctx context.Context, job string) error {
 // Sweep removes what killed processes left: abandoned uploads, and the files of
 // jobs for which keep is false. It touches only names of the form that it writes.
 func (w Work) Sweep(ctx context.Context, keep func(job string) bool) error {
-	for _, folder := range []string{uploadsFolder, modelsFolder, splitsFolder, sumsFolder} {
+	for _, folder := range []string{uploadsFolder, modelsFolder, splitsFolder, sumsFolder, MasksFolder} {
 		objects, err := w.store.List(ctx, folder)
 		if err != nil {
 			return err

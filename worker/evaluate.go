@@ -29,7 +29,7 @@ func (w *worker) evaluate(ctx context.Context, task jobs.Task, use jobs.Resource
 	if use.Lifts = job.work.Lifts(task.Job); jobs.IsLift(task.Part) {
 		err = job.evaluator.Lift(ctx, task.Block, task.Part.Terms, use)
 	} else {
-		sum, err = job.evaluator.Evaluate(ctx, task.Block, task.Part, use)
+		sum, err = w.compute(ctx, job, task, use)
 	}
 	if err != nil {
 		return err

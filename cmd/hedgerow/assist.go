@@ -2,38 +2,63 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"hedgerow"
+	"hedgerow/internal/problem"
 )
 
 func assistCommand() *cobra.Command {
 	s := newSession(&cobra.Command{
-		Use:   "assist --key FILE --dataset DATASET --result RESULT",
-		Short: "Answer a sealed model's comparisons, as the data owner",
-		Long: `Answer the blinded comparisons of the one job that scores DATASET into RESULT, with encrypted signs,
-and end when RESULT is complete. It may start before the job, and be started again at any time.
+		Use:   "assist --key FILE --dataset DATASET --result RESULT [--out FILE]",
+		Short: "Answer a job's questions, for a decision or a sealed model",
+		Long: `Answer the questions of the one job that scores DATASET into RESULT, as the data owner.
+The answers are encrypted, and go into DATASET's folder called exchange.
 
-Questions and answers pass through the dataset's storage. --nats only announces them sooner.`,
-		Example: "  hedgerow assist --key shared.key --dataset s3://datasets/monday --result s3://results/monday --nats nats://cloud:4222",
+For a decision with folders, it answers what RESULT holds and says what to send back. Otherwise it ends when
+RESULT is complete, and may start before the job. With --out it waits, answers and then decrypts.
+
+It can be started again at any time. --nats only announces a sealed model's questions sooner.`,
+		Example: `  hedgerow assist --key owner.key --dataset monday --result monday-result
+  hedgerow assist --key owner.key --dataset s3://datasets/monday --result s3://results/monday --out classes.csv`,
 	})
-	keyFile := s.keyFlag(", which both owners hold")
+	keyFile := s.keyFlag("")
 	var options hedgerow.AssistOptions
 	dataset := s.locationFlag("dataset", "", "the `DATASET` that hedgerow encrypt wrote")
 	result := s.locationFlag("result", "", "the `RESULT` that the job writes")
+	scores, flags := s.scoresFlags(), s.cmd.Flags()
+	flags.Lookup("out").Usage, flags.Lookup("out").DefValue = "wait for the result, and decrypt it to this `FILE`, or to standard output if it is -", ""
+	flags.BoolVar(&options.Wait, "wait", false, "keep answering until the result is complete, even though it is a folder")
 	s.threadsFlag(&options.Threads)
-	endpoint := natsFlags(s.cmd.Flags())
+	endpoint := natsFlags(flags)
 	s.require("key", "dataset", "result")
 	return s.does(func(ctx context.Context) error {
 		key, err := keyFile.load()
 		if err != nil {
 			return err
 		}
-		options.Cluster, options.Log, options.Progress = *endpoint, s.warnings(), s.meter.show
+		var out hedgerow.Output
+		var file *output
+		if flags.Changed("out") {
+			if out, file, err = scores.open(); err != nil {
+				return err
+			}
+		} else if flags.Changed("format") || flags.Changed("raw") {
+			return problem.New(problem.Usage, "--format and --raw shape what --out gets, and there is no --out").Hint("add --out FILE, or drop them")
+		}
+		options.Cluster, options.Log, options.Progress, options.Wait = *endpoint, s.warnings(), s.meter.show, options.Wait || file != nil
 		done, err := hedgerow.Assist(ctx, key, *dataset, *result, options)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case file != nil:
+			return s.decrypt(ctx, key, *result, out, file, done.DatasetID)
+		case done.Unfinished:
+			next := fmt.Sprintf("Send %s to the model's owner, who puts it in the dataset, runs hedgerow score again and sends you the result to decrypt.", filepath.Join(*dataset, "exchange"))
+			return s.summarizeThen(done, *result, next, "Answered the questions of %s", *result)
 		}
 		return s.summarize(done, *result, "Saw %s through to %s", plural(done.Rows, "row"), *result)
 	})

@@ -63,12 +63,16 @@ func oneClientCommand(name, short string, ask func(jobsSession, context.Context,
 // standingFlags are those that add and update have in common.
 type standingFlags struct {
 	jobs.StandingJob
-	model *modelFlags
+	model  *modelFlags
+	reveal string
+	bands  *cuts
 }
 
 func (f *standingFlags) addTo(s *session) {
 	flags := s.cmd.Flags()
 	f.model = s.modelFlags().orSealed().withSample()
+	s.requiredRevealFlag(&f.reveal)
+	f.bands = s.bandsFlag()
 	flags.StringVar(&f.Label, "label", "", "a `TEXT` that tells the client which model made each result")
 	flags.IntVar(&f.DailyRows, "daily-rows", 0, "score at most `N` rows a day, in UTC (0: no quota)")
 	flags.IntVar(&f.Priority, "priority", 0, "serve the client before those with a lower `N`, from -100 to 100")
@@ -81,7 +85,9 @@ func (f *standingFlags) modelFile(quiet bool) ([]byte, error) {
 	if err := refuseEmpty(flags); err != nil {
 		return nil, usageError(f.model.cmd, err)
 	}
-	if !flags.Changed("model") {
+	if !flags.Changed("model") && (flags.Changed("reveal") || flags.Changed("bands")) {
+		return nil, problem.New(problem.Usage, "--reveal and --bands are kept with the model").Hint("give --model too")
+	} else if !flags.Changed("model") {
 		return nil, nil
 	}
 	f.model.quiet, f.model.meter = quiet, newMeter(quiet)
@@ -90,7 +96,7 @@ func (f *standingFlags) modelFile(quiet bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.JobFile(), nil
+	return m.JobFileFor(f.reveal, *f.bands)
 }
 
 func addClientCommand() *cobra.Command {

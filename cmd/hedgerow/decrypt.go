@@ -15,7 +15,8 @@ func decryptCommand() *cobra.Command {
 		Use:   "decrypt --key FILE --result RESULT --out FILE",
 		Short: "Decrypt a result into a table of scores",
 		Long: `Write one row of scores for each row that was encrypted, in order: the id if there was one,
-then score, or score_0, score_1, ..., and a classifier's class.`,
+then score, or score_0, score_1, ..., and a classifier's class. A decision has only class,
+band, or class_0, class_1, ..., best first.`,
 		Example: "  hedgerow decrypt --key owner.key --result monday-result --out scores.csv",
 	})
 	keyFile := s.keyFlag("")
@@ -32,14 +33,18 @@ then score, or score_0, score_1, ..., and a classifier's class.`,
 		if err != nil {
 			return err
 		}
-		done, err := hedgerow.Decrypt(ctx, key, *result, out, hedgerow.DecryptOptions{DatasetID: *id, Progress: s.meter.show})
-		if err != nil {
-			return err
-		}
-		origin := fmt.Sprintf("dataset %s of %s", done.DatasetID, done.DatasetCreated.Format(time.RFC3339))
-		if done.Label != "" {
-			origin += fmt.Sprintf(", label %q", done.Label)
-		}
-		return s.summarize(done, out.Name, "Decrypted %s to %s (%s)", plural(done.Rows, "row"), file.name, origin)
+		return s.decrypt(ctx, key, *result, out, file, *id)
 	})
+}
+
+func (s *session) decrypt(ctx context.Context, key *hedgerow.Key, result string, out hedgerow.Output, file *output, datasetID string) error {
+	done, err := hedgerow.Decrypt(ctx, key, result, out, hedgerow.DecryptOptions{DatasetID: datasetID, Progress: s.meter.show})
+	if err != nil {
+		return err
+	}
+	origin := fmt.Sprintf("dataset %s of %s", done.DatasetID, done.DatasetCreated.Format(time.RFC3339))
+	if done.Label != "" {
+		origin += fmt.Sprintf(", label %q", done.Label)
+	}
+	return s.summarize(done, out.Name, "Decrypted %s to %s (%s)", plural(done.Rows, "row"), file.name, origin)
 }

@@ -16,6 +16,9 @@ func predictCommand() *cobra.Command {
 		Example: "  hedgerow predict --model model.txt --data rows.csv --id id --out scores.csv",
 	})
 	model, table, scores := s.modelFlags(), s.tableFlags().withRejects(), s.scoresFlags()
+	var options hedgerow.PredictOptions
+	s.revealFlag(&options.Reveal)
+	bands := s.bandsFlag()
 	s.require("model", "data")
 	return s.does(func(ctx context.Context) error {
 		m, err := model.load()
@@ -30,7 +33,8 @@ func predictCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		done, err := hedgerow.Predict(ctx, m, rows, out)
+		options.Bands = *bands
+		done, err := hedgerow.PredictWith(ctx, m, rows, out, options)
 		if err != nil {
 			return err
 		}

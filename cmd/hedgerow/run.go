@@ -21,6 +21,7 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 	job := jobFlags{model: s.modelFlags().orSealed(), table: s.tableFlags().withRejects()}
 	scores := s.scoresFlags()
 	job.schema, job.model, job.encryption = s.schemaFlags(), job.model.withSample(), s.encryptFlags()
+	bands := s.bandsFlag()
 	keyFile := s.keyFlag(" (default: a new key, for this run only)")
 	staging := s.locationFlag("staging", "", "keep blocks in flight at this `LOCATION`, as --nats needs, and not beside --out")
 	job.compute = s.computeFlags(true)
@@ -43,7 +44,7 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 		if err := warnIfApproximate(ctx, s, m, options.Schema); err != nil {
 			return err
 		}
-		options.Key, options.Staging = key, *staging
+		options.Key, options.Staging, options.Bands = key, *staging, *bands
 		if file.folder != nil {
 			options.State = file.folder.Path
 		}

@@ -27,7 +27,7 @@ that are being made with an earlier schema.`,
 	check := s.cmd.Flags().String("check", "", "check the model against the schema in this `FILE`")
 	s.require("model")
 	return s.does(func(ctx context.Context) error {
-		if err := s.alone("check", "out", "disclose-thresholds", "approximate"); err != nil {
+		if err := s.alone("check", "out", "disclose-thresholds", "approximate", "reveal"); err != nil {
 			return err
 		}
 		m, err := model.load()
@@ -49,13 +49,20 @@ that are being made with an earlier schema.`,
 		if facts.Sample, err = s.assess(ctx, m, schema, facts.Approximate); err != nil {
 			return err
 		}
-		return finish(s, facts, "Wrote a schema of %s to %s (mode: %s).", plural(len(facts.Columns), "feature"), name, modeText(facts.Mode))
+		return finish(s, facts, "Wrote a schema of %s to %s (mode: %s).%s", plural(len(facts.Columns), "feature"), name, modeText(facts.Mode), revealText(options.Reveal))
 	})
 }
 
 type schemaFacts struct {
 	hedgerow.SchemaInfo
 	Sample *hedgerow.Assessment `json:"sample,omitempty"`
+}
+
+func revealText(reveal string) string {
+	if reveal == "" || reveal == "score" {
+		return ""
+	}
+	return fmt.Sprintf(" Send it to the data owner, to encrypt with. Then give score --reveal %s too, which refuses a dataset whose schema was edited to reveal more.", reveal)
 }
 
 func modeText(mode string) string {

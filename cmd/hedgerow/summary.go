@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"hedgerow"
@@ -14,10 +15,16 @@ type summaryFacts struct {
 	hedgerow.Summary
 	Out     string  `json:"out"`
 	Seconds float64 `json:"seconds"`
+	Next    string  `json:"next,omitempty"`
 }
 
 // summarize finishes such a command. It adds the time taken, and any warnings, to the sentence that format starts.
 func (s *session) summarize(done hedgerow.Summary, out, format string, args ...any) error {
+	return s.summarizeThen(done, out, "", format, args...)
+}
+
+// summarizeThen also says what is to be done next.
+func (s *session) summarizeThen(done hedgerow.Summary, out, next, format string, args ...any) error {
 	took := time.Since(s.started)
 	text := fmt.Sprintf(format, args...) + " in " + span(took) + "."
 	if done.Resumed > 0 {
@@ -36,5 +43,5 @@ func (s *session) summarize(done hedgerow.Summary, out, format string, args ...a
 	if done.Approximate {
 		text += " The scores are approximate."
 	}
-	return finish(s, summaryFacts{done, out, took.Round(time.Millisecond).Seconds()}, "%s", text)
+	return finish(s, summaryFacts{done, out, took.Round(time.Millisecond).Seconds(), next}, "%s", strings.TrimSpace(text+" "+next))
 }

@@ -26,6 +26,7 @@ its bound, and any labels that changed. It exits with 10 if the scores differ by
 	flags.BoolVar(&options.Raw, "raw", false, "those predictions are raw margins")
 	flags.BoolVar(&options.Trace, "trace", false, "decrypt every value on the way, and name the first instruction that strays")
 	job.schema, job.model, job.encryption, job.compute = s.schemaFlags(), job.model.withSample(), s.gridFlags(), s.computeFlags(false)
+	bands := s.bandsFlag()
 	s.require("model", "data")
 	return s.does(func(ctx context.Context) error {
 		if *expected != "" {
@@ -39,6 +40,7 @@ its bound, and any labels that changed. It exits with 10 if the scores differ by
 		if err != nil {
 			return err
 		}
+		run.Bands = *bands
 		options.RunOptions = run
 		verdict, err := hedgerow.Verify(ctx, m, rows, options)
 		if err != nil {
@@ -63,6 +65,20 @@ func remedy(v *hedgerow.Verdict, o hedgerow.RunOptions) string {
 
 func (r report) verdict(v *hedgerow.Verdict) {
 	r.fact("rows", "%s compared, %d rejected", plural(v.Rows-v.Rejected, "row"), v.Rejected)
+	if v.Decision != "" {
+		r.decisions(v)
+	} else {
+		r.errors(v)
+	}
+	if t := v.Trace; t.Rows > 0 {
+		r.fact("trace", "%s on %s; error %.2g on plain numbers, drift %.2g encrypted",
+			plural(t.Instructions, "instruction"), plural(t.Rows, "row"), t.CircuitError, t.Drift)
+		r.row("first to stray", cmp.Or(t.Stray, "none"))
+	}
+	r.row("verdict", map[bool]string{true: "passed", false: "failed"}[v.Passed])
+}
+
+func (r report) errors(v *hedgerow.Verdict) {
 	r.fact("largest error", "%.2g, in row %d, among raw scores of up to %.3g", v.LargestError, v.WorstRow, v.LargestScore)
 	if v.Approximate {
 		r.fact("bound", "%.2g from encryption alone, which moved a score by %.2g; the scores are approximate", v.Bound, v.EncryptionError)
@@ -80,10 +96,15 @@ func (r report) verdict(v *hedgerow.Verdict) {
 		r.fact("your predictions", "up to %.2g from plaintext (row %d) and %.2g from encrypted, as read from: %s",
 			e.Plaintext, e.WorstRow, e.Encrypted, few(e.Columns))
 	}
-	if t := v.Trace; t.Rows > 0 {
-		r.fact("trace", "%s on %s; error %.2g on plain numbers, drift %.2g encrypted",
-			plural(t.Instructions, "instruction"), plural(t.Rows, "row"), t.CircuitError, t.Drift)
-		r.row("first to stray", cmp.Or(t.Stray, "none"))
+}
+
+func (r report) decisions(v *hedgerow.Verdict) {
+	r.fact("bound", "%.2g, among raw scores of up to %.3g, which --reveal %s hides", v.Bound, v.LargestScore, v.Decision)
+	r.fact("changed decisions", "%d", v.ChangedLabels)
+	if v.WrongDecisions > 0 {
+		r.fact("beyond the bound", "%s, first in row %d", plural(v.WrongDecisions, "decision"), v.WorstRow)
 	}
-	r.row("verdict", map[bool]string{true: "passed", false: "failed"}[v.Passed])
+	if e := v.Expected; e.Columns != nil {
+		r.fact("your predictions", "up to %.2g from plaintext (row %d), as read from: %s", e.Plaintext, e.WorstRow, few(e.Columns))
+	}
 }

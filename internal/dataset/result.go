@@ -221,6 +221,10 @@ func (r *Result) Check(ctx context.Context) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if m == nil && r.Hidden > 0 {
+		return nil, problem.New(problem.Damaged, "the result at %s is not complete: its decisions need your answers", r.Store.Location()).
+			Hint("run `hedgerow assist --key FILE --dataset DATASET --result %s`, and have the same score command run again", r.Store.Location())
+	}
 	if m == nil {
 		return nil, problem.New(problem.Damaged, "the result at %s is not complete: it has no manifest", r.Store.Location()).
 			Hint("wait for scoring to end, or have the same score command run again")

@@ -50,6 +50,8 @@ func OfModel(m *model.Model) Model {
 type Schema struct {
 	Kind string `json:"kind"`
 	Mode string `json:"mode"`
+	// Reveal is set unless the data owner gets the scores.
+	Reveal string `json:"reveal,omitempty"`
 	// Upload is set once there is a table.
 	Upload      string `json:"upload,omitempty"`
 	Approximate bool   `json:"approximate"`
@@ -84,6 +86,11 @@ func OfSchema(s *layout.Schema) Schema {
 			"the scores, which tell about a model as those of any scoring service do",
 		},
 		ModelOwnerLearns: []string{"the number of rows, and when they were encrypted", "the key's fingerprint, and roughly how long ids are if over 38 bytes"},
+	}
+	if info.Reveal = string(s.Reveal); s.Reveal.Decides() {
+		info.DataOwnerLearns = append(info.DataOwnerLearns[:1],
+			"any class labels, and the power of two by which the scores' range exceeds their precision",
+			fmt.Sprintf("each row's decision (%s), and neither its score nor any cut", s.Reveal))
 	}
 	cuts, ranges := 0, 0
 	for _, f := range s.Features {

@@ -87,8 +87,10 @@ func open(ctx context.Context, store storage.Store) (info Stored, check func() e
 	link := cmp.Or(r.Link.Name, "identity")
 	if r.Origin.Layout.Schema.Mode == layout.Sealed {
 		link = "sealed"
+	} else if r.Hidden > 0 {
+		link = "hidden"
 	}
-	info, err = Stored{Kind: ResultKind, Label: r.Label, Link: link, Outputs: len(r.Outputs)}.count(ctx, store, r.Origin, r)
+	info, err = Stored{Kind: ResultKind, Label: r.Label, Link: link, Outputs: r.Form().Outputs}.count(ctx, store, r.Origin, r)
 	return info, func() error {
 		_, err := r.Check(ctx)
 		return err

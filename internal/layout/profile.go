@@ -66,6 +66,9 @@ func (p Profile) ResultLevel() int {
 	return p.ScorePrimes() - 1
 }
 
+// Assisted reports whether the data owner must answer questions while a job runs.
+func (s *Schema) Assisted() bool { return s.Mode == Sealed || s.Reveal.Decides() }
+
 // ScorePrimes counts the lowest primes, which scores may fill.
 func (p Profile) ScorePrimes() int { return max(p.ResultPrimes, 1) }
 

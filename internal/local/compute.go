@@ -24,6 +24,8 @@ type Submission struct {
 	File []byte
 	// Locations are where the cluster finds any part of the model that is not in File.
 	Locations []string
+	// Masks is as in [ClusterConfig], for a job that runs within this process.
+	Masks func() (storage.Store, error)
 }
 
 // Connect reaches the cluster, or starts an embedded one that may use only this job's locations.
@@ -40,7 +42,7 @@ func (c Compute) Connect(ctx context.Context, m Submission, data, result storage
 	if err != nil {
 		return nil, nil, err
 	}
-	cluster, err := StartCluster(ctx, ClusterConfig{Engine: engine.Engine{}, Allow: allow, Threads: c.Threads, Memory: c.Memory, Dir: dir})
+	cluster, err := StartCluster(ctx, ClusterConfig{Engine: engine.Engine{}, Allow: allow, Threads: c.Threads, Memory: c.Memory, Dir: dir, Masks: m.Masks})
 	if err != nil {
 		remove()
 		return nil, nil, err

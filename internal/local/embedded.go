@@ -12,6 +12,7 @@ import (
 
 	"hedgerow/coordinator"
 	"hedgerow/jobs"
+	"hedgerow/storage"
 	"hedgerow/worker"
 )
 
@@ -30,6 +31,8 @@ type ClusterConfig struct {
 	Memory  int64
 	// Dir holds the work folder. By default it is the temporary folder.
 	Dir string
+	// Masks, if set, opens a place for the masks of questions, which then outlast the cluster.
+	Masks func() (storage.Store, error)
 	// Open opens the stores of the coordinator and the worker. It may be nil.
 	Open jobs.Opener
 	Log  *slog.Logger
@@ -74,7 +77,8 @@ func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error
 
 	// A real cluster waits out a full disk, for its operator to make room. Here the user is waiting for this
 	// very command, so a full disk fails the job at once.
-	open := config.Open.Watch(func(err error) {
+	work := filepath.Join(dir, "work")
+	open := config.opener(work).Watch(func(err error) {
 		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
 			conns[jobs.Submitter].Abandon(err)
 		}
@@ -82,7 +86,7 @@ func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error
 	engine, leading := &sharedEngine{Engine: config.Engine}, make(chan struct{}, 1)
 	failed := c.run(func(ctx context.Context) error {
 		return coordinator.Run(ctx, coordinator.Config{
-			Conn: conns[jobs.CoordinatorRole], Engine: engine, Work: filepath.Join(dir, "work"), Allow: config.Allow,
+			Conn: conns[jobs.CoordinatorRole], Engine: engine, Work: work, Allow: config.Allow,
 			Leading: func() { jobs.Signal(leading) }, Open: open, Log: config.Log,
 		})
 	})
@@ -101,6 +105,19 @@ func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error
 		})
 	})
 	return nil
+}
+
+// opener gives the work's folder of masks the place that the configuration has for them.
+func (config ClusterConfig) opener(dir string) jobs.Opener {
+	if config.Masks == nil {
+		return config.Open
+	}
+	return func(location string) (storage.Store, error) {
+		if filepath.Base(location) == jobs.MasksFolder && storage.Overlap(location, dir) {
+			return config.Masks()
+		}
+		return config.Open.Open(location)
+	}
 }
 
 // run keeps a role going until the cluster is closed.

@@ -35,7 +35,7 @@ type Pipeline struct {
 	// EncryptThreads defaults to the threads of Compute.
 	EncryptThreads int
 	// Assist is whatever the data owner must do while the job runs. Its context ends with the job.
-	Assist func(ctx context.Context, dataset, result string) error
+	Assist func(ctx context.Context, key *owner.Key, dataset, result string) error
 	// Open is called before the first scores.
 	Open func(*owner.Reader) (Sink, error)
 	// Progress is told of each change in the job, and Watch, if set, of each block's rows before they are scored.
@@ -208,7 +208,7 @@ func (p *Pipeline) deliver(ctx context.Context) (err error) {
 
 // assist runs Assist until the job ends, which is no failure of its own.
 func (p *Pipeline) assist(ctx context.Context) error {
-	err := p.Assist(ctx, p.checkpoint.Dataset.Location(), p.checkpoint.Result.Location())
+	err := p.Assist(ctx, p.checkpoint.Key, p.checkpoint.Dataset.Location(), p.checkpoint.Result.Location())
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -10,6 +10,8 @@ type Verdict struct {
 	LargestScore    float64
 	WorstRow        int
 	ChangedLabels   int
+	Decision        string
+	WrongDecisions  int
 	EncryptionError float64
 	CoarseRows      int
 	Approximate     bool

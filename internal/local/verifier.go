@@ -29,14 +29,17 @@ type Verifier struct {
 	traced       [][]float64
 	block        int
 	largestBound float64
+	// cuts part the bands, and firstWrong is the row of the first wrong decision.
+	cuts       []float64
+	firstWrong int
 
 	mu      sync.Mutex
 	batches map[int][][]float64
 }
 
 // NewVerifier also compares with the user's own predictions, unless expected is nil.
-func NewVerifier(m *engine.Model, expected *Expectation) *Verifier {
-	return &Verifier{model: m, expected: expected, batches: map[int][][]float64{}}
+func NewVerifier(m *engine.Model, cuts []float64, expected *Expectation) *Verifier {
+	return &Verifier{model: m, cuts: cuts, expected: expected, batches: map[int][][]float64{}}
 }
 
 // Run runs a pipeline into the verifier, and so fills in the verdict.
@@ -99,7 +102,9 @@ func (v *Verifier) Take(block *owner.Scores) error {
 	rows := v.batches[v.block]
 	delete(v.batches, v.block)
 	v.mu.Unlock()
-	v.block++
+	if v.block++; v.layout.Schema.Reveal.Decides() {
+		return v.takeDecisions(rows, block)
+	}
 	var recoded, plain, encrypted [][]float64
 	for i, entry := range block.Entries {
 		if v.Rows++; entry.Rejected {
@@ -123,15 +128,21 @@ func (v *Verifier) Take(block *owner.Scores) error {
 		v.compare(rows[i], got, want)
 		recoded, plain, encrypted = append(recoded, row), append(plain, want), append(encrypted, got)
 	}
-	if v.Approximate {
-		assessment, err := v.model.Assess(v.ctx, v.layout.Schema, recoded)
-		if err != nil {
-			return err
-		}
-		v.FirstOrder, plain = max(v.FirstOrder, assessment.FirstOrder), assessment.Scores
+	plain, err := v.circuitScores(recoded, plain)
+	if err == nil {
+		v.checkNoise(encrypted, plain)
 	}
-	v.checkNoise(encrypted, plain)
-	return nil
+	return err
+}
+
+// circuitScores returns what the circuit gives for some rows on plain numbers: the model's own scores, unless it approximates.
+func (v *Verifier) circuitScores(rows, own [][]float64) ([][]float64, error) {
+	if !v.Approximate {
+		return own, nil
+	}
+	assessment, err := v.model.Assess(v.ctx, v.layout.Schema, rows)
+	v.FirstOrder = max(v.FirstOrder, assessment.FirstOrder)
+	return assessment.Scores, err
 }
 
 func (v *Verifier) compare(row, got, want []float64) {
@@ -180,7 +191,10 @@ func (v *Verifier) Close() (err error) {
 	worst := slices.MaxFunc(v.outputs, func(a, b outputError) int { return cmp.Compare(a.noise/a.bound, b.noise/b.bound) })
 	v.LargestError, v.LargestScore, v.WorstRow = worst.largestError, worst.largestScore, worst.worstRow
 	v.EncryptionError, v.Bound = worst.noise, worst.bound
-	v.Passed = v.EncryptionError <= v.Bound && v.CoarseRows == 0
+	v.Passed = v.EncryptionError <= v.Bound && v.CoarseRows == 0 && v.WrongDecisions == 0
+	if r := v.layout.Schema.Reveal; r.Decides() {
+		v.Decision, v.WorstRow, v.Bound = r.String(), v.firstWrong, v.largestBound
+	}
 	if worst.worst != nil {
 		v.traced[0] = worst.worst
 	}
