@@ -32,7 +32,7 @@ var implementations = []implementation{{
 	name: KernelBackend,
 	lacks: func() string {
 		if len(kernel.Tiers()) == 0 {
-			return "a processor with AVX2 and FMA, and a build without the purego tag"
+			return "an ARM64 processor or an x86-64 one with AVX2 and FMA, and a build without the purego tag"
 		}
 		return ""
 	},
