@@ -45,6 +45,7 @@ type Term struct {
 	// Lanes, if not nil, replaces the Weight of a term with no B: slot i is multiplied by Lanes[i mod L]. L is a
 	// power of two up to Slots()/64. They are reals, times their scale; encoding moves each by about √(max(L, 16)/6).
 	Lanes []float64
+	table *kernel.LaneTable // the Lanes, if the kernel has encoded them ahead
 }
 
 // An Op is a sum of terms and a constant, and what is then done to it.
@@ -57,7 +58,8 @@ type Op struct {
 	Rescale       bool      // divides by the top prime; only at degree 1
 	// Rotate gives slot i the sum's slot i+Rotate, cyclically. The sum has degree 1 and
 	// is not rescaled, and the step and the level are among those of [Keys.WithRotations].
-	Rotate int
+	Rotate   int
+	deferred bool // as the kernel's Defer; Lattigo defers nothing
 }
 
 // An Evaluator serves one goroutine.

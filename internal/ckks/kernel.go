@@ -115,7 +115,7 @@ func (e *kernelEvaluator) ApplyAll(ops []Op, onto bool) []Ciphertext {
 
 func kernelOp(op Op, terms []kernel.Term) kernel.Op {
 	for _, t := range op.Terms {
-		term := kernel.Term{Weight: t.Weight, A: t.A.(*kernel.Value), Lanes: t.Lanes}
+		term := kernel.Term{Weight: t.Weight, A: t.A.(*kernel.Value), Lanes: t.Lanes, Table: t.table}
 		if t.B != nil {
 			term.B = t.B.(*kernel.Value)
 		}
@@ -123,7 +123,7 @@ func kernelOp(op Op, terms []kernel.Term) kernel.Op {
 	}
 	return kernel.Op{
 		Level: op.Level, Terms: terms, Constant: op.Constant, LaneConstants: op.LaneConstants,
-		Relinearize: op.Relinearize, Rescale: op.Rescale, Rotate: op.Rotate,
+		Relinearize: op.Relinearize, Rescale: op.Rescale, Rotate: op.Rotate, Defer: op.deferred,
 	}
 }
 

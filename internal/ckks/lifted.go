@@ -11,6 +11,8 @@ type liftEvaluator interface {
 	Evaluator
 	// plaintext is Encode with no second polynomial, so a product with it keeps its degree.
 	plaintext(values []float64, level int, scale float64) Ciphertext
+	// diagonal returns a term that lacks its A, for many ops. It takes up to Slots()/8 lanes.
+	diagonal(lanes []float64) Term
 	// halfTurn rotates by half of the slots, under a secret in X², which that leaves as it is.
 	halfTurn(c Ciphertext) Ciphertext
 	// packHalf packs a limb of a ciphertext in X² as the ring of half the degree has it, and may overwrite the limb.
@@ -50,6 +52,10 @@ func (e *kernelEvaluator) plaintext(values []float64, level int, scale float64) 
 	return e.encode(values, level, 0, scale)
 }
 
+func (e *kernelEvaluator) diagonal(lanes []float64) Term {
+	return Term{Lanes: lanes, table: e.evaluator.EncodeLanes(lanes)}
+}
+
 func (e *kernelEvaluator) halfTurn(c Ciphertext) Ciphertext {
 	return e.backend.HalfTurn(c.(*kernel.Value))
 }
@@ -57,6 +63,8 @@ func (e *kernelEvaluator) halfTurn(c Ciphertext) Ciphertext {
 func (e *kernelEvaluator) packHalf(packed []byte, c Ciphertext, power, prime int) {
 	e.backend.PackHalf(packed, c.(*kernel.Value).Limb(power, prime), prime)
 }
+
+func (*lattigoEvaluator) diagonal(lanes []float64) Term { return Term{Lanes: lanes} }
 
 func (e *lattigoEvaluator) halfTurn(c Ciphertext) Ciphertext {
 	turned, sources := e.backend.newCiphertext(1, c.Level(), e.sum.MetaData), e.params.rotationSources(e.params.Slots()/2)

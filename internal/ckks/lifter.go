@@ -53,7 +53,7 @@ func (t *Thin) parseLifter(keys []byte, on implementation) (*Lifter, error) {
 		l.Close()
 		return nil, damaged(what)
 	}
-	l.sparse = w.rotations(sparse, first.width(), first.stride)
+	l.sparse = w.rotations(sparse, first.width(), Op{Rotate: first.stride})
 	for i := 1; i < len(t.stages); i++ {
 		l.diagonals[i] = w.encodeDiagonals(i)
 	}
@@ -110,27 +110,22 @@ func (w *lift) consume(op Op, cs ...Ciphertext) Ciphertext {
 	return w.Apply(op)
 }
 
-// rotations returns x and its next rotations by multiples of a step. Each comes from the last, so one key serves.
-func (w *lift) rotations(x Ciphertext, count, step int) []Ciphertext {
+// rotations returns x and its next rotations. Each comes from the last, so one key serves.
+func (w *lift) rotations(x Ciphertext, count int, rotation Op) []Ciphertext {
 	all := []Ciphertext{x}
 	for len(all) < count {
-		x = w.Apply(Op{Level: x.Level(), Terms: []Term{{Weight: 1, A: x}}, Rotate: step})
+		rotation.Level, rotation.Terms = x.Level(), []Term{{Weight: 1, A: x}}
+		x = w.Apply(rotation)
 		all = append(all, x)
 	}
 	return all
 }
 
-// encodeDiagonals keeps those with a short period as lanes, which take next to no memory.
 func (w *lift) encodeDiagonals(stage int) (terms []Term) {
-	s, slots := w.thin.stages[stage], w.thin.ring.Slots()
+	s := w.thin.stages[stage]
 	twiddles := s.twiddles()
 	for k := range s.diagonals() {
-		factors := s.diagonal(twiddles, k, w.thin.diagonalScale(stage))
-		if len(factors) <= slots/64 {
-			terms = append(terms, Term{Lanes: factors})
-		} else {
-			terms = append(terms, Term{Weight: 1, B: w.plaintext(slices.Repeat(factors, slots/len(factors)), s.level, 1)})
-		}
+		terms = append(terms, w.diagonal(s.diagonal(twiddles, k, w.thin.diagonalScale(stage))))
 	}
 	return terms
 }
@@ -151,7 +146,7 @@ func (w *lift) firstStage(b, a []float64) Ciphertext {
 // laterStage multiplies by a stage's matrix, with baby steps and then giant ones by Horner's rule. It frees x.
 func (w *lift) laterStage(x Ciphertext, stage int) Ciphertext {
 	s := w.thin.stages[stage]
-	babies := w.rotations(x, s.radix, s.stride)
+	babies := w.rotations(x, s.radix, Op{Rotate: s.stride, deferred: true})
 	var ops []Op
 	for terms := range slices.Chunk(slices.Clone(w.diagonals[stage]), s.radix) {
 		for i := range terms {
@@ -161,7 +156,7 @@ func (w *lift) laterStage(x Ciphertext, stage int) Ciphertext {
 	}
 	sums := w.ApplyAll(ops, false)
 	w.free(babies...)
-	giant := Op{Rotate: s.radix * s.stride}
+	giant := Op{Rotate: s.radix * s.stride, deferred: true}
 	x = w.consume(giant, sums[len(sums)-1])
 	for i := len(sums) - 2; i > 0; i-- {
 		x = w.consume(giant, x, sums[i])

@@ -38,10 +38,10 @@ const (
 	maxWraps = 12
 
 	// The primes that the lift divides by, in bits, but for the cosine's.
-	maskBits, laterStageBits, secondStageBits, firstStageBits = 44, 40, 42, 44
+	maskBits, laterStageBits, secondStageBits, firstStageBits = 44, 40, 42, 42
 
-	// A lifting key's row has as many primes as the key has special ones, which are of the widest. No minLiftRow
-	// primes in a row are all that wide, so a switch adds little more than a rounding's noise.
+	// A lifting key's row has as many primes as the key has special ones, which are of the widest. The lift's own
+	// chain has no minLiftRow primes in a row that are all as wide, so a switch adds little more than a rounding's noise.
 	minLiftRow, maxLiftRow = 6, 11
 	maxLiftKeysSize        = 500_000_000
 )
@@ -103,6 +103,20 @@ func (t *Thin) addKey(step, level, limit, minRow int) bool {
 	return true
 }
 
+func (t *Thin) gadget(step int) kernel.Gadget {
+	return t.keys[slices.IndexFunc(t.keys, func(key liftKey) bool { return key.step == step })].gadget
+}
+
+// switching is the deviation that a switch with the key for a step adds to a slot.
+func (t *Thin) switching(step int) float64 {
+	return rounding(t.ring.Slots()) * math.Sqrt(t.gadget(step).Variance(t.ring.primes))
+}
+
+// looseSwitching is switching for a deferred rotation, whose basis conversions are loose.
+func (t *Thin) looseSwitching(step int) float64 {
+	return t.switching(step) * math.Sqrt(float64(t.gadget(step).RowPrimes))
+}
+
 // foldStep is a whole turn of the slots, so its key only switches secrets.
 func (t *Thin) foldStep() int { return t.ring.Slots() }
 
@@ -125,8 +139,9 @@ func (t *Thin) LiftedSize(level int) int { return t.params.liftedSize(level) }
 
 // Memory is about how many bytes a Lifter holds, with the keys as stored, while it does one lift at a time.
 func (t *Thin) Memory() int64 {
+	const diagonals, tables = 5, 6 // limbs' worth for each prime
 	limbs, first := t.ring.special(), t.stages[0]
-	held := 2*limbs*first.width() + t.stages[1].diagonals()*limbs + 4*len(t.ring.primes) // the last are tables
+	held := 2*limbs*first.width() + (diagonals+tables)*len(t.ring.primes)
 	for _, key := range t.keys {
 		held += 2 * len(key.gadget.Rows(key.gadget.Top)) * len(key.gadget.Primes())
 	}
@@ -135,19 +150,15 @@ func (t *Thin) Memory() int64 {
 
 // ThreadMemory is about how many bytes each further lift at the same time takes.
 func (t *Thin) ThreadMemory() int64 {
-	const scratch = 4 // ciphertexts' worth
-	return int64(2*t.ring.special()*(t.stages[1].radix+giantSteps+scratch)) * 8 * int64(t.ring.Slots())
+	const scratch = 2 // ciphertexts' worth
+	return int64((t.ring.special()+len(t.ring.primes))*(t.stages[1].radix+giantSteps+scratch)) * 8 * int64(t.ring.Slots())
 }
 
 // Cost is the time of one lift, in NTTs of one limb of a lifted ciphertext.
 func (t *Thin) Cost() float64 {
 	// An NTT of twice the degree has one more stage, and outgrows the second-level cache.
 	const nttRatio, termsPerTransform = 2.4, 4
-	gadgets := map[int]kernel.Gadget{}
-	for _, key := range t.keys {
-		gadgets[key.step] = key.gadget
-	}
-	rotation := func(step, level int) float64 { return gadgets[step].RotationCost(t.ring.primes, level) }
+	rotation := func(step, level int) float64 { return t.gadget(step).RotationCost(t.ring.primes, level) }
 	cost := rotation(t.foldStep(), t.foldLevel()) + float64(8*t.foldLevel())
 	for i, s := range t.stages {
 		if limbs := float64(s.level + 1); i == 0 {
@@ -159,7 +170,7 @@ func (t *Thin) Cost() float64 {
 	}
 	for _, step := range t.cosine {
 		if step.multiplies() {
-			cost += gadgets[0].MultiplicationCost(t.ring.primes, step.level)
+			cost += t.gadget(0).MultiplicationCost(t.ring.primes, step.level)
 		} else {
 			cost += float64(2 * step.level)
 		}
@@ -180,7 +191,7 @@ func (t *Thin) Deviation(phase float64) float64 {
 	// Independent errors add by their variances: the data owner's noise, the transform's, the cosine's, and the fold's.
 	input := math.Hypot(thinDeviation/(1<<thinBits), t.transformDeviation())
 	last := t.cosine[len(t.cosine)-1].result
-	switched := rounding(t.ring.Slots()) * maxSwitchNoise / last
+	switched := t.switching(t.foldStep()) / last
 	mask := math.Sqrt2 * encodingDeviation(t.ring.Slots()) / t.maskScale(t.leastScale())
 	fold := math.Hypot(math.Hypot(switched, mask), rounding(t.params.Slots())/t.leastScale())
 	worst := 0.0
@@ -189,9 +200,6 @@ func (t *Thin) Deviation(phase float64) float64 {
 	}
 	return math.Hypot(worst, fold)
 }
-
-// maxSwitchNoise bounds the noise of the fold's switch, in roundings. Its rows may be as wide as its special primes.
-const maxSwitchNoise = 6
 
 // leastScale is that of a compact layout's nodes.
 func (t *Thin) leastScale() float64 {

@@ -34,7 +34,11 @@ type ThinSecret struct {
 type thinScratch struct {
 	random  []byte
 	message []uint32
-	uniform []int64 // a, −a and a, so that a times any power of X is a window of it
+	uniform []int32 // a, −a and a, so that a times any power of X is a window of it
+}
+
+func newThinScratch(n int) *thinScratch {
+	return &thinScratch{make([]byte, 8*n), make([]uint32, n), make([]int32, 3*n)}
 }
 
 // NewThinSecret draws a secret whose few nonzero coefficients have uniform places and signs.
@@ -94,7 +98,7 @@ func (s *ThinSecret) Encrypt(dst []byte, phases []float64, tag []byte) {
 	n := s.thin.ring.Slots()
 	scratch, ok := s.scratch.Get().(*thinScratch)
 	if !ok {
-		scratch = &thinScratch{make([]byte, 8*n), make([]uint32, n), make([]int64, 3*n)}
+		scratch = newThinScratch(n)
 	}
 	defer s.scratch.Put(scratch)
 	dst = dst[:s.thin.Size()]
@@ -109,7 +113,10 @@ func (s *ThinSecret) tryEncrypt(dst []byte, phases []float64, scratch *thinScrat
 	must(cryptorand.Read(dst[:seedSize]))
 	expandThin(scratch.random[:4*n], dst[:seedSize])
 	for i := range n {
-		a := int64(int32(binary.LittleEndian.Uint32(scratch.random[4*i:])))
+		a := int32(binary.LittleEndian.Uint32(scratch.random[4*i:]))
+		if a == math.MinInt32 { // which cannot be negated; a is public, so refusing it tells nothing
+			return false
+		}
 		uniform[i], uniform[n+i], uniform[2*n+i] = a, -a, a
 	}
 	must(secretKeystream().Read(scratch.random))
@@ -123,11 +130,11 @@ func (s *ThinSecret) tryEncrypt(dst []byte, phases []float64, scratch *thinScrat
 	excess := int64(0)
 	for from := 0; from < n; from += block {
 		var product [block]int64
-		window := func(power int) *[block]int64 { return (*[block]int64)(uniform[-power&(2*n-1)+from:]) }
+		window := func(power int) *[block]int32 { return (*[block]int32)(uniform[-power&(2*n-1)+from:]) }
 		for p := range slices.Chunk(s.powers, 8) {
 			a, b, c, d, e, f, g, h := window(p[0]), window(p[1]), window(p[2]), window(p[3]), window(p[4]), window(p[5]), window(p[6]), window(p[7])
 			for i := range product {
-				product[i] += a[i] + b[i] + c[i] + d[i] + e[i] + f[i] + g[i] + h[i]
+				product[i] += int64(a[i]) + int64(b[i]) + int64(c[i]) + int64(d[i]) + int64(e[i]) + int64(f[i]) + int64(g[i]) + int64(h[i])
 			}
 		}
 		for i, sum := range &product {

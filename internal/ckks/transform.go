@@ -31,7 +31,7 @@ const (
 	stageRadix, giantSteps = 8, 4
 
 	// The scales of the sparse secret's slots, of the first stage's factors, and of t between stages.
-	sparseScale, factorScale, stageScale = 0x1p50, 0x1p44, 0x1p50
+	sparseScale, factorScale, stageScale = 0x1p50, 0x1p44, 0x1p52
 )
 
 func planStages(slots int) (stages []stage) {
@@ -194,21 +194,17 @@ func (t *Thin) diagonalScale(stage int) float64 {
 
 // transformDeviation is that of the error in a coefficient of t. Stages are orthogonal, so errors keep their size.
 func (t *Thin) transformDeviation() float64 {
-	const (
-		// The mean squares of a real slot of s, of a, and of t.
-		sparse, uniform, whole = sparseWeight / 2, 1.0 / 12, (sparseWeight + 1) / 12.0
-		// switchVariance is that of a key switch, in roundings.
-		switchVariance = 2
-	)
+	// The mean squares of a real slot of s, of a, and of t.
+	const sparse, uniform, whole = sparseWeight / 2, 1.0 / 12, (sparseWeight + 1) / 12.0
 	square := func(x float64) float64 { return x * x }
 	round, variance := rounding(t.ring.Slots()), 0.0
 	for i, s := range t.stages {
 		variance += square(round / t.scaleAfter(i))
 		if i == 0 {
-			variance += 2*uniform*switchVariance*float64(s.width()-1)/2*square(round/sparseScale) +
+			variance += uniform*float64(s.width()-1)*square(t.switching(s.stride)/sparseScale) +
 				float64(s.width())*sparse*square(encodingDeviation(s.period())/factorScale)
 		} else { // a baby step's noise stays in all that follow it
-			variance += switchVariance*float64(s.radix-1)/2*square(round/t.scaleAfter(i-1)) +
+			variance += float64(s.radix-1)/2*square(t.looseSwitching(s.stride)/t.scaleAfter(i-1)) +
 				float64(s.diagonals())*whole*square(encodingDeviation(s.period())/t.diagonalScale(i))
 		}
 	}

@@ -29,10 +29,10 @@ func butterfliesAVX2(m *modulus, n int)
 func dotAVX2(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
-func extendAVX2(m *modulus, limb []float64, sources []source, bias float64)
+func extendAVX2(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
-func liftAVX2(m *modulus, limb []float64, sources []source, bias float64)
+func liftAVX2(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
 func unpackAVX2(m *modulus, limb []float64, packed *byte, width int, from int) int

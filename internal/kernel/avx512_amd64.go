@@ -35,10 +35,10 @@ func butterfliesAVX512(m *modulus, n int)
 func dotAVX512(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
-func extendAVX512(m *modulus, limb []float64, sources []source, bias float64)
+func extendAVX512(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
-func liftAVX512(m *modulus, limb []float64, sources []source, bias float64)
+func liftAVX512(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
 func unpackAVX512(m *modulus, limb []float64, packed *byte, width int, from int) int

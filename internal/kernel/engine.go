@@ -10,8 +10,8 @@ import (
 type Engine struct {
 	*Ring
 	pool
-	keys    map[int]Key
-	sources map[int][]uint16 // each key's Sources, in a Limb's order
+	keys          map[int]Key
+	automorphisms map[int]*automorphism // of the keys that have Sources
 
 	mutex   sync.Mutex
 	recipes map[shape]*recipe
@@ -23,12 +23,11 @@ type Engine struct {
 // NewEngine returns an engine, which must be closed. Its keys are named by
 // the slots that they rotate by, and the one named 0 relinearises.
 func NewEngine(r *Ring, keys map[int]Key) *Engine {
-	e := &Engine{Ring: r, pool: pool{ring: r}, keys: keys, sources: map[int][]uint16{}, recipes: map[shape]*recipe{}, merged: map[mergedName][2]Limb{}}
+	e := &Engine{Ring: r, pool: pool{ring: r}, keys: keys, automorphisms: map[int]*automorphism{}, recipes: map[shape]*recipe{}, merged: map[mergedName][2]Limb{}}
 	e.merging, e.row = newWorkspace(r), r.NewLimb()
 	for step, key := range keys {
-		e.sources[step] = make([]uint16, len(key.Sources))
-		for i, source := range key.Sources {
-			e.sources[step][r.place(i)] = uint16(r.place(int(source)))
+		if key.Sources != nil {
+			e.automorphisms[step] = r.newAutomorphism(key.Sources)
 		}
 	}
 	return e
@@ -39,6 +38,8 @@ type shape struct {
 	switches, rescale bool
 	step              int  // names the key
 	halved            bool // whether the op's terms enter at half their weights
+	fractions         int  // the most that a term has
+	deferred          bool
 }
 
 // A recipe is a plan with its constants worked out.
@@ -65,22 +66,35 @@ type target struct {
 	extensions [][]weight // by digit; nil for the one that this prime is in
 	keys       [][2]Limb  // by digit
 
+	digit     int      // if dropped: of the remainder
 	lifting   []weight // if dropped
+	cofactor  uint64   // if dropped: the product of the other special primes
 	remainder []weight // if not: extends minus the remainder of the division
-	factor    float64  // if not: ends the division
+	factor    float64  // if not: ends the division; if dropped: makes a fraction
 }
 
 func (e *Engine) recipe(s shape) *recipe {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.recipes[s] == nil {
-		values := make([]uint64, len(e.primes))
-		for i, p := range e.primes {
-			values[i] = p.value
-		}
-		e.recipes[s] = e.newRecipe(s, newPlan(values, e.keys[s.step].Gadget, s.level, s.switches, s.rescale))
+		e.recipes[s] = e.newRecipe(s, e.plan(s))
 	}
 	return e.recipes[s]
+}
+
+func (e *Engine) plan(s shape) plan {
+	g := e.keys[s.step].Gadget
+	switch {
+	case s.deferred:
+		return g.plainPlan(s.level)
+	case s.fractions > 0:
+		return plan{gadget: g, level: s.level, special: e.special(s.fractions), rescale: true}
+	}
+	values := make([]uint64, len(e.primes))
+	for i, p := range e.primes {
+		values[i] = p.value
+	}
+	return newPlan(values, g, s.level, s.switches, s.rescale)
 }
 
 func (e *Engine) newRecipe(s shape, plan plan) *recipe {
@@ -90,7 +104,7 @@ func (e *Engine) newRecipe(s shape, plan plan) *recipe {
 		var primes []digitPrime
 		for i, index := range digit {
 			p := e.primes[index]
-			primes = append(primes, digitPrime{index, e.lifting(digit[:i], p, p.mul(e.divisor(s, plan, index), e.keyFactor(plan.gadget, index)))})
+			primes = append(primes, digitPrime{index, e.lifting(basis{digit, s.deferred}, i, p.mul(e.divisor(s, plan, index), e.keyFactor(plan.gadget, index)))})
 		}
 		r.digits = append(r.digits, primes)
 	}
@@ -112,14 +126,16 @@ func (e *Engine) newTarget(s shape, plan plan, index int) target {
 	for _, digit := range plan.digits {
 		var extension []weight
 		if !slices.Contains(digit, index) {
-			extension = e.extension(digit, p, p.invert(p.mul(divisor, e.keyFactor(plan.gadget, index))))
+			extension = e.extension(basis{digit, s.deferred}, p, p.invert(p.mul(divisor, e.keyFactor(plan.gadget, index))))
 		}
 		t.extensions, t.keys = append(t.extensions, extension), append(t.keys, e.mergedKey(s.step, plan.rows(digit), index))
 	}
 	if place := slices.Index(dropped, index); place >= 0 {
-		t.lifting = e.lifting(dropped[:place], p, divisor)
+		t.digit, t.lifting = place, e.lifting(basis{dropped, s.deferred}, place, divisor)
+		t.cofactor = e.cofactor(plan.special, index, p)
+		t.factor = p.centre(p.invert(t.cofactor))
 	} else {
-		t.remainder = e.extension(dropped, p, p.neg(p.invert(divisor)))
+		t.remainder = e.extension(basis{dropped, s.deferred}, p, p.neg(p.invert(divisor)))
 		t.factor = p.centre(p.mul(divisor, p.invert(e.product(dropped, p))))
 	}
 	return t

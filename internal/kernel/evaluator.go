@@ -12,7 +12,8 @@ const MaxDegree = 3
 type Term struct {
 	Weight float64
 	A, B   *Value
-	Lanes  []float64 // if not nil, replaces a linear term's Weight: slot i takes Lanes[i mod len]
+	Lanes  []float64  // if not nil, replaces a linear term's Weight: slot i takes Lanes[i mod len]
+	Table  *LaneTable // if not nil, the Lanes as [Evaluator.EncodeLanes] returned them
 }
 
 // An Op is a sum of terms and a whole constant, and what is then done to it.
@@ -23,6 +24,9 @@ type Op struct {
 	LaneConstants        []float64 // if not nil, replaces Constant
 	Relinearize, Rescale bool
 	Rotate               int // slots; only for a sum of degree 1 that is not rescaled
+	// Defer has a rotation leave part of its work undone, and round loosely. The result can only enter
+	// more such rotations, lane sums in ApplyAll that have Tables, and last a sum of multiples that is rescaled.
+	Defer bool
 }
 
 // An Evaluator applies operations, one prime at a time. It serves one goroutine.
@@ -33,10 +37,11 @@ type Evaluator struct {
 	parts   [MaxDegree + 1]accumulator // of the result, by power of the secret
 
 	// Scratch space, all of workSize.
-	digits     []mirrored    // of d₂, in the recipe's order
-	remainders [2][]mirrored // the result modulo the dropped primes
-	inputs     [][]float64   // limbs going into NTTs
-	outputs    [][]float64   // a limb for each part
+	spare      [][]float64           // for inputs
+	digits     []mirrored            // of d₂, in the recipe's order
+	remainders [2][]mirrored         // the result modulo the dropped primes
+	inputs     [maxBatch][][]float64 // for each target of a batch, the limbs going into NTTs
+	outputs    [][]float64           // a limb for each part
 
 	halves []float64 // of a tile of a matrix product's inputs
 
@@ -59,7 +64,7 @@ func (e *Engine) NewEvaluator() *Evaluator {
 	for _, key := range e.keys {
 		limbs, radix = max(limbs, key.Top+1), max(radix, key.radix())
 	}
-	buffers := newBuffers(3+2*radix+limbs+limbs+2, e.workSize())
+	buffers := newBuffers(3+2*radix+limbs, e.workSize())
 	takeMirrored := func(n int) (taken []mirrored) {
 		for _, b := range buffers[:n] {
 			taken = append(taken, b)
@@ -68,7 +73,7 @@ func (e *Engine) NewEvaluator() *Evaluator {
 		return taken
 	}
 	ev.digits, ev.remainders = takeMirrored(limbs), [2][]mirrored{takeMirrored(radix), takeMirrored(radix)}
-	ev.outputs, ev.inputs = buffers[:3], buffers[3:]
+	ev.outputs = buffers
 	return ev
 }
 
@@ -86,7 +91,10 @@ func (e *Evaluator) apply(op Op, step int) *Value {
 	if op.Relinearize && degree > 2 {
 		return e.applyInSteps(op)
 	}
-	s := shape{op.Level, op.Relinearize && degree == 2, op.Rescale, step, e.halved}
+	s := shape{op.Level, op.Relinearize && degree == 2, op.Rescale, step, e.halved, op.mostFractions(), op.Defer}
+	if s.fractions > 0 && !s.deferred && (s.switches || !s.rescale) {
+		panic("kernel: a deferred value is out of place")
+	}
 	e.lanes.reset()
 	e.encodeLanes(op)
 	if e.recipes[s] == nil {
@@ -102,12 +110,22 @@ func (e *Evaluator) apply(op Op, step int) *Value {
 		}
 	}
 	result := e.engine.NewValue(level, degree)
-	e.decompose(r)
-	for i := range r.dropped {
-		e.drop(r, &r.targets[i])
+	e.automorphism = e.engine.automorphisms[step]
+	divided := min(r.dropped, 1) * 2 // the last so many parts
+	if s.deferred {
+		e.beginFractions(result, r.dropped)
+		divided = 1
 	}
-	for i := r.dropped; i < len(r.targets); i++ {
-		e.keep(r, &r.targets[i], result, e.engine.sources[step])
+	e.decompose(r)
+	for batch := range slices.Chunk(r.targets[:r.dropped], e.batchSize()) {
+		for i, inputs := range e.extendAll(r, batch, 0) {
+			e.drop(r, &batch[i], inputs, result)
+		}
+	}
+	for batch := range slices.Chunk(r.targets[r.dropped:], e.batchSize()) {
+		for i, inputs := range e.extendAll(r, batch, divided) {
+			e.keep(r, &batch[i], inputs, result)
+		}
 	}
 	return result
 }
@@ -154,68 +172,108 @@ func (e *Evaluator) begin(op Op) (degree int) {
 func (e *Evaluator) decompose(r *recipe) {
 	digits, square := e.digits, e.outputs[2:]
 	for _, digit := range r.digits {
-		for _, d := range digit {
+		for i, d := range digit {
 			e.prime = e.primes[d.prime]
 			e.parts[2].reset(e.cached(square[0]))
 			e.addTerms(d.prime, 2, 2)
 			e.parts[2].finish(1)
 			e.run(nil, square)
-			e.lift(square[0], digits, d.lifting)
+			e.lift(square[0], digits[:i+1], d.lifting)
 		}
 		digits = digits[len(digit):]
 	}
 }
 
-// drop finds the result's remainder modulo one more of the dropped primes.
-func (e *Evaluator) drop(r *recipe, t *target) {
-	outputs := e.outputs[:2]
-	for i, limb := range outputs {
-		e.parts[i].reset(e.cached(limb))
+func (e *Evaluator) batchSize() int {
+	if e.n < largeRing {
+		return 1
 	}
-	inputs := e.accumulate(r, t, 1)
-	e.parts[0].finish(1)
+	return maxBatch
+}
+
+// extendAll extends the digits, and then the last few parts' remainders, to each of a batch of targets.
+func (e *Evaluator) extendAll(r *recipe, batch []target, remainders int) [][][]float64 {
+	if needed := len(batch) * (len(r.digits) + remainders); len(e.spare) < needed {
+		e.spare = append(e.spare, newBuffers(needed-len(e.spare), e.workSize())...)
+	}
+	inputs, spare := e.inputs[:len(batch)], e.spare
+	for i := range inputs {
+		inputs[i] = inputs[i][:0]
+	}
+	extend := func(digits []mirrored, weights func(*target) []weight) {
+		for i := range batch {
+			if w := weights(&batch[i]); w != nil {
+				e.queueConversion(e.primes[batch[i].prime], spare[0], digits, 0, w)
+				inputs[i], spare = append(inputs[i], spare[0][:e.n]), spare[1:]
+			}
+		}
+		e.extendQueued()
+	}
+	digits := e.digits
+	for i, digit := range r.digits {
+		extend(digits, func(t *target) []weight { return t.extensions[i] })
+		digits = digits[len(digit):]
+	}
+	for _, remainder := range e.remainders[2-remainders:] {
+		extend(remainder, func(t *target) []weight { return t.remainder })
+	}
+	return inputs
+}
+
+// drop finds the result's remainder modulo one more of the dropped primes.
+func (e *Evaluator) drop(r *recipe, t *target, inputs [][]float64, result *Value) {
+	first, factor := 0, 1.0
+	if fraction := e.engine.fraction(result, t.prime); fraction != nil {
+		e.parts[0].reset(e.permuting(fraction))
+		first, factor = 1, t.factor
+	}
+	for i := first; i < 2; i++ {
+		e.parts[i].reset(e.cached(e.outputs[i]))
+	}
+	e.accumulate(r, t, inputs, 1)
+	e.parts[0].finish(factor)
 	e.parts[1].finish(1)
-	e.run(inputs, outputs)
-	for i, limb := range outputs {
-		e.lift(limb, e.remainders[i], t.lifting)
+	e.run(inputs, e.outputs[first:2])
+	for i := first; i < 2; i++ {
+		e.lift(e.outputs[i], e.remainders[i][:t.digit+1], t.lifting)
 	}
 }
 
-// keep computes the result modulo a prime that remains, and permutes it if there are sources.
-func (e *Evaluator) keep(r *recipe, t *target, result *Value, sources []uint16) {
+// keep computes the result modulo a prime that remains.
+func (e *Evaluator) keep(r *recipe, t *target, inputs [][]float64, result *Value) {
 	parts := e.parts[:result.Degree()+1]
 	for i := range parts {
-		if len(sources) > 0 {
-			parts[i].reset(e.cached(e.outputs[i]))
+		if e.automorphism != nil {
+			parts[i].reset(e.permuting(result.Limb(i, t.prime)))
 		} else {
 			parts[i].reset(e.streamed(result.Limb(i, t.prime)))
 		}
 	}
-	inputs := e.accumulate(r, t, result.Degree())
+	remainders := e.accumulate(r, t, inputs, result.Degree())
+	for i, remainder := range remainders {
+		parts[len(parts)-len(remainders)+i].addMultiple(e.cached(remainder), 1)
+	}
 	for i := range parts {
-		if r.dropped > 0 {
-			inputs = e.extendNext(inputs, e.remainders[i], t.remainder)
-			parts[i].addMultiple(e.cached(inputs[len(inputs)-1]), 1)
-		}
 		parts[i].finish(e.sign * t.factor)
 	}
 	e.run(inputs, nil)
-	if len(sources) > 0 {
-		permute(result.Limb(0, t.prime), result.Limb(1, t.prime), e.outputs[0], e.outputs[1], sources)
-	}
 }
 
-// accumulate gathers the op's terms and the key's into the parts up to a
-// degree. It returns the limbs whose NTTs it has started.
-func (e *Evaluator) accumulate(r *recipe, t *target, degree int) [][]float64 {
+// accumulate gathers the op's terms and the
+// key's into the parts up to a degree. It returns the inputs that are not digits.
+func (e *Evaluator) accumulate(r *recipe, t *target, inputs [][]float64, degree int) [][]float64 {
 	e.prime = e.primes[t.prime]
 	for _, key := range t.keys {
 		e.streamed(key[0]) // first, since there may be no time to prefetch all
 		e.streamed(key[1])
 	}
 	square := e.cached(e.outputs[2])
+	if e.automorphism != nil { // whose few terms take a single run
+		square = oneBlock(e.outputs[2])
+	}
 	switch {
-	case t.prime > e.op.Level: // the terms are multiples of every special prime
+	case t.prime > e.op.Level: // but for their fractions, the terms are multiples of every special prime
+		e.addTermsFractions(t.prime, t.cofactor)
 	case len(r.digits) == 0:
 		e.addTerms(t.prime, 0, degree)
 	default:
@@ -224,24 +282,14 @@ func (e *Evaluator) accumulate(r *recipe, t *target, degree int) [][]float64 {
 		e.addTerms(t.prime, 0, 2)
 		e.parts[2].finish(1)
 	}
-	inputs, digits := e.inputs[:0], e.digits
 	for i, extension := range t.extensions {
 		digit := square
 		if extension != nil {
-			inputs = e.extendNext(inputs, digits, extension)
-			digit = e.cached(inputs[len(inputs)-1])
+			digit, inputs = e.cached(inputs[0]), inputs[1:]
 		}
 		for half, key := range t.keys[i] {
 			e.parts[half].addProduct(digit, e.cached(key))
 		}
-		digits = digits[len(r.digits[i]):]
 	}
-	return inputs
-}
-
-// extendNext extends digits into one more of the input limbs.
-func (e *Evaluator) extendNext(inputs [][]float64, digits []mirrored, weights []weight) [][]float64 {
-	inputs = inputs[:len(inputs)+1]
-	e.extend(inputs[len(inputs)-1], digits, weights)
 	return inputs
 }

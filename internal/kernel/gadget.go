@@ -29,8 +29,16 @@ func (g Gadget) radix() int {
 }
 
 // Quiet reports whether a switch at the key's top level, with no rescale, adds little more than a rounding's noise.
-func (g Gadget) Quiet(chain []uint64) bool {
-	return plan{gadget: g, level: g.Top, digits: g.Rows(g.Top), special: g.Special}.fits(primeBits(chain))
+func (g Gadget) Quiet(chain []uint64) bool { return g.plainPlan(g.Top).fits(primeBits(chain)) }
+
+// Variance bounds what a switch with no rescale adds, at any level, as a multiple of a rounding's variance.
+func (g Gadget) Variance(chain []uint64) float64 {
+	return 1 + max(keyNoiseBudget, g.plainPlan(g.Top).keyNoise(primeBits(chain)))
+}
+
+// plainPlan has a digit for each row, and all the special primes.
+func (g Gadget) plainPlan(level int) plan {
+	return plan{gadget: g, level: level, digits: g.Rows(level), special: g.Special}
 }
 
 // MultiplicationCost is the time to multiply, relinearise and rescale from a level, in NTTs of one limb.

@@ -24,7 +24,7 @@ type Tier struct {
 	forwardTail, inverseTail passFunc
 	butterflies              func(m *modulus, n int)
 	dot                      func(m *modulus, sums []sum, from, to int)
-	extend, lift             func(m *modulus, limb []float64, sources []source, bias float64)
+	extend, lift             func(conversions []conversion, n, from, to int, bias float64)
 	unpack                   func(m *modulus, limb []float64, packed *byte, width, from int) int
 	pack                     func(m *modulus, limb []float64, packed *byte, width int)
 	halve                    func(h *halving, tile []float64, halves *float64)

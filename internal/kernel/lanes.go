@@ -20,12 +20,15 @@ type LaneEncoder struct {
 	residues               []uint64
 }
 
-// Set encodes a power of two of lanes, at most one for every 64 of the ring's slots.
+// Set encodes a power of two of lanes, at most one for every 8 of the ring's slots.
 func (l *LaneEncoder) Set(lanes []float64, slots int) {
-	if bits.OnesCount(uint(len(lanes))) != 1 || len(lanes)*tileSize > slots {
-		panic("kernel: lanes must be a power of two, with 64 slots or more for each")
+	if bits.OnesCount(uint(len(lanes))) != 1 || len(lanes)*rowSize > slots {
+		panic("kernel: lanes must be a power of two, with 8 slots or more for each")
 	}
 	n := max(len(lanes), minLanes)
+	if n*tileSize > slots { // a run is a row, or whole tiles
+		n = slots / rowSize
+	}
 	for l.repeated = l.repeated[:0]; len(l.repeated) < n; {
 		l.repeated = append(l.repeated, lanes...)
 	}
@@ -48,46 +51,63 @@ func (l *LaneEncoder) Runs(r *ring.SubRing) []uint64 {
 	return l.residues
 }
 
-// A laneTable holds some lanes' weight in each run, prime after prime.
-type laneTable struct {
+// A LaneTable holds some lanes' weight in each run, prime after prime.
+type LaneTable struct {
 	all  []float64
 	runs int
 }
 
-func (t laneTable) weights(prime int) []float64 { return t.all[prime*t.runs:][:t.runs] }
+func (t LaneTable) weights(prime int) []float64 { return t.all[prime*t.runs:][:t.runs] }
 
 // laneTables holds those of the ops in hand, and keeps its memory for the next.
 type laneTables struct {
 	encoder LaneEncoder
 	memory  []float64
-	tables  []laneTable // for each op, its constants' and then its terms'
+	tables  []LaneTable // for each op, its constants' and then its terms'
 	starts  []int       // of each op's tables
 }
 
 func (l *laneTables) reset()                      { l.memory, l.tables, l.starts = l.memory[:0], l.tables[:0], l.starts[:0] }
-func (l *laneTables) constants(op int) laneTable  { return l.tables[l.starts[op]] }
-func (l *laneTables) term(op, term int) laneTable { return l.tables[l.starts[op]+1+term] }
+func (l *laneTables) constants(op int) LaneTable  { return l.tables[l.starts[op]] }
+func (l *laneTables) term(op, term int) LaneTable { return l.tables[l.starts[op]+1+term] }
 
 // encodeLanes makes the tables of one more op.
 func (e *Evaluator) encodeLanes(op Op) {
 	l := &e.lanes
-	add := func(lanes []float64) {
+	add := func(lanes []float64, encoded *LaneTable) {
 		from := len(l.memory)
-		if lanes != nil {
-			l.encoder.Set(lanes, e.n)
-			for _, p := range e.primes[:op.Level+1] {
-				for _, r := range l.encoder.Runs(p.stock) {
-					l.memory = append(l.memory, p.centre(e.scaled(r, p)))
-				}
-			}
+		switch {
+		case encoded != nil && e.sign > 0 && !e.halved:
+			l.tables = append(l.tables, *encoded)
+			return
+		case lanes != nil:
+			l.memory = e.appendRuns(l.memory, lanes, op.Level)
 		}
-		l.tables = append(l.tables, laneTable{l.memory[from:], (len(l.memory) - from) / (op.Level + 1)})
+		l.tables = append(l.tables, LaneTable{l.memory[from:], (len(l.memory) - from) / (op.Level + 1)})
 	}
 	l.starts = append(l.starts, len(l.tables))
-	add(op.LaneConstants)
+	add(op.LaneConstants, nil)
 	for _, t := range op.Terms {
-		add(t.Lanes)
+		add(t.Lanes, t.Table)
 	}
+}
+
+// EncodeLanes does once what each op with these lanes would do.
+func (e *Evaluator) EncodeLanes(lanes []float64) *LaneTable {
+	e.begin(Op{})
+	all := e.appendRuns(nil, lanes, len(e.primes)-1)
+	return &LaneTable{all, len(all) / len(e.primes)}
+}
+
+func (e *Evaluator) appendRuns(weights, lanes []float64, level int) []float64 {
+	e.lanes.encoder.Set(lanes, e.n)
+	weights = slices.Grow(weights, (level+1)*len(e.lanes.encoder.residues))
+	for _, p := range e.primes[:level+1] {
+		for _, r := range e.lanes.encoder.Runs(p.stock) {
+			weights = append(weights, p.centre(e.scaled(r, p)))
+		}
+	}
+	return weights
 }
 
 // maxLaneOps is how many ops share a pass over their inputs. Each needs a value of scratch space meanwhile.
@@ -165,5 +185,6 @@ func (e *Evaluator) sumTogether(ops []Op) []*Value {
 			e.run(nil, nil)
 		}
 	}
+	e.sumFractions(ops, sums)
 	return sums
 }

@@ -13,8 +13,9 @@ type modulus struct {
 // A pass is two to four stages of an NTT, done in registers.
 type pass struct {
 	modulus
-	stride int  // residues between the inputs of the closest butterflies
-	reduce bool // whether to reduce the inputs first
+	stride  int  // residues between the inputs of the closest butterflies
+	columns int  // of the stride, that it does; all, unless there is a single group
+	reduce  bool // whether to reduce the inputs first
 }
 
 // A tiled is where a sum reads or writes: at an offset in bytes it is at
@@ -49,13 +50,20 @@ type laneMultiple struct {
 	shift   int
 }
 
-// A sum is dst = (products + differences + multiples + laneMultiples + constant)·factor.
+// A rowMultiple is x times a weight for every row of eight residues.
+type rowMultiple struct {
+	x       tiled
+	weights *float64
+}
+
+// A sum is dst = (products + differences + multiples of each kind + constant)·factor.
 type sum struct {
 	dst           tiled
 	products      []product
 	differences   []difference
 	multiples     []multiple
 	laneMultiples []laneMultiple
+	rowMultiples  []rowMultiple
 	constant      float64
 	factor        float64
 }
@@ -68,12 +76,20 @@ type source struct {
 	carry     bool // whether the sum so far is reduced first
 }
 
+// A conversion is a weighted sum of sources, modulo a prime, and its limb.
+type conversion struct {
+	modulus
+	limb    *float64
+	sources []source
+}
+
 const (
 	// A block is the part of a limb that an NTT's later stages keep in L1. The
 	// last of them, the tail, stay within rows of eight residues.
 	blockStages = 11
 	blockSize   = 1 << blockStages
 	tailStages  = 3
+	rowSize     = 1 << tailStages
 
 	// A tile is the part of a limb that all queued sums finish before they move
 	// on. What they share stays in L1, and all their streams keep flowing.

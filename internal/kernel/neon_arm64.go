@@ -35,10 +35,10 @@ func butterfliesNEON(m *modulus, n int)
 func dotNEON(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
-func extendNEON(m *modulus, limb []float64, sources []source, bias float64)
+func extendNEON(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
-func liftNEON(m *modulus, limb []float64, sources []source, bias float64)
+func liftNEON(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
 func unpackNEON(m *modulus, limb []float64, packed *byte, width int, from int) int

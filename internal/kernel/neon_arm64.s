@@ -21,7 +21,8 @@ TEXT ·forward4NEON(SB), NOSPLIT, $0-48
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD R7, R9
+	MOVD 40(R0), R9
+	LSL  $0x03, R9, R9
 
 column:
 	FMOVQ 0(R1), F2
@@ -57,7 +58,7 @@ column:
 	PRFM  128(R6), PLDL2KEEP
 	PRFM  192(R6), PLDL2KEEP
 	ADD   $0x00000100, R6, R6
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -311,7 +312,8 @@ TEXT ·forward8NEON(SB), NOSPLIT, $0-48
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD R7, R9
+	MOVD 40(R0), R9
+	LSL  $0x03, R9, R9
 
 column:
 	ADD   R7<<2, R1, R10
@@ -348,7 +350,7 @@ column:
 	PRFM  128(R6), PLDL2KEEP
 	PRFM  192(R6), PLDL2KEEP
 	ADD   $0x00000100, R6, R6
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -686,7 +688,8 @@ TEXT ·forward16NEON(SB), NOSPLIT, $0-48
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD R7, R9
+	MOVD 40(R0), R9
+	LSL  $0x03, R9, R9
 
 column:
 	ADD   R7<<2, R1, R10
@@ -725,7 +728,7 @@ column:
 	PRFM  128(R6), PLDL2KEEP
 	PRFM  192(R6), PLDL2KEEP
 	ADD   $0x00000100, R6, R6
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -1182,7 +1185,7 @@ rows:
 	VZIP2 V16.D2, V12.D2, V16.D2
 	VZIP1 V17.D2, V13.D2, V25.D2
 	VZIP2 V17.D2, V13.D2, V17.D2
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61de5a // fmul v26.2d, v18.2d, v1.2d
 	WORD  $0x4e618b5a // frintn v26.2d, v26.2d
@@ -1531,7 +1534,8 @@ TEXT ·inverse4NEON(SB), NOSPLIT, $0-48
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD R7, R9
+	MOVD 40(R0), R9
+	LSL  $0x03, R9, R9
 
 column:
 	FMOVQ 0(R1), F2
@@ -1567,7 +1571,7 @@ column:
 	PRFM  128(R6), PLDL2KEEP
 	PRFM  192(R6), PLDL2KEEP
 	ADD   $0x00000100, R6, R6
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -1845,7 +1849,8 @@ TEXT ·inverse8NEON(SB), NOSPLIT, $0-48
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD R7, R9
+	MOVD 40(R0), R9
+	LSL  $0x03, R9, R9
 
 column:
 	ADD   R7<<2, R1, R10
@@ -1882,7 +1887,7 @@ column:
 	PRFM  128(R6), PLDL2KEEP
 	PRFM  192(R6), PLDL2KEEP
 	ADD   $0x00000100, R6, R6
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -2244,7 +2249,8 @@ TEXT ·inverse16NEON(SB), NOSPLIT, $0-48
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD R7, R9
+	MOVD 40(R0), R9
+	LSL  $0x03, R9, R9
 
 column:
 	ADD   R7<<2, R1, R10
@@ -2283,7 +2289,7 @@ column:
 	PRFM  128(R6), PLDL2KEEP
 	PRFM  192(R6), PLDL2KEEP
 	ADD   $0x00000100, R6, R6
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -2748,7 +2754,7 @@ rows:
 	PRFM  14400(R3), PLDL2KEEP
 	PRFM  14464(R3), PLDL2KEEP
 	PRFM  14528(R3), PLDL2KEEP
-	MOVBU 40(R0), R16
+	MOVBU 48(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -3151,28 +3157,28 @@ sum:
 
 chunk:
 	VORR  V2.B16, V2.B16, V3.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V4.D2]
 	VORR  V2.B16, V2.B16, V5.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V6.D2]
 	VORR  V2.B16, V2.B16, V7.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V8.D2]
 	VORR  V2.B16, V2.B16, V9.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V10.D2]
 	VORR  V2.B16, V2.B16, V11.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V12.D2]
 	VORR  V2.B16, V2.B16, V13.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V14.D2]
 	VORR  V2.B16, V2.B16, V15.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V16.D2]
 	VORR  V2.B16, V2.B16, V17.B16
-	ADD   $112, R1, R16
+	ADD   $136, R1, R16
 	VLD1R (R16), [V18.D2]
 	MOVD  40(R1), R8
 	MOVD  48(R1), R9
@@ -3485,6 +3491,77 @@ laneMultiples:
 	BNE   laneMultiples
 
 laneMultiplesDone:
+	MOVD 112(R1), R8
+	MOVD 120(R1), R9
+	CBZ  R9, rowMultiplesDone
+
+rowMultiples:
+	MOVD  R2, R10
+	MOVD  8(R8), R16
+	AND   R16, R10, R10
+	MOVD  0(R8), R16
+	ADD   R16, R10, R10
+	PRFM  512(R10), PLDL1KEEP
+	PRFM  576(R10), PLDL1KEEP
+	MOVD  R2, R11
+	LSR   $0x03, R11, R11
+	AND   $-16, R11, R11
+	MOVD  16(R8), R16
+	ADD   R16, R11, R11
+	FMOVQ 0(R11), F21
+	FMOVQ 0(R10), F22
+	VORR  V3.B16, V3.B16, V25.B16
+	WORD  $0x4e75cec3 // fmla v3.2d, v22.2d, v21.2d
+	WORD  $0x4ee3d739 // fsub v25.2d, v25.2d, v3.2d
+	WORD  $0x4e75ced9 // fmla v25.2d, v22.2d, v21.2d
+	WORD  $0x4e79d484 // fadd v4.2d, v4.2d, v25.2d
+	FMOVQ 16(R10), F28
+	VORR  V5.B16, V5.B16, V27.B16
+	WORD  $0x4e75cf85 // fmla v5.2d, v28.2d, v21.2d
+	WORD  $0x4ee5d77b // fsub v27.2d, v27.2d, v5.2d
+	WORD  $0x4e75cf9b // fmla v27.2d, v28.2d, v21.2d
+	WORD  $0x4e7bd4c6 // fadd v6.2d, v6.2d, v27.2d
+	FMOVQ 32(R10), F26
+	VORR  V7.B16, V7.B16, V20.B16
+	WORD  $0x4e75cf47 // fmla v7.2d, v26.2d, v21.2d
+	WORD  $0x4ee7d694 // fsub v20.2d, v20.2d, v7.2d
+	WORD  $0x4e75cf54 // fmla v20.2d, v26.2d, v21.2d
+	WORD  $0x4e74d508 // fadd v8.2d, v8.2d, v20.2d
+	FMOVQ 48(R10), F24
+	VORR  V9.B16, V9.B16, V30.B16
+	WORD  $0x4e75cf09 // fmla v9.2d, v24.2d, v21.2d
+	WORD  $0x4ee9d7de // fsub v30.2d, v30.2d, v9.2d
+	WORD  $0x4e75cf1e // fmla v30.2d, v24.2d, v21.2d
+	WORD  $0x4e7ed54a // fadd v10.2d, v10.2d, v30.2d
+	FMOVQ 64(R10), F29
+	VORR  V11.B16, V11.B16, V31.B16
+	WORD  $0x4e75cfab // fmla v11.2d, v29.2d, v21.2d
+	WORD  $0x4eebd7ff // fsub v31.2d, v31.2d, v11.2d
+	WORD  $0x4e75cfbf // fmla v31.2d, v29.2d, v21.2d
+	WORD  $0x4e7fd58c // fadd v12.2d, v12.2d, v31.2d
+	FMOVQ 80(R10), F23
+	VORR  V13.B16, V13.B16, V19.B16
+	WORD  $0x4e75ceed // fmla v13.2d, v23.2d, v21.2d
+	WORD  $0x4eedd673 // fsub v19.2d, v19.2d, v13.2d
+	WORD  $0x4e75cef3 // fmla v19.2d, v23.2d, v21.2d
+	WORD  $0x4e73d5ce // fadd v14.2d, v14.2d, v19.2d
+	FMOVQ 96(R10), F25
+	VORR  V15.B16, V15.B16, V22.B16
+	WORD  $0x4e75cf2f // fmla v15.2d, v25.2d, v21.2d
+	WORD  $0x4eefd6d6 // fsub v22.2d, v22.2d, v15.2d
+	WORD  $0x4e75cf36 // fmla v22.2d, v25.2d, v21.2d
+	WORD  $0x4e76d610 // fadd v16.2d, v16.2d, v22.2d
+	FMOVQ 112(R10), F27
+	VORR  V17.B16, V17.B16, V28.B16
+	WORD  $0x4e75cf71 // fmla v17.2d, v27.2d, v21.2d
+	WORD  $0x4ef1d79c // fsub v28.2d, v28.2d, v17.2d
+	WORD  $0x4e75cf7c // fmla v28.2d, v27.2d, v21.2d
+	WORD  $0x4e7cd652 // fadd v18.2d, v18.2d, v28.2d
+	ADD   $0x00000018, R8, R8
+	SUBS  $0x01, R9, R9
+	BNE   rowMultiples
+
+rowMultiplesDone:
 	WORD  $0x4ee2d463 // fsub v3.2d, v3.2d, v2.2d
 	WORD  $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
 	WORD  $0x4ee2d4e7 // fsub v7.2d, v7.2d, v2.2d
@@ -3493,38 +3570,38 @@ laneMultiplesDone:
 	WORD  $0x4ee2d5ad // fsub v13.2d, v13.2d, v2.2d
 	WORD  $0x4ee2d5ef // fsub v15.2d, v15.2d, v2.2d
 	WORD  $0x4ee2d631 // fsub v17.2d, v17.2d, v2.2d
-	WORD  $0x4e64d475 // fadd v21.2d, v3.2d, v4.2d
-	WORD  $0x6e61deb6 // fmul v22.2d, v21.2d, v1.2d
-	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee0cec3 // fmls v3.2d, v22.2d, v0.2d
-	WORD  $0x4e66d4b9 // fadd v25.2d, v5.2d, v6.2d
-	WORD  $0x6e61df3c // fmul v28.2d, v25.2d, v1.2d
-	WORD  $0x4e618b9c // frintn v28.2d, v28.2d
-	WORD  $0x4ee0cf85 // fmls v5.2d, v28.2d, v0.2d
-	WORD  $0x4e68d4fb // fadd v27.2d, v7.2d, v8.2d
-	WORD  $0x6e61df7a // fmul v26.2d, v27.2d, v1.2d
+	WORD  $0x4e64d474 // fadd v20.2d, v3.2d, v4.2d
+	WORD  $0x6e61de9a // fmul v26.2d, v20.2d, v1.2d
 	WORD  $0x4e618b5a // frintn v26.2d, v26.2d
-	WORD  $0x4ee0cf47 // fmls v7.2d, v26.2d, v0.2d
-	WORD  $0x4e6ad534 // fadd v20.2d, v9.2d, v10.2d
+	WORD  $0x4ee0cf43 // fmls v3.2d, v26.2d, v0.2d
+	WORD  $0x4e66d4be // fadd v30.2d, v5.2d, v6.2d
+	WORD  $0x6e61dfd8 // fmul v24.2d, v30.2d, v1.2d
+	WORD  $0x4e618b18 // frintn v24.2d, v24.2d
+	WORD  $0x4ee0cf05 // fmls v5.2d, v24.2d, v0.2d
+	WORD  $0x4e68d4ff // fadd v31.2d, v7.2d, v8.2d
+	WORD  $0x6e61dffd // fmul v29.2d, v31.2d, v1.2d
+	WORD  $0x4e618bbd // frintn v29.2d, v29.2d
+	WORD  $0x4ee0cfa7 // fmls v7.2d, v29.2d, v0.2d
+	WORD  $0x4e6ad533 // fadd v19.2d, v9.2d, v10.2d
+	WORD  $0x6e61de77 // fmul v23.2d, v19.2d, v1.2d
+	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
+	WORD  $0x4ee0cee9 // fmls v9.2d, v23.2d, v0.2d
+	WORD  $0x4e6cd576 // fadd v22.2d, v11.2d, v12.2d
+	WORD  $0x6e61ded9 // fmul v25.2d, v22.2d, v1.2d
+	WORD  $0x4e618b39 // frintn v25.2d, v25.2d
+	WORD  $0x4ee0cf2b // fmls v11.2d, v25.2d, v0.2d
+	WORD  $0x4e6ed5bc // fadd v28.2d, v13.2d, v14.2d
+	WORD  $0x6e61df9b // fmul v27.2d, v28.2d, v1.2d
+	WORD  $0x4e618b7b // frintn v27.2d, v27.2d
+	WORD  $0x4ee0cf6d // fmls v13.2d, v27.2d, v0.2d
+	WORD  $0x4e70d5f5 // fadd v21.2d, v15.2d, v16.2d
+	WORD  $0x6e61deba // fmul v26.2d, v21.2d, v1.2d
+	WORD  $0x4e618b5a // frintn v26.2d, v26.2d
+	WORD  $0x4ee0cf4f // fmls v15.2d, v26.2d, v0.2d
+	WORD  $0x4e72d634 // fadd v20.2d, v17.2d, v18.2d
 	WORD  $0x6e61de98 // fmul v24.2d, v20.2d, v1.2d
 	WORD  $0x4e618b18 // frintn v24.2d, v24.2d
-	WORD  $0x4ee0cf09 // fmls v9.2d, v24.2d, v0.2d
-	WORD  $0x4e6cd57e // fadd v30.2d, v11.2d, v12.2d
-	WORD  $0x6e61dfdd // fmul v29.2d, v30.2d, v1.2d
-	WORD  $0x4e618bbd // frintn v29.2d, v29.2d
-	WORD  $0x4ee0cfab // fmls v11.2d, v29.2d, v0.2d
-	WORD  $0x4e6ed5bf // fadd v31.2d, v13.2d, v14.2d
-	WORD  $0x6e61dff7 // fmul v23.2d, v31.2d, v1.2d
-	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee0ceed // fmls v13.2d, v23.2d, v0.2d
-	WORD  $0x4e70d5f3 // fadd v19.2d, v15.2d, v16.2d
-	WORD  $0x6e61de76 // fmul v22.2d, v19.2d, v1.2d
-	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee0cecf // fmls v15.2d, v22.2d, v0.2d
-	WORD  $0x4e72d635 // fadd v21.2d, v17.2d, v18.2d
-	WORD  $0x6e61debc // fmul v28.2d, v21.2d, v1.2d
-	WORD  $0x4e618b9c // frintn v28.2d, v28.2d
-	WORD  $0x4ee0cf91 // fmls v17.2d, v28.2d, v0.2d
+	WORD  $0x4ee0cf11 // fmls v17.2d, v24.2d, v0.2d
 	WORD  $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD  $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 	WORD  $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
@@ -3534,66 +3611,66 @@ laneMultiplesDone:
 	WORD  $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 	WORD  $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
 	MOVD  $0x3ff0000000000000, R8
-	MOVD  120(R1), R16
+	MOVD  144(R1), R16
 	CMP   R8, R16
 	BEQ   scaled
-	FMOVD 120(R1), F25
-	WORD  $0x4fd9907a // fmul v26.2d, v3.2d, v25.d[0]
-	WORD  $0x4fd990bb // fmul v27.2d, v5.2d, v25.d[0]
-	WORD  $0x4fd990f8 // fmul v24.2d, v7.2d, v25.d[0]
-	WORD  $0x4fd99134 // fmul v20.2d, v9.2d, v25.d[0]
-	WORD  $0x4fd9917d // fmul v29.2d, v11.2d, v25.d[0]
-	WORD  $0x4fd991be // fmul v30.2d, v13.2d, v25.d[0]
-	WORD  $0x4fd991f7 // fmul v23.2d, v15.2d, v25.d[0]
-	WORD  $0x4fd9923f // fmul v31.2d, v17.2d, v25.d[0]
-	VORR  V26.B16, V26.B16, V22.B16
-	WORD  $0x4fd95076 // fmls v22.2d, v3.2d, v25.d[0]
-	VORR  V27.B16, V27.B16, V3.B16
-	WORD  $0x4fd950a3 // fmls v3.2d, v5.2d, v25.d[0]
-	VORR  V24.B16, V24.B16, V5.B16
-	WORD  $0x4fd950e5 // fmls v5.2d, v7.2d, v25.d[0]
-	VORR  V20.B16, V20.B16, V7.B16
-	WORD  $0x4fd95127 // fmls v7.2d, v9.2d, v25.d[0]
-	VORR  V29.B16, V29.B16, V9.B16
-	WORD  $0x4fd95169 // fmls v9.2d, v11.2d, v25.d[0]
-	VORR  V30.B16, V30.B16, V11.B16
-	WORD  $0x4fd951ab // fmls v11.2d, v13.2d, v25.d[0]
-	VORR  V23.B16, V23.B16, V13.B16
-	WORD  $0x4fd951ed // fmls v13.2d, v15.2d, v25.d[0]
-	VORR  V31.B16, V31.B16, V15.B16
-	WORD  $0x4fd9522f // fmls v15.2d, v17.2d, v25.d[0]
-	WORD  $0x6e61df53 // fmul v19.2d, v26.2d, v1.2d
-	WORD  $0x6e61df7c // fmul v28.2d, v27.2d, v1.2d
-	WORD  $0x6e61df15 // fmul v21.2d, v24.2d, v1.2d
-	WORD  $0x6e61de84 // fmul v4.2d, v20.2d, v1.2d
-	WORD  $0x6e61dfa6 // fmul v6.2d, v29.2d, v1.2d
-	WORD  $0x6e61dfc8 // fmul v8.2d, v30.2d, v1.2d
-	WORD  $0x6e61deea // fmul v10.2d, v23.2d, v1.2d
-	WORD  $0x6e61dfec // fmul v12.2d, v31.2d, v1.2d
-	WORD  $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD  $0x4e618b9c // frintn v28.2d, v28.2d
+	FMOVD 144(R1), F30
+	WORD  $0x4fde907d // fmul v29.2d, v3.2d, v30.d[0]
+	WORD  $0x4fde90bf // fmul v31.2d, v5.2d, v30.d[0]
+	WORD  $0x4fde90f7 // fmul v23.2d, v7.2d, v30.d[0]
+	WORD  $0x4fde9133 // fmul v19.2d, v9.2d, v30.d[0]
+	WORD  $0x4fde9179 // fmul v25.2d, v11.2d, v30.d[0]
+	WORD  $0x4fde91b6 // fmul v22.2d, v13.2d, v30.d[0]
+	WORD  $0x4fde91fb // fmul v27.2d, v15.2d, v30.d[0]
+	WORD  $0x4fde923c // fmul v28.2d, v17.2d, v30.d[0]
+	VORR  V29.B16, V29.B16, V26.B16
+	WORD  $0x4fde507a // fmls v26.2d, v3.2d, v30.d[0]
+	VORR  V31.B16, V31.B16, V3.B16
+	WORD  $0x4fde50a3 // fmls v3.2d, v5.2d, v30.d[0]
+	VORR  V23.B16, V23.B16, V5.B16
+	WORD  $0x4fde50e5 // fmls v5.2d, v7.2d, v30.d[0]
+	VORR  V19.B16, V19.B16, V7.B16
+	WORD  $0x4fde5127 // fmls v7.2d, v9.2d, v30.d[0]
+	VORR  V25.B16, V25.B16, V9.B16
+	WORD  $0x4fde5169 // fmls v9.2d, v11.2d, v30.d[0]
+	VORR  V22.B16, V22.B16, V11.B16
+	WORD  $0x4fde51ab // fmls v11.2d, v13.2d, v30.d[0]
+	VORR  V27.B16, V27.B16, V13.B16
+	WORD  $0x4fde51ed // fmls v13.2d, v15.2d, v30.d[0]
+	VORR  V28.B16, V28.B16, V15.B16
+	WORD  $0x4fde522f // fmls v15.2d, v17.2d, v30.d[0]
+	WORD  $0x6e61dfb5 // fmul v21.2d, v29.2d, v1.2d
+	WORD  $0x6e61dff8 // fmul v24.2d, v31.2d, v1.2d
+	WORD  $0x6e61def4 // fmul v20.2d, v23.2d, v1.2d
+	WORD  $0x6e61de64 // fmul v4.2d, v19.2d, v1.2d
+	WORD  $0x6e61df26 // fmul v6.2d, v25.2d, v1.2d
+	WORD  $0x6e61dec8 // fmul v8.2d, v22.2d, v1.2d
+	WORD  $0x6e61df6a // fmul v10.2d, v27.2d, v1.2d
+	WORD  $0x6e61df8c // fmul v12.2d, v28.2d, v1.2d
 	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
+	WORD  $0x4e618b18 // frintn v24.2d, v24.2d
+	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
 	WORD  $0x4e618884 // frintn v4.2d, v4.2d
 	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
 	WORD  $0x4e618908 // frintn v8.2d, v8.2d
 	WORD  $0x4e61894a // frintn v10.2d, v10.2d
 	WORD  $0x4e61898c // frintn v12.2d, v12.2d
-	WORD  $0x4ee0ce7a // fmls v26.2d, v19.2d, v0.2d
-	WORD  $0x4ee0cf9b // fmls v27.2d, v28.2d, v0.2d
-	WORD  $0x4ee0ceb8 // fmls v24.2d, v21.2d, v0.2d
-	WORD  $0x4ee0cc94 // fmls v20.2d, v4.2d, v0.2d
-	WORD  $0x4ee0ccdd // fmls v29.2d, v6.2d, v0.2d
-	WORD  $0x4ee0cd1e // fmls v30.2d, v8.2d, v0.2d
-	WORD  $0x4ee0cd57 // fmls v23.2d, v10.2d, v0.2d
-	WORD  $0x4ee0cd9f // fmls v31.2d, v12.2d, v0.2d
-	WORD  $0x4eefd7f1 // fsub v17.2d, v31.2d, v15.2d
-	WORD  $0x4eedd6ef // fsub v15.2d, v23.2d, v13.2d
-	WORD  $0x4eebd7cd // fsub v13.2d, v30.2d, v11.2d
-	WORD  $0x4ee9d7ab // fsub v11.2d, v29.2d, v9.2d
-	WORD  $0x4ee7d689 // fsub v9.2d, v20.2d, v7.2d
-	WORD  $0x4ee5d707 // fsub v7.2d, v24.2d, v5.2d
-	WORD  $0x4ee3d765 // fsub v5.2d, v27.2d, v3.2d
-	WORD  $0x4ef6d743 // fsub v3.2d, v26.2d, v22.2d
+	WORD  $0x4ee0cebd // fmls v29.2d, v21.2d, v0.2d
+	WORD  $0x4ee0cf1f // fmls v31.2d, v24.2d, v0.2d
+	WORD  $0x4ee0ce97 // fmls v23.2d, v20.2d, v0.2d
+	WORD  $0x4ee0cc93 // fmls v19.2d, v4.2d, v0.2d
+	WORD  $0x4ee0ccd9 // fmls v25.2d, v6.2d, v0.2d
+	WORD  $0x4ee0cd16 // fmls v22.2d, v8.2d, v0.2d
+	WORD  $0x4ee0cd5b // fmls v27.2d, v10.2d, v0.2d
+	WORD  $0x4ee0cd9c // fmls v28.2d, v12.2d, v0.2d
+	WORD  $0x4eefd791 // fsub v17.2d, v28.2d, v15.2d
+	WORD  $0x4eedd76f // fsub v15.2d, v27.2d, v13.2d
+	WORD  $0x4eebd6cd // fsub v13.2d, v22.2d, v11.2d
+	WORD  $0x4ee9d72b // fsub v11.2d, v25.2d, v9.2d
+	WORD  $0x4ee7d669 // fsub v9.2d, v19.2d, v7.2d
+	WORD  $0x4ee5d6e7 // fsub v7.2d, v23.2d, v5.2d
+	WORD  $0x4ee3d7e5 // fsub v5.2d, v31.2d, v3.2d
+	WORD  $0x4efad7a3 // fsub v3.2d, v29.2d, v26.2d
 
 scaled:
 	MOVBU 24(R0), R16
@@ -3607,15 +3684,15 @@ scaled:
 	WORD  $0x6e61dcf2 // fmul v18.2d, v7.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
 	WORD  $0x4ee0ce47 // fmls v7.2d, v18.2d, v0.2d
-	WORD  $0x6e61dd33 // fmul v19.2d, v9.2d, v1.2d
-	WORD  $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD  $0x4ee0ce69 // fmls v9.2d, v19.2d, v0.2d
-	WORD  $0x6e61dd7c // fmul v28.2d, v11.2d, v1.2d
-	WORD  $0x4e618b9c // frintn v28.2d, v28.2d
-	WORD  $0x4ee0cf8b // fmls v11.2d, v28.2d, v0.2d
-	WORD  $0x6e61ddb5 // fmul v21.2d, v13.2d, v1.2d
+	WORD  $0x6e61dd35 // fmul v21.2d, v9.2d, v1.2d
 	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD  $0x4ee0cead // fmls v13.2d, v21.2d, v0.2d
+	WORD  $0x4ee0cea9 // fmls v9.2d, v21.2d, v0.2d
+	WORD  $0x6e61dd78 // fmul v24.2d, v11.2d, v1.2d
+	WORD  $0x4e618b18 // frintn v24.2d, v24.2d
+	WORD  $0x4ee0cf0b // fmls v11.2d, v24.2d, v0.2d
+	WORD  $0x6e61ddb4 // fmul v20.2d, v13.2d, v1.2d
+	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
+	WORD  $0x4ee0ce8d // fmls v13.2d, v20.2d, v0.2d
 	WORD  $0x6e61dde4 // fmul v4.2d, v15.2d, v1.2d
 	WORD  $0x4e618884 // frintn v4.2d, v4.2d
 	WORD  $0x4ee0cc8f // fmls v15.2d, v4.2d, v0.2d
@@ -3640,263 +3717,270 @@ tight:
 	ADD   $0x00000080, R2, R2
 	CMP   R6, R2
 	BLO   chunk
-	ADD   $0x00000080, R1, R1
+	ADD   $0x00000098, R1, R1
 	SUBS  $0x01, R7, R7
 	BNE   sum
 	CMP   R3, R2
 	BLO   tile
 	RET
 
-// func extendNEON(m *modulus, limb []float64, sources []source, bias float64)
-TEXT ·extendNEON(SB), NOSPLIT, $0-64
-	MOVD  m+0(FP), R0
-	ADD   $0, R0, R16
-	VLD1R (R16), [V0.D2]
-	ADD   $8, R0, R16
-	VLD1R (R16), [V1.D2]
-	MOVD  bias+56(FP), R0
-	VDUP  R0, V2.D2
-	MOVD  limb_base+8(FP), R1
-	MOVD  limb_len+16(FP), R2
-	ADD   R2<<3, R1, R2
-	MOVD  $0x00, R0
+// func extendNEON(conversions []conversion, n int, from int, to int, bias float64)
+TEXT ·extendNEON(SB), NOSPLIT, $0-56
+	MOVD bias+48(FP), R0
+	VDUP R0, V0.D2
+	MOVD from+32(FP), R0
+	MOVD n+24(FP), R1
+	MOVD from+32(FP), R2
+	SUBS R0, R1, R1
+	LSL  $0x03, R1, R1
+	LSL  $0x03, R0, R0
+	LSL  $0x04, R2, R2
 
 chunk:
-	MOVD  sources_base+32(FP), R3
-	MOVD  sources_len+40(FP), R6
-	MOVD  0(R3), R7
-	ADD   R0, R7, R7
-	PRFM  1024(R7), PLDL1KEEP
-	PRFM  1088(R7), PLDL1KEEP
-	FMOVQ 0(R7), F3
-	FMOVQ 16(R7), F4
-	FMOVQ 32(R7), F5
-	FMOVQ 48(R7), F6
-	FMOVQ 64(R7), F7
-	FMOVQ 80(R7), F8
-	FMOVQ 96(R7), F9
-	FMOVQ 112(R7), F10
-	FMOVD 8(R3), F11
-	VORR  V2.B16, V2.B16, V12.B16
+	MOVD conversions_base+0(FP), R3
+	MOVD conversions_len+8(FP), R6
+	CBZ  R6, conversionDone
+
+conversion:
+	ADD   $0, R3, R16
+	VLD1R (R16), [V1.D2]
+	ADD   $8, R3, R16
+	VLD1R (R16), [V2.D2]
+	MOVD  40(R3), R7
+	MOVD  48(R3), R8
+	MOVD  0(R7), R9
+	ADD   R2, R9, R9
+	PRFM  1024(R9), PLDL1KEEP
+	PRFM  1088(R9), PLDL1KEEP
+	FMOVQ 0(R9), F3
+	FMOVQ 16(R9), F4
+	FMOVQ 32(R9), F5
+	FMOVQ 48(R9), F6
+	FMOVQ 64(R9), F7
+	FMOVQ 80(R9), F8
+	FMOVQ 96(R9), F9
+	FMOVQ 112(R9), F10
+	FMOVD 8(R7), F11
+	VORR  V0.B16, V0.B16, V12.B16
 	WORD  $0x4fcb106c // fmla v12.2d, v3.2d, v11.d[0]
-	WORD  $0x4eecd44d // fsub v13.2d, v2.2d, v12.2d
+	WORD  $0x4eecd40d // fsub v13.2d, v0.2d, v12.2d
 	WORD  $0x4fcb106d // fmla v13.2d, v3.2d, v11.d[0]
-	VORR  V2.B16, V2.B16, V14.B16
+	VORR  V0.B16, V0.B16, V14.B16
 	WORD  $0x4fcb108e // fmla v14.2d, v4.2d, v11.d[0]
-	WORD  $0x4eeed44f // fsub v15.2d, v2.2d, v14.2d
+	WORD  $0x4eeed40f // fsub v15.2d, v0.2d, v14.2d
 	WORD  $0x4fcb108f // fmla v15.2d, v4.2d, v11.d[0]
-	VORR  V2.B16, V2.B16, V16.B16
+	VORR  V0.B16, V0.B16, V16.B16
 	WORD  $0x4fcb10b0 // fmla v16.2d, v5.2d, v11.d[0]
-	WORD  $0x4ef0d451 // fsub v17.2d, v2.2d, v16.2d
+	WORD  $0x4ef0d411 // fsub v17.2d, v0.2d, v16.2d
 	WORD  $0x4fcb10b1 // fmla v17.2d, v5.2d, v11.d[0]
-	VORR  V2.B16, V2.B16, V18.B16
+	VORR  V0.B16, V0.B16, V18.B16
 	WORD  $0x4fcb10d2 // fmla v18.2d, v6.2d, v11.d[0]
-	WORD  $0x4ef2d453 // fsub v19.2d, v2.2d, v18.2d
+	WORD  $0x4ef2d413 // fsub v19.2d, v0.2d, v18.2d
 	WORD  $0x4fcb10d3 // fmla v19.2d, v6.2d, v11.d[0]
-	FMOVD 16(R3), F20
-	VORR  V2.B16, V2.B16, V21.B16
+	FMOVD 16(R7), F20
+	VORR  V0.B16, V0.B16, V21.B16
 	WORD  $0x4fd410f5 // fmla v21.2d, v7.2d, v20.d[0]
-	WORD  $0x4ef5d456 // fsub v22.2d, v2.2d, v21.2d
+	WORD  $0x4ef5d416 // fsub v22.2d, v0.2d, v21.2d
 	WORD  $0x4fd410f6 // fmla v22.2d, v7.2d, v20.d[0]
-	VORR  V2.B16, V2.B16, V23.B16
+	VORR  V0.B16, V0.B16, V23.B16
 	WORD  $0x4fd41117 // fmla v23.2d, v8.2d, v20.d[0]
-	WORD  $0x4ef7d458 // fsub v24.2d, v2.2d, v23.2d
+	WORD  $0x4ef7d418 // fsub v24.2d, v0.2d, v23.2d
 	WORD  $0x4fd41118 // fmla v24.2d, v8.2d, v20.d[0]
-	VORR  V2.B16, V2.B16, V25.B16
+	VORR  V0.B16, V0.B16, V25.B16
 	WORD  $0x4fd41139 // fmla v25.2d, v9.2d, v20.d[0]
-	WORD  $0x4ef9d45a // fsub v26.2d, v2.2d, v25.2d
+	WORD  $0x4ef9d41a // fsub v26.2d, v0.2d, v25.2d
 	WORD  $0x4fd4113a // fmla v26.2d, v9.2d, v20.d[0]
-	VORR  V2.B16, V2.B16, V27.B16
+	VORR  V0.B16, V0.B16, V27.B16
 	WORD  $0x4fd4115b // fmla v27.2d, v10.2d, v20.d[0]
-	WORD  $0x4efbd45c // fsub v28.2d, v2.2d, v27.2d
+	WORD  $0x4efbd41c // fsub v28.2d, v0.2d, v27.2d
 	WORD  $0x4fd4115c // fmla v28.2d, v10.2d, v20.d[0]
-	SUBS  $0x01, R6, R6
-	CBZ   R6, sourceDone
+	SUBS  $0x01, R8, R8
+	CBZ   R8, sourceDone
 
 source:
-	ADD   $0x00000020, R3, R3
-	MOVBU 24(R3), R16
+	ADD   $0x00000020, R7, R7
+	MOVBU 24(R7), R16
 	CBZ   R16, carried
-	WORD  $0x4ee2d58c // fsub v12.2d, v12.2d, v2.2d
-	WORD  $0x4ee2d5ce // fsub v14.2d, v14.2d, v2.2d
-	WORD  $0x4ee2d610 // fsub v16.2d, v16.2d, v2.2d
-	WORD  $0x4ee2d652 // fsub v18.2d, v18.2d, v2.2d
-	WORD  $0x4ee2d6b5 // fsub v21.2d, v21.2d, v2.2d
-	WORD  $0x4ee2d6f7 // fsub v23.2d, v23.2d, v2.2d
-	WORD  $0x4ee2d739 // fsub v25.2d, v25.2d, v2.2d
-	WORD  $0x4ee2d77b // fsub v27.2d, v27.2d, v2.2d
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD  $0x4ee0d6b5 // fsub v21.2d, v21.2d, v0.2d
+	WORD  $0x4ee0d6f7 // fsub v23.2d, v23.2d, v0.2d
+	WORD  $0x4ee0d739 // fsub v25.2d, v25.2d, v0.2d
+	WORD  $0x4ee0d77b // fsub v27.2d, v27.2d, v0.2d
 	WORD  $0x4e6dd59d // fadd v29.2d, v12.2d, v13.2d
-	WORD  $0x6e61dfbe // fmul v30.2d, v29.2d, v1.2d
+	WORD  $0x6e62dfbe // fmul v30.2d, v29.2d, v2.2d
 	WORD  $0x4e618bde // frintn v30.2d, v30.2d
-	WORD  $0x4ee0cfcc // fmls v12.2d, v30.2d, v0.2d
+	WORD  $0x4ee1cfcc // fmls v12.2d, v30.2d, v1.2d
 	WORD  $0x4e6fd5df // fadd v31.2d, v14.2d, v15.2d
-	WORD  $0x6e61dfe3 // fmul v3.2d, v31.2d, v1.2d
+	WORD  $0x6e62dfe3 // fmul v3.2d, v31.2d, v2.2d
 	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee0cc6e // fmls v14.2d, v3.2d, v0.2d
+	WORD  $0x4ee1cc6e // fmls v14.2d, v3.2d, v1.2d
 	WORD  $0x4e71d604 // fadd v4.2d, v16.2d, v17.2d
-	WORD  $0x6e61dc85 // fmul v5.2d, v4.2d, v1.2d
+	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
 	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee0ccb0 // fmls v16.2d, v5.2d, v0.2d
+	WORD  $0x4ee1ccb0 // fmls v16.2d, v5.2d, v1.2d
 	WORD  $0x4e73d646 // fadd v6.2d, v18.2d, v19.2d
-	WORD  $0x6e61dccb // fmul v11.2d, v6.2d, v1.2d
+	WORD  $0x6e62dccb // fmul v11.2d, v6.2d, v2.2d
 	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee0cd72 // fmls v18.2d, v11.2d, v0.2d
+	WORD  $0x4ee1cd72 // fmls v18.2d, v11.2d, v1.2d
 	WORD  $0x4e76d6a7 // fadd v7.2d, v21.2d, v22.2d
-	WORD  $0x6e61dce8 // fmul v8.2d, v7.2d, v1.2d
+	WORD  $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
 	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee0cd15 // fmls v21.2d, v8.2d, v0.2d
+	WORD  $0x4ee1cd15 // fmls v21.2d, v8.2d, v1.2d
 	WORD  $0x4e78d6e9 // fadd v9.2d, v23.2d, v24.2d
-	WORD  $0x6e61dd2a // fmul v10.2d, v9.2d, v1.2d
+	WORD  $0x6e62dd2a // fmul v10.2d, v9.2d, v2.2d
 	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee0cd57 // fmls v23.2d, v10.2d, v0.2d
+	WORD  $0x4ee1cd57 // fmls v23.2d, v10.2d, v1.2d
 	WORD  $0x4e7ad734 // fadd v20.2d, v25.2d, v26.2d
-	WORD  $0x6e61de9e // fmul v30.2d, v20.2d, v1.2d
+	WORD  $0x6e62de9e // fmul v30.2d, v20.2d, v2.2d
 	WORD  $0x4e618bde // frintn v30.2d, v30.2d
-	WORD  $0x4ee0cfd9 // fmls v25.2d, v30.2d, v0.2d
+	WORD  $0x4ee1cfd9 // fmls v25.2d, v30.2d, v1.2d
 	WORD  $0x4e7cd77d // fadd v29.2d, v27.2d, v28.2d
-	WORD  $0x6e61dfa3 // fmul v3.2d, v29.2d, v1.2d
+	WORD  $0x6e62dfa3 // fmul v3.2d, v29.2d, v2.2d
 	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee0cc7b // fmls v27.2d, v3.2d, v0.2d
+	WORD  $0x4ee1cc7b // fmls v27.2d, v3.2d, v1.2d
 	WORD  $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
-	VORR  V2.B16, V2.B16, V12.B16
-	WORD  $0x6e61ddbf // fmul v31.2d, v13.2d, v1.2d
+	VORR  V0.B16, V0.B16, V12.B16
+	WORD  $0x6e62ddbf // fmul v31.2d, v13.2d, v2.2d
 	WORD  $0x4e618bff // frintn v31.2d, v31.2d
-	WORD  $0x4ee0cfed // fmls v13.2d, v31.2d, v0.2d
+	WORD  $0x4ee1cfed // fmls v13.2d, v31.2d, v1.2d
 	WORD  $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
-	VORR  V2.B16, V2.B16, V14.B16
-	WORD  $0x6e61dde5 // fmul v5.2d, v15.2d, v1.2d
+	VORR  V0.B16, V0.B16, V14.B16
+	WORD  $0x6e62dde5 // fmul v5.2d, v15.2d, v2.2d
 	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee0ccaf // fmls v15.2d, v5.2d, v0.2d
+	WORD  $0x4ee1ccaf // fmls v15.2d, v5.2d, v1.2d
 	WORD  $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
-	VORR  V2.B16, V2.B16, V16.B16
-	WORD  $0x6e61de24 // fmul v4.2d, v17.2d, v1.2d
+	VORR  V0.B16, V0.B16, V16.B16
+	WORD  $0x6e62de24 // fmul v4.2d, v17.2d, v2.2d
 	WORD  $0x4e618884 // frintn v4.2d, v4.2d
-	WORD  $0x4ee0cc91 // fmls v17.2d, v4.2d, v0.2d
+	WORD  $0x4ee1cc91 // fmls v17.2d, v4.2d, v1.2d
 	WORD  $0x4e72d673 // fadd v19.2d, v19.2d, v18.2d
-	VORR  V2.B16, V2.B16, V18.B16
-	WORD  $0x6e61de6b // fmul v11.2d, v19.2d, v1.2d
+	VORR  V0.B16, V0.B16, V18.B16
+	WORD  $0x6e62de6b // fmul v11.2d, v19.2d, v2.2d
 	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee0cd73 // fmls v19.2d, v11.2d, v0.2d
+	WORD  $0x4ee1cd73 // fmls v19.2d, v11.2d, v1.2d
 	WORD  $0x4e75d6d6 // fadd v22.2d, v22.2d, v21.2d
-	VORR  V2.B16, V2.B16, V21.B16
-	WORD  $0x6e61dec6 // fmul v6.2d, v22.2d, v1.2d
+	VORR  V0.B16, V0.B16, V21.B16
+	WORD  $0x6e62dec6 // fmul v6.2d, v22.2d, v2.2d
 	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD  $0x4ee0ccd6 // fmls v22.2d, v6.2d, v0.2d
+	WORD  $0x4ee1ccd6 // fmls v22.2d, v6.2d, v1.2d
 	WORD  $0x4e77d718 // fadd v24.2d, v24.2d, v23.2d
-	VORR  V2.B16, V2.B16, V23.B16
-	WORD  $0x6e61df08 // fmul v8.2d, v24.2d, v1.2d
+	VORR  V0.B16, V0.B16, V23.B16
+	WORD  $0x6e62df08 // fmul v8.2d, v24.2d, v2.2d
 	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee0cd18 // fmls v24.2d, v8.2d, v0.2d
+	WORD  $0x4ee1cd18 // fmls v24.2d, v8.2d, v1.2d
 	WORD  $0x4e79d75a // fadd v26.2d, v26.2d, v25.2d
-	VORR  V2.B16, V2.B16, V25.B16
-	WORD  $0x6e61df47 // fmul v7.2d, v26.2d, v1.2d
+	VORR  V0.B16, V0.B16, V25.B16
+	WORD  $0x6e62df47 // fmul v7.2d, v26.2d, v2.2d
 	WORD  $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD  $0x4ee0ccfa // fmls v26.2d, v7.2d, v0.2d
+	WORD  $0x4ee1ccfa // fmls v26.2d, v7.2d, v1.2d
 	WORD  $0x4e7bd79c // fadd v28.2d, v28.2d, v27.2d
-	VORR  V2.B16, V2.B16, V27.B16
-	WORD  $0x6e61df8a // fmul v10.2d, v28.2d, v1.2d
+	VORR  V0.B16, V0.B16, V27.B16
+	WORD  $0x6e62df8a // fmul v10.2d, v28.2d, v2.2d
 	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee0cd5c // fmls v28.2d, v10.2d, v0.2d
+	WORD  $0x4ee1cd5c // fmls v28.2d, v10.2d, v1.2d
 
 carried:
-	MOVD  0(R3), R7
-	ADD   R0, R7, R7
-	PRFM  1024(R7), PLDL1KEEP
-	PRFM  1088(R7), PLDL1KEEP
-	FMOVD 8(R3), F9
-	FMOVQ 0(R7), F30
+	MOVD  0(R7), R9
+	ADD   R2, R9, R9
+	PRFM  1024(R9), PLDL1KEEP
+	PRFM  1088(R9), PLDL1KEEP
+	FMOVD 8(R7), F9
+	FMOVQ 0(R9), F30
 	VORR  V12.B16, V12.B16, V20.B16
 	WORD  $0x4fc913cc // fmla v12.2d, v30.2d, v9.d[0]
 	WORD  $0x4eecd694 // fsub v20.2d, v20.2d, v12.2d
 	WORD  $0x4fc913d4 // fmla v20.2d, v30.2d, v9.d[0]
 	WORD  $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
-	FMOVQ 16(R7), F3
+	FMOVQ 16(R9), F3
 	VORR  V14.B16, V14.B16, V29.B16
 	WORD  $0x4fc9106e // fmla v14.2d, v3.2d, v9.d[0]
 	WORD  $0x4eeed7bd // fsub v29.2d, v29.2d, v14.2d
 	WORD  $0x4fc9107d // fmla v29.2d, v3.2d, v9.d[0]
 	WORD  $0x4e7dd5ef // fadd v15.2d, v15.2d, v29.2d
-	FMOVQ 32(R7), F31
+	FMOVQ 32(R9), F31
 	VORR  V16.B16, V16.B16, V5.B16
 	WORD  $0x4fc913f0 // fmla v16.2d, v31.2d, v9.d[0]
 	WORD  $0x4ef0d4a5 // fsub v5.2d, v5.2d, v16.2d
 	WORD  $0x4fc913e5 // fmla v5.2d, v31.2d, v9.d[0]
 	WORD  $0x4e65d631 // fadd v17.2d, v17.2d, v5.2d
-	FMOVQ 48(R7), F4
+	FMOVQ 48(R9), F4
 	VORR  V18.B16, V18.B16, V11.B16
 	WORD  $0x4fc91092 // fmla v18.2d, v4.2d, v9.d[0]
 	WORD  $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
 	WORD  $0x4fc9108b // fmla v11.2d, v4.2d, v9.d[0]
 	WORD  $0x4e6bd673 // fadd v19.2d, v19.2d, v11.2d
-	FMOVD 16(R3), F6
-	FMOVQ 64(R7), F8
+	FMOVD 16(R7), F6
+	FMOVQ 64(R9), F8
 	VORR  V21.B16, V21.B16, V7.B16
 	WORD  $0x4fc61115 // fmla v21.2d, v8.2d, v6.d[0]
 	WORD  $0x4ef5d4e7 // fsub v7.2d, v7.2d, v21.2d
 	WORD  $0x4fc61107 // fmla v7.2d, v8.2d, v6.d[0]
 	WORD  $0x4e67d6d6 // fadd v22.2d, v22.2d, v7.2d
-	FMOVQ 80(R7), F10
+	FMOVQ 80(R9), F10
 	VORR  V23.B16, V23.B16, V20.B16
 	WORD  $0x4fc61157 // fmla v23.2d, v10.2d, v6.d[0]
 	WORD  $0x4ef7d694 // fsub v20.2d, v20.2d, v23.2d
 	WORD  $0x4fc61154 // fmla v20.2d, v10.2d, v6.d[0]
 	WORD  $0x4e74d718 // fadd v24.2d, v24.2d, v20.2d
-	FMOVQ 96(R7), F30
+	FMOVQ 96(R9), F30
 	VORR  V25.B16, V25.B16, V29.B16
 	WORD  $0x4fc613d9 // fmla v25.2d, v30.2d, v6.d[0]
 	WORD  $0x4ef9d7bd // fsub v29.2d, v29.2d, v25.2d
 	WORD  $0x4fc613dd // fmla v29.2d, v30.2d, v6.d[0]
 	WORD  $0x4e7dd75a // fadd v26.2d, v26.2d, v29.2d
-	FMOVQ 112(R7), F3
+	FMOVQ 112(R9), F3
 	VORR  V27.B16, V27.B16, V5.B16
 	WORD  $0x4fc6107b // fmla v27.2d, v3.2d, v6.d[0]
 	WORD  $0x4efbd4a5 // fsub v5.2d, v5.2d, v27.2d
 	WORD  $0x4fc61065 // fmla v5.2d, v3.2d, v6.d[0]
 	WORD  $0x4e65d79c // fadd v28.2d, v28.2d, v5.2d
-	SUBS  $0x01, R6, R6
+	SUBS  $0x01, R8, R8
 	BNE   source
 
 sourceDone:
-	WORD  $0x4ee2d58c // fsub v12.2d, v12.2d, v2.2d
-	WORD  $0x4ee2d5ce // fsub v14.2d, v14.2d, v2.2d
-	WORD  $0x4ee2d610 // fsub v16.2d, v16.2d, v2.2d
-	WORD  $0x4ee2d652 // fsub v18.2d, v18.2d, v2.2d
-	WORD  $0x4ee2d6b5 // fsub v21.2d, v21.2d, v2.2d
-	WORD  $0x4ee2d6f7 // fsub v23.2d, v23.2d, v2.2d
-	WORD  $0x4ee2d739 // fsub v25.2d, v25.2d, v2.2d
-	WORD  $0x4ee2d77b // fsub v27.2d, v27.2d, v2.2d
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD  $0x4ee0d6b5 // fsub v21.2d, v21.2d, v0.2d
+	WORD  $0x4ee0d6f7 // fsub v23.2d, v23.2d, v0.2d
+	WORD  $0x4ee0d739 // fsub v25.2d, v25.2d, v0.2d
+	WORD  $0x4ee0d77b // fsub v27.2d, v27.2d, v0.2d
 	WORD  $0x4e6dd59f // fadd v31.2d, v12.2d, v13.2d
-	WORD  $0x6e61dfeb // fmul v11.2d, v31.2d, v1.2d
+	WORD  $0x6e62dfeb // fmul v11.2d, v31.2d, v2.2d
 	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee0cd6c // fmls v12.2d, v11.2d, v0.2d
+	WORD  $0x4ee1cd6c // fmls v12.2d, v11.2d, v1.2d
 	WORD  $0x4e6fd5c4 // fadd v4.2d, v14.2d, v15.2d
-	WORD  $0x6e61dc89 // fmul v9.2d, v4.2d, v1.2d
+	WORD  $0x6e62dc89 // fmul v9.2d, v4.2d, v2.2d
 	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee0cd2e // fmls v14.2d, v9.2d, v0.2d
+	WORD  $0x4ee1cd2e // fmls v14.2d, v9.2d, v1.2d
 	WORD  $0x4e71d607 // fadd v7.2d, v16.2d, v17.2d
-	WORD  $0x6e61dce8 // fmul v8.2d, v7.2d, v1.2d
+	WORD  $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
 	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee0cd10 // fmls v16.2d, v8.2d, v0.2d
+	WORD  $0x4ee1cd10 // fmls v16.2d, v8.2d, v1.2d
 	WORD  $0x4e73d654 // fadd v20.2d, v18.2d, v19.2d
-	WORD  $0x6e61de8a // fmul v10.2d, v20.2d, v1.2d
+	WORD  $0x6e62de8a // fmul v10.2d, v20.2d, v2.2d
 	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee0cd52 // fmls v18.2d, v10.2d, v0.2d
+	WORD  $0x4ee1cd52 // fmls v18.2d, v10.2d, v1.2d
 	WORD  $0x4e76d6bd // fadd v29.2d, v21.2d, v22.2d
-	WORD  $0x6e61dfbe // fmul v30.2d, v29.2d, v1.2d
+	WORD  $0x6e62dfbe // fmul v30.2d, v29.2d, v2.2d
 	WORD  $0x4e618bde // frintn v30.2d, v30.2d
-	WORD  $0x4ee0cfd5 // fmls v21.2d, v30.2d, v0.2d
+	WORD  $0x4ee1cfd5 // fmls v21.2d, v30.2d, v1.2d
 	WORD  $0x4e78d6e5 // fadd v5.2d, v23.2d, v24.2d
-	WORD  $0x6e61dca3 // fmul v3.2d, v5.2d, v1.2d
+	WORD  $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
 	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee0cc77 // fmls v23.2d, v3.2d, v0.2d
+	WORD  $0x4ee1cc77 // fmls v23.2d, v3.2d, v1.2d
 	WORD  $0x4e7ad726 // fadd v6.2d, v25.2d, v26.2d
-	WORD  $0x6e61dccb // fmul v11.2d, v6.2d, v1.2d
+	WORD  $0x6e62dccb // fmul v11.2d, v6.2d, v2.2d
 	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee0cd79 // fmls v25.2d, v11.2d, v0.2d
+	WORD  $0x4ee1cd79 // fmls v25.2d, v11.2d, v1.2d
 	WORD  $0x4e7cd77f // fadd v31.2d, v27.2d, v28.2d
-	WORD  $0x6e61dfe9 // fmul v9.2d, v31.2d, v1.2d
+	WORD  $0x6e62dfe9 // fmul v9.2d, v31.2d, v2.2d
 	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee0cd3b // fmls v27.2d, v9.2d, v0.2d
+	WORD  $0x4ee1cd3b // fmls v27.2d, v9.2d, v1.2d
 	WORD  $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
 	WORD  $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
 	WORD  $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
@@ -3913,82 +3997,108 @@ sourceDone:
 	WORD  $0x4e79d610 // fadd v16.2d, v16.2d, v25.2d
 	WORD  $0x4efbd64a // fsub v10.2d, v18.2d, v27.2d
 	WORD  $0x4e7bd652 // fadd v18.2d, v18.2d, v27.2d
-	FMOVQ F12, 0(R1)
-	FMOVQ F14, 16(R1)
-	FMOVQ F16, 32(R1)
-	FMOVQ F18, 48(R1)
+	MOVD  32(R3), R7
+	MOVD  32(R3), R8
+	ADD   R0, R7, R7
+	ADD   R1, R8, R8
+	PRFM  512(R7), PLDL1KEEP
+	PRFM  -576(R8), PLDL1KEEP
+	FMOVQ F12, 0(R7)
+	FMOVQ F14, 16(R7)
+	FMOVQ F16, 32(R7)
+	FMOVQ F18, 48(R7)
 	VEXT  $8, V4.B16, V4.B16, V4.B16
-	FMOVQ F4, -8(R2)
+	FMOVQ F4, -8(R8)
 	VEXT  $8, V8.B16, V8.B16, V8.B16
-	FMOVQ F8, -24(R2)
+	FMOVQ F8, -24(R8)
 	VEXT  $8, V7.B16, V7.B16, V7.B16
-	FMOVQ F7, -40(R2)
+	FMOVQ F7, -40(R8)
 	VEXT  $8, V10.B16, V10.B16, V10.B16
-	FMOVQ F10, -56(R2)
-	ADD   $0x00000080, R0, R0
-	ADD   $0x00000040, R1, R1
-	SUBS  $0x00000040, R2, R2
-	CMP   R2, R1
-	BLS   chunk
+	FMOVQ F10, -56(R8)
+	ADD   $0x00000040, R3, R3
+	SUBS  $0x01, R6, R6
+	BNE   conversion
+
+conversionDone:
+	ADD  $0x00000080, R2, R2
+	ADD  $0x00000040, R0, R0
+	SUBS $0x00000040, R1, R1
+	MOVD to+40(FP), R3
+	LSL  $0x03, R3, R3
+	CMP  R3, R0
+	BLO  chunk
 	RET
 
-// func liftNEON(m *modulus, limb []float64, sources []source, bias float64)
-TEXT ·liftNEON(SB), NOSPLIT, $0-64
-	MOVD  m+0(FP), R0
-	ADD   $0, R0, R16
-	VLD1R (R16), [V0.D2]
-	ADD   $8, R0, R16
-	VLD1R (R16), [V1.D2]
-	MOVD  bias+56(FP), R0
-	VDUP  R0, V2.D2
-	MOVD  limb_base+8(FP), R1
-	MOVD  limb_len+16(FP), R2
-	ADD   R2<<3, R1, R2
-	MOVD  $0x00, R0
+// func liftNEON(conversions []conversion, n int, from int, to int, bias float64)
+TEXT ·liftNEON(SB), NOSPLIT, $0-56
+	MOVD bias+48(FP), R0
+	VDUP R0, V0.D2
+	MOVD from+32(FP), R0
+	MOVD n+24(FP), R1
+	MOVD from+32(FP), R2
+	SUBS R0, R1, R1
+	LSL  $0x03, R1, R1
+	LSL  $0x03, R0, R0
+	LSL  $0x04, R2, R2
 
 chunk:
-	MOVD  sources_base+32(FP), R3
-	MOVD  sources_len+40(FP), R6
-	MOVD  0(R3), R7
-	ADD   R0, R7, R7
-	PRFM  1024(R7), PLDL1KEEP
-	PRFM  1088(R7), PLDL1KEEP
-	FMOVQ 0(R1), F3
-	FMOVQ 16(R1), F4
-	FMOVQ 32(R1), F5
-	FMOVQ 48(R1), F6
-	FMOVQ -8(R2), F7
+	MOVD conversions_base+0(FP), R3
+	MOVD conversions_len+8(FP), R6
+	CBZ  R6, conversionDone
+
+conversion:
+	ADD   $0, R3, R16
+	VLD1R (R16), [V1.D2]
+	ADD   $8, R3, R16
+	VLD1R (R16), [V2.D2]
+	MOVD  40(R3), R7
+	MOVD  48(R3), R8
+	MOVD  0(R7), R9
+	ADD   R2, R9, R9
+	PRFM  1024(R9), PLDL1KEEP
+	PRFM  1088(R9), PLDL1KEEP
+	MOVD  32(R3), R10
+	MOVD  32(R3), R11
+	ADD   R0, R10, R10
+	ADD   R1, R11, R11
+	PRFM  512(R10), PLDL1KEEP
+	PRFM  -576(R11), PLDL1KEEP
+	FMOVQ 0(R10), F3
+	FMOVQ 16(R10), F4
+	FMOVQ 32(R10), F5
+	FMOVQ 48(R10), F6
+	FMOVQ -8(R11), F7
 	VEXT  $8, V7.B16, V7.B16, V7.B16
-	FMOVQ -24(R2), F8
+	FMOVQ -24(R11), F8
 	VEXT  $8, V8.B16, V8.B16, V8.B16
-	FMOVQ -40(R2), F9
+	FMOVQ -40(R11), F9
 	VEXT  $8, V9.B16, V9.B16, V9.B16
-	FMOVQ -56(R2), F10
+	FMOVQ -56(R11), F10
 	VEXT  $8, V10.B16, V10.B16, V10.B16
-	WORD  $0x6e61dc6b // fmul v11.2d, v3.2d, v1.2d
+	WORD  $0x6e62dc6b // fmul v11.2d, v3.2d, v2.2d
 	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee0cd63 // fmls v3.2d, v11.2d, v0.2d
-	WORD  $0x6e61dc8c // fmul v12.2d, v4.2d, v1.2d
+	WORD  $0x4ee1cd63 // fmls v3.2d, v11.2d, v1.2d
+	WORD  $0x6e62dc8c // fmul v12.2d, v4.2d, v2.2d
 	WORD  $0x4e61898c // frintn v12.2d, v12.2d
-	WORD  $0x4ee0cd84 // fmls v4.2d, v12.2d, v0.2d
-	WORD  $0x6e61dcad // fmul v13.2d, v5.2d, v1.2d
+	WORD  $0x4ee1cd84 // fmls v4.2d, v12.2d, v1.2d
+	WORD  $0x6e62dcad // fmul v13.2d, v5.2d, v2.2d
 	WORD  $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD  $0x4ee0cda5 // fmls v5.2d, v13.2d, v0.2d
-	WORD  $0x6e61dcce // fmul v14.2d, v6.2d, v1.2d
+	WORD  $0x4ee1cda5 // fmls v5.2d, v13.2d, v1.2d
+	WORD  $0x6e62dcce // fmul v14.2d, v6.2d, v2.2d
 	WORD  $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD  $0x4ee0cdc6 // fmls v6.2d, v14.2d, v0.2d
-	WORD  $0x6e61dcef // fmul v15.2d, v7.2d, v1.2d
+	WORD  $0x4ee1cdc6 // fmls v6.2d, v14.2d, v1.2d
+	WORD  $0x6e62dcef // fmul v15.2d, v7.2d, v2.2d
 	WORD  $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD  $0x4ee0cde7 // fmls v7.2d, v15.2d, v0.2d
-	WORD  $0x6e61dd10 // fmul v16.2d, v8.2d, v1.2d
+	WORD  $0x4ee1cde7 // fmls v7.2d, v15.2d, v1.2d
+	WORD  $0x6e62dd10 // fmul v16.2d, v8.2d, v2.2d
 	WORD  $0x4e618a10 // frintn v16.2d, v16.2d
-	WORD  $0x4ee0ce08 // fmls v8.2d, v16.2d, v0.2d
-	WORD  $0x6e61dd31 // fmul v17.2d, v9.2d, v1.2d
+	WORD  $0x4ee1ce08 // fmls v8.2d, v16.2d, v1.2d
+	WORD  $0x6e62dd31 // fmul v17.2d, v9.2d, v2.2d
 	WORD  $0x4e618a31 // frintn v17.2d, v17.2d
-	WORD  $0x4ee0ce29 // fmls v9.2d, v17.2d, v0.2d
-	WORD  $0x6e61dd52 // fmul v18.2d, v10.2d, v1.2d
+	WORD  $0x4ee1ce29 // fmls v9.2d, v17.2d, v1.2d
+	WORD  $0x6e62dd52 // fmul v18.2d, v10.2d, v2.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
-	WORD  $0x4ee0ce4a // fmls v10.2d, v18.2d, v0.2d
+	WORD  $0x4ee1ce4a // fmls v10.2d, v18.2d, v1.2d
 	WORD  $0x4ee7d473 // fsub v19.2d, v3.2d, v7.2d
 	WORD  $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
 	WORD  $0x4ee8d494 // fsub v20.2d, v4.2d, v8.2d
@@ -3997,227 +4107,227 @@ chunk:
 	WORD  $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
 	WORD  $0x4eead4d6 // fsub v22.2d, v6.2d, v10.2d
 	WORD  $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FMOVD 8(R3), F23
-	VORR  V2.B16, V2.B16, V24.B16
+	FMOVD 8(R7), F23
+	VORR  V0.B16, V0.B16, V24.B16
 	WORD  $0x4fd71078 // fmla v24.2d, v3.2d, v23.d[0]
-	WORD  $0x4ef8d459 // fsub v25.2d, v2.2d, v24.2d
+	WORD  $0x4ef8d419 // fsub v25.2d, v0.2d, v24.2d
 	WORD  $0x4fd71079 // fmla v25.2d, v3.2d, v23.d[0]
-	VORR  V2.B16, V2.B16, V26.B16
+	VORR  V0.B16, V0.B16, V26.B16
 	WORD  $0x4fd7109a // fmla v26.2d, v4.2d, v23.d[0]
-	WORD  $0x4efad45b // fsub v27.2d, v2.2d, v26.2d
+	WORD  $0x4efad41b // fsub v27.2d, v0.2d, v26.2d
 	WORD  $0x4fd7109b // fmla v27.2d, v4.2d, v23.d[0]
-	VORR  V2.B16, V2.B16, V28.B16
+	VORR  V0.B16, V0.B16, V28.B16
 	WORD  $0x4fd710bc // fmla v28.2d, v5.2d, v23.d[0]
-	WORD  $0x4efcd45d // fsub v29.2d, v2.2d, v28.2d
+	WORD  $0x4efcd41d // fsub v29.2d, v0.2d, v28.2d
 	WORD  $0x4fd710bd // fmla v29.2d, v5.2d, v23.d[0]
-	VORR  V2.B16, V2.B16, V30.B16
+	VORR  V0.B16, V0.B16, V30.B16
 	WORD  $0x4fd710de // fmla v30.2d, v6.2d, v23.d[0]
-	WORD  $0x4efed45f // fsub v31.2d, v2.2d, v30.2d
+	WORD  $0x4efed41f // fsub v31.2d, v0.2d, v30.2d
 	WORD  $0x4fd710df // fmla v31.2d, v6.2d, v23.d[0]
-	FMOVD 16(R3), F11
-	VORR  V2.B16, V2.B16, V12.B16
+	FMOVD 16(R7), F11
+	VORR  V0.B16, V0.B16, V12.B16
 	WORD  $0x4fcb126c // fmla v12.2d, v19.2d, v11.d[0]
-	WORD  $0x4eecd44d // fsub v13.2d, v2.2d, v12.2d
+	WORD  $0x4eecd40d // fsub v13.2d, v0.2d, v12.2d
 	WORD  $0x4fcb126d // fmla v13.2d, v19.2d, v11.d[0]
-	VORR  V2.B16, V2.B16, V14.B16
+	VORR  V0.B16, V0.B16, V14.B16
 	WORD  $0x4fcb128e // fmla v14.2d, v20.2d, v11.d[0]
-	WORD  $0x4eeed44f // fsub v15.2d, v2.2d, v14.2d
+	WORD  $0x4eeed40f // fsub v15.2d, v0.2d, v14.2d
 	WORD  $0x4fcb128f // fmla v15.2d, v20.2d, v11.d[0]
-	VORR  V2.B16, V2.B16, V16.B16
+	VORR  V0.B16, V0.B16, V16.B16
 	WORD  $0x4fcb12b0 // fmla v16.2d, v21.2d, v11.d[0]
-	WORD  $0x4ef0d451 // fsub v17.2d, v2.2d, v16.2d
+	WORD  $0x4ef0d411 // fsub v17.2d, v0.2d, v16.2d
 	WORD  $0x4fcb12b1 // fmla v17.2d, v21.2d, v11.d[0]
-	VORR  V2.B16, V2.B16, V18.B16
+	VORR  V0.B16, V0.B16, V18.B16
 	WORD  $0x4fcb12d2 // fmla v18.2d, v22.2d, v11.d[0]
-	WORD  $0x4ef2d447 // fsub v7.2d, v2.2d, v18.2d
+	WORD  $0x4ef2d407 // fsub v7.2d, v0.2d, v18.2d
 	WORD  $0x4fcb12c7 // fmla v7.2d, v22.2d, v11.d[0]
-	SUBS  $0x01, R6, R6
-	CBZ   R6, sourceDone
+	SUBS  $0x01, R8, R8
+	CBZ   R8, sourceDone
 
 source:
-	ADD   $0x00000020, R3, R3
-	MOVBU 24(R3), R16
+	ADD   $0x00000020, R7, R7
+	MOVBU 24(R7), R16
 	CBZ   R16, carried
-	WORD  $0x4ee2d718 // fsub v24.2d, v24.2d, v2.2d
-	WORD  $0x4ee2d75a // fsub v26.2d, v26.2d, v2.2d
-	WORD  $0x4ee2d79c // fsub v28.2d, v28.2d, v2.2d
-	WORD  $0x4ee2d7de // fsub v30.2d, v30.2d, v2.2d
-	WORD  $0x4ee2d58c // fsub v12.2d, v12.2d, v2.2d
-	WORD  $0x4ee2d5ce // fsub v14.2d, v14.2d, v2.2d
-	WORD  $0x4ee2d610 // fsub v16.2d, v16.2d, v2.2d
-	WORD  $0x4ee2d652 // fsub v18.2d, v18.2d, v2.2d
+	WORD  $0x4ee0d718 // fsub v24.2d, v24.2d, v0.2d
+	WORD  $0x4ee0d75a // fsub v26.2d, v26.2d, v0.2d
+	WORD  $0x4ee0d79c // fsub v28.2d, v28.2d, v0.2d
+	WORD  $0x4ee0d7de // fsub v30.2d, v30.2d, v0.2d
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
 	WORD  $0x4e79d708 // fadd v8.2d, v24.2d, v25.2d
-	WORD  $0x6e61dd09 // fmul v9.2d, v8.2d, v1.2d
+	WORD  $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
 	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee0cd38 // fmls v24.2d, v9.2d, v0.2d
+	WORD  $0x4ee1cd38 // fmls v24.2d, v9.2d, v1.2d
 	WORD  $0x4e7bd74a // fadd v10.2d, v26.2d, v27.2d
-	WORD  $0x6e61dd43 // fmul v3.2d, v10.2d, v1.2d
+	WORD  $0x6e62dd43 // fmul v3.2d, v10.2d, v2.2d
 	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee0cc7a // fmls v26.2d, v3.2d, v0.2d
+	WORD  $0x4ee1cc7a // fmls v26.2d, v3.2d, v1.2d
 	WORD  $0x4e7dd784 // fadd v4.2d, v28.2d, v29.2d
-	WORD  $0x6e61dc85 // fmul v5.2d, v4.2d, v1.2d
+	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
 	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee0ccbc // fmls v28.2d, v5.2d, v0.2d
+	WORD  $0x4ee1ccbc // fmls v28.2d, v5.2d, v1.2d
 	WORD  $0x4e7fd7c6 // fadd v6.2d, v30.2d, v31.2d
-	WORD  $0x6e61dcd7 // fmul v23.2d, v6.2d, v1.2d
+	WORD  $0x6e62dcd7 // fmul v23.2d, v6.2d, v2.2d
 	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee0cefe // fmls v30.2d, v23.2d, v0.2d
+	WORD  $0x4ee1cefe // fmls v30.2d, v23.2d, v1.2d
 	WORD  $0x4e6dd593 // fadd v19.2d, v12.2d, v13.2d
-	WORD  $0x6e61de74 // fmul v20.2d, v19.2d, v1.2d
+	WORD  $0x6e62de74 // fmul v20.2d, v19.2d, v2.2d
 	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD  $0x4ee0ce8c // fmls v12.2d, v20.2d, v0.2d
+	WORD  $0x4ee1ce8c // fmls v12.2d, v20.2d, v1.2d
 	WORD  $0x4e6fd5d5 // fadd v21.2d, v14.2d, v15.2d
-	WORD  $0x6e61deb6 // fmul v22.2d, v21.2d, v1.2d
+	WORD  $0x6e62deb6 // fmul v22.2d, v21.2d, v2.2d
 	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee0cece // fmls v14.2d, v22.2d, v0.2d
+	WORD  $0x4ee1cece // fmls v14.2d, v22.2d, v1.2d
 	WORD  $0x4e71d60b // fadd v11.2d, v16.2d, v17.2d
-	WORD  $0x6e61dd69 // fmul v9.2d, v11.2d, v1.2d
+	WORD  $0x6e62dd69 // fmul v9.2d, v11.2d, v2.2d
 	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee0cd30 // fmls v16.2d, v9.2d, v0.2d
+	WORD  $0x4ee1cd30 // fmls v16.2d, v9.2d, v1.2d
 	WORD  $0x4e67d648 // fadd v8.2d, v18.2d, v7.2d
-	WORD  $0x6e61dd03 // fmul v3.2d, v8.2d, v1.2d
+	WORD  $0x6e62dd03 // fmul v3.2d, v8.2d, v2.2d
 	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee0cc72 // fmls v18.2d, v3.2d, v0.2d
+	WORD  $0x4ee1cc72 // fmls v18.2d, v3.2d, v1.2d
 	WORD  $0x4e78d739 // fadd v25.2d, v25.2d, v24.2d
-	VORR  V2.B16, V2.B16, V24.B16
-	WORD  $0x6e61df2a // fmul v10.2d, v25.2d, v1.2d
+	VORR  V0.B16, V0.B16, V24.B16
+	WORD  $0x6e62df2a // fmul v10.2d, v25.2d, v2.2d
 	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee0cd59 // fmls v25.2d, v10.2d, v0.2d
+	WORD  $0x4ee1cd59 // fmls v25.2d, v10.2d, v1.2d
 	WORD  $0x4e7ad77b // fadd v27.2d, v27.2d, v26.2d
-	VORR  V2.B16, V2.B16, V26.B16
-	WORD  $0x6e61df65 // fmul v5.2d, v27.2d, v1.2d
+	VORR  V0.B16, V0.B16, V26.B16
+	WORD  $0x6e62df65 // fmul v5.2d, v27.2d, v2.2d
 	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee0ccbb // fmls v27.2d, v5.2d, v0.2d
+	WORD  $0x4ee1ccbb // fmls v27.2d, v5.2d, v1.2d
 	WORD  $0x4e7cd7bd // fadd v29.2d, v29.2d, v28.2d
-	VORR  V2.B16, V2.B16, V28.B16
-	WORD  $0x6e61dfa4 // fmul v4.2d, v29.2d, v1.2d
+	VORR  V0.B16, V0.B16, V28.B16
+	WORD  $0x6e62dfa4 // fmul v4.2d, v29.2d, v2.2d
 	WORD  $0x4e618884 // frintn v4.2d, v4.2d
-	WORD  $0x4ee0cc9d // fmls v29.2d, v4.2d, v0.2d
+	WORD  $0x4ee1cc9d // fmls v29.2d, v4.2d, v1.2d
 	WORD  $0x4e7ed7ff // fadd v31.2d, v31.2d, v30.2d
-	VORR  V2.B16, V2.B16, V30.B16
-	WORD  $0x6e61dff7 // fmul v23.2d, v31.2d, v1.2d
+	VORR  V0.B16, V0.B16, V30.B16
+	WORD  $0x6e62dff7 // fmul v23.2d, v31.2d, v2.2d
 	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee0ceff // fmls v31.2d, v23.2d, v0.2d
+	WORD  $0x4ee1ceff // fmls v31.2d, v23.2d, v1.2d
 	WORD  $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
-	VORR  V2.B16, V2.B16, V12.B16
-	WORD  $0x6e61dda6 // fmul v6.2d, v13.2d, v1.2d
+	VORR  V0.B16, V0.B16, V12.B16
+	WORD  $0x6e62dda6 // fmul v6.2d, v13.2d, v2.2d
 	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD  $0x4ee0cccd // fmls v13.2d, v6.2d, v0.2d
+	WORD  $0x4ee1cccd // fmls v13.2d, v6.2d, v1.2d
 	WORD  $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
-	VORR  V2.B16, V2.B16, V14.B16
-	WORD  $0x6e61ddf4 // fmul v20.2d, v15.2d, v1.2d
+	VORR  V0.B16, V0.B16, V14.B16
+	WORD  $0x6e62ddf4 // fmul v20.2d, v15.2d, v2.2d
 	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD  $0x4ee0ce8f // fmls v15.2d, v20.2d, v0.2d
+	WORD  $0x4ee1ce8f // fmls v15.2d, v20.2d, v1.2d
 	WORD  $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
-	VORR  V2.B16, V2.B16, V16.B16
-	WORD  $0x6e61de33 // fmul v19.2d, v17.2d, v1.2d
+	VORR  V0.B16, V0.B16, V16.B16
+	WORD  $0x6e62de33 // fmul v19.2d, v17.2d, v2.2d
 	WORD  $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD  $0x4ee0ce71 // fmls v17.2d, v19.2d, v0.2d
+	WORD  $0x4ee1ce71 // fmls v17.2d, v19.2d, v1.2d
 	WORD  $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
-	VORR  V2.B16, V2.B16, V18.B16
-	WORD  $0x6e61dcf6 // fmul v22.2d, v7.2d, v1.2d
+	VORR  V0.B16, V0.B16, V18.B16
+	WORD  $0x6e62dcf6 // fmul v22.2d, v7.2d, v2.2d
 	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee0cec7 // fmls v7.2d, v22.2d, v0.2d
+	WORD  $0x4ee1cec7 // fmls v7.2d, v22.2d, v1.2d
 
 carried:
-	MOVD  0(R3), R8
-	ADD   R0, R8, R8
-	PRFM  1024(R8), PLDL1KEEP
-	PRFM  1088(R8), PLDL1KEEP
-	FMOVD 8(R3), F21
-	FMOVQ 0(R8), F9
+	MOVD  0(R7), R10
+	ADD   R2, R10, R10
+	PRFM  1024(R10), PLDL1KEEP
+	PRFM  1088(R10), PLDL1KEEP
+	FMOVD 8(R7), F21
+	FMOVQ 0(R10), F9
 	VORR  V24.B16, V24.B16, V11.B16
 	WORD  $0x4fd51138 // fmla v24.2d, v9.2d, v21.d[0]
 	WORD  $0x4ef8d56b // fsub v11.2d, v11.2d, v24.2d
 	WORD  $0x4fd5112b // fmla v11.2d, v9.2d, v21.d[0]
 	WORD  $0x4e6bd739 // fadd v25.2d, v25.2d, v11.2d
-	FMOVQ 16(R8), F3
+	FMOVQ 16(R10), F3
 	VORR  V26.B16, V26.B16, V8.B16
 	WORD  $0x4fd5107a // fmla v26.2d, v3.2d, v21.d[0]
 	WORD  $0x4efad508 // fsub v8.2d, v8.2d, v26.2d
 	WORD  $0x4fd51068 // fmla v8.2d, v3.2d, v21.d[0]
 	WORD  $0x4e68d77b // fadd v27.2d, v27.2d, v8.2d
-	FMOVQ 32(R8), F10
+	FMOVQ 32(R10), F10
 	VORR  V28.B16, V28.B16, V5.B16
 	WORD  $0x4fd5115c // fmla v28.2d, v10.2d, v21.d[0]
 	WORD  $0x4efcd4a5 // fsub v5.2d, v5.2d, v28.2d
 	WORD  $0x4fd51145 // fmla v5.2d, v10.2d, v21.d[0]
 	WORD  $0x4e65d7bd // fadd v29.2d, v29.2d, v5.2d
-	FMOVQ 48(R8), F4
+	FMOVQ 48(R10), F4
 	VORR  V30.B16, V30.B16, V23.B16
 	WORD  $0x4fd5109e // fmla v30.2d, v4.2d, v21.d[0]
 	WORD  $0x4efed6f7 // fsub v23.2d, v23.2d, v30.2d
 	WORD  $0x4fd51097 // fmla v23.2d, v4.2d, v21.d[0]
 	WORD  $0x4e77d7ff // fadd v31.2d, v31.2d, v23.2d
-	FMOVD 16(R3), F6
-	FMOVQ 64(R8), F20
+	FMOVD 16(R7), F6
+	FMOVQ 64(R10), F20
 	VORR  V12.B16, V12.B16, V19.B16
 	WORD  $0x4fc6128c // fmla v12.2d, v20.2d, v6.d[0]
 	WORD  $0x4eecd673 // fsub v19.2d, v19.2d, v12.2d
 	WORD  $0x4fc61293 // fmla v19.2d, v20.2d, v6.d[0]
 	WORD  $0x4e73d5ad // fadd v13.2d, v13.2d, v19.2d
-	FMOVQ 80(R8), F22
+	FMOVQ 80(R10), F22
 	VORR  V14.B16, V14.B16, V11.B16
 	WORD  $0x4fc612ce // fmla v14.2d, v22.2d, v6.d[0]
 	WORD  $0x4eeed56b // fsub v11.2d, v11.2d, v14.2d
 	WORD  $0x4fc612cb // fmla v11.2d, v22.2d, v6.d[0]
 	WORD  $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
-	FMOVQ 96(R8), F9
+	FMOVQ 96(R10), F9
 	VORR  V16.B16, V16.B16, V8.B16
 	WORD  $0x4fc61130 // fmla v16.2d, v9.2d, v6.d[0]
 	WORD  $0x4ef0d508 // fsub v8.2d, v8.2d, v16.2d
 	WORD  $0x4fc61128 // fmla v8.2d, v9.2d, v6.d[0]
 	WORD  $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
-	FMOVQ 112(R8), F3
+	FMOVQ 112(R10), F3
 	VORR  V18.B16, V18.B16, V5.B16
 	WORD  $0x4fc61072 // fmla v18.2d, v3.2d, v6.d[0]
 	WORD  $0x4ef2d4a5 // fsub v5.2d, v5.2d, v18.2d
 	WORD  $0x4fc61065 // fmla v5.2d, v3.2d, v6.d[0]
 	WORD  $0x4e65d4e7 // fadd v7.2d, v7.2d, v5.2d
-	SUBS  $0x01, R6, R6
+	SUBS  $0x01, R8, R8
 	BNE   source
 
 sourceDone:
-	WORD  $0x4ee2d718 // fsub v24.2d, v24.2d, v2.2d
-	WORD  $0x4ee2d75a // fsub v26.2d, v26.2d, v2.2d
-	WORD  $0x4ee2d79c // fsub v28.2d, v28.2d, v2.2d
-	WORD  $0x4ee2d7de // fsub v30.2d, v30.2d, v2.2d
-	WORD  $0x4ee2d58c // fsub v12.2d, v12.2d, v2.2d
-	WORD  $0x4ee2d5ce // fsub v14.2d, v14.2d, v2.2d
-	WORD  $0x4ee2d610 // fsub v16.2d, v16.2d, v2.2d
-	WORD  $0x4ee2d652 // fsub v18.2d, v18.2d, v2.2d
+	WORD  $0x4ee0d718 // fsub v24.2d, v24.2d, v0.2d
+	WORD  $0x4ee0d75a // fsub v26.2d, v26.2d, v0.2d
+	WORD  $0x4ee0d79c // fsub v28.2d, v28.2d, v0.2d
+	WORD  $0x4ee0d7de // fsub v30.2d, v30.2d, v0.2d
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
 	WORD  $0x4e79d70a // fadd v10.2d, v24.2d, v25.2d
-	WORD  $0x6e61dd57 // fmul v23.2d, v10.2d, v1.2d
+	WORD  $0x6e62dd57 // fmul v23.2d, v10.2d, v2.2d
 	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee0cef8 // fmls v24.2d, v23.2d, v0.2d
+	WORD  $0x4ee1cef8 // fmls v24.2d, v23.2d, v1.2d
 	WORD  $0x4e7bd744 // fadd v4.2d, v26.2d, v27.2d
-	WORD  $0x6e61dc95 // fmul v21.2d, v4.2d, v1.2d
+	WORD  $0x6e62dc95 // fmul v21.2d, v4.2d, v2.2d
 	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD  $0x4ee0ceba // fmls v26.2d, v21.2d, v0.2d
+	WORD  $0x4ee1ceba // fmls v26.2d, v21.2d, v1.2d
 	WORD  $0x4e7dd793 // fadd v19.2d, v28.2d, v29.2d
-	WORD  $0x6e61de74 // fmul v20.2d, v19.2d, v1.2d
+	WORD  $0x6e62de74 // fmul v20.2d, v19.2d, v2.2d
 	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD  $0x4ee0ce9c // fmls v28.2d, v20.2d, v0.2d
+	WORD  $0x4ee1ce9c // fmls v28.2d, v20.2d, v1.2d
 	WORD  $0x4e7fd7cb // fadd v11.2d, v30.2d, v31.2d
-	WORD  $0x6e61dd76 // fmul v22.2d, v11.2d, v1.2d
+	WORD  $0x6e62dd76 // fmul v22.2d, v11.2d, v2.2d
 	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee0cede // fmls v30.2d, v22.2d, v0.2d
+	WORD  $0x4ee1cede // fmls v30.2d, v22.2d, v1.2d
 	WORD  $0x4e6dd588 // fadd v8.2d, v12.2d, v13.2d
-	WORD  $0x6e61dd09 // fmul v9.2d, v8.2d, v1.2d
+	WORD  $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
 	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee0cd2c // fmls v12.2d, v9.2d, v0.2d
+	WORD  $0x4ee1cd2c // fmls v12.2d, v9.2d, v1.2d
 	WORD  $0x4e6fd5c5 // fadd v5.2d, v14.2d, v15.2d
-	WORD  $0x6e61dca3 // fmul v3.2d, v5.2d, v1.2d
+	WORD  $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
 	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee0cc6e // fmls v14.2d, v3.2d, v0.2d
+	WORD  $0x4ee1cc6e // fmls v14.2d, v3.2d, v1.2d
 	WORD  $0x4e71d606 // fadd v6.2d, v16.2d, v17.2d
-	WORD  $0x6e61dcd7 // fmul v23.2d, v6.2d, v1.2d
+	WORD  $0x6e62dcd7 // fmul v23.2d, v6.2d, v2.2d
 	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee0cef0 // fmls v16.2d, v23.2d, v0.2d
+	WORD  $0x4ee1cef0 // fmls v16.2d, v23.2d, v1.2d
 	WORD  $0x4e67d64a // fadd v10.2d, v18.2d, v7.2d
-	WORD  $0x6e61dd55 // fmul v21.2d, v10.2d, v1.2d
+	WORD  $0x6e62dd55 // fmul v21.2d, v10.2d, v2.2d
 	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD  $0x4ee0ceb2 // fmls v18.2d, v21.2d, v0.2d
+	WORD  $0x4ee1ceb2 // fmls v18.2d, v21.2d, v1.2d
 	WORD  $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
 	WORD  $0x4e7bd75a // fadd v26.2d, v26.2d, v27.2d
 	WORD  $0x4e7dd79c // fadd v28.2d, v28.2d, v29.2d
@@ -4234,30 +4344,30 @@ sourceDone:
 	WORD  $0x4e70d79c // fadd v28.2d, v28.2d, v16.2d
 	WORD  $0x4ef2d7d6 // fsub v22.2d, v30.2d, v18.2d
 	WORD  $0x4e72d7de // fadd v30.2d, v30.2d, v18.2d
-	WORD  $0x6e61df0b // fmul v11.2d, v24.2d, v1.2d
+	WORD  $0x6e62df0b // fmul v11.2d, v24.2d, v2.2d
 	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee0cd78 // fmls v24.2d, v11.2d, v0.2d
-	WORD  $0x6e61df49 // fmul v9.2d, v26.2d, v1.2d
+	WORD  $0x4ee1cd78 // fmls v24.2d, v11.2d, v1.2d
+	WORD  $0x6e62df49 // fmul v9.2d, v26.2d, v2.2d
 	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee0cd3a // fmls v26.2d, v9.2d, v0.2d
-	WORD  $0x6e61df88 // fmul v8.2d, v28.2d, v1.2d
+	WORD  $0x4ee1cd3a // fmls v26.2d, v9.2d, v1.2d
+	WORD  $0x6e62df88 // fmul v8.2d, v28.2d, v2.2d
 	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee0cd1c // fmls v28.2d, v8.2d, v0.2d
-	WORD  $0x6e61dfc3 // fmul v3.2d, v30.2d, v1.2d
+	WORD  $0x4ee1cd1c // fmls v28.2d, v8.2d, v1.2d
+	WORD  $0x6e62dfc3 // fmul v3.2d, v30.2d, v2.2d
 	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee0cc7e // fmls v30.2d, v3.2d, v0.2d
-	WORD  $0x6e61dc85 // fmul v5.2d, v4.2d, v1.2d
+	WORD  $0x4ee1cc7e // fmls v30.2d, v3.2d, v1.2d
+	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
 	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee0cca4 // fmls v4.2d, v5.2d, v0.2d
-	WORD  $0x6e61de97 // fmul v23.2d, v20.2d, v1.2d
+	WORD  $0x4ee1cca4 // fmls v4.2d, v5.2d, v1.2d
+	WORD  $0x6e62de97 // fmul v23.2d, v20.2d, v2.2d
 	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee0cef4 // fmls v20.2d, v23.2d, v0.2d
-	WORD  $0x6e61de66 // fmul v6.2d, v19.2d, v1.2d
+	WORD  $0x4ee1cef4 // fmls v20.2d, v23.2d, v1.2d
+	WORD  $0x6e62de66 // fmul v6.2d, v19.2d, v2.2d
 	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD  $0x4ee0ccd3 // fmls v19.2d, v6.2d, v0.2d
-	WORD  $0x6e61ded5 // fmul v21.2d, v22.2d, v1.2d
+	WORD  $0x4ee1ccd3 // fmls v19.2d, v6.2d, v1.2d
+	WORD  $0x6e62ded5 // fmul v21.2d, v22.2d, v2.2d
 	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD  $0x4ee0ceb6 // fmls v22.2d, v21.2d, v0.2d
+	WORD  $0x4ee1ceb6 // fmls v22.2d, v21.2d, v1.2d
 	WORD  $0x4ee4d70a // fsub v10.2d, v24.2d, v4.2d
 	WORD  $0x4e64d718 // fadd v24.2d, v24.2d, v4.2d
 	WORD  $0x4ef4d759 // fsub v25.2d, v26.2d, v20.2d
@@ -4266,19 +4376,26 @@ sourceDone:
 	WORD  $0x4e73d79c // fadd v28.2d, v28.2d, v19.2d
 	WORD  $0x4ef6d7dd // fsub v29.2d, v30.2d, v22.2d
 	WORD  $0x4e76d7de // fadd v30.2d, v30.2d, v22.2d
-	FMOVQ F24, 0(R7)
-	FMOVQ F26, 16(R7)
-	FMOVQ F28, 32(R7)
-	FMOVQ F30, 48(R7)
-	FMOVQ F10, 64(R7)
-	FMOVQ F25, 80(R7)
-	FMOVQ F27, 96(R7)
-	FMOVQ F29, 112(R7)
-	ADD   $0x00000080, R0, R0
-	ADD   $0x00000040, R1, R1
-	SUBS  $0x00000040, R2, R2
-	CMP   R2, R1
-	BLS   chunk
+	FMOVQ F24, 0(R9)
+	FMOVQ F26, 16(R9)
+	FMOVQ F28, 32(R9)
+	FMOVQ F30, 48(R9)
+	FMOVQ F10, 64(R9)
+	FMOVQ F25, 80(R9)
+	FMOVQ F27, 96(R9)
+	FMOVQ F29, 112(R9)
+	ADD   $0x00000040, R3, R3
+	SUBS  $0x01, R6, R6
+	BNE   conversion
+
+conversionDone:
+	ADD  $0x00000080, R2, R2
+	ADD  $0x00000040, R0, R0
+	SUBS $0x00000040, R1, R1
+	MOVD to+40(FP), R3
+	LSL  $0x03, R3, R3
+	CMP  R3, R0
+	BLO  chunk
 	RET
 
 // func unpackNEON(m *modulus, limb []float64, packed *byte, width int, from int) int

@@ -11,8 +11,9 @@ import (
 // On this ring the inverse is the transpose, up to that division. So it has the
 // same twiddles, and one table serves both.
 type transform struct {
-	whole []plannedPass // over the limb; first going forward, last going back
-	block []plannedPass
+	whole  plannedPass  // over the limb; first going forward, last going back
+	middle *plannedPass // over a span of blocks, on a large ring
+	block  []plannedPass
 }
 
 type plannedPass struct {
@@ -20,13 +21,15 @@ type plannedPass struct {
 	stages   int
 	run      passFunc
 	twiddles []float64
-	perBlock int // of the twiddles
 }
 
-// apply runs the step on the part of a limb that starts at from.
+// apply runs the pass on the part of a limb that starts at from.
 func (s *plannedPass) apply(limb []float64, from, size int, ahead *float64) {
-	s.run(&s.pass, limb[from:from+size], &s.twiddles[from/blockSize*s.perBlock], ahead)
+	s.run(&s.pass, limb[from:from+size], &s.twiddles[from*len(s.twiddles)>>bits.TrailingZeros(uint(len(limb)))], ahead)
 }
+
+// spanSize is the part of a limb that a middle pass takes at a time. It has two stages.
+const spanSize = 4 * blockSize
 
 func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
 	wholeStages := [][]int{2: {2}, 3: {3}, 4: {2, 2}, 5: {3, 2}}[bits.Len(uint(p.stock.N))-1-blockStages]
@@ -41,8 +44,12 @@ func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
 	slices.Reverse(up)
 	placeForwardReductions(p, down)
 	placeInverseReductions(p, up)
-	whole, block := len(wholeStages), len(down)-len(wholeStages)
-	return transform{whole: down[:whole], block: down[whole:]}, transform{block: up[:block], whole: up[block:]}
+	blockPasses := len(down) - len(wholeStages)
+	forward, inverse = transform{whole: down[0], block: down[len(wholeStages):]}, transform{whole: up[len(up)-1], block: up[:blockPasses]}
+	if len(wholeStages) > 1 {
+		forward.middle, inverse.middle = &down[1], &up[blockPasses]
+	}
+	return forward, inverse
 }
 
 // planPasses lays out the twiddles of passes with the given numbers of stages.
@@ -69,7 +76,7 @@ func planPasses(tier *Tier, p *prime, passes []int) (steps []plannedPass) {
 			}
 		}
 		depth += stages
-		steps = append(steps, plannedPass{pass: pass{modulus: p.modulus, stride: n >> depth}, stages: stages, twiddles: twiddles, perBlock: len(twiddles) * blockSize / n})
+		steps = append(steps, plannedPass{pass: pass{modulus: p.modulus, stride: n >> depth, columns: n >> depth}, stages: stages, twiddles: twiddles})
 	}
 	return steps
 }
@@ -113,9 +120,19 @@ func placeInverseReductions(p *prime, steps []plannedPass) {
 	}
 }
 
-func (t *transform) runWhole(limb []float64) {
-	for i := range t.whole {
-		t.whole[i].apply(limb, 0, len(limb), &limb[0])
+func (t *transform) runWhole(limb []float64) { t.whole.apply(limb, 0, len(limb), &limb[0]) }
+
+// runColumns does part of runWhole. The pass is a copy of the transform's, for this call to change.
+func (t *transform) runColumns(p *pass, limb []float64, from, to int) {
+	*p = t.whole.pass
+	p.columns = to - from
+	t.whole.run(p, limb[from:to], &t.whole.twiddles[0], &limb[from])
+}
+
+// runSpan does the middle pass, if there is one and a span starts at from. It prefetches the next.
+func (t *transform) runSpan(limb []float64, from int) {
+	if t.middle != nil && from%spanSize == 0 {
+		t.middle.apply(limb, from, spanSize, &limb[min(from+spanSize, len(limb)-spanSize)])
 	}
 }
 
@@ -126,17 +143,24 @@ func (t *transform) runBlock(limb []float64, from int, wanted *wishlist) {
 }
 
 // A wishlist names blocks that will soon be read, for passes to prefetch.
-type wishlist struct {
-	limbs [][]float64
-	from  int
+type wishlist []*float64
+
+// with adds a block of each limb that reaches so far.
+func (w wishlist) with(limbs [][]float64, from int) wishlist {
+	for _, limb := range limbs {
+		if from < len(limb) {
+			w = append(w, &limb[from])
+		}
+	}
+	return w
 }
 
 // next returns a wanted block, or else the given one, which is in the cache.
 func (w *wishlist) next(otherwise *float64) *float64 {
-	if len(w.limbs) == 0 || w.from >= len(w.limbs[0]) {
+	if len(*w) == 0 {
 		return otherwise
 	}
-	block := &w.limbs[0][w.from]
-	w.limbs = w.limbs[1:]
+	block := (*w)[0]
+	*w = (*w)[1:]
 	return block
 }

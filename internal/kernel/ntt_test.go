@@ -36,14 +36,17 @@ func TestNTTEqualsLattigosAndInverts(t *testing.T) {
 					"random":  func() uint64 { return rng.Uint64N(w.prime.value) },
 					"extreme": func() uint64 { return w.prime.value/2 + rng.Uint64N(2) },
 				} {
-					t.Run(fmt.Sprint(tier.Name, "/", logN, "/", width, "/", name), func(t *testing.T) { checkNTT(t, w, draw) })
+					t.Run(fmt.Sprint(tier.Name, "/", logN, "/", width, "/", name), func(t *testing.T) {
+						checkNTT(t, w, draw, false)
+						checkNTT(t, w, draw, true)
+					})
 				}
 			}
 		}
 	}
 }
 
-func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
+func checkNTT(t *testing.T, w *workspace, draw func() uint64, batched bool) {
 	p, buffers := w.prime, newBuffers(4, w.workSize())
 	coefficients, limb, input, output := buffers[0], buffers[1], buffers[2], buffers[3]
 	want := make([]uint64, w.n)
@@ -54,7 +57,11 @@ func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
 	p.stock.NTT(want, want)
 
 	w.mirror(input, coefficients)
-	w.extend(limb, []mirrored{input}, w.extension([]int{0}, p, 1))
+	weights := w.extension(basis{primes: []int{0}}, p, 1)
+	if batched { // a batch goes strip by strip
+		w.queueConversion(p, output, []mirrored{input}, 0, weights)
+	}
+	w.extend(limb, []mirrored{input}, weights)
 	s := w.queue(w.cached(limb))
 	s.multiples = append(s.multiples, multiple{w.cached(limb), 1})
 	w.run([][]float64{limb}, nil)
@@ -65,7 +72,7 @@ func checkNTT(t *testing.T, w *workspace, draw func() uint64) {
 	}
 
 	w.run(nil, [][]float64{limb})
-	w.lift(limb, []mirrored{output}, w.lifting(nil, p, 1))
+	w.lift(limb, []mirrored{output}, w.lifting(basis{primes: []int{0}}, 0, 1))
 	// Next to q/2, either representative will do.
 	if !slices.EqualFunc(input, output, func(a, b float64) bool { return p.centre(residue(a-b, p.value)) == 0 && math.Abs(b) <= p.q+4 }) {
 		t.Error("the inverse does not give the coefficients back")
@@ -89,7 +96,7 @@ func TestExtensionIsExactAtItsLimits(t *testing.T) {
 			}
 			w := testWorkspace(t, tier, 13, width)
 			p, buffers := w.prime, newBuffers(maxRadix+1, w.workSize())
-			limb, sources := buffers[maxRadix][:w.n], w.sources[:tt.radix]
+			limb, sources := buffers[maxRadix][:w.n], w.sources[0][:tt.radix]
 			for d := range sources {
 				for i := range buffers[d] {
 					buffers[d][i] = float64(largest - 1<<15 - rng.Int64N(1<<40))
@@ -97,7 +104,7 @@ func TestExtensionIsExactAtItsLimits(t *testing.T) {
 				weight := p.centre(p.value/2 - rng.Uint64N(p.value>>10))
 				sources[d] = source{&buffers[d][0], weight, weight, tt.carries && (d == shortRadix || d == 2*shortRadix-1)}
 			}
-			tier.extend(&p.modulus, limb, sources, conversionBias(sources))
+			tier.extend([]conversion{{p.modulus, &limb[0], sources}}, w.n, 0, w.n/2, conversionBias(sources))
 			canonical := func(x float64) uint64 { return uint64(p.centre(residue(x, p.value)) + p.q) }
 			for j, got := range limb[:w.n/2-tier.chunk] {
 				half, want := tier.chunk/2, uint64(0)

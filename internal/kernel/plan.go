@@ -87,18 +87,20 @@ func (p plan) dropped() []int {
 	return p.special
 }
 
-// fits reports whether the plan keeps to the noise budget. A digit is uniform
-// modulo its primes and meets one error term for each of its rows, while the
-// rounding error is uniform modulo 1 and meets the secret.
+// fits reports whether the plan can be carried out, and keeps to the noise budget.
 func (p plan) fits(bits []float64) bool {
+	long := func(primes []int) bool { return len(primes) > p.gadget.radix() }
+	return !slices.ContainsFunc(p.digits, long) && !long(p.dropped()) && p.keyNoise(bits) <= keyNoiseBudget
+}
+
+// keyNoise is the variance that the key adds, relative to the final rounding's. A digit is uniform modulo its primes
+// and meets one error term for each of its rows, while the rounding error is uniform modulo 1 and meets the secret.
+func (p plan) keyNoise(bits []float64) float64 {
 	divisor, noise := sumBits(bits, p.dropped()), 0.0
 	for _, digit := range p.digits {
-		if len(digit) > p.gadget.radix() {
-			return false
-		}
 		noise += math.Exp2(2*(sumBits(bits, digit)-divisor)) * float64(len(p.rows(digit)))
 	}
-	return len(p.dropped()) <= p.gadget.radix() && noise*keyVariance/secretVariance <= keyNoiseBudget
+	return noise * keyVariance / secretVariance
 }
 
 // cost counts the transforms, and the pointwise terms at a fraction of one.

@@ -11,6 +11,8 @@ type Value struct {
 	ring  *Ring
 	parts int
 	limbs []Limb // by prime, then by part
+	// fractions are the first part's limbs at the first few special primes, if its division was deferred.
+	fractions []Limb
 	// Plain promises that the second part is zero, or absent. A product with it as B then needs no key.
 	Plain bool
 }
@@ -58,13 +60,16 @@ func (p *pool) NewValue(level, degree int) *Value {
 	}
 	v.parts, v.Plain = degree+1, false
 	for range (level + 1) * v.parts {
-		if len(p.limbs) > 0 {
-			v.limbs = append(v.limbs, pop(&p.limbs))
-		} else {
-			v.limbs = append(v.limbs, p.carve(0))
-		}
+		v.limbs = append(v.limbs, p.takeLimb())
 	}
 	return v
+}
+
+func (p *pool) takeLimb() Limb {
+	if len(p.limbs) > 0 {
+		return pop(&p.limbs)
+	}
+	return p.carve(0)
 }
 
 // Free recycles a value that nothing will read again.
@@ -74,6 +79,7 @@ func (p *pool) Free(v *Value) {
 	if len(v.limbs) == 0 {
 		panic("kernel: a value was freed twice")
 	}
+	p.limbs, v.fractions = append(p.limbs, v.fractions...), v.fractions[:0]
 	p.limbs, v.limbs = append(p.limbs, v.limbs...), v.limbs[:0]
 	p.values = append(p.values, v)
 }

@@ -9,7 +9,7 @@ func (e *Evaluator) addTerms(prime, lowest, highest int) {
 		e.addConstant(&e.parts[0], &e.op, e.lanes.constants(0), prime)
 	}
 	for terms := e.op.Terms; len(terms) > 0; {
-		if e.taken+MaxDegree > maxTemporaries || len(e.streams) >= maxStreams {
+		if e.automorphism == nil && (e.taken+MaxDegree > maxTemporaries || len(e.streams) >= maxStreams) {
 			for i := lowest; i <= highest; i++ {
 				e.parts[i].carry()
 			}
@@ -30,7 +30,7 @@ func (e *Evaluator) addTerms(prime, lowest, highest int) {
 	}
 }
 
-func (e *Evaluator) addConstant(to *accumulator, op *Op, table laneTable, prime int) {
+func (e *Evaluator) addConstant(to *accumulator, op *Op, table LaneTable, prime int) {
 	if op.LaneConstants != nil {
 		to.addLaneMultiple(e.ones, table.weights(prime))
 	} else {
@@ -39,7 +39,7 @@ func (e *Evaluator) addConstant(to *accumulator, op *Op, table laneTable, prime 
 }
 
 // addLinear adds one part of a term that has no B.
-func (e *Evaluator) addLinear(to *accumulator, t Term, table laneTable, power, prime int) {
+func (e *Evaluator) addLinear(to *accumulator, t Term, table LaneTable, power, prime int) {
 	switch limb := t.A.Limb(power, prime); {
 	case limb == nil: // see rotate
 	case t.Lanes != nil:

@@ -5,7 +5,14 @@ import (
 	"slices"
 )
 
-const maxTemporaries = 8
+const (
+	maxTemporaries = 8
+
+	// From this degree on, the few limbs that one prime's work takes outgrow the second-level cache.
+	largeRing = 1 << 15
+	// maxBatch is how many primes share a pass over a key switch's digits on a large ring.
+	maxBatch = 9
+)
 
 // A workspace queues pointwise sums modulo one prime, and runs them block by
 // block between the ends of NTTs and the starts of inverse ones. Its slices
@@ -15,7 +22,16 @@ type workspace struct {
 	prime   *prime
 	sums    []sum
 	streams [][]float64 // limbs that the sums touch and the cache may lack
-	sources [maxRadix]source
+	wanted  wishlist
+
+	conversions []conversion
+	converted   [maxBatch]convertedLimb
+	columns     pass
+	sources     [maxBatch][maxRadix]source
+
+	// If there is an automorphism, run applies it to each block of these as soon as it is summed.
+	automorphism *automorphism
+	permuted     []permutedLimb
 
 	temporaries [][]float64 // of a tile each
 	taken       int
@@ -51,7 +67,10 @@ func (w *workspace) queue(dst tiled) *sum {
 }
 
 func (s *sum) reset(dst tiled) {
-	*s = sum{dst: dst, products: s.products[:0], differences: s.differences[:0], multiples: s.multiples[:0], laneMultiples: s.laneMultiples[:0], factor: 1}
+	*s = sum{
+		dst: dst, products: s.products[:0], differences: s.differences[:0],
+		multiples: s.multiples[:0], laneMultiples: s.laneMultiples[:0], rowMultiples: s.rowMultiples[:0], factor: 1,
+	}
 }
 
 // An accumulator gathers any number of terms into as few sums as are exact.
@@ -73,7 +92,11 @@ func (a *accumulator) addMultiple(x tiled, weight float64) {
 // addLaneMultiple takes a weight for each of the equal runs that make a limb.
 func (a *accumulator) addLaneMultiple(x tiled, weights []float64) {
 	a.makeRoom(1)
-	a.laneMultiples = append(a.laneMultiples, laneMultiple{x, &weights[0], bits.TrailingZeros(uint(8 * a.w.n / len(weights)))})
+	if run := a.w.n / len(weights); run == rowSize {
+		a.rowMultiples = append(a.rowMultiples, rowMultiple{x, &weights[0]})
+	} else {
+		a.laneMultiples = append(a.laneMultiples, laneMultiple{x, &weights[0], bits.TrailingZeros(uint(8 * run))})
+	}
 }
 
 func (a *accumulator) addDifference(x, minus, y tiled) {
@@ -82,7 +105,7 @@ func (a *accumulator) addDifference(x, minus, y tiled) {
 }
 
 func (a *accumulator) makeRoom(terms int) {
-	if len(a.products)+2*len(a.differences)+len(a.multiples)+len(a.laneMultiples)+terms > a.w.prime.maxTerms {
+	if len(a.products)+2*len(a.differences)+len(a.multiples)+len(a.laneMultiples)+len(a.rowMultiples)+terms > a.w.prime.maxTerms {
 		a.carry()
 	}
 }
@@ -104,18 +127,28 @@ func (a *accumulator) finish(factor float64) {
 // inverse NTTs of outputs.
 func (w *workspace) run(inputs, outputs [][]float64) {
 	p := w.prime
-	wanted := wishlist{w.streams, 0}
+	w.wanted = w.wanted.with(w.streams, 0)
 	for from := 0; from < w.n; from += blockSize {
+		next := from + blockSize
+		for _, limb := range w.permuted {
+			w.wanted = append(w.wanted, &w.automorphism.target(limb.dst, from)[0])
+		}
+		wanted := w.wanted
 		for _, limb := range inputs {
-			p.forward.runBlock(limb, from, &wanted)
+			p.forward.runSpan(limb[:w.n], from)
+			p.forward.runBlock(limb[:w.n], from, &wanted)
 		}
 		if len(w.sums) > 0 {
-			w.tier.dot(&p.modulus, w.sums, from, from+blockSize)
+			w.tier.dot(&p.modulus, w.sums, from, next)
 		}
-		wanted = wishlist{w.streams, from + blockSize}
+		w.automorphism.apply(w.permuted, from)
+		w.wanted = w.wanted[:0].with(w.streams, next)
+		wanted = w.wanted
 		for _, limb := range outputs {
-			p.inverse.runBlock(limb, from, &wanted)
+			p.inverse.runBlock(limb[:w.n], from, &wanted)
+			p.inverse.runSpan(limb[:w.n], next-spanSize)
 		}
+		w.wanted = append(w.wanted[:0], wanted...)
 	}
-	w.sums, w.streams, w.taken = w.sums[:0], w.streams[:0], 0
+	w.sums, w.streams, w.permuted, w.wanted, w.taken = w.sums[:0], w.streams[:0], w.permuted[:0], w.wanted[:0], 0
 }

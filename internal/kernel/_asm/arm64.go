@@ -165,7 +165,7 @@ func (m *arm64) shiftRight(dst reg.Register, bits Op) { m.update("LSR", dst, bit
 func (m *arm64) compare(a Op, b reg.Register) { m.emit("CMP", "%s, %s", b, m.value(a)) }
 
 func (m *arm64) jump(on condition, label string) {
-	m.branch([...]string{equal: "BEQ", notEqual: "BNE", below: "BLO", atMost: "BLS", greater: "BGT"}[on], label, "")
+	m.branch([...]string{equal: "BEQ", notEqual: "BNE", below: "BLO", greater: "BGT"}[on], label, "")
 }
 
 func (m *arm64) jumpIfZero(x reg.Register, label string) { m.branch("CBZ", label, "%s, ", x) }

@@ -5,45 +5,70 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A mirror walks a limb from both ends, pairing residues j and N−j for j up to
-// and past N/2, in step with mirrored polynomials.
+const conversionSignature = "func(conversions []conversion, n, from, to int, bias float64)"
+
+// A mirror walks a limb from both ends, pairing residues j and N−j for a
+// range of j, in step with mirrored polynomials.
 type mirror struct {
-	prime
 	bias     vector
-	up, down reg.Register // residues j and N−j
+	up, down reg.Register // bytes to residues j and N−j
 	offset   reg.Register // bytes into a mirrored polynomial
 	pairs    int          // vectors from each end in a chunk
 }
 
+// A chunk is a mirror's present place in one conversion.
+type chunk struct {
+	mirror
+	prime
+	conversion record
+}
+
 func newMirror() mirror {
-	m := mirror{prime: loadPrime(record{argument("m"), "modulus"}), offset: code.GP64(), pairs: registers / 8}
-	m.bias = splat(argument("bias"))
-	m.up, m.down = slice("limb")
-	cpu.setAddress(m.down, Mem{Base: m.up, Index: m.down, Scale: 8})
-	cpu.setZero(m.offset)
+	m := mirror{bias: splat(argument("bias")), up: argument("from"), down: argument("n"), offset: argument("from"), pairs: registers / 8}
+	cpu.decrease(m.down, m.up)
+	cpu.shiftLeft(m.down, U8(3))
+	cpu.shiftLeft(m.up, U8(3))
+	cpu.shiftLeft(m.offset, U8(4))
 	return m
 }
 
-// loop runs body for each chunk.
-func (m mirror) loop(body func()) {
+// loop runs body for each chunk of each conversion. Sources that they share are thus fetched once.
+func (m mirror) loop(body func(chunk)) {
 	code.Label("chunk")
-	body()
+	base, count := slice("conversions")
+	repeat(count, "conversion", func() {
+		conversion := record{base, "conversion"}
+		body(chunk{m, loadPrime(conversion), conversion})
+		cpu.increase(base, conversion.size())
+	})
 	step := 8 * lanes * m.pairs
 	cpu.increase(m.offset, U32(2*step))
 	cpu.increase(m.up, U32(step))
 	cpu.decrease(m.down, U32(step))
-	cpu.compare(m.up, m.down)
-	cpu.jump(atMost, "chunk")
+	end := argument("to")
+	cpu.shiftLeft(end, U8(3))
+	cpu.compare(m.up, end)
+	cpu.jump(below, "chunk")
 	cpu.ret()
 }
 
+// ends addresses the limb's residues j and N−j.
+func (m chunk) ends() (up, down reg.Register) {
+	up, down = copyOf(m.conversion.field("limb")), copyOf(m.conversion.field("limb"))
+	cpu.increase(up, m.up)
+	cpu.increase(down, m.down)
+	prefetch(level1, Mem{Base: up, Disp: prefetchDistance}, m.pairs)
+	prefetch(level1, at(down, -m.pairs).Offset(-prefetchDistance), m.pairs)
+	return up, down
+}
+
 // opposite addresses the partners of the i-th vector, in reverse.
-func (m mirror) opposite(i int) Mem { return at(m.down, -i-1).Offset(8) }
+func opposite(down reg.Register, i int) Mem { return at(down, -i-1).Offset(8) }
 
 // combine weighs and adds a chunk of every source, where first yields that of
 // the first. It returns the residues for j, and then those for N−j.
-func (m mirror) combine(first func(term record) []vector) []vector {
-	base, count := slice("sources")
+func (m chunk) combine(first func(term record) []vector) []vector {
+	base, count := copyOf(m.conversion.field("sources")), copyOf(m.conversion.field("sources").Offset(8))
 	term, sums := record{base, "source"}, make([]accumulator, 2*m.pairs)
 	weigh := func(use func(i int, weight vector)) {
 		for half, name := range []string{"even", "odd"} {
@@ -60,9 +85,9 @@ func (m mirror) combine(first func(term record) []vector) []vector {
 	repeat(count, "source", func() {
 		cpu.increase(base, term.size())
 		when(term.field("carry"), "carried", func() { carry(m.prime, m.bias, sums) })
-		chunk := m.chunkOf(term)
+		source := m.chunkOf(term)
 		weigh(func(i int, weight vector) {
-			x := load(at(chunk, i))
+			x := load(at(source, i))
 			sums[i].add(x, weight)
 			release(x)
 		})
@@ -71,10 +96,10 @@ func (m mirror) combine(first func(term record) []vector) []vector {
 }
 
 func (m mirror) chunkOf(term record) reg.Register {
-	chunk := copyOf(term.field("mirrored"))
-	cpu.increase(chunk, m.offset)
-	prefetch(level1, Mem{Base: chunk, Disp: 2 * prefetchDistance}, 2*m.pairs)
-	return chunk
+	source := copyOf(term.field("mirrored"))
+	cpu.increase(source, m.offset)
+	prefetch(level1, Mem{Base: source, Disp: 2 * prefetchDistance}, 2*m.pairs)
+	return source
 }
 
 // cross replaces a chunk's halves by their sum and their difference.
@@ -87,19 +112,20 @@ func (m mirror) cross(v []vector) []vector {
 
 // extend writes a weighted sum of mirrored polynomials as a limb.
 func extend() {
-	function("extend", "func(m *modulus, limb []float64, sources []source, bias float64)")
+	function("extend", conversionSignature)
 	m, reverse := newMirror(), cpu.reverser()
-	m.loop(func() {
+	m.loop(func(m chunk) {
 		v := m.combine(func(term record) []vector {
-			chunk := m.chunkOf(term)
-			return each(2*m.pairs, func(i int) vector { return load(at(chunk, i)) })
+			source := m.chunkOf(term)
+			return each(2*m.pairs, func(i int) vector { return load(at(source, i)) })
 		})
+		up, down := m.ends()
 		for i, x := range v[:m.pairs] {
-			cpu.store(at(m.up, i), x)
+			cpu.store(at(up, i), x)
 		}
 		for i, x := range v[m.pairs:] {
 			reverse(x)
-			cpu.store(m.opposite(i), x)
+			cpu.store(opposite(down, i), x)
 		}
 	})
 }
@@ -107,15 +133,16 @@ func extend() {
 // lift is like extend, but the limb stands for the first source, and the
 // centred result is written, mirrored, where that source points.
 func lift() {
-	function("lift", "func(m *modulus, limb []float64, sources []source, bias float64)")
+	function("lift", conversionSignature)
 	m, reverse := newMirror(), cpu.reverser()
-	m.loop(func() {
+	m.loop(func(m chunk) {
 		var dst reg.Register
 		v := m.combine(func(term record) []vector {
 			dst = m.chunkOf(term)
-			v := each(m.pairs, func(i int) vector { return load(at(m.up, i)) })
+			up, down := m.ends()
+			v := each(m.pairs, func(i int) vector { return load(at(up, i)) })
 			for i := range m.pairs {
-				v = append(v, load(m.opposite(i)))
+				v = append(v, load(opposite(down, i)))
 				reverse(v[m.pairs+i])
 			}
 			m.reduce(v...)

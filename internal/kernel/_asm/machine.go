@@ -80,8 +80,7 @@ type condition int
 const (
 	equal condition = iota
 	notEqual
-	below  // unsigned
-	atMost // unsigned
+	below // unsigned
 	greater
 )
 

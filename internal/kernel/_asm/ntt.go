@@ -107,7 +107,8 @@ func stridedPass(d direction, stages int) {
 	unroll := registers / 2 / size
 
 	code.Label("group")
-	left := copyOf(stride)
+	left := copyOf(args.field("columns"))
+	cpu.shiftLeft(left, U8(3))
 	code.Label("column")
 	quads := []reg.Register{data}
 	for len(quads) < size/4 {

@@ -142,6 +142,14 @@ func dot() {
 		cpu.shiftRight(run, term.field("shift"))
 		addMultiples(xs, multiplier(Mem{Base: copyOf(term.field("weights")), Index: run, Scale: 8}))
 	})
+	forEach("rowMultiples", "rowMultiple", func(term record, xs reg.Register) {
+		// The rows of eight in a group are transposed, so each of its vectors has the same weights.
+		weights := copyOf(offset)
+		cpu.shiftRight(weights, U8(3))
+		cpu.mask(weights, I8(-8*lanes))
+		cpu.increase(weights, term.field("weights"))
+		addMultiples(xs, load(at(weights, 0)))
+	})
 	v := residues(p, bias, sums)
 	cpu.compare(s.field("factor"), copyOf(U64(math.Float64bits(1))))
 	cpu.jump(equal, "scaled")

@@ -33,7 +33,7 @@ func (x86) shiftRight(dst reg.Register, bits Op) {
 func (x86) compare(a Op, b reg.Register) { code.CMPQ(a, b) }
 
 func (x86) jump(on condition, label string) {
-	[...]func(Op){equal: code.JEQ, notEqual: code.JNE, below: code.JCS, atMost: code.JLS, greater: code.JGT}[on](LabelRef(label))
+	[...]func(Op){equal: code.JEQ, notEqual: code.JNE, below: code.JCS, greater: code.JGT}[on](LabelRef(label))
 }
 
 func (m x86) jumpIfZero(x reg.Register, label string) {

@@ -1,0 +1,183 @@
+package ckks
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/tuneinsight/lattigo/v5/ring"
+
+	"hedgerow/internal/problem"
+)
+
+// Stored datasets name only the sizes of their primes, so these must never change.
+func TestThinIsPinned(t *testing.T) {
+	for _, tt := range []struct {
+		bits []int
+		want string
+	}{
+		{chainOf(11, 40), "241309432 0x3fffe880001 354"},
+		{chainOf(12, 40), "259774648 0x3fffe880001 354"},
+		{chainOf(13, 40), "280566448 0x3fffe880001 354"},
+		{chainOf(14, 40), "307436888 0x3fffe880001 354"},
+		{chainOf(14, 42), "325164712 0x3fffbe00001 354"},
+		{chainOf(14, 46), "369140168 0x3fffe880001 354"},
+		{append([]int{50}, chainOf(14, 40)...), "354705888 0x3fffe880001 354"},
+		{append([]int{50}, chainOf(14, 42)...), "388785352 0x3fffbe00001 354"},
+	} {
+		thin := must(must(DeriveHybrid(tt.bits)).Thin())
+		got := fmt.Sprintf("%d %#x %d", thin.KeysSize(), thin.ring.primes[thin.ring.MaxLevel()], thin.places()[12345])
+		if got != tt.want || thin.Size() != 262184 {
+			t.Errorf("%v: %s", tt.bits, got)
+		}
+	}
+}
+
+func TestEveryLiftKeyFitsTheLimitOfItsSecret(t *testing.T) {
+	rng, held := rand.New(rand.NewPCG(1, 2)), 0
+	for range 60 {
+		bits := append([]int{50}, chainOf(rng.IntN(18), 36+rng.IntN(15))...)[rng.IntN(2):]
+		p := must(DeriveHybrid(bits))
+		thin, err := p.Thin()
+		if err != nil {
+			if !errors.Is(err, problem.TooLarge) || totalBits(bits) < 640 {
+				t.Errorf("%v: %v", bits, err)
+			}
+			continue
+		}
+		held++
+		r := thin.ring
+		if p.Slots() != 1<<15 || r.Slots() != 1<<16 || len(slices.Compact(slices.Sorted(slices.Values(r.primes)))) != len(r.primes) {
+			t.Errorf("%v: the rings are wrong, or a prime repeats", bits)
+		}
+		if r.modulusBits(r.gadget.Primes()[:r.special()]) > 1747 || thin.KeysSize() > 500e6 {
+			t.Errorf("%v: the sparse secret's ciphertext, or the keys, are too large", bits)
+		}
+		for _, key := range thin.keys {
+			limit := 1747.0
+			if key.step == thin.foldStep() { // which alone is under the data owner's secret
+				limit = 868
+			}
+			if got := r.modulusBits(key.gadget.Primes()); got > limit {
+				t.Errorf("%v: %s has a modulus of %.1f bits", bits, key.name(), got)
+			}
+		}
+	}
+	if _, err := must(Derive(typicalChain)).Thin(); held < 30 || !errors.Is(err, problem.TooLarge) {
+		t.Errorf("%d chains were held, and a wide upload's gives %v", held, err)
+	}
+}
+
+// Every stored pair must be mere noise under the secret that its limit assumes, so none is a sample under the sparse one.
+func TestTheSparseSecretIsOnlyAMessageInTheKeys(t *testing.T) {
+	f := smallThin()
+	dense, r := NewSecret(f.ring), f.ring
+	data := f.secret.liftKeys(f.sparse, dense, 1, must(choose("")))
+	c := must(newLattigoBackend(&Keys{params: r}).NewEvaluator().Load(data[:r.FreshSize(2)], 2, sparseTag))
+	want := newFirstStage(f.stages[0], nil).sparseSlots(f.sparse.coefficients())
+	if got := deviation(dense.Peek(c, sparseScale), want) * sparseScale; !(got > 100 && got < 1000) {
+		t.Errorf("under the dense secret, the sparse one has noise of %g", got)
+	}
+	data = data[r.FreshSize(r.MaxLevel()):]
+	seeds := map[string]bool{}
+	for _, key := range f.Thin.keys {
+		under := r.lattigo().RingQP().NewPoly()
+		if key.step == f.foldStep() {
+			f.secret.embed(under, r, key.gadget.Primes())
+		} else {
+			r.lattigo().RingQP().AutomorphismNTTWithIndex(dense.key.Value, r.rotationSources(-key.step), under)
+		}
+		for row := range slices.Chunk(data[:r.switchingKeySize(key.gadget)], r.pairSize(key.gadget.Primes())) {
+			if seeds[string(row[:seedSize])] {
+				t.Error("a seed repeats")
+			}
+			seeds[string(row[:seedSize])] = true
+		}
+		rows, _ := r.readRows(&data, key.gadget, key.name())
+		for i, row := range rows {
+			special, b := r.subring(r.special()), row[0].P.Coeffs[0]
+			special.MulCoeffsMontgomeryThenAdd(row[1].P.Coeffs[0], under.P.Coeffs[0], b)
+			if got := noiseDeviation(special, b); math.Abs(got-3.2) > 0.2 {
+				t.Errorf("row %d of %s has noise of %g", i, key.name(), got)
+			}
+		}
+	}
+	if len(data) != 0 {
+		t.Errorf("%d bytes of the keys are unaccounted for", len(data))
+	}
+}
+
+// noiseDeviation takes a limb in Montgomery form.
+func noiseDeviation(r *ring.SubRing, limb []uint64) float64 {
+	r.IMForm(limb, limb)
+	r.INTT(limb, limb)
+	noise := make([]float64, len(limb))
+	for i, x := range limb {
+		noise[i] = float64(min(x, r.Modulus-x))
+	}
+	return deviation(noise, nil)
+}
+
+func TestThinCiphertextsAreNoisySamplesModulo32Bits(t *testing.T) {
+	f := smallThin()
+	thin, phases := f.encryptDigits(1)
+	b, a, err := f.open(thin, testTag)
+	if err != nil || len(thin) != seedSize+4*len(phases)+checksumSize {
+		t.Fatal(len(thin), err)
+	}
+	n, weight := len(a), 0
+	for power, c := range f.sparse.coefficients() {
+		if c == 0 {
+			continue
+		}
+		weight++
+		for i, x := range a {
+			b[(i+power)%n] += c * x * float64(1-2*((i+power)/n))
+		}
+	}
+	noise := make([]float64, n)
+	for slot, place := range f.places() {
+		noise[slot] = math.Remainder(b[place]-phases[slot], 1) * (1 << 32)
+	}
+	if got := deviation(noise, nil); weight != 32 || math.Abs(got-thinDeviation) > 0.1 {
+		t.Errorf("the secret has weight %d, and the noise is %g", weight, got)
+	}
+	if again, _ := f.encryptDigits(1); bytes.Equal(again[:seedSize], thin[:seedSize]) {
+		t.Error("a seed repeats")
+	}
+}
+
+func TestThinEncryptionRefusesTooManyWraps(t *testing.T) {
+	f := smallThin()
+	thin, phases := f.encryptDigits(1)
+	scratch := newThinScratch(len(phases))
+	fits := func(wraps int64) bool { // one try in 2¹⁸ is refused for its seed alone
+		return f.sparse.tryEncrypt(thin, phases, scratch, wraps) || f.sparse.tryEncrypt(thin, phases, scratch, wraps)
+	}
+	if fits(4) || !fits(17) {
+		t.Error("of so many coefficients some wrap more than 4 times, and none can wrap 17 times")
+	}
+}
+
+func TestCosineIsRightForEveryWrap(t *testing.T) {
+	plan := smallThin().cosine
+	for x := -float64(maxWraps); x <= maxWraps; x += 1.0 / 128 {
+		if got := plan.simulate(x, 0, 0); math.Abs(got-math.Cos(2*math.Pi*x)) > 0x1p-32 {
+			t.Fatalf("cos(2π·%g) = %g", x, got)
+		}
+	}
+}
+
+func FuzzParseThinSecret(f *testing.F) {
+	thin := must(must(DeriveInsecure(chainOf(2, 40))).Thin())
+	f.Add(NewThinSecret(thin).Bytes())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if s, err := ParseThinSecret(thin, data); err == nil && !bytes.Equal(s.Bytes(), data) {
+			t.Error("a secret changed on its way through")
+		}
+	})
+}
