@@ -25,6 +25,9 @@ func sizeText(m hedgerow.ModelInfo) string {
 	if m.Neurons > 0 {
 		return plural(m.Neurons, "neuron") + " and " + plural(m.Weights, "weight")
 	}
+	if m.Slopes > 0 {
+		return plural(m.Trees, "tree") + ", " + plural(m.Splits, "split") + " and " + plural(m.Slopes, "linear term")
+	}
 	return plural(m.Trees, "tree") + " and " + plural(m.Splits, "split")
 }
 

@@ -49,6 +49,9 @@ that are being made with an earlier schema.`,
 		if facts.Sample, err = s.assess(ctx, m, schema, facts.Approximate); err != nil {
 			return err
 		}
+		if facts.Reveals != "" {
+			s.say("The data owner will see %s.", facts.Reveals)
+		}
 		return finish(s, facts, "Wrote a schema of %s to %s (mode: %s).%s", plural(len(facts.Columns), "feature"), name, modeText(facts.Mode), revealText(options.Reveal))
 	})
 }

@@ -70,9 +70,6 @@ func Calibrate(m *model.Model, sample [][]float64) (*model.Model, error) {
 // Bind refuses a dataset that cannot serve the model.
 func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	k := kindOf(m)
-	if len(m.Slopes) > 0 {
-		return nil, circuit.Misfit("the model has numeric terms beside its trees, which only predict can score")
-	}
 	if !slices.Contains(k.modes, layout.Schema.Mode) {
 		return nil, circuit.Misfit("the dataset is for a model in the mode %q, and this model is %s", layout.Schema.Mode, k.name)
 	}
@@ -97,6 +94,11 @@ func Approximates(m *model.Model, s *layout.Schema) bool { return kindOf(m).appr
 
 // Unscorable returns the first of a row's cells that the model has no rule for, or -1.
 func Unscorable(m *model.Model, row []float64) int {
+	for _, slope := range m.Slopes {
+		if x := row[slope.Feature]; math.IsInf(x, 0) && (x == slope.Above || x == slope.UpTo) {
+			return slope.Feature
+		}
+	}
 	takes := kindOf(m).takes
 	return slices.IndexFunc(row, func(cell float64) bool { return !takes(cell) })
 }

@@ -6,6 +6,7 @@ package describe
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"hedgerow/internal/model"
 
@@ -23,6 +24,8 @@ type Model struct {
 	Link    string `json:"link"`
 	Trees   int    `json:"trees"`
 	Splits  int    `json:"splits"`
+	// Slopes counts the numeric terms of a linear model that has trees too.
+	Slopes int `json:"slopes,omitempty"`
 	// Neurons and Weights are a network's, once its scaling and batch norm are folded away.
 	Neurons int `json:"neurons,omitempty"`
 	Weights int `json:"weights,omitempty"`
@@ -32,7 +35,7 @@ type Model struct {
 func OfModel(m *model.Model) Model {
 	info := Model{
 		Kind: "model", Source: m.Source, Named: m.Named, Outputs: m.Outputs(),
-		Link: cmp.Or(m.Link.Name, "identity"), Trees: len(m.Trees),
+		Link: cmp.Or(m.Link.Name, "identity"), Trees: len(m.Trees), Slopes: len(m.Slopes),
 	}
 	for _, f := range m.Features {
 		info.Features = append(info.Features, f.Name)
@@ -63,6 +66,8 @@ type Schema struct {
 	Offsets          int      `json:"offsets,omitempty"`
 	DataOwnerLearns  []string `json:"data_owner_learns"`
 	ModelOwnerLearns []string `json:"model_owner_learns"`
+	// Reveals repeats what the data owner learns through a link that combines members or applies a curve, if it does.
+	Reveals string `json:"reveals,omitempty"`
 	// CloudLearns is set for a sealed model.
 	CloudLearns []string `json:"cloud_learns,omitempty"`
 }
@@ -74,6 +79,17 @@ type Column struct {
 	Thresholds  int    `json:"thresholds,omitempty"`
 	Class       string `json:"class,omitempty"`
 	Ciphertexts int    `json:"ciphertexts,omitempty"`
+}
+
+func revealed(r *layout.Reveals) string {
+	text := "the raw score of each row, and the steps and weights that turn it into the written one"
+	if r.RawScores > 1 {
+		text = fmt.Sprintf("%d members' scores for each row, and the steps and weights that combine them", r.RawScores)
+	}
+	if r.Curves {
+		text += ", with every point of their calibration curves"
+	}
+	return text
 }
 
 // OfSchema describes a schema.
@@ -102,6 +118,13 @@ func OfSchema(s *layout.Schema) Schema {
 	}
 	if ranges > 0 {
 		info.DataOwnerLearns = append(info.DataOwnerLearns, "the ranges of values that the schema lists for each feature")
+	}
+	if slices.ContainsFunc(s.Features, func(f layout.Feature) bool { return f.Linear != nil }) {
+		info.DataOwnerLearns = append(info.DataOwnerLearns, "which features have linear terms, and roughly their quartiles and largest size in the sample")
+	}
+	if r := s.Reveals; r != nil {
+		info.Reveals = revealed(r)
+		info.DataOwnerLearns = append(info.DataOwnerLearns, info.Reveals)
 	}
 	if s.Mode == layout.Sealed {
 		info.DataOwnerLearns = append(info.DataOwnerLearns, "all of the model's thresholds and sets of categories, and the padded number of nodes")

@@ -68,7 +68,7 @@ func newLayout(s *Schema, u Upload, classes []Class, rounded bool) (*Layout, err
 	l := &Layout{Schema: s, Upload: u, Profile: s.Profile, Columns: make([]Column, len(classes)), rounded: rounded}
 	l.Profile.Precision = min(l.Profile.Precision+uploads[u].extraBits, ResultBits)
 	rules := modes[s.Mode]
-	top, column := rules.leastLevel(s.Profile), rules.columns(l)
+	top, column := rules.leastLevel(s.Profile), withLinear(l, rules.columns(l))
 	for i, class := range classes {
 		if (class.kind == fromSchema) != s.fixesGrid(i) {
 			return nil, invalid("%.80q may not have the class %s", s.Features[i].Name, class)
@@ -114,7 +114,7 @@ func (l *Layout) BaseBits() []int { return uploads[l.Upload].baseBits(modes[l.Sc
 
 // fixesGrid reports whether a feature's grid comes from the schema, and not from the table.
 func (s *Schema) fixesGrid(feature int) bool {
-	return !modes[s.Mode].surveyed || len(s.Features[feature].Labels) > 0
+	return !modes[s.Mode].surveyed || len(s.Features[feature].Labels) > 0 || s.Features[feature].onlyLinear()
 }
 
 // Rounded returns the layout with float32 for each class that is wider. A table whose values are rounded needs no more.

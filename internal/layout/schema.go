@@ -32,7 +32,9 @@ type Schema struct {
 	Reveal reveal.Reveal `json:"reveal,omitempty"`
 	// Polynomial is set in the Approximate mode.
 	Polynomial Polynomial `json:"step,omitzero"`
-	Features   []Feature  `json:"features"`
+	// Reveals is set if the data owner has to combine several scores, or to apply a curve.
+	Reveals  *Reveals  `json:"data_owner_sees,omitempty"`
+	Features []Feature `json:"features"`
 }
 
 // A Feature is one input column. Its labels are sorted, so their order says nothing.
@@ -42,6 +44,8 @@ type Feature struct {
 	Cuts []Number `json:"cuts,omitempty"`
 	// Ranges ascend, and are listed for a numeric column that is uploaded as one real number.
 	Ranges []Range `json:"ranges,omitempty"`
+	// Linear is set, in the Exact and Disclosed modes, for a numeric column that the model multiplies by a weight.
+	Linear *Linear `json:"linear,omitempty"`
 }
 
 // SetReveal also gives the profile what the reveal needs.
@@ -129,7 +133,7 @@ func (s *Schema) Validate() error {
 			return invalid("it lists %.80q twice", f.Name)
 		case !ascends(f.Labels) || !ascends(f.Cuts):
 			return invalid("the labels or cuts of %.80q are out of order", f.Name)
-		case !apart(f.Ranges) || !rules.suitsFeature(s, f):
+		case !apart(f.Ranges) || !rules.suitsFeature(s, f) || !s.suitsLinear(f):
 			return invalid("the cuts, ranges or labels of %.80q do not suit its mode", f.Name)
 		}
 		names[f.Name] = true

@@ -62,6 +62,9 @@ var compactRules = uploadRules{
 
 // Uploads lists those that a table can take under the schema.
 func (s *Schema) Uploads() []Upload {
+	if s.hasLinear() {
+		return onlyWide
+	}
 	return slices.DeleteFunc(slices.Clone(modes[s.Mode].uploads), func(u Upload) bool { return uploads[u].lifted && !s.Profile.Thin })
 }
 
@@ -72,6 +75,9 @@ func (s *Schema) CheckUpload(u Upload) error {
 	}
 	if !slices.Contains(modes[s.Mode].uploads, u) {
 		return problem.New(problem.Usage, "a schema in the mode %q has no %s upload: it sends one ciphertext a column already", s.Mode, u).Hint("leave out --upload")
+	}
+	if u != Wide && s.hasLinear() {
+		return problem.New(problem.Usage, "a schema with linear terms has no %s upload", u).Hint("leave out --upload")
 	}
 	if !slices.Contains(s.Uploads(), u) {
 		return problem.New(problem.Unsupported, "the schema allows no thin upload: its model needs more depth or precision than a lift gives, or it is from an earlier release").

@@ -15,7 +15,7 @@ import (
 func Predict(ctx context.Context, m *engine.Model, cuts []float64, from owner.RowFilter, to *ScoreWriter) (rows, rejected int, _ error) {
 	from.Check = func(values []float64) (int, error) {
 		if column := m.Unscorable(values); column >= 0 {
-			return column, problem.New(problem.BadInput, "a network cannot take a missing or infinite cell").
+			return column, problem.New(problem.BadInput, "a network cannot take a missing or infinite cell, and nor can a linear term").
 				Hint("fill it in as was done for training, or set such rows aside with --rejects")
 		}
 		return 0, nil

@@ -98,7 +98,7 @@ func (m *Model) Predict(row, raw []float64) {
 		floats.Add(raw[:m.Outputs()], values[len(values)-m.Outputs():])
 	}
 	for i := range m.Slopes {
-		m.Slopes[i].addTo(raw, row)
+		m.Slopes[i].AddAt(raw, row[m.Slopes[i].Feature])
 	}
 	for i := range m.Trees {
 		t := &m.Trees[i]

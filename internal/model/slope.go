@@ -21,8 +21,9 @@ type Slope struct {
 // Everywhere reports whether the slope applies to every number.
 func (s *Slope) Everywhere() bool { return math.IsInf(s.Above, -1) && math.IsInf(s.UpTo, 1) }
 
-func (s *Slope) addTo(raw, row []float64) {
-	if x := row[s.Feature]; x > s.Above && x <= s.UpTo {
+// AddAt adds the slope's term for a cell to a row's raw scores.
+func (s *Slope) AddAt(raw []float64, x float64) {
+	if x > s.Above && x <= s.UpTo {
 		for o, weight := range s.Weights {
 			raw[o] += weight * x
 		}

@@ -56,8 +56,8 @@ func newSeed() (seed [32]byte) {
 
 // NewDisguise draws the dummies' thresholds from a sample of rows, if there is one, and checks the result on them.
 func NewDisguise(m *model.Model, sample [][]float64, hash func(Column) string) (*Disguise, error) {
-	if m.Network != nil {
-		return nil, problem.New(problem.Unsupported, "a network cannot be sealed: only trees can").Hint("score it on a cluster of the model owner's own")
+	if m.Network != nil || len(m.Slopes) > 0 {
+		return nil, problem.New(problem.Unsupported, "a network cannot be sealed, nor can a linear term: only trees can").Hint("score it on a cluster of the model owner's own")
 	}
 	m, plain := m.WithoutCombinations()
 	if !plain {

@@ -5,6 +5,12 @@ import (
 	"hedgerow/internal/reveal"
 )
 
+// LeastSample is the fewest rows that a sample may have.
+const LeastSample = 100
+
+// Headrooms are how many times as far as its sample a linear term's column may reach. The first that the precision allows is taken.
+var Headrooms = []float64{1 << 10, 1 << 6, 1 << 2}
+
 // Options chooses the kind of schema.
 type Options struct {
 	// DiscloseThresholds shows the data owner the model's cuts, in return for speed.

@@ -27,6 +27,9 @@ func digitsOf(l *layout.Layout, column int) *layout.Digits {
 	case *layout.Pack:
 		return compact.Cut()
 	}
+	if scaled, linear := l.Columns[column].Encoding.(*layout.Scaled); linear {
+		return scaled.Digits
+	}
 	return l.Columns[column].Encoding.(*layout.Digits)
 }
 

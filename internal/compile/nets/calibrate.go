@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	leastSample = 100
 	// calibrationWork bounds the multiplications of one pass over the sample, and so the rows that it takes.
 	calibrationWork = 250_000_000
 	// trialRows are kept for trying a circuit's precision. A polynomial network needs few more.
@@ -54,7 +53,7 @@ func calibrated(m *model.Model, calibration *model.Calibration) *model.Model {
 
 func needsSample() error {
 	return problem.New(problem.Usage, "this network needs a sample of rows").
-		Hint("add --sample TABLE, with at least %d rows like those to be scored; give `schema` and `score` the same one", leastSample)
+		Hint("add --sample TABLE, with at least %d rows like those to be scored; give `schema` and `score` the same one", circuit.LeastSample)
 }
 
 // usableRows leaves out those with a missing or infinite cell.
@@ -69,8 +68,8 @@ func usableRows(sample [][]float64) ([][]float64, error) {
 	for i := 0; i < len(rows) && len(distinct) < 2; i++ {
 		distinct[floats.Distance(rows[i], rows[0], 1)] = true
 	}
-	if len(rows) < leastSample || len(distinct) < 2 {
-		return nil, problem.New(problem.BadInput, "the sample has %d complete rows, and calibrating a network takes at least %d that vary", len(rows), leastSample).
+	if len(rows) < circuit.LeastSample || len(distinct) < 2 {
+		return nil, problem.New(problem.BadInput, "the sample has %d complete rows, and calibrating a network takes at least %d that vary", len(rows), circuit.LeastSample).
 			Hint("give --sample more rows like those to be scored: a few thousand are best")
 	}
 	return rows, nil

@@ -35,9 +35,28 @@ func describeNetwork(m *model.Model, s *layout.Schema, sample [][]float64) error
 		}
 	}
 	s.Mode = layout.Network
-	for i, r := range inputRanges(sample) {
-		s.Features[i].Ranges = []layout.Range{r}
+	headrooms := []float64{1}
+	if !slices.ContainsFunc(m.Network.Neurons, func(n model.Neuron) bool { return n.Op != model.Sum }) {
+		headrooms = append(slices.Clone(circuit.Headrooms), 1)
 	}
+	for _, headroom := range headrooms {
+		for i, r := range inputRanges(sample) {
+			s.Features[i].Ranges = []layout.Range{widen(r, headroom)}
+		}
+		if err = chooseProfile(m, s); !errors.Is(err, problem.TooLarge) {
+			break
+		}
+	}
+	return err
+}
+
+// widen makes a range so many times as wide about its middle. A sum has no polynomial to leave, and so can take far rows.
+func widen(r layout.Range, times float64) layout.Range {
+	margin := (r.High() - r.Low()) * (times - 1) / 2
+	return circuit.NewRange(r.Low()-margin, r.High()+margin)
+}
+
+func chooseProfile(m *model.Model, s *layout.Schema) error {
 	p, _, err := placeNetwork(m, s)
 	if err != nil {
 		return err

@@ -19,7 +19,8 @@ type ensemble struct {
 	layout     *layout.Layout
 	costs      ir.CostModel
 	conditions *conditions.Set
-	model      *model.Model
+	model      *model.Model // without what linear holds
+	linear     linearTerms
 	magnitudes []magnitude
 	outputs    []circuit.Output
 	// quiet trades speed for noise: no tree takes its monomial form, or another tree's products.
@@ -28,14 +29,18 @@ type ensemble struct {
 
 // newEnsemble takes the model's [magnitudes], which are the same on every layout.
 func newEnsemble(m *model.Model, sizes []magnitude, layout *layout.Layout) (*ensemble, error) {
+	m, linear, err := separateLinear(m, layout)
+	if err != nil {
+		return nil, err
+	}
 	found, err := conditions.NewSet(m, layout)
 	if err != nil {
 		return nil, err
 	}
-	e := &ensemble{forest: newForest(m, found.Left), layout: layout, costs: ir.NewCostModel(layout.Params), conditions: found, model: m, magnitudes: sizes}
+	e := &ensemble{forest: newForest(m, found.Left), layout: layout, costs: ir.NewCostModel(layout.Params), conditions: found, model: m, linear: linear, magnitudes: sizes}
 	overshoot := math.Pow(found.Overshoot(), float64(e.depth()))
 	for o, scores := range scoreRanges(m, overshoot) {
-		e.outputs = append(e.outputs, newOutput(sizes[o], scores, e.tolerance(), layout.BaseBits()[:layout.Profile.ScorePrimes()]))
+		e.outputs = append(e.outputs, newOutput(sizes[o], linear.widen(o, scores), e.tolerance(), layout.BaseBits()[:layout.Profile.ScorePrimes()]))
 	}
 	e.boundErrors()
 	return e, nil
@@ -93,6 +98,9 @@ func (e *ensemble) compileTrees(part circuit.Part, trees []*tree, it *passPlanne
 		if sums[o] = newAccumulator(out, e.outputs[o].Scale); part.Terms.From == 0 {
 			sums[o].addConstant(e.model.Base[o] - e.outputs[o].Centre)
 		}
+	}
+	if part.Terms.From == 0 {
+		e.linear.addTo(sums, e.layout)
 	}
 	for i := range planned {
 		t := &planned[i]

@@ -21,7 +21,7 @@ const schemaMargin = 1.05
 // chooseProfile gives the schema the least depth and precision that carry the model on the widest grids. It
 // prefers a profile that is precise for every row alike, since made-up rows can mistake which scores are ordinary.
 func chooseProfile(m *model.Model, s *layout.Schema) error {
-	sizes := magnitudes(m)
+	sizes := magnitudes(withStairs(m, s))
 	for _, way := range []struct {
 		resultPrimes int
 		isolating    bool
@@ -154,7 +154,7 @@ func newOutput(size magnitude, scores extremes, tolerance float64, resultBits []
 func (e *ensemble) boundErrors() {
 	for o := range e.outputs {
 		fixed, relative := e.outlierError(o, circuit.RescaleDeviation(e.layout.Params.Slots())/e.layout.Scale)
-		e.outputs[o].Bound, e.outputs[o].Relative = e.errorBudget(o).bound()+fixed, relative
+		e.outputs[o].Bound, e.outputs[o].Relative = e.errorBudget(o).bound()+fixed+e.linear.bound(e.layout, o, e.outputs[o].Scale), relative
 	}
 }
 

@@ -21,12 +21,15 @@ func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) 
 	if err := conditions.Describe(m, s, options); err != nil {
 		return nil, err
 	}
+	if len(m.Slopes) > 0 {
+		return s, schemaWithSlopes(m, s, options.Sample)
+	}
 	return s, chooseProfile(m, s)
 }
 
 // Bind refuses a dataset that lacks a column, a label, a cut, the depth or the precision that the model needs.
 func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
-	e, err := newEnsemble(m, magnitudes(m), layout)
+	e, err := newEnsemble(m, magnitudes(withStairs(m, layout.Schema)), layout)
 	if err != nil {
 		return nil, err
 	}
