@@ -13,10 +13,19 @@ import (
 
 // Import returns the graph's model, which may expand as far as size allows. It uses up the graph.
 func (g *Graph) Import(size modelfile.Size) (*model.Model, error) {
-	if g.dropConstantOutputs(); g.isPipeline() {
-		return g.readPipeline(size)
+	quantised, err := g.dequantise(size)
+	if err != nil {
+		return nil, err
 	}
-	return g.readNetwork(size)
+	read := g.readNetwork
+	if g.dropConstantOutputs(); g.isPipeline() {
+		read = g.readPipeline
+	}
+	m, err := read(size)
+	if err == nil && quantised {
+		m.Source += ", with 8-bit weights and activations that are not rounded"
+	}
+	return m, err
 }
 
 func isEnsemble(n node) bool { return strings.HasPrefix(n.op, "TreeEnsemble") }

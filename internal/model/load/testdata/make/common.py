@@ -68,7 +68,7 @@ def edges(x: pd.DataFrame, splits: Iterable[tuple[int, float]]) -> pd.DataFrame:
 def write(name: str, rows: pd.DataFrame, raw: ArrayLike, pred: ArrayLike, labels: ArrayLike | None = None) -> None:
     table = rows.reset_index(drop=True)
     for prefix, scores in (("raw_", raw), ("pred_", pred)):
-        for i, column in enumerate(np.reshape(scores, (len(rows), -1)).T):
+        for i, column in enumerate(np.reshape(scores, (len(rows), np.size(scores) // len(rows))).T):
             table[f"{prefix}{i}"] = [f"{score:.7g}" for score in column]
     if labels is not None:
         table["class"] = np.ravel(labels)
