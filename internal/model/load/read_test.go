@@ -154,23 +154,26 @@ func fuzzRead(f *testing.F, pattern string, seed func([]byte) []byte) {
 	for _, name := range fixtures(f, pattern) {
 		f.Add(seed(readFixture(f, name)))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		m, err := Read(data, Options{})
-		if err != nil {
-			if problem.HintOf(err) == "" {
-				t.Fatalf("no remedy for %v", err)
-			}
-			return
+	f.Fuzz(checkRead)
+}
+
+// checkRead holds any file to a refusal with a remedy, or to a model that scores and reads back.
+func checkRead(t *testing.T, data []byte) {
+	m, err := Read(data, Options{})
+	if err != nil {
+		if problem.HintOf(err) == "" {
+			t.Fatalf("no remedy for %v", err)
 		}
-		raw := make([]float64, m.Outputs())
-		m.Predict(make([]float64, len(m.Features)), raw)
-		m.Link.Class(raw)
-		m.Link.Apply(raw, raw)
-		flat := m.Encode()
-		if !bytes.Equal(mustRead(t, flat, Options{}).Encode(), flat) {
-			t.Fatal("the flat file does not read back")
-		}
-	})
+		return
+	}
+	raw := make([]float64, m.Outputs())
+	m.Predict(make([]float64, len(m.Features)), raw)
+	m.Link.Class(raw)
+	m.Link.Apply(raw, make([]float64, m.Link.Width(len(raw))))
+	flat := m.Encode()
+	if !bytes.Equal(mustRead(t, flat, Options{}).Encode(), flat) {
+		t.Fatal("the flat file does not read back")
+	}
 }
 
 func FuzzLightGBM(f *testing.F)      { fuzzRead(f, "lightgbm-*", bytes.Clone) }

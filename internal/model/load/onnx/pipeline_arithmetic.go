@@ -196,13 +196,7 @@ func (p *pipeline) reduce(n *node, in []*tensor) *tensor {
 		case "ArgMin":
 			return p.b.ArgMin(values)
 		}
-		// This is how KBinsDiscretizer finds a bin. It refuses a missing cell, which its graph would put in
-		// the first bin; and the graph spells the 1 that stands for the last bin as another column times 0, plus 1.
-		for i, v := range values {
-			p.b.Require(v)
-			values[i] = p.b.Settled(v)
-		}
-		return p.b.Apply(model.OpArgMax, values...)
+		return p.b.ArgMax(values)
 	})
 	if out == nil || n.int("keepdims", 1) != 0 {
 		return out

@@ -10,11 +10,8 @@ import (
 	"hedgerow/internal/model/internal/modelfile"
 )
 
-const (
-	maxCost = 256 // steps that prepare one cell
-	// pieceWork is what it costs to keep a piece, which bounds the memory that they take.
-	pieceWork = 40
-)
+// maxCost is the most steps that may prepare one cell.
+const maxCost = 256
 
 // fold returns a value of at most one source as a function of that source's cell.
 func (b *Builder) fold(v *Value) *piecewise {
@@ -33,7 +30,8 @@ func (b *Builder) fold(v *Value) *piecewise {
 	default:
 		v.folded = b.compose(v)
 	}
-	if !b.Spend(pieceWork * len(v.folded.pieces)) {
+	b.pieces += len(v.folded.pieces)
+	if b.Fail(b.Size.InProportion("pieces of functions", b.pieces, freePieces, piecesPerByte)); b.Err != nil {
 		v.folded = constantFunction(0)
 	}
 	return v.folded

@@ -42,7 +42,9 @@ func randomStep(b *Builder, v *Value, rng *rand.Rand, straight bool) *Value {
 		func() *Value { return b.ApplyWith(model.OpBin, points, v) },
 		func() *Value { return b.ApplyWith(model.OpCurve, append(points, 1, -1, 2), v) },
 		func() *Value { return b.Apply(model.OpMul, b.Apply(model.OpLess, b.Cell(0), Constant(c)), v) },
-		func() *Value { return b.Lookup(v, Table{Keys: []float64{1, 0, c}, Values: points, Other: 2, Missing: 3}) },
+		func() *Value {
+			return b.Lookup(v, Table{Keys: []float64{1, 0, c}, Values: points, Other: 2, Missing: 3})
+		},
 	}
 	if !straight {
 		steps = append(steps,

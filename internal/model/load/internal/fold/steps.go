@@ -79,18 +79,6 @@ func (b *Builder) Require(v *Value) {
 	}
 }
 
-// Settled returns a constant for a function of one column that has the same value for all ordinary cells, and any other value as it is.
-func (b *Builder) Settled(v *Value) *Value {
-	if v.scored || v.source == several {
-		return v
-	}
-	f := b.fold(v)
-	if p := f.pieceAt(0); p.at == nil && p.from < -overflow && p.to > overflow {
-		return Constant(p.first)
-	}
-	return v
-}
-
 // IsMissing is 1 where a value equals marker, which may be NaN.
 func (b *Builder) IsMissing(v *Value, marker float64) *Value {
 	if math.IsNaN(marker) {
@@ -127,6 +115,25 @@ func (b *Builder) Shares(values []*Value, total *Value, ifZero float64) []*Value
 		shares[i] = b.Apply(model.OpWhere, zero, Constant(ifZero), b.Apply(model.OpDiv, v, total))
 	}
 	return shares
+}
+
+// ArgMax returns the position of the first of the largest values. On columns, this is how skl2onnx finds a bin:
+// the values compare a cell with each edge, and the last is 1, spelled as any column times 0, plus 1.
+// KBinsDiscretizer refuses a missing cell, which these would put in some bin.
+func (b *Builder) ArgMax(values []*Value) *Value {
+	values = slices.Clone(values)
+	for i, v := range values {
+		if v.scored || v.source == several {
+			continue
+		}
+		if v.rounded && v.inputs[0].step.Op == model.OpLess {
+			b.Require(v.inputs[0].inputs[0])
+		}
+		if p := b.fold(v).pieceAt(0); p.at == nil && p.from < -overflow && p.to > overflow {
+			values[i] = Constant(p.first)
+		}
+	}
+	return b.Apply(model.OpArgMax, values...)
 }
 
 // ArgMin returns the position of the first of the least values.

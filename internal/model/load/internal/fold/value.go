@@ -21,7 +21,9 @@ const (
 	MaxValues = 2_000_000
 	maxChain  = 4096 // steps from a cell to a score
 	// Folding may take a fixed amount of work, and beyond it only in step with the file's size. A unit is about one step on one number.
-	freeWork, workPerByte = 100_000_000, 1000
+	freeWork, workPerByte = 30_000_000, 1000
+	// The same goes for the pieces of functions, which take memory.
+	freePieces, piecesPerByte = 1_000_000, 4
 )
 
 // A Value is a number that a pipeline computes for each row. A label is the number that [Builder.Label] gives it.
@@ -70,9 +72,9 @@ type Builder struct {
 	cells   []*Value
 	members []*member
 	// texts holds each label at its number, and numbers is the reverse. Number 0 is any label that no step lists.
-	texts        []string
-	numbers      map[string]float64
-	values, work int
+	texts                []string
+	numbers              map[string]float64
+	values, work, pieces int
 }
 
 // New starts a pipeline. Without names, its features bind by position.

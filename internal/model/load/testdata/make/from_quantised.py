@@ -38,11 +38,19 @@ def network() -> onnx.ModelProto:
     return helper.make_model(helper.make_graph(nodes, "network", [x], [y], weights), opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
 
 
+def centred(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Moves the last biases so that every class is predicted."""
+    means = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": ROWS})[0].mean(axis=0)
+    last = next(weights for weights in model.graph.initializer if weights.name == "last")
+    last.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(last) - means, "last"))
+    return model
+
+
 def main() -> None:
     Path("quantised").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         source, unsigned = Path(folder, "network.onnx"), q.QuantType.QUInt8
-        onnx.save(network(), source)
+        onnx.save(centred(network()), source)
         q.quantize_dynamic(source, "quantised/dynamic.onnx", per_channel=True, weight_type=unsigned)
         q.quantize_static(source, "quantised/qdq.onnx", Rows())
         q.quantize_static(source, "quantised/qdq-channels.onnx", Rows(), per_channel=True, activation_type=unsigned)
