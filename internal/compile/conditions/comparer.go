@@ -98,6 +98,9 @@ func (c *comparer) condition(wanted Condition, level int) *ir.Value {
 		sign = -sign
 	}
 	if wanted.missing != 0 {
+		if v.Op == ir.Rescale {
+			level++
+		}
 		v.Add(wanted.missing, c.plane(layout.MissingPlane, level), ir.One)
 	}
 	return v

@@ -130,7 +130,7 @@ func (c *comparer) selected(s *selection, wanted Condition, level int) *ir.Value
 	v.AddProduct(1, equal, s.aligned[level].Form())
 	v.Add(1, below, ir.One)
 	if wanted.missing != 0 {
-		v.Add(wanted.missing, c.plane(layout.MissingPlane, level), ir.One)
+		v.Add(wanted.missing, c.plane(layout.MissingPlane, level+1), ir.One)
 	}
 	return v
 }

@@ -32,7 +32,7 @@ func longFloats(seed uint64, upload layout.Upload, thresholds, count int) (w *wo
 
 func TestSelectionsTakeTheModelsBranchesAndNeverCostMore(t *testing.T) {
 	for seed := range uint64(6) {
-		w, rows := longFloats(seed, []layout.Upload{layout.Wide, layout.Wide, layout.Compact}[seed%3], 60, 640)
+		w, rows := longFloats(seed, []layout.Upload{layout.Wide, layout.Thin, layout.Compact}[seed%3], 60, 640)
 		l := w.atPrecision(38).layout(circuit.Options{})
 		plan, plain := must(Bind(w.Model, l)), must(newEnsemble(w.Model, magnitudes(w.Model), l))
 		circuittest.CheckScores(t, w.Model, rows, circuittest.Simulate(w.Model, plan, plan.Split(1), circuittest.Plenty, rows), circuittest.Within(1e-4))
