@@ -202,3 +202,23 @@ func TestLargeSetsOfLabels(t *testing.T) {
 		})
 	}
 }
+
+func TestCombinationsOnAThinUpload(t *testing.T) {
+	for seed := range uint64(8) {
+		w := combiningWorld(seed, 1).growCombining(1, 1)
+		w.upload = layout.Thin
+		plan, rows := must(Bind(w.Model, w.layout(circuit.Options{}))), w.rows(40)
+		circuittest.CheckScores(t, w.Model, rows, circuittest.Simulate(w.Model, plan, plan.Split(1), circuittest.Plenty, rows), circuittest.Within(1e-4))
+	}
+}
+
+// A thin upload's flag is expanded, and so is not raised by its readers as a load is.
+func TestAThinFlagIsHighEnoughForEveryCondition(t *testing.T) {
+	for _, depth := range []int{1, 6, 31} {
+		w := newWorld(1, 1, slices.Repeat([]string{"uint8"}, depth)...)
+		w.upload = layout.Thin
+		w.grow(0, 1, func(d int) model.Split { return model.Split{Feature: d, Cuts: []float64{250.5}} }, func(d, side int) bool { return d < depth && side == 0 })
+		plan, rows := must(Bind(w.Model, w.layout(circuit.Options{}))), w.rows(40)
+		circuittest.CheckScores(t, w.Model, rows, circuittest.Simulate(w.Model, plan, plan.Split(1), circuittest.Plenty, rows), circuittest.Within(1e-4))
+	}
+}
