@@ -13,7 +13,9 @@ import (
 type DecryptOptions struct {
 	// DatasetID, if set, refuses the result of any other dataset: yesterday's, say.
 	DatasetID string
-	Progress  func(Progress)
+	// Fingerprints refuses a result unless it names each of these as its model, or as one of its several.
+	Fingerprints []string
+	Progress     func(Progress)
 }
 
 // Decrypt writes the scores of the result at a location, one row for each row of the table, in order.
@@ -31,9 +33,15 @@ func Decrypt(ctx context.Context, key *Key, location string, out Output, o Decry
 		return Summary{}, problem.New(problem.Mismatch, "%s is the result of dataset %s, not of %s", location, result.Origin.ID, o.DatasetID).
 			Hint("ask the model's owner for the result of your dataset")
 	}
+	if err := checkFingerprints(result, o.Fingerprints); err != nil {
+		return Summary{}, err
+	}
 	// Checking it all first spares a stream the half of a table.
 	whole, err := result.Check(ctx)
 	if err != nil {
+		return Summary{}, err
+	}
+	if err := reader.CheckLabels(ctx, whole.Blocks); err != nil {
 		return Summary{}, err
 	}
 	w, err := out.forResult(reader)
@@ -43,7 +51,7 @@ func Decrypt(ctx context.Context, key *Key, location string, out Output, o Decry
 	done := Summary{
 		Blocks: whole.Blocks, DatasetID: result.Origin.ID, DatasetCreated: result.Origin.Created,
 		Label: result.Label, Approximate: result.Approximate, Reveal: string(result.Form().Reveal),
-	}
+	}.by(result.Provenance)
 	for block := range whole.Blocks {
 		scores, err := reader.Block(ctx, block)
 		if err != nil {

@@ -57,6 +57,9 @@ type Summary struct {
 	DatasetID      string    `json:"dataset_id,omitempty"`
 	DatasetCreated time.Time `json:"dataset_created,omitzero"`
 	Label          string    `json:"label,omitempty"`
+	// Model is the fingerprint of the model that scored. If that was made by [Join], Models holds each one's by name.
+	Model  string            `json:"model,omitempty"`
+	Models map[string]string `json:"models,omitempty"`
 	// Approximate means that scores may differ from the library's by more than rounding. [Score] does not know.
 	Approximate bool   `json:"approximate,omitempty"`
 	Job         string `json:"job,omitempty"`

@@ -25,7 +25,13 @@ const (
 // Inspect describes the dataset, result or sealed model at a location. It needs no key.
 // A file that is missing or cut short is no error, but the description's Damage.
 func Inspect(ctx context.Context, location string) (StoredInfo, error) {
-	return describe.OfLocation(ctx, location)
+	info, err := describe.OfLocation(ctx, location)
+	if err == nil && info.Kind == KindSealedModel {
+		if m, err := OpenSealed(ctx, location); err == nil { // Damage says why one does not open
+			info.Model = m.Fingerprint()
+		}
+	}
+	return info, err
 }
 
 // Inspect describes a model. For a sealed one, call [Inspect] on its location.
@@ -34,7 +40,7 @@ func (m *Model) Inspect() (ModelInfo, error) {
 	if err != nil {
 		return ModelInfo{}, err
 	}
-	return describe.OfModel(plain.Model), nil
+	return describe.OfModel(plain.Model, plain.Provenance()), nil
 }
 
 // Inspect describes a schema, and what scoring with it tells each party.

@@ -22,6 +22,9 @@ func (m plainModel) schema(o SchemaOptions) (anySchema, error) {
 	if !o.Approximate && (o.Degree != 0 || o.Steepness != 0) {
 		return nil, problem.New(problem.Usage, "--degree and --steepness shape only an approximate schema").Hint("add --approximate, or drop them")
 	}
+	if err := refuseJoined(m.Model, "--steepness"); err != nil && o.Steepness != 0 {
+		return nil, err
+	}
 	r, err := reveal.Parse(o.Reveal)
 	if err != nil {
 		return nil, err

@@ -39,18 +39,20 @@ func PredictWith(ctx context.Context, m *Model, t Table, out Output, o PredictOp
 		return Summary{}, err
 	}
 	defer release()
-	if err := (&layout.Layout{Offsets: len(t.Offsets)}).CheckOffsets(plain.Outputs()); err != nil {
+	if err := (&layout.Layout{Offsets: len(t.Offsets)}).CheckOffsets(plain.Link.Offsets(plain.Outputs())); err != nil {
 		return Summary{}, err
 	}
 	reject, endRejects, err := t.rejects()
 	if err != nil {
 		return Summary{}, err
 	}
-	w, err := local.NewScoreWriter(out.destination(), reader.IDs(), r.Form(plain.Model))
+	to := out.destination()
+	to.Provenance = plain.Provenance()
+	w, err := local.NewScoreWriter(to, reader.IDs(), r.Form(plain.Model))
 	if err != nil {
 		return Summary{}, err
 	}
-	var done Summary
+	done := Summary{}.by(to.Provenance)
 	rows := owner.RowFilter{Table: reader, Offsets: len(t.Offsets), Reject: reject}
 	if done.Rows, done.Rejected, err = local.Predict(ctx, plain, o.Bands, rows, w); err != nil {
 		return done, err

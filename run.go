@@ -95,7 +95,7 @@ func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(
 	if outcome.Written == nil {
 		return Summary{}, err
 	}
-	done := written(in, outcome.Written)
+	done := written(in, outcome.Written).by(m.provenance())
 	done.Resumed, done.Approximate, done.Reveal = outcome.Resumed, outcome.Approximate, string(public.Reveal)
 	return done, err
 }

@@ -128,7 +128,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 			reporter(o.Progress).report(scoring(s, total))
 		})
 	}
-	done := Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}
+	done := Summary{Rows: status.Rows, Blocks: status.Blocks, Resumed: resumed, DatasetID: status.DatasetID, Label: o.Label, Job: status.ID}.by(m.provenance())
 	if done.Unfinished = errors.Is(err, errStalled); done.Unfinished {
 		err = nil
 	}

@@ -31,6 +31,9 @@ func Seal(ctx context.Context, m *Model, key *Key, location string, o SealOption
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseJoined(plain, "sealing"); err != nil {
+		return nil, err
+	}
 	if !o.DiscloseThresholds {
 		return nil, problem.New(problem.Usage, "a sealed model shows its thresholds to the data owner: it answers the comparisons, "+
 			"and one block of them is enough to locate the split points, however they are blinded; tree shapes and leaves stay hidden").

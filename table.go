@@ -101,7 +101,9 @@ func (t Table) rejects() (reject func(*table.CellError) error, end func() error,
 	return list.Write, list.Close, nil
 }
 
-func (o Output) destination() local.Destination { return local.Destination(o) }
+func (o Output) destination() local.Destination {
+	return local.Destination{To: o.To, Name: o.Name, Format: o.Format, Raw: o.Raw}
+}
 
 func (o Output) forResult(r *owner.Reader) (*local.ScoreWriter, error) {
 	return local.NewDecryptedWriter(o.destination(), r)

@@ -55,7 +55,7 @@ It can be started again at any time. --nats only announces a sealed model's ques
 		case err != nil:
 			return err
 		case file != nil:
-			return s.decrypt(ctx, key, *result, out, file, done.DatasetID)
+			return s.decrypt(ctx, key, *result, out, file, hedgerow.DecryptOptions{DatasetID: done.DatasetID})
 		case done.Unfinished:
 			next := fmt.Sprintf("Send %s to the model's owner, who puts it in the dataset, runs hedgerow score again and sends you the result to decrypt.", filepath.Join(*dataset, "exchange"))
 			return s.summarizeThen(done, *result, next, "Answered the questions of %s", *result)

@@ -23,6 +23,7 @@ band, or class_0, class_1, ..., best first.`,
 	result := s.locationFlag("result", "", "the `RESULT` that hedgerow score wrote")
 	scores := s.scoresFlags()
 	id := s.cmd.Flags().String("dataset-id", "", "refuse a result unless it is of the dataset with this `ID`")
+	fingerprints := s.cmd.Flags().StringArray("model-fingerprint", nil, "refuse a result unless a model with this fingerprint, 16 hexadecimal `DIGITS`, made it (repeatable)")
 	s.require("key", "result")
 	return s.does(func(ctx context.Context) error {
 		key, err := keyFile.load()
@@ -33,12 +34,13 @@ band, or class_0, class_1, ..., best first.`,
 		if err != nil {
 			return err
 		}
-		return s.decrypt(ctx, key, *result, out, file, *id)
+		return s.decrypt(ctx, key, *result, out, file, hedgerow.DecryptOptions{DatasetID: *id, Fingerprints: *fingerprints})
 	})
 }
 
-func (s *session) decrypt(ctx context.Context, key *hedgerow.Key, result string, out hedgerow.Output, file *output, datasetID string) error {
-	done, err := hedgerow.Decrypt(ctx, key, result, out, hedgerow.DecryptOptions{DatasetID: datasetID, Progress: s.meter.show})
+func (s *session) decrypt(ctx context.Context, key *hedgerow.Key, result string, out hedgerow.Output, file *output, o hedgerow.DecryptOptions) error {
+	o.Progress = s.meter.show
+	done, err := hedgerow.Decrypt(ctx, key, result, out, o)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ type encryptFlags struct {
 	*session
 	options    hedgerow.EncryptOptions
 	types      string
-	recipients []string
+	recipients *recipientFlag
 }
 
 // gridFlags are those that decide the columns' classes.
@@ -61,7 +61,7 @@ func (s *session) gridFlags() *encryptFlags {
 
 func (s *session) encryptFlags() *encryptFlags {
 	f := s.gridFlags()
-	s.cmd.Flags().StringArrayVar(&f.recipients, "recipient", nil, "a further public `KEY` that may decrypt, or a file that holds it (repeatable)")
+	f.recipients = s.recipientFlag()
 	s.cmd.Flags().DurationVar(&f.options.FlushAfter, "flush-after", 0, "close a live stream's block this long after its first row; needs --types")
 	return f
 }
@@ -73,17 +73,35 @@ func (f *encryptFlags) load() (o hedgerow.EncryptOptions, err error) {
 			return o, err
 		}
 	}
-	for _, recipient := range f.recipients {
+	if f.recipients != nil {
+		o.Recipients, err = f.recipients.load()
+	}
+	return o, err
+}
+
+type recipientFlag struct {
+	*session
+	values []string
+}
+
+func (s *session) recipientFlag() *recipientFlag {
+	f := &recipientFlag{session: s}
+	s.cmd.Flags().StringArrayVar(&f.values, "recipient", nil, "a further public `KEY` that may decrypt, or a file that holds it (repeatable)")
+	return f
+}
+
+func (f *recipientFlag) load() (keys []string, _ error) {
+	for _, recipient := range f.values {
 		if !strings.HasPrefix(strings.ToLower(recipient), "age1") && !strings.HasPrefix(recipient, "AGE-") {
 			text, err := load(f.session, "--recipient", recipient, readSmall)
 			if err != nil {
-				return o, err
+				return nil, err
 			}
 			recipient = string(text)
 		}
-		o.Recipients = append(o.Recipients, recipient)
+		keys = append(keys, recipient)
 	}
-	return o, nil
+	return keys, nil
 }
 
 // readSmall reads at most 16 MiB. Any real file of types or of a recipient fits, and a longer one, cut short, fails to parse.

@@ -33,13 +33,14 @@ func (r *rounds) Set(text string) error {
 
 type modelFlags struct {
 	*session
-	path, sample string
-	trees        rounds
+	paths  []string
+	sample string
+	trees  rounds
 }
 
 func (s *session) modelFlags() *modelFlags {
 	f := &modelFlags{session: s}
-	s.cmd.Flags().StringVar(&f.path, "model", "", "the model's `FILE` or s3:// URL: LightGBM, XGBoost, CatBoost, ONNX or Hedgerow's own")
+	s.cmd.Flags().StringArrayVar(&f.paths, "model", nil, "the model's `FILE` or s3:// URL: LightGBM, XGBoost, CatBoost, ONNX or Hedgerow's own (repeatable, also as NAME=FILE)")
 	s.cmd.Flags().Var(&f.trees, "trees", "use this many boosting rounds, or all (default: up to the best iteration)")
 	return f
 }
@@ -51,19 +52,27 @@ func (f *modelFlags) withSample() *modelFlags {
 }
 
 func (f *modelFlags) load() (*hedgerow.Model, error) {
-	if isFolder, err := f.isFolder(f.path); err != nil {
+	m, err := f.loadAll()
+	if err != nil {
+		return nil, err
+	}
+	return f.calibrate(m)
+}
+
+func (f *modelFlags) loadOne(name string) (*hedgerow.Model, error) {
+	if isFolder, err := f.isFolder(name); err != nil {
 		return nil, err
 	} else if isFolder {
-		return f.loadSealed()
+		return f.loadSealed(name)
 	}
-	m, err := load(f.session, "--model", f.path, f.read)
+	m, err := load(f.session, "--model", name, f.read)
 	if err != nil {
 		return nil, err
 	}
 	if used, stored := m.BestIteration(); used < stored {
 		f.say("Using %d of the model's %d rounds, up to its best_iteration. For every round, add --trees all.", used, stored)
 	}
-	return f.calibrate(m)
+	return m, nil
 }
 
 func (f *modelFlags) calibrate(m *hedgerow.Model) (_ *hedgerow.Model, err error) {
@@ -87,31 +96,31 @@ func (f *modelFlags) orSealed() *modelFlags {
 	return f
 }
 
-func (f *modelFlags) loadSealed() (*hedgerow.Model, error) {
-	m, err := hedgerow.OpenSealed(f.cmd.Context(), f.path)
+func (f *modelFlags) loadSealed(name string) (*hedgerow.Model, error) {
+	m, err := hedgerow.OpenSealed(f.cmd.Context(), name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, f.notSealed()
+		return nil, f.notSealed(name)
 	}
 	if err == nil && (f.trees != 0 || f.sample != "") {
-		return nil, problem.New(problem.Usage, "%s is sealed, so its trees are fixed", f.path).Hint("give --trees and --sample to hedgerow seal instead")
+		return nil, problem.New(problem.Usage, "%s is sealed, so its trees are fixed", name).Hint("give --trees and --sample to hedgerow seal instead")
 	}
 	return m, err
 }
 
 // notSealed says what a folder is instead.
-func (f *modelFlags) notSealed() error {
+func (f *modelFlags) notSealed(name string) error {
 	var objects []storage.Object
-	if store, err := storage.Open(f.path); err == nil {
+	if store, err := storage.Open(name); err == nil {
 		objects, _ = store.List(f.cmd.Context(), "") // only for a better message
 	}
 	switch {
 	case slices.ContainsFunc(objects, func(o storage.Object) bool { return path.Base(o.Name) == "MLmodel" }):
-		return problem.New(problem.Unsupported, "%s is an MLflow model's folder", f.path).
+		return problem.New(problem.Unsupported, "%s is an MLflow model's folder", name).
 			Hint("give --model the library's own file in it, such as model.xgb, model.lgb, model.cb or model.onnx; if it holds a pickle, load that in Python and save it with hedgerow.export")
-	case len(objects) == 0 && isURL(f.path):
-		return problem.New(problem.BadInput, "there is nothing at %s", f.path).Hint("check the URL given to --model")
+	case len(objects) == 0 && isURL(name):
+		return problem.New(problem.BadInput, "there is nothing at %s", name).Hint("check the URL given to --model")
 	}
-	return problem.New(problem.BadInput, "%s is a folder or a prefix, and holds no sealed model", f.path).
+	return problem.New(problem.BadInput, "%s is a folder or a prefix, and holds no sealed model", name).
 		Hint("give --model a file, or the --out of hedgerow seal")
 }
 

@@ -36,18 +36,26 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 	circuit := s.cmd.Flags().Bool("circuit", false, "print the instructions that would score the table")
 	job.compute = s.computeFlags(false)
 	return s.does(func(ctx context.Context) error {
-		path := cmp.Or(s.cmd.Flags().Arg(0), job.model.path)
+		if s.cmd.Flags().NArg() > 0 {
+			job.model.paths = s.cmd.Flags().Args()
+		}
+		path := cmp.Or(job.model.paths...)
 		switch {
 		case path == "":
 			return usageError(s.cmd, errors.New("name something to inspect"))
 		case job.table.paths != nil:
-			job.model.path = path
 			return estimate(ctx, s, job, *circuit)
 		case tableName.MatchString(path):
 			return problem.New(problem.Usage, "%s is named like a table, whose cost depends on the model", path).
 				Hint("write hedgerow inspect --model FILE --data %s", path)
 		case *circuit:
 			return usageError(s.cmd, errors.New("--circuit needs --data, since a circuit depends on the columns' classes"))
+		case len(job.model.paths) > 1:
+			m, err := job.model.loadAll()
+			if err != nil {
+				return err
+			}
+			return inspectModel(s, job.model, m)
 		}
 		if isFolder, err := s.isFolder(path); err != nil {
 			return err
@@ -86,6 +94,14 @@ func inspectFile(s *session, models *modelFlags, r io.Reader) error {
 		return printReport(s, info, func(page report) { page.schema(info) })
 	}
 	m, err := models.read(r)
+	if err != nil {
+		return err
+	}
+	return inspectModel(s, models, m)
+}
+
+func inspectModel(s *session, models *modelFlags, m *hedgerow.Model) error {
+	m, err := models.calibrate(m) // a network's fingerprint covers its sample
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ func (r report) model(m hedgerow.ModelInfo) {
 		binding = "by position"
 	}
 	r.row("model", m.Source)
+	r.row("fingerprint", fingerprintText(m.Fingerprint, m.Models))
 	r.row("size", sizeText(m))
 	r.fact("outputs", "%d, link %s", m.Outputs, m.Link)
 	r.fact("features", "%d, bound %s: %s", len(m.Features), binding, few(m.Features))
@@ -76,6 +77,9 @@ func (r report) stored(info hedgerow.StoredInfo) {
 		}
 		r.row("dataset", info.DatasetID)
 		r.row("encrypted", info.DatasetCreated.Format(time.RFC3339))
+	}
+	if info.Model != "" {
+		r.row("model", fingerprintText(info.Model, info.Models))
 	}
 	r.row("for keys", strings.Join(info.Keys, ", "))
 	switch {

@@ -80,7 +80,7 @@ func near(ts *testscript.TestScript, _ bool, args []string) {
 		for j, cell := range row {
 			x, errGot := strconv.ParseFloat(got[i][j], 64)
 			y, errWant := strconv.ParseFloat(cell, 64)
-			if got[i][j] != cell && (!strings.HasPrefix(want[0][j], "score") || errGot != nil || errWant != nil || !(math.Abs(x-y) < 1e-4)) {
+			if got[i][j] != cell && (!strings.Contains(want[0][j], "score") || errGot != nil || errWant != nil || !(math.Abs(x-y) < 1e-4)) {
 				ts.Fatalf("line %d is %v, want %v", i+1, got[i], row)
 			}
 		}

@@ -27,6 +27,9 @@ func (s *session) summarize(done hedgerow.Summary, out, format string, args ...a
 func (s *session) summarizeThen(done hedgerow.Summary, out, next, format string, args ...any) error {
 	took := time.Since(s.started)
 	text := fmt.Sprintf(format, args...) + " in " + span(took) + "."
+	if done.Model != "" {
+		text += " Model " + fingerprintText(done.Model, done.Models) + "."
+	}
 	if done.Resumed > 0 {
 		text += fmt.Sprintf(" Kept %d of %s from before.", done.Resumed, plural(done.Blocks, "block"))
 	}
@@ -44,4 +47,16 @@ func (s *session) summarizeThen(done hedgerow.Summary, out, next, format string,
 		text += " The scores are approximate."
 	}
 	return finish(s, summaryFacts{done, out, took.Round(time.Millisecond).Seconds(), next}, "%s", strings.TrimSpace(text+" "+next))
+}
+
+// fingerprintText spells a model's fingerprint, and those of any that were joined to make it.
+func fingerprintText(whole string, models map[string]string) string {
+	var each []string
+	for _, name := range slices.Sorted(maps.Keys(models)) {
+		each = append(each, name+" "+models[name])
+	}
+	if each == nil {
+		return whole
+	}
+	return fmt.Sprintf("%s (%s)", whole, few(each))
 }

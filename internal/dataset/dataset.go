@@ -75,11 +75,12 @@ func Create(ctx context.Context, store storage.Store, origin Origin, publicKeys 
 	if err := cmp.Or(format.CheckJSON("the layout", layout), format.Within("the dataset's secret", "bytes", len(origin.Secret), maxSecret)); err != nil {
 		return nil, err
 	}
-	err := store.Create(ctx, headerName, format.Encode(format.Dataset, origin, layout, origin.Secret, publicKeys))
+	d := &Dataset{Origin: origin, PublicKeys: publicKeys, Store: store}
+	err := store.Create(ctx, headerName, d.header())
 	if errors.Is(err, fs.ErrExist) {
 		return nil, Occupied(store, "a dataset that another encrypt has just begun")
 	}
-	return &Dataset{Origin: origin, PublicKeys: publicKeys, Store: store}, err
+	return d, err
 }
 
 // Open reads a dataset's header. If there is none, the error matches [fs.ErrNotExist].

@@ -28,6 +28,8 @@ type Result struct {
 	Hidden int `json:"hidden_outputs,omitempty"`
 	// Approximate means that scores may differ from the library's by more than rounding.
 	Approximate bool `json:"approximate,omitempty"`
+	Provenance
+	Presumptions []Presumption `json:"presumptions,omitempty"`
 
 	Store storage.Store `json:"-"`
 	// finished marks the complete result of another plan, to which nothing may be added.
@@ -55,7 +57,7 @@ func OpenResult(ctx context.Context, store storage.Store) (*Result, error) {
 		return nil, noHeader(store, "result", "score")
 	case err != nil:
 		return nil, err
-	case len(sections) != 2 || len(r.Outputs) >= format.MaxSections || !format.IsID(r.ID), len(r.Link.Name)+len(r.Link.Task) > maxLinkName,
+	case len(sections) != 2 || len(r.Outputs) >= format.MaxSections || !format.IsID(r.ID), len(r.Link.Name)+len(r.Link.Task) > maxLinkName, !r.suits(r.Link),
 		slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.Scale <= 0 || o.Step <= 0 }):
 		return nil, format.Malformed(where)
 	}
@@ -135,8 +137,7 @@ func (r *Result) Start(ctx context.Context) error {
 		case found != nil:
 			return nil
 		}
-		header := format.Encode(format.Result, r, r.Origin.Layout.Encode(), r.Origin.Secret)
-		if err := r.Store.Create(ctx, headerName, header); !errors.Is(err, fs.ErrExist) {
+		if err := r.Store.Create(ctx, headerName, r.header()); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"hedgerow/internal/dataset"
 	"hedgerow/internal/model"
 
 	"hedgerow/internal/layout"
@@ -15,9 +16,12 @@ import (
 
 // Model describes a model to its owner.
 type Model struct {
-	Kind     string   `json:"kind"`
-	Source   string   `json:"source"`
-	Features []string `json:"features"`
+	Kind   string `json:"kind"`
+	Source string `json:"source"`
+	// Fingerprint names the model in its results. Models holds, by name, those of any that were joined to make it.
+	Fingerprint string            `json:"fingerprint"`
+	Models      map[string]string `json:"models,omitempty"`
+	Features    []string          `json:"features"`
 	// Named is false when columns bind by position.
 	Named   bool   `json:"named"`
 	Outputs int    `json:"outputs"`
@@ -32,10 +36,10 @@ type Model struct {
 }
 
 // OfModel describes a model.
-func OfModel(m *model.Model) Model {
+func OfModel(m *model.Model, p dataset.Provenance) Model {
 	info := Model{
 		Kind: "model", Source: m.Source, Named: m.Named, Outputs: m.Outputs(),
-		Link: cmp.Or(m.Link.Name, "identity"), Trees: len(m.Trees), Slopes: len(m.Slopes),
+		Link: cmp.Or(m.Link.Name, "identity"), Trees: len(m.Trees), Slopes: len(m.Slopes), Fingerprint: p.Model, Models: p.Models,
 	}
 	for _, f := range m.Features {
 		info.Features = append(info.Features, f.Name)
@@ -98,6 +102,7 @@ func OfSchema(s *layout.Schema) Schema {
 		Kind: "schema", Mode: string(s.Mode), Approximate: s.Approximate(), Depth: max(s.Profile.Depth, s.Profile.Levels), Precision: s.Profile.Precision,
 		DataOwnerLearns: []string{
 			"the features' names and categories, and the classes of depth and precision",
+			"the model's fingerprint, and so whether it has changed",
 			"the link function, class labels and power-of-two range of the scores",
 			"the scores, which tell about a model as those of any scoring service do",
 		},

@@ -41,6 +41,9 @@ type Stored struct {
 	Label   string `json:"label,omitempty"`
 	Link    string `json:"link,omitempty"`
 	Outputs int    `json:"outputs,omitempty"`
+	// Model is the fingerprint of a sealed model or of a result's, and Models holds those of several by name.
+	Model  string            `json:"model,omitempty"`
+	Models map[string]string `json:"models,omitempty"`
 	// A sealed model has Outputs too, and Trees of TreeSize nodes each, dummies included.
 	Trees    int `json:"trees,omitempty"`
 	TreeSize int `json:"tree_size,omitempty"`
@@ -90,7 +93,7 @@ func open(ctx context.Context, store storage.Store) (info Stored, check func() e
 	} else if r.Hidden > 0 {
 		link = "hidden"
 	}
-	info, err = Stored{Kind: ResultKind, Label: r.Label, Link: link, Outputs: r.Form().Outputs}.count(ctx, store, r.Origin, r)
+	info, err = Stored{Kind: ResultKind, Label: r.Label, Model: r.Model, Models: r.Models, Link: link, Outputs: r.Form().Outputs}.count(ctx, store, r.Origin, r)
 	return info, func() error {
 		_, err := r.Check(ctx)
 		return err

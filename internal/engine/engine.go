@@ -76,13 +76,14 @@ func newScorer(ctx context.Context, b *binding, in jobs.Inputs, result storage.S
 // newResult returns the header that this job would write.
 func (s *scorer) newResult(m *Model, in jobs.Inputs, store storage.Store) *dataset.Result {
 	d, plan := s.dataset, s.Evaluator.Plan
-	// The dataset's id salts each digest, so results do not show whether the model has changed.
+	// The dataset's id salts each digest, so that neither shows whether a job's terms or its plan have changed.
 	salted := func(data []byte) string {
 		return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s %x %s", d.ID, sha256.Sum256(data), in.Label)))
 	}
 	r := &dataset.Result{
 		ID: salted(in.Model), Plan: salted([]byte(s.plan)),
 		Origin: d.Origin, Label: in.Label, Link: m.Link, Approximate: plan.Approximate, Store: store,
+		Provenance: m.Provenance(), Presumptions: m.presumptions(d.Layout),
 	}
 	if form := s.form(); form.Reveal.Decides() {
 		// A plan's few possible fingerprints would give away its scales. Decisions of any two plans can be mixed.

@@ -55,13 +55,13 @@ func (m *Model) Fits(s *layout.Schema) error { return compile.Fits(m.Model, s) }
 
 // Bind refuses a layout that does not fit the model.
 func (m *Model) Bind(l *layout.Layout) (*circuit.Plan, error) {
-	if err := l.CheckOffsets(m.Outputs()); err != nil {
+	if err := l.CheckOffsets(m.Link.Offsets(m.Outputs())); err != nil {
 		return nil, err
 	}
 	if m.sealed != nil {
 		return m.sealed.Bind(l)
 	}
-	return compile.Bind(m.Model, l)
+	return compile.Bind(m.Model, m.presuming(l))
 }
 
 // bindAt is Bind for the dataset at a location.

@@ -2,7 +2,6 @@ package layout
 
 import (
 	"math"
-	"slices"
 
 	"hedgerow/internal/model"
 )
@@ -17,21 +16,7 @@ func NewRecoding(from, to []string) Recoding {
 	if len(from) == 0 {
 		return nil
 	}
-	positions := make(map[string]int, len(to))
-	for at, label := range to {
-		positions[label] = at
-	}
-	unlisted := math.NaN()
-	if at, listed := positions[model.OtherLabel]; listed {
-		unlisted = float64(at)
-	}
-	r := Recoding(slices.Repeat([]float64{unlisted}, len(from)))
-	for i, label := range from {
-		if at, listed := positions[label]; listed {
-			r[i] = float64(at)
-		}
-	}
-	return r
+	return model.Recode(from, to)
 }
 
 // Apply recodes a cell. A number or a missing cell stays as it is.

@@ -74,7 +74,7 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 	}
 	cost, slots := program.Estimate(), layout.BlockRows()
 	f := &Forecast{
-		Model: describe.OfModel(j.Model.Model),
+		Model: describe.OfModel(j.Model.Model, j.Model.Provenance()),
 		Rows:  in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
 		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
 		Instructions: cost.Instructions, Multiplications: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 
+	"hedgerow/internal/dataset"
 	"hedgerow/internal/model"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
@@ -27,6 +28,8 @@ type Destination struct {
 	To           io.Writer
 	Name, Format string
 	Raw          bool
+	// Provenance goes into the formats that keep metadata.
+	Provenance dataset.Provenance
 }
 
 // Suits refuses to be asked for margins that the data owner does not get.
@@ -50,7 +53,10 @@ func NewScoreWriter(d Destination, ids []table.IDColumn, form reveal.Form) (*Sco
 	}
 	scores := w.shown.Width(columns.Scores)
 	w.numbers = make([]float64, scores+len(columns.Numbers))
-	w.table, err = table.NewWriter(d.To, format, table.Layout{IDs: ids, Scores: scores, Numbers: columns.Numbers, Labels: columns.Labels, Whole: columns.Whole})
+	w.table, err = table.NewWriter(d.To, format, table.Layout{
+		IDs: ids, Scores: scores, Numbers: columns.Numbers, Labels: columns.Labels, Whole: columns.Whole,
+		Groups: d.groups(form.Link), Metadata: d.metadata(),
+	})
 	return w, err
 }
 
@@ -60,6 +66,7 @@ func NewDecryptedWriter(d Destination, r *owner.Reader) (*ScoreWriter, error) {
 	for _, output := range r.Result.Outputs {
 		resolutions = append(resolutions, output.Step)
 	}
+	d.Provenance = r.Result.Provenance
 	w, err := NewScoreWriter(d, r.IDs, r.Result.Form())
 	if err != nil {
 		return nil, err

@@ -23,12 +23,25 @@ func newTrimmer(resolutions []float64) *trimmer {
 // trim rounds each of a row's scores by as much as the raw scores' resolution would move it,
 // so that a probability near 0 or 1 keeps the digits that tell it from its neighbours.
 func (t *trimmer) trim(link model.Link, raw, scores []float64) {
+	if link.Groups == nil {
+		t.trimGroup(link, t.resolutions, raw, scores)
+	}
+	resolutions := t.resolutions
+	for g, own := range link.ByGroup(raw) {
+		width := g.Link.Width(g.Outputs)
+		t.trimGroup(g.Link, resolutions[:g.Outputs], own, scores[:width])
+		resolutions, scores = resolutions[g.Outputs:], scores[width:]
+	}
+}
+
+func (t *trimmer) trimGroup(link model.Link, resolutions, raw, scores []float64) {
+	t.nudged = t.nudged[:len(raw)]
 	t.blurs, t.moved = append(t.blurs[:0], scores...), append(t.moved[:0], scores...)
-	link.Apply(floats.AddTo(t.nudged, raw, t.resolutions), t.blurs)
+	link.Apply(floats.AddTo(t.nudged, raw, resolutions), t.blurs)
 	// Moving all scores together leaves a softmax as it is, so move the largest alone too.
 	top := floats.MaxIdx(raw)
 	copy(t.nudged, raw)
-	t.nudged[top] += t.resolutions[top]
+	t.nudged[top] += resolutions[top]
 	link.Apply(t.nudged, t.moved)
 	for i, score := range scores {
 		blur := max(math.Abs(t.blurs[i]-score), math.Abs(t.moved[i]-score))

@@ -57,6 +57,9 @@ func (m *Model) needsVersion3() bool {
 // Encode returns the flat model file that docs/flat-format.md describes.
 // Equal models give equal bytes, and [Decode] returns the model unchanged.
 func (m *Model) Encode() []byte {
+	if m.Entrants != nil {
+		return m.encodeJoined()
+	}
 	network := cmp.Or(m.Network, &Network{})
 	h := flatHeader{
 		m.Source, m.Features, m.Named, m.Float32, m.Base, m.Intercept, m.Link, len(m.Trees), len(network.Neurons), network.Calibration,
@@ -117,6 +120,9 @@ func Decode(data []byte) (*Model, error) {
 	if !IsFlat(data) {
 		return nil, problem.New(problem.Unsupported, "the model is not in Hedgerow's own format").
 			Hint("convert it first, with hedgerow convert")
+	}
+	if isJoined(data) {
+		return decodeJoined(data)
 	}
 	m, err := parseFlat(string(bytes.TrimSpace(data)))
 	if err != nil {

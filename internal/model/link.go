@@ -27,6 +27,8 @@ type Link struct {
 	// onwards, and Scores lists those to write. Any other link writes one score for each raw score.
 	Steps  []Step `json:"steps,omitempty"`
 	Scores []int  `json:"scores,omitempty"`
+	// Groups is set, and nothing else, if Name is [LinkJoined].
+	Groups []Group `json:"groups,omitempty"`
 }
 
 // A Task tells classifiers from other models, for which it is empty.
@@ -94,10 +96,14 @@ func Elementwise(link string) bool {
 func IsLink(op string) bool { return links[op] != nil }
 
 // Width returns how many predictions the link makes of so many raw scores.
-func (l Link) Width(outputs int) int { return cmp.Or(len(l.Scores), outputs) }
+func (l Link) Width(outputs int) int { return cmp.Or(l.joinedWidth(), len(l.Scores), outputs) }
 
 // Apply writes the predictions for one row's raw scores to out, which has the link's [Link.Width] and may be raw itself.
 func (l Link) Apply(raw, out []float64) {
+	if l.Name == LinkJoined {
+		l.applyGroups(raw, out)
+		return
+	}
 	if l.Name == LinkSteps {
 		values := l.runSteps(raw)
 		for i, score := range l.Scores {
@@ -111,7 +117,7 @@ func (l Link) Apply(raw, out []float64) {
 }
 
 // Class returns the label that a classifier predicts from one row's raw scores,
-// and "" for any other model.
+// and "" for any other model. For a joined one it returns a line for each classifier.
 func (l Link) Class(raw []float64) string {
 	if l.Name == LinkSteps && l.Task != "" {
 		scores := make([]float64, len(l.Scores))
@@ -127,7 +133,7 @@ func (l Link) Class(raw []float64) string {
 	case MultiClass:
 		class = floats.MaxIdx(raw)
 	default:
-		return ""
+		return l.joinedClass(raw)
 	}
 	if len(l.Classes) == 0 {
 		return strconv.Itoa(class)
@@ -137,6 +143,9 @@ func (l Link) Class(raw []float64) string {
 
 // Validate checks that a link from a file can be used on rows of so many raw scores.
 func (l Link) Validate(outputs int) error {
+	if l.Name == LinkJoined || l.Groups != nil {
+		return l.validateGroups(outputs)
+	}
 	if links[cmp.Or(l.Name, LinkIdentity)] == nil && l.Name != LinkSteps {
 		return problem.New(problem.Unsupported, "the link %.40q is unknown", l.Name).Hint("use the latest Hedgerow on both sides")
 	}

@@ -30,6 +30,8 @@ type Model struct {
 	// Network is set in place of Trees and Slopes.
 	Network *Network
 	Link    Link
+	// Entrants is set in a model that [Join] made.
+	Entrants []Entrant
 	// EarlyStop is set if the importer left out rounds past the file's best iteration. The flat format omits it.
 	EarlyStop *EarlyStop
 }
@@ -110,8 +112,8 @@ func (m *Model) Predict(row, raw []float64) {
 
 // ApplyOffsets adds a row's offsets to its raw scores, in place of any intercept. With none it does nothing.
 func (m *Model) ApplyOffsets(raw, offsets []float64) {
-	for o, offset := range offsets {
-		if raw[o] += offset; m.Intercept != nil {
+	for o := 0; o < m.Outputs() && len(offsets) > 0; o++ {
+		if raw[o] += offsets[o%len(offsets)]; m.Intercept != nil {
 			raw[o] -= m.Intercept[o]
 		}
 	}

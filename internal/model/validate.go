@@ -71,6 +71,9 @@ func (m *Model) Validate(fileSize int) error {
 			return err
 		}
 	}
+	if len(m.Link.Groups) != len(m.Entrants) {
+		return modelfile.Damaged("its link has groups, and it is no list of joined models")
+	}
 	return m.Link.Validate(m.Outputs())
 }
 

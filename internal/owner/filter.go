@@ -25,7 +25,7 @@ type RowFilter struct {
 // Next reads a row into values, or returns io.EOF. A rejected row keeps its id, and all its values are missing.
 func (f *RowFilter) Next(values []float64) (Entry, error) {
 	at, err := f.Table.Next(values)
-	entry := Entry{ID: at.ID, Offsets: at.Offsets}
+	entry := Entry{ID: at.ID, Offsets: at.Offsets, unseen: at.Unseen}
 	flaw, flawed := errors.AsType[*table.CellError](err)
 	if flawed {
 		at, entry = flaw.Row, f.blank(flaw.Row, values)

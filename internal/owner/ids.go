@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+
+	"hedgerow/internal/layout"
 )
 
 // MaxIDSize is the longest row id, in bytes.
@@ -18,6 +20,8 @@ type Entry struct {
 	Rejected bool
 	// Offsets are added to the row's raw scores. They are encrypted with its id, and are zero if it was rejected.
 	Offsets []float64
+	// unseen lists the columns whose label the schema lacks. Only a whole block's are stored.
+	unseen []int
 }
 
 // appendEntry writes an id after two bytes: its length, doubled, plus one if the row was rejected.
@@ -73,12 +77,14 @@ func unpackIDs(packed []byte, rows, offsets int) (entries []Entry, ok bool) {
 
 // rowsOfIDs returns how many rows a block's sealed ids are for, or zero if they do not open.
 // Their size leaves a few counts to try, and only the right one authenticates.
-func (s *secret) rowsOfIDs(sealed []byte, block, offsets int) int {
+func (s *secret) rowsOfIDs(sealed []byte, block int, l *layout.Layout) int {
 	size := len(sealed) - s.ids.Overhead()
 	for width := leastIDWidth; width < 2*(2+MaxIDSize); width *= 2 {
-		rows := size / (width + floatSize*offsets)
-		if _, err := s.ids.Open(nil, nil, sealed, idsContext(block, rows)); err == nil {
-			return rows
+		for _, flags := range []int{unseenSize(l), 0} { // version 1 has none
+			rows := (size - flags) / (width + floatSize*l.Offsets)
+			if _, err := s.ids.Open(nil, nil, sealed, idsContext(block, rows)); err == nil {
+				return rows
+			}
 		}
 	}
 	return 0

@@ -39,7 +39,7 @@ func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, err
 			}
 		}
 	}
-	if result.Origin.Layout.CheckOffsets(len(result.Outputs)) != nil {
+	if result.Origin.Layout.CheckOffsets(result.Link.Offsets(len(result.Outputs))) != nil {
 		return nil, dataset.Damaged(store.Location(), "does not have an output for each offset")
 	}
 	return &Reader{result, secret.idColumns(), secret}, nil
@@ -61,10 +61,9 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 	if err != nil {
 		return nil, err
 	}
-	packed, err := r.secret.ids.Open(nil, nil, stored.IDs, idsContext(block, stored.Rows))
-	entries, ok := unpackIDs(packed, stored.Rows, r.Result.Origin.Layout.Offsets)
-	if err != nil || !ok {
-		return nil, dataset.Damaged(r.Result.ScoresPath(block), "holds the ids of another block or dataset")
+	entries, err := r.entries(stored)
+	if err != nil {
+		return nil, err
 	}
 	if stored.Decision != nil {
 		rows, err := r.decisions(stored)
@@ -85,8 +84,8 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 		}
 	}
 	for row, entry := range entries {
-		for i, offset := range entry.Offsets {
-			scores.Row(row)[i] += offset
+		for i := 0; i < len(outputs) && len(entry.Offsets) > 0; i++ { // joined models may share them
+			scores.Row(row)[i] += entry.Offsets[i%len(entry.Offsets)]
 		}
 	}
 	return scores, nil

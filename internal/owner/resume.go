@@ -95,7 +95,7 @@ func (w *Writer) gatherLost(ctx context.Context, b *batcher) (*dataset.Commit, e
 	if err != nil && !dataset.IsDamage(err) {
 		return nil, err
 	}
-	if err := b.next(cmp.Or(w.secret.rowsOfIDs(ids, w.Blocks, layout.Offsets), layout.BlockRows()), true); err != nil {
+	if err := b.next(cmp.Or(w.secret.rowsOfIDs(ids, w.Blocks, layout), layout.BlockRows()), true); err != nil {
 		return nil, err
 	}
 	if len(b.Entries) == 0 {

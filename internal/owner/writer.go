@@ -38,10 +38,12 @@ type Writer struct {
 	checker *columnChecker
 }
 
+var errSealedRecipient = problem.New(problem.Usage, "a further recipient could read the sealed model, and all of its datasets").Hint("drop --recipient, and keep a copy of the shared key")
+
 // NewWriter starts a dataset in an empty store, or takes up the one that the same input began there.
 func NewWriter(ctx context.Context, store storage.Store, in *Input, key *Key, others []string) (*Writer, error) {
 	if in.seal != nil && len(others) > 0 {
-		return nil, problem.New(problem.Usage, "a further recipient could read the sealed model, and all of its datasets").Hint("drop --recipient, and keep a copy of the shared key")
+		return nil, errSealedRecipient
 	}
 	recipients, fingerprints, err := key.recipients(others)
 	if err != nil {
@@ -190,7 +192,7 @@ func (w *Writer) put(ctx context.Context, b *Batch, commit *dataset.Commit, stat
 	if err := w.columns.write(ctx, commit, w.in.cells(b), progress); err != nil {
 		return err
 	}
-	if err := d.PutIDs(ctx, commit, w.secret.ids.Seal(nil, nil, packIDs(b.Entries), idsContext(b.Block, commit.Rows))); err != nil {
+	if err := d.PutIDs(ctx, commit, w.secret.ids.Seal(nil, nil, appendUnseen(packIDs(b.Entries), d.Layout, b.Entries), idsContext(b.Block, commit.Rows))); err != nil {
 		return err
 	}
 	switch state {

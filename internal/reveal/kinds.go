@@ -44,14 +44,20 @@ var kinds = map[Reveal]kind{
 
 func scoreColumns(f Form) Columns {
 	if f.Link.Task == "" {
-		return Columns{Scores: f.Outputs}
+		c := Columns{Scores: f.Outputs}
+		for _, g := range f.Link.Groups {
+			if g.Link.Task != "" {
+				c.Labels = append(c.Labels, classColumn)
+			}
+		}
+		return c
 	}
 	return Columns{Scores: f.Outputs, Labels: []string{classColumn}}
 }
 
 func classOfScores(f Form, values []float64) []string {
 	if f.Link.Task == "" {
-		return nil
+		return f.Link.ClassesByGroup(values)
 	}
 	return []string{f.Link.Class(values[:f.Outputs])}
 }

@@ -147,6 +147,9 @@ func (f Form) Validate() error {
 }
 
 func (f Form) check() error {
+	if f.Link.Groups != nil && f.Reveal != Score {
+		return problem.New(problem.Usage, "--reveal %s takes one model, and these are %d", f.Reveal, len(f.Link.Groups)).Hint("give --model once, or reveal the score")
+	}
 	if f.Reveal.Decides() && !comparesRawScores(f.Link, f.Outputs) {
 		return problem.New(problem.Unsupported, "the model's prediction is worked out after decryption, by steps that --reveal %s cannot follow", f.Reveal).
 			Hint("reveal the score, or export the model without its averaging or calibration")

@@ -23,8 +23,8 @@ type arrowSink struct {
 	cells int // in batch
 }
 
-func newArrowSink(w io.Writer, stream bool, fields []field) (_ sink, err error) {
-	schema := arrowSchema(fields)
+func newArrowSink(w io.Writer, stream bool, fields []field, metadata map[string]string) (_ sink, err error) {
+	schema := arrowSchema(fields, metadata)
 	s := &arrowSink{batch: array.NewRecordBuilder(memory.DefaultAllocator, schema)}
 	if stream {
 		s.out = ipc.NewWriter(w, ipc.WithSchema(schema))
@@ -34,12 +34,13 @@ func newArrowSink(w io.Writer, stream bool, fields []field) (_ sink, err error) 
 	return s, err
 }
 
-func arrowSchema(fields []field) *arrow.Schema {
+func arrowSchema(fields []field, metadata map[string]string) *arrow.Schema {
 	var columns []arrow.Field
 	for _, f := range fields {
 		columns = append(columns, arrow.Field{Name: f.name, Type: arrowType(f.Type), Nullable: true})
 	}
-	return arrow.NewSchema(columns, nil)
+	kept := arrow.MetadataFrom(metadata)
+	return arrow.NewSchema(columns, &kept)
 }
 
 var plainArrowTypes = map[Type]arrow.DataType{

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"encoding/base64"
 	"io"
+	"maps"
 	"math/big"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -106,7 +108,7 @@ func parquetField(f field) (schema.Node, pendingColumn) {
 	return node(schema.StringLogicalType{}, types.ByteArray, unset), texts
 }
 
-func newParquetSink(w io.Writer, fields []field) (_ sink, err error) {
+func newParquetSink(w io.Writer, fields []field, metadata map[string]string) (_ sink, err error) {
 	s, zoned := &parquetSink{}, false
 	var nodes schema.FieldList
 	for _, f := range fields {
@@ -116,11 +118,19 @@ func newParquetSink(w io.Writer, fields []field) (_ sink, err error) {
 	root := schema.MustGroup(schema.NewGroupNode("scores", parquet.Repetitions.Required, nodes, -1))
 	props := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false))
 	// The library closes a writer that it sees can be closed.
-	if s.out, err = file.NewParquetWriterWithError(struct{ io.Writer }{w}, root, file.WithWriterProps(props)); err != nil || !zoned {
-		return s, err
+	if s.out, err = file.NewParquetWriterWithError(struct{ io.Writer }{w}, root, file.WithWriterProps(props)); err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		if err := s.out.AppendKeyValueMetadata(key, metadata[key]); err != nil {
+			return nil, err
+		}
+	}
+	if !zoned {
+		return s, nil
 	}
 	var message bytes.Buffer
-	if err := ipc.NewWriter(&message, ipc.WithSchema(arrowSchema(fields))).Close(); err != nil {
+	if err := ipc.NewWriter(&message, ipc.WithSchema(arrowSchema(fields, metadata))).Close(); err != nil {
 		return nil, err
 	}
 	return s, s.out.AppendKeyValueMetadata(arrowSchemaKey, base64.StdEncoding.EncodeToString(message.Bytes()))

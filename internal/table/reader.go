@@ -41,6 +41,8 @@ type Row struct {
 	Line   int    // where the row starts in a text file or a sheet, and otherwise 0
 	// Offsets are finite, and follow [Options.Offsets]. The caller may keep the slice.
 	Offsets []float64
+	// Unseen lists the features whose cell is counted by [Reader.Unseen].
+	Unseen []int
 }
 
 // A CellError rejects one row, and reading can go on after it.
@@ -255,6 +257,7 @@ func (t *Reader) accept(row *Row, values []float64) error {
 	}
 	copy(values[:features], t.cells)
 	row.Offsets = append(row.Offsets, t.cells[features:]...)
+	row.Unseen = append(row.Unseen, b.unseen...)
 	for _, i := range t.coded {
 		b.columns[i].codes.observe(t.cells[i])
 	}

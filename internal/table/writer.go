@@ -19,6 +19,10 @@ type Layout struct {
 	// Labels names the last columns, which hold text, or whole numbers if Whole is set. Class is short for one called class.
 	Labels       []string
 	Whole, Class bool
+	// Groups, if set, names the scores and the labels instead, and orders them by model.
+	Groups []Group
+	// Metadata is kept by Parquet and Arrow.
+	Metadata map[string]string
 }
 
 const classColumn = "class"
@@ -46,15 +50,15 @@ type sink interface {
 	close() error
 }
 
-func newSink(w io.Writer, format Format, fields []field) (sink, error) {
+func newSink(w io.Writer, format Format, fields []field, metadata map[string]string) (sink, error) {
 	if err := format.check(); err != nil {
 		return nil, err
 	}
 	switch format.kind {
 	case parquetFormat:
-		return newParquetSink(w, fields)
+		return newParquetSink(w, fields, metadata)
 	case arrowFileFormat, arrowStreamFormat:
-		return newArrowSink(w, format.kind == arrowStreamFormat, fields)
+		return newArrowSink(w, format.kind == arrowStreamFormat, fields, metadata)
 	case workbookFormat:
 		return newWorkbookSink(w, fields)
 	}
@@ -104,19 +108,24 @@ type Writer struct {
 func NewWriter(w io.Writer, format Format, layout Layout) (*Writer, error) {
 	var fields []field
 	for i := range layout.Scores {
-		fields = append(fields, field{"score_" + strconv.Itoa(i), float64Type})
-	}
-	if layout.Scores == 1 {
-		fields[0].name = "score"
+		fields = append(fields, field{scoreName(i, layout.Scores), float64Type})
 	}
 	for _, name := range layout.Numbers {
 		fields = append(fields, field{name, float64Type})
 	}
 	labels := layout.labelFields(format)
-	fields = withIDs(append(fields, labels...), layout.IDs, format)
-	s, err := newSink(w, format, fields)
+	fields = append(fields, labels...)
+	var places []int
+	if layout.Groups != nil {
+		fields, places = groupFields(layout.Groups)
+	}
+	fields = withIDs(fields, layout.IDs, format)
+	s, err := newSink(w, format, fields, layout.Metadata)
 	if err != nil {
 		return nil, err
+	}
+	if places != nil {
+		s = &groupedSink{sink: s, places: places}
 	}
 	return &Writer{layout: layout, ids: fields[:len(layout.IDs)], labels: labels, sink: s}, nil
 }
@@ -186,7 +195,7 @@ func NewRejectWriter(w io.Writer, format Format, idColumns int) (*RejectWriter, 
 			ids = append(ids, field{name: "id_" + strconv.Itoa(i+1)})
 		}
 	}
-	s, err := newSink(w, format, slices.Concat([]field{{"row", float64Type}}, ids, []field{{name: "column"}, {name: "reason"}}))
+	s, err := newSink(w, format, slices.Concat([]field{{"row", float64Type}}, ids, []field{{name: "column"}, {name: "reason"}}), nil)
 	if err != nil {
 		return nil, err
 	}

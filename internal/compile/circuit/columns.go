@@ -33,7 +33,7 @@ func MatchColumns(m *model.Model, s *layout.Schema) ([]int, error) {
 
 func Misfit(format string, args ...any) error {
 	return problem.New(problem.Mismatch, format, args...).
-		Hint("run `hedgerow schema` on this model, and have the table encrypted again with that schema")
+		Hint("run `hedgerow schema` on this model, and have the table encrypted again with that schema; for one that serves other models too, give --model for each")
 }
 
 // Endless is where a cut stops being a threshold, and only parts values from missing cells.

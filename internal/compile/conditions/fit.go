@@ -19,10 +19,7 @@ func bindFeatures(m *model.Model, s *layout.Schema) ([]binding, error) {
 	if s.Float32 && !m.Float32 {
 		return nil, circuit.Misfit("the dataset holds values rounded to float32, and the model compares in float64")
 	}
-	splits := make([][]*model.Split, len(m.Features))
-	for split := range circuit.SplitsOf(m) {
-		splits[split.Feature] = append(splits[split.Feature], split)
-	}
+	splits := splitsByFeature(m)
 	columns, err := circuit.MatchColumns(m, s)
 	if err != nil {
 		return nil, err
