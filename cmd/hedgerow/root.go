@@ -34,6 +34,7 @@ Any flag can come from a variable instead: --nats-user is HEDGEROW_NATS_USER.`,
 	root.SetVersionTemplate("hedgerow {{.Version}}\n")
 	addGroup(root, "On one machine:", runCommand(), predictCommand())
 	addGroup(root, "Between two parties, in this order:", schemaCommand(), keygenCommand(), encryptCommand(), scoreCommand(), decryptCommand())
+	addGroup(root, "To retire a key:", rekeyCommand())
 	addGroup(root, "With a rented cloud that sees neither rows nor model:", sealCommand(), assistCommand())
 	addGroup(root, "Before you rely on it:", inspectCommand(), verifyCommand(), benchCommand(), convertCommand())
 	addGroup(root, "On a cluster:", coordinatorCommand(hedgerow.Engine{}), workerCommand(hedgerow.Engine{}), jobsCommand(), clientsCommand())
