@@ -103,7 +103,7 @@ func TestLiftGivesEveryNodeOnEveryBackend(t *testing.T) {
 // On this chain a baby step's key has more special primes than its giant step's.
 func TestLiftDefersAcrossUnequalKeys(t *testing.T) {
 	f := newThinFixture(must(DeriveInsecure(chainOf(7, 40))))
-	if baby, giant := f.Thin.gadget(f.stages[1].stride), f.Thin.gadget(f.stages[0].stride); baby.RowPrimes <= giant.RowPrimes {
+	if baby, giant := f.gadget(f.stages[1].stride), f.gadget(f.stages[0].stride); baby.RowPrimes <= giant.RowPrimes {
 		t.Fatalf("the keys are %v and %v", baby, giant)
 	}
 	f.checkLift(t, f.lifter(t, must(choose(""))), f.engines(t)[0], 1)

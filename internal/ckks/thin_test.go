@@ -156,7 +156,8 @@ func TestThinEncryptionRefusesTooManyWraps(t *testing.T) {
 	thin, phases := f.encryptDigits(1)
 	scratch := newThinScratch(len(phases))
 	fits := func(wraps int64) bool { // one try in 2¹⁸ is refused for its seed alone
-		return f.sparse.tryEncrypt(thin, phases, scratch, wraps) || f.sparse.tryEncrypt(thin, phases, scratch, wraps)
+		first := f.sparse.tryEncrypt(thin, phases, scratch, wraps)
+		return first || f.sparse.tryEncrypt(thin, phases, scratch, wraps)
 	}
 	if fits(4) || !fits(17) {
 		t.Error("of so many coefficients some wrap more than 4 times, and none can wrap 17 times")

@@ -69,10 +69,10 @@ func (s stage) twiddles() [][]complex128 {
 
 // entry is what a real or imaginary part of z contributes to a part of w·z. Part 0 is the real one.
 func entry(w complex128, outPart, inPart int) float64 {
-	switch {
-	case outPart == inPart:
+	switch outPart {
+	case inPart:
 		return real(w)
-	case outPart == 1:
+	case 1:
 		return imag(w)
 	}
 	return -imag(w)
