@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"reflect"
 	"regexp"
@@ -178,4 +179,15 @@ func FuzzDescription(f *testing.F) {
 		f.Add(tt.file)
 	}
 	f.Fuzz(checkRead)
+}
+
+func TestDescriptionsWithOtherNumbersAreReadOrRefused(t *testing.T) {
+	numbers, rng := regexp.MustCompile(`-?[\d.]+`), rand.New(rand.NewPCG(1, 2))
+	odd := []string{"0", "1", "2", "3", "-1", "1e308", "5e-324", `"NaN"`, `"Infinity"`, `"-Infinity"`, "null", ""}
+	for trial := range 3000 {
+		file := descriptions[trial%len(descriptions)].file
+		places := numbers.FindAllIndex(file, -1)
+		at := places[rng.IntN(len(places))]
+		checkRead(t, slices.Concat(file[:at[0]], []byte(odd[rng.IntN(len(odd))]), file[at[1]:]))
+	}
 }
