@@ -2,10 +2,12 @@ import os
 import pickle
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
 import typing
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -122,6 +124,11 @@ def test_each_flag_is_a_typed_argument(command: str) -> None:
     arguments = {*typing.get_type_hints(getattr(hedgerow, command)), *getattr(hedgerow.options, command.title()).__annotations__}
     own = {"flags", "return", "progress", "kind", "subject", "model"}
     assert flags - {"help", "json", "quiet", "format", "model"} == arguments - own, "bring hedgerow/options.py up to date"
+
+
+def test_a_cluster_that_does_not_answer() -> None:
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(hedgerow.UnreachableError):
+        hedgerow.jobs.show("3f9a", nats=f"nats://127.0.0.1:{silent.getsockname()[1]}", nats_timeout=timedelta(seconds=0.2))
 
 
 def start_long_run(model: Path, folder: Path) -> subprocess.Popen[str]:

@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from loans import AMOUNT, DEFAULT, GRADE, LABELS, NUMBERS, TARGETS, TEST, TRAIN, assert_predicts_as, assert_scores, categorical
@@ -186,6 +187,11 @@ def test_cells_that_the_library_refuses_are_left_out_of_the_check() -> None:
     positive = make_pipeline(SimpleImputer(), SimpleImputer(missing_values=0), preprocessing.PowerTransformer("box-cox"))
     model = prepared(ensemble.GradientBoostingRegressor(**FEW), numbers=make_pipeline(preprocessing.MaxAbsScaler(), positive))
     assert_predicts_as(model.fit(TRAIN, AMOUNT), TEST)
+
+
+def test_a_model_of_polars_frames() -> None:
+    model, rows = prepared(logistic()).fit(pl.from_pandas(TRAIN), DEFAULT), pl.from_pandas(TEST)
+    np.testing.assert_allclose(hedgerow.predict(model, rows)["score"], model.predict_proba(rows)[:, 1])
 
 
 def test_a_model_of_an_array() -> None:

@@ -118,7 +118,7 @@ def export(model: Model, out: Path, data: Table | None = None, **flags: Unpack[o
     if data is not None and (_frames.is_path(model) or _frames.is_stored(data)):
         raise UsageError("`data` is for a fitted object to predict", "give both in memory, or use hedgerow.verify on files")
     if not _frames.is_path(model):
-        rows = None if data is None else _frames.sample(data, pa.table(_frames.to_arrow(data)))
+        rows = None if data is None else _frames.Sample.of(data, pa.table(_frames.to_arrow(data)))
         model = Source.of(Fitted(model, rows).content)
     facts: Facts = json.loads(call(["convert"], {"model": model, "out": out, "json": True, **flags}).output)
     return facts

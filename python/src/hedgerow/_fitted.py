@@ -1,7 +1,7 @@
 """A fitted object as a file for the program, checked against the object's own predictions."""
 
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from hedgerow import _frames
 from hedgerow._describe.boosters import library_of
 from hedgerow._describe.folded import Folded
-from hedgerow._describe.graph import Feature, Scores, Value, spell
+from hedgerow._describe.graph import Feature, Scores, Step, Value, spell
 from hedgerow._describe.inputs import feature_names
 from hedgerow._describe.made_up import MadeUpRows
 from hedgerow._describe.predictions import predictions
@@ -30,18 +30,20 @@ _TOLERANCE, _FLOAT32_TOLERANCE = 1e-6, 1e-4
 
 
 class Fitted:
-    def __init__(self, model: Any, rows: pd.DataFrame | None, *, set_aside: Collection[str] = (), strict: bool = True) -> None:
-        """Describes and checks a model. `rows` tell the columns' types, and unless `strict` may hold some that it refuses."""
+    def __init__(
+        self, model: Any, sample: _frames.Sample | None, *, set_aside: Collection[str] = (), strict: bool = True
+    ) -> None:
+        """Describes and checks a model. The sample tells the columns' types, and unless `strict` may hold rows that it refuses."""
         self._model = model
         self.names, self._named = feature_names(model)
-        rows = None if rows is None else self._select(rows, set_aside, strict)
+        rows = None if sample is None else self._select(sample.frame, set_aside, strict)
         self._features = [Feature(name) for name in self.names]
         if rows is not None:
             for feature, (_, cells) in zip(self._features, rows.items(), strict=True):
                 feature.dtype, feature.given_as_category = _dtype(cells), isinstance(cells.dtype, pd.CategoricalDtype)
         self._scores = estimate(model, [Value(feature, dtype=feature.dtype) for feature in self._features])
         description = Description(_source(model), self._features, self._named, self._scores)
-        self._tolerance = _FLOAT32_TOLERANCE if any(step.single for step in description.steps) else _TOLERANCE
+        self._tolerance = _tolerance(description.steps)
         # A booster's own file keeps its rounds, which `trees` counts.
         alone = library_of(model) and len(description.steps) == 1 and _has_own_classes(model, self._scores)
         self.content = description.steps[0].keys["file"] if alone else description.encode()
@@ -49,18 +51,22 @@ class Fitted:
         classes = self._scores.classes
         self._class_names = None if classes is None else folded.link.get("classes") or [str(i) for i in range(len(classes))]
         self._check_made_up(MadeUpRows(self._features, description.features, folded, None if strict else _QUICK_SPLITS))
-        if rows is not None and len(rows):
-            self._check_given(rows, strict)
+        if sample and rows is not None and len(rows):
+            self._check_given(self._with_own_nulls(rows) if sample.from_arrow else rows, strict)
 
-    def with_own_classes(self, scores: Any) -> Any:
-        """Replaces the text of the class column with the object's own labels."""
-        if self._class_names is None or scores.column_names[-1] != "class":
+    def with_own_classes(self, scores: Any, column: str, ids: int) -> Any:
+        """Replaces the text of a column of classes, if there is one after the ids, with the object's own labels."""
+        if self._class_names is None or column not in scores.column_names[ids:]:
             return scores
-        labels = pa.array(np.asarray(self._scores.classes)).take(self._class_places(scores))
-        return scores.set_column(len(scores.columns) - 1, "class", labels)
+        return scores.set_column(scores.column_names.index(column), column, self._own_classes(scores[column]))
 
-    def _class_places(self, scores: Any) -> Any:
-        return pc.index_in(scores["class"], pa.array(self._class_names))  # type: ignore[attr-defined]
+    def _own_classes(self, texts: Any) -> Any:
+        places = pc.index_in(texts, pa.array(self._class_names))  # type: ignore[attr-defined]
+        return pa.array(np.asarray(self._scores.classes)).take(places)
+
+    def _with_own_nulls(self, rows: pd.DataFrame) -> pd.DataFrame:
+        names = [feature.name for feature in self._features if feature.null is None]
+        return rows.assign(**{name: rows[name].astype(object).where(rows[name].notna(), None) for name in names})
 
     def _select(self, rows: pd.DataFrame, set_aside: Collection[str], strict: bool) -> pd.DataFrame | None:
         """Picks the columns to show the object. If they are not plain to see, the program still binds the table or says why not."""
@@ -151,7 +157,7 @@ class Fitted:
             row = wrong[0]
             cause = f"for {where} it gives {own[row].tolist()}, and its description {scores[row].tolist()}"
             raise self._mismatch(f"{cause} ({len(wrong)} of {len(rows)} rows differ)", rows.iloc[row].to_dict())
-        if self._class_names is not None and hasattr(self._model, "predict_proba") and self._scores.predict is None:
+        if scored.any() and self._class_names and hasattr(self._model, "predict_proba") and self._scores.predict is None:
             self._compare_classes(rows, table, scored & ~self._near_tie(scores), where)
 
     def _near_tie(self, scores: Any) -> Any:
@@ -162,7 +168,7 @@ class Fitted:
     def _compare_classes(self, rows: pd.DataFrame, table: Any, clear: Any, where: str) -> None:
         with warnings.catch_warnings(action="ignore"):
             own = np.ravel(self._model.predict(self._for_library(rows.copy())))
-        described = np.asarray(self._scores.classes)[self._class_places(table).fill_null(0).to_numpy()]
+        described = self._own_classes(table["class"].fill_null(table["class"].drop_null()[0])).to_numpy()
         if len(wrong := np.flatnonzero(clear & (own != described))):
             cause = f"for {where} it picks the class {own[wrong[0]]}, and its description {described[wrong[0]]}"
             raise self._mismatch(cause, rows.iloc[wrong[0]].to_dict())
@@ -173,6 +179,15 @@ class Fitted:
             "look for a subclass that changes a step, or None for missing cells; the row is in this error's `report`",
             {"row": row},
         )
+
+
+def _tolerance(steps: Sequence[Step]) -> float:
+    if not any(step.single for step in steps):
+        return _TOLERANCE
+    # A steep part of a calibration curve magnifies the library's own rounding.
+    curves = [(step.keys["x"].astype(float), step.keys["y"]) for step in steps if step.op == "curve"]
+    rises = [np.max(np.interp(x + _TOLERANCE * np.maximum(1, np.abs(x)), x, y) - y) for x, y in curves]
+    return float(max([_FLOAT32_TOLERANCE, *rises]))
 
 
 def _dtype(cells: "pd.Series[Any]") -> np.dtype[Any]:

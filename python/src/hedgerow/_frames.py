@@ -1,7 +1,9 @@
 """Tables in memory, to and from Arrow streams."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -114,7 +116,9 @@ def from_arrow(scores: Any, kind: Kind, like: object = None, ids: Sequence[str] 
         case "numpy" if isinstance(like, np.ndarray) and like.dtype.names:
             return from_arrow(scores, "pandas").to_records(index=False)
         case "numpy":
-            matrix = score_matrix(scores.drop_columns(scores.column_names[: len(ids)]))
+            columns = scores.drop_columns(scores.column_names[: len(ids)])
+            # A decision has no score, only its class or band.
+            matrix = score_matrix(columns) if pa.float64() in columns.schema.types else columns.to_pandas().to_numpy()
             return matrix[:, 0] if matrix.shape[1] == 1 else matrix
     frame = scores.to_pandas(integer_object_nulls=True)
     if not isinstance(like, pd.DataFrame):
@@ -129,10 +133,18 @@ def score_matrix(scores: Any) -> npt.NDArray[np.float64]:
     return np.column_stack([cells.to_numpy() for cells in scores.columns if cells.type == pa.float64()])
 
 
-def sample(given: object, table: Any, count: int | None = None) -> pd.DataFrame:
-    """At most so many rows of a table, evenly spread, in the form that a fitted object takes."""
-    step = max(1, -(-len(table) // count)) if count else 1
-    if isinstance(given, pd.DataFrame):
-        return given.iloc[::step]
-    frame: pd.DataFrame = table.take(np.arange(0, len(table), step)).to_pandas()
-    return frame
+@dataclass
+class Sample:
+    """Rows of a table, in the form that a fitted object takes."""
+
+    frame: pd.DataFrame
+    from_arrow: bool
+    """Whether missing cells were nulls, which are neither None nor NaN."""
+
+    @staticmethod
+    def of(given: object, table: Any, count: int | None = None) -> "Sample":
+        """Takes at most so many, evenly spread, from a table as it was given and as to_arrow returned it."""
+        step = max(1, math.ceil(len(table) / count)) if count else 1
+        if isinstance(given, pd.DataFrame):
+            return Sample(given.iloc[::step], from_arrow=False)
+        return Sample(table.take(np.arange(0, len(table), step)).to_pandas(), from_arrow=True)

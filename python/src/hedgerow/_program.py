@@ -17,7 +17,7 @@ from hedgerow import errors
 from hedgerow._pipes import Pipes, Sink, Source
 from hedgerow._progress import Bar
 from hedgerow._wording import reword
-from hedgerow.options import Facts
+from hedgerow.options import Facts, Path
 
 
 @dataclass
@@ -28,7 +28,17 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
 
 
-def call(command: Sequence[str], arguments: Mapping[str, Any], *, isolated: bool = False) -> Outcome:
+@dataclass
+class Named:
+    """A value that its flag takes as NAME=VALUE."""
+
+    name: str
+    value: Path | Source
+
+
+def call(
+    command: Sequence[str], arguments: Mapping[str, Any], operands: Sequence[Path] = (), *, isolated: bool = False
+) -> Outcome:
     """Runs a command with a flag for each argument. An isolated one takes no flag from the environment."""
     arguments = dict(arguments)
     environment = {name: value for name, value in os.environ.items() if not (isolated and name.startswith("HEDGEROW_"))}
@@ -36,7 +46,6 @@ def call(command: Sequence[str], arguments: Mapping[str, Any], *, isolated: bool
     if password := arguments.pop("nats_password", None):  # a flag would show in ps
         environment["HEDGEROW_NATS_PASSWORD"] = password
     bar, pipes, output = Bar(arguments.pop("progress", None)), Pipes(), Sink()
-    operands = arguments.pop("", [])
     try:
         flags = [flag for name, value in arguments.items() for flag in _flags(name, value, pipes)]
         process = subprocess.Popen(
@@ -74,25 +83,26 @@ def call(command: Sequence[str], arguments: Mapping[str, Any], *, isolated: bool
 
 
 def _flags(name: str, value: Any, pipes: Pipes) -> Iterator[str]:
-    flag = "--" + name.replace("_", "-")
+    for each in value if isinstance(value, list | tuple) else [value]:
+        if each is not None:
+            yield f"--{name.replace('_', '-')}={_text(name, each, pipes)}"
+
+
+def _text(name: str, value: Any, pipes: Pipes) -> str:
     match value:
-        case None:
-            pass
         case bool():
-            yield f"{flag}={str(value).lower()}"
-        case list() | tuple():
-            for each in value:
-                yield from _flags(name, each, pipes)
+            return str(value).lower()
         case Source() | Sink():
-            yield f"{flag}={pipes.add(name, value)}"
+            return pipes.add(name, value)
+        case Named():
+            return f"{value.name}={_text(value.name, value.value, pipes)}"
         case Mapping():
-            yield from _flags(name, Source.of(json.dumps(dict(value)).encode()), pipes)
+            return pipes.add(name, Source.of(json.dumps(dict(value)).encode()))
         case timedelta():
-            yield f"{flag}={value.total_seconds():f}s"
+            return f"{value.total_seconds():f}s"
         case os.PathLike():
-            yield f"{flag}={os.fspath(value)}"
-        case _:
-            yield f"{flag}={value}"
+            return os.fsdecode(value)
+    return str(value)
 
 
 class _Lines:

@@ -7,7 +7,7 @@ from hedgerow.options import Cluster, Facts
 
 
 def _about(command: str, job: str, flags: Cluster) -> Facts:
-    return dict(Request(f"jobs {command}", {"": [job], **flags}).facts())
+    return dict(Request(f"jobs {command}", flags, job).facts())
 
 
 def recent(**flags: Unpack[Cluster]) -> list[Facts]:
