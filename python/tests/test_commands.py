@@ -66,6 +66,15 @@ def test_two_parties(pipeline: Any, tmp_path: Path, capsys: pytest.CaptureFixtur
     assert failure.value.report["kind"] == "result"
 
 
+def test_decisions() -> None:
+    rows = TEST[NUMBERS]
+    model = RandomForestClassifier(3, max_depth=3, random_state=0).fit(TRAIN[NUMBERS], DEFAULT)
+    assert (hedgerow.predict(model, rows.to_numpy(), reveal="class") == model.predict(rows)).all()
+    bands = hedgerow.predict(model, rows, reveal="band", bands=[0.3, 0.6])
+    assert list(bands) == ["band"]
+    assert (bands["band"] == np.digitize(model.predict_proba(rows)[:, 1], [0.3, 0.6])).all()
+
+
 def test_verify_takes_predictions_from_memory(iris_model: Path, iris_rows: Any, iris_expected: Any) -> None:
     assert hedgerow.verify(iris_model, iris_rows, expected=iris_expected, disclose_thresholds=True)["passed"]
     with pytest.raises(hedgerow.VerificationError, match="raw=True") as failure:

@@ -105,7 +105,7 @@ def seal(model: Model, key: Path, out: Path, **flags: Unpack[options.Seal]) -> F
 
 
 def assist(key: Path, dataset: Path, result: Path, **flags: Unpack[options.Assist]) -> Facts:
-    """Answers a sealed model's comparisons, as the data owner, until the result is complete."""
+    """Answers a job's questions, for a decision or a sealed model, as the data owner."""
     return dict(Request("assist", flags, key=key, dataset=dataset, result=result).facts())
 
 

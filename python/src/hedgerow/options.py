@@ -67,11 +67,19 @@ class _Sample(TypedDict, total=False):
     sample: Table
 
 
-class _Mode(TypedDict, total=False):
+class _Reveal(TypedDict, total=False):
+    reveal: str
+
+
+class _Mode(_Reveal, total=False):
     disclose_thresholds: bool
     approximate: bool
     degree: int
     steepness: float
+
+
+class _Bands(TypedDict, total=False):
+    bands: Sequence[float]
 
 
 class _Types(TypedDict, total=False):
@@ -80,7 +88,7 @@ class _Types(TypedDict, total=False):
 
 class _Grid(_Types, total=False):
     float32: bool
-    upload: str
+    upload: Literal["wide", "compact", "thin"]
 
 
 class _Encryption(_Grid, total=False):
@@ -112,11 +120,15 @@ class Cluster(TypedDict, total=False):
     nats_timeout: Duration
 
 
-class Predict(_Trees, _Columns, _Offset, _Rejects, _Scores, _Force, _Progress, total=False):
+class _Scoring(_Trees, _Columns, _Offset, _Rejects, _Scores, _Bands, _Force, _Progress, total=False):
     pass
 
 
-class Run(Predict, _Sample, _Mode, _Encryption, _Resources, _Backend, Cluster, total=False):
+class Predict(_Scoring, _Reveal, total=False):
+    pass
+
+
+class Run(_Scoring, _Sample, _Mode, _Encryption, _Resources, _Backend, Cluster, total=False):
     key: Path
     staging: Path
 
@@ -125,7 +137,7 @@ class Bench(_Trees, _Columns, _Offset, _Sample, _Mode, _Grid, _Resources, _Progr
     pass
 
 
-class Verify(Bench, _Rejects, _Force, _Backend, total=False):
+class Verify(Bench, _Bands, _Rejects, _Force, _Backend, total=False):
     expected: "Table | pd.Series[Any]"
     raw: bool
     trace: bool
@@ -147,13 +159,15 @@ class Encrypt(_Columns, _Offset, _Rejects, _Force, _Encryption, _Threads, _Progr
     pass
 
 
-class Score(_Trees, _Columns, _Sample, _Resources, _Backend, Cluster, _Progress, total=False):
+class Score(_Reveal, _Bands, _Trees, _Columns, _Sample, _Resources, _Backend, Cluster, _Progress, total=False):
     label: str
     follow: bool
     detach: bool
     delete_dataset: bool
     max_rows: int
     client: str
+    wait: bool
+    masks: Path
     priority: int
 
 
@@ -165,8 +179,9 @@ class Seal(_Trees, _Columns, _Sample, _Types, _Threads, _Progress, total=False):
     disclose_thresholds: bool
 
 
-class Assist(_Threads, Cluster, _Progress, total=False):
-    pass
+class Assist(_Scores, _Force, _Threads, Cluster, _Progress, total=False):
+    out: Path
+    wait: bool
 
 
 class Export(_Force, total=False):
