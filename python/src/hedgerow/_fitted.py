@@ -61,12 +61,12 @@ class Fitted:
         return scores.set_column(scores.column_names.index(column), column, self._own_classes(scores[column]))
 
     def _own_classes(self, texts: Any) -> Any:
-        places = pc.index_in(texts, pa.array(self._class_names))  # type: ignore[attr-defined]
+        places = pc.index_in(texts, pa.array(self._class_names))
         return pa.array(np.asarray(self._scores.classes)).take(places)
 
     def _with_own_nulls(self, rows: pd.DataFrame) -> pd.DataFrame:
         names = [feature.name for feature in self._features if feature.null is None]
-        return rows.assign(**{name: rows[name].astype(object).where(rows[name].notna(), None) for name in names})
+        return rows.assign(**{name: pd.Series(rows[name].to_numpy(object, na_value=None), rows.index, object) for name in names})
 
     def _select(self, rows: pd.DataFrame, set_aside: Collection[str], strict: bool) -> pd.DataFrame | None:
         """Picks the columns to show the object. If they are not plain to see, the program still binds the table or says why not."""
@@ -89,6 +89,7 @@ class Fitted:
         return pd.DataFrame({name: rows.iloc[:, places[name]] if name in places else np.nan for name in self.names})
 
     def _for_library(self, rows: pd.DataFrame) -> Any:
+        rows = rows.astype({f.name: object for f in self._features if f.boxed and rows[f.name].dtype.kind in "biuf"})
         if self._named:
             return rows
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in rows.dtypes):

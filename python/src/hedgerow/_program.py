@@ -48,8 +48,8 @@ def call(
     bar, pipes, output = Bar(arguments.pop("progress", None)), Pipes(), Sink()
     try:
         flags = [flag for name, value in arguments.items() for flag in _flags(name, value, pipes)]
-        process = subprocess.Popen(
-            [PROGRAM, *command, *flags, "--", *map(os.fspath, operands)],
+        process: subprocess.Popen[bytes] = subprocess.Popen(
+            [PROGRAM, *command, *flags, "--", *map(os.fsdecode, operands)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

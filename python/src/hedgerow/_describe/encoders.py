@@ -47,6 +47,7 @@ class _Encoded:
         keys |= {"other": outputs[-1], "missing": outputs[-1]} if self.has_other else {"refuse": True}
         feature = column.cells()
         feature.labels += keys["keys"]
+        feature.boxed |= column.origin is feature and self.step.categories_[place].dtype == object
         feature.refuses_unseen |= not self.has_other
         if not self.has_other and not nulls:
             note_required([column])

@@ -21,6 +21,8 @@ class Feature:
     categorical: bool = False
     """Whether the library needs the labels as a pandas category."""
     given_as_category: bool = False
+    boxed: bool = False
+    """Whether an encoder saw its numbers as objects, as from a Polars frame, and takes them only so."""
     null: Any = np.nan
     """How the library was shown a missing cell."""
     refuses_missing: bool = False
