@@ -58,12 +58,22 @@ def test_two_parties(pipeline: Any, tmp_path: Path, capsys: pytest.CaptureFixtur
     assert capsys.readouterr().err == ""
 
     hedgerow.keygen(tmp_path / "other.key")
+    assert hedgerow.rekey(key, tmp_path / "other.key", dataset, result)["changed"] == 2
     with pytest.raises(hedgerow.MismatchError):
-        hedgerow.decrypt(tmp_path / "other.key", result)
+        hedgerow.decrypt(key, result)
     max(result.rglob("*"), key=lambda path: path.stat().st_size).unlink()
     with pytest.raises(hedgerow.DamagedError) as failure:
         hedgerow.inspect(result)
     assert failure.value.report["kind"] == "result"
+
+
+def test_several_models(pipeline: Any, tmp_path: Path) -> None:
+    forest = RandomForestClassifier(3, max_depth=3, random_state=0).fit(TRAIN[NUMBERS], DEFAULT)
+    scores = hedgerow.predict({"champion": pipeline, "challenger": forest}, TEST)
+    assert_scores(scores.filter(like="champion"), pipeline.predict_proba(TEST))
+    assert (scores["challenger_class"] == forest.predict(TEST[NUMBERS])).all()
+    hedgerow.export(forest, tmp_path / "old.txt")
+    assert list(hedgerow.predict([tmp_path / "old.txt", forest], TEST))[::2] == ["old_score", "model_2_score"]
 
 
 def test_decisions() -> None:
@@ -125,13 +135,27 @@ def test_each_documented_exit_code_has_an_exception() -> None:
 
 @pytest.mark.parametrize(
     "command",
-    ["run", "predict", "verify", "inspect", "bench", "schema", "keygen", "encrypt", "score", "decrypt", "seal", "assist"],
+    [
+        "run",
+        "predict",
+        "verify",
+        "inspect",
+        "bench",
+        "schema",
+        "keygen",
+        "encrypt",
+        "score",
+        "decrypt",
+        "rekey",
+        "seal",
+        "assist",
+    ],
 )
 def test_each_flag_is_a_typed_argument(command: str) -> None:
     usage = subprocess.check_output([PROGRAM, command, "--help"], text=True).partition("\nFlags:")[2]
     flags = {flag.replace("-", "_") for flag in re.findall(r"^ +(?:-\w, )?--([\w-]+)", usage, re.MULTILINE)}
     arguments = {*typing.get_type_hints(getattr(hedgerow, command)), *getattr(hedgerow.options, command.title()).__annotations__}
-    own = {"flags", "return", "progress", "kind", "subject", "model"}
+    own = {"flags", "return", "progress", "kind", "subject", "locations", "model"}
     assert flags - {"help", "json", "quiet", "format", "model"} == arguments - own, "bring hedgerow/options.py up to date"
 
 

@@ -1,6 +1,7 @@
 """The program's commands, as functions. Keyword arguments are their flags: see hedgerow.options."""
 
 import json
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias, TypeVar, Unpack, overload
 
 import numpy.typing as npt
@@ -99,6 +100,11 @@ def decrypt(key: Path, result: Path, *, out: Path | None = None, kind: Kind = "p
     return Request("decrypt", flags, key=key, result=result, out=out).scores(kind)
 
 
+def rekey(key: Path, new_key: Path, *locations: Path, **flags: Unpack[options.Rekey]) -> Facts:
+    """Makes results and datasets open with the new key, and no longer with the old one."""
+    return dict(Request("rekey", flags, *locations, key=key, new_key=new_key).facts())
+
+
 def seal(model: Model, key: Path, out: Path, **flags: Unpack[options.Seal]) -> Facts:
     """Encrypts a model of trees, for a cloud that neither owner trusts."""
     return dict(Request("seal", flags, model=model, key=key, out=out).facts())
@@ -115,6 +121,8 @@ def export(model: Model, out: Path, data: Table | None = None, **flags: Unpack[o
     A fitted object must first give the same predictions as the file would, on rows made up around
     every cut and on `data`. Otherwise VerificationError is raised, and nothing is written.
     """
+    if isinstance(model, Mapping | list | tuple):
+        raise UsageError("export takes one model", "export each to a file of its own, or their mean as hedgerow.Average(models)")
     if data is not None and (_frames.is_path(model) or _frames.is_stored(data)):
         raise UsageError("`data` is for a fitted object to predict", "give both in memory, or use hedgerow.verify on files")
     if not _frames.is_path(model):

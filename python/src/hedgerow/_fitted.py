@@ -65,8 +65,8 @@ class Fitted:
         return pa.array(np.asarray(self._scores.classes)).take(places)
 
     def _with_own_nulls(self, rows: pd.DataFrame) -> pd.DataFrame:
-        names = [feature.name for feature in self._features if feature.null is None]
-        return rows.assign(**{name: pd.Series(rows[name].to_numpy(object, na_value=None), rows.index, object) for name in names})
+        cells = {f.name: [None if pd.isna(cell) else cell for cell in rows[f.name]] for f in self._features if f.null is None}
+        return rows.assign(**{name: pd.Series(column, rows.index, object) for name, column in cells.items()})
 
     def _select(self, rows: pd.DataFrame, set_aside: Collection[str], strict: bool) -> pd.DataFrame | None:
         """Picks the columns to show the object. If they are not plain to see, the program still binds the table or says why not."""

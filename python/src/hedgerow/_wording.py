@@ -7,10 +7,10 @@ from typing import is_typeddict
 from hedgerow import options
 
 _TYPES = {name: of for group in vars(options).values() if is_typeddict(group) for name, of in group.__annotations__.items()}
-_POSITIONAL = ("model", "data", "out", "schema", "dataset", "result")
+_POSITIONAL = ("model", "data", "out", "schema", "dataset", "result", "new_key")
 
 _FLAG = r"(?<![\w-])--(?P<name>[a-z][a-z0-9-]*)(?:[ =](?P<value>all\b|\"\"|''|[A-Z]{1,9}\b)|=(?P<given>\w+))?"
-_COMMAND = r"\bhedgerow (?P<command>run|predict|verify|inspect|schema|keygen|encrypt|score|decrypt|seal|assist)\b"
+_COMMAND = r"\bhedgerow (?P<command>run|predict|verify|inspect|schema|keygen|encrypt|score|decrypt|rekey|seal|assist)\b"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 
 

@@ -23,7 +23,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = Path | Sequence[Path]
 Table: TypeAlias = Paths | pd.DataFrame | npt.NDArray[Any] | ArrowStream
 Model: TypeAlias = object
-"""A path or a fitted object."""
+"""A path or a fitted object, or a dict or a list of several."""
 Columns: TypeAlias = str | int | Sequence[str | int]
 Duration: TypeAlias = str | timedelta
 Facts: TypeAlias = dict[str, Any]
@@ -173,6 +173,12 @@ class Score(_Reveal, _Bands, _Trees, _Columns, _Sample, _Resources, _Backend, Cl
 
 class Decrypt(_Scores, _Force, _Progress, total=False):
     dataset_id: str
+    model_fingerprint: str | Sequence[str]
+
+
+class Rekey(TypedDict, total=False):
+    recipient: Paths
+    drop_others: bool
 
 
 class Seal(_Trees, _Columns, _Sample, _Types, _Threads, _Progress, total=False):

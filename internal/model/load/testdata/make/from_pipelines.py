@@ -42,7 +42,7 @@ def frame(count: int) -> pd.DataFrame:
 
 def run(session: onnxruntime.InferenceSession, rows: pd.DataFrame) -> tuple[NDArray[np.float64], ArrayLike | None]:
     """Returns the scores, and a classifier's labels."""
-    *labels, scores = session.run(None, {i.name: rows[[c]].to_numpy() for i, c in zip(session.get_inputs(), rows)})
+    *labels, scores = session.run(None, {i.name: rows[[c]].to_numpy() for i, c in zip(session.get_inputs(), rows, strict=False)})
     scores = pd.DataFrame(scores).to_numpy()
     return (scores[:, 1:] if labels and scores.shape[1] == 2 else scores), (labels[0] if labels else None)
 
