@@ -185,6 +185,10 @@ func withStairs(m *model.Model, s *layout.Schema) *model.Model {
 		return m
 	}
 	stepped := *m
+	stepped.Entrants = slices.Clone(m.Entrants)
+	for i, entrant := range m.Entrants {
+		stepped.Entrants[i].Model = withStairs(entrant.Model, s)
+	}
 	stepped.Slopes, stepped.Trees = nil, slices.Clone(m.Trees)
 	for _, slope := range m.Slopes {
 		if column := columns[slope.Feature]; column >= 0 && s.Features[column].Linear != nil {
