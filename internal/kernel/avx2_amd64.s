@@ -1645,8 +1645,7 @@ sourceDone:
 	ADDQ         AX, DI
 	ADDQ         CX, R8
 	PREFETCHT0   512(DI)
-	LEAQ         -576(R8), R9
-	PREFETCHT0   (R9)
+	PREFETCHT0   -576(R8)
 	VMOVUPD      Y8, (DI)
 	VMOVUPD      Y10, 32(DI)
 	VPERMPD      $0x1b, Y4, Y4
@@ -1702,8 +1701,7 @@ conversion:
 	ADDQ         AX, R10
 	ADDQ         CX, R11
 	PREFETCHT0   512(R10)
-	LEAQ         -576(R11), R12
-	PREFETCHT0   (R12)
+	PREFETCHT0   -576(R11)
 	VMOVUPD      (R10), Y3
 	VMOVUPD      32(R10), Y4
 	VMOVUPD      -24(R11), Y5

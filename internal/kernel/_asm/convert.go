@@ -58,9 +58,7 @@ func (m chunk) ends() (up, down reg.Register) {
 	cpu.increase(up, m.up)
 	cpu.increase(down, m.down)
 	prefetch(level1, Mem{Base: up, Disp: prefetchDistance}, m.pairs)
-	ahead := code.GP64() // since arm64 cannot prefetch at a negative offset
-	cpu.setAddress(ahead, at(down, -m.pairs).Offset(-prefetchDistance))
-	prefetch(level1, at(ahead, 0), m.pairs)
+	prefetch(level1, at(down, -m.pairs).Offset(-prefetchDistance), m.pairs)
 	return up, down
 }
 

@@ -89,6 +89,10 @@ func (m *neon) splat(dst vector, bits reg.Register) {
 func (m *neon) clear(dst vector) { m.emit("VMOVI", "$0, V%d.B16", m.written(dst)) }
 
 func (m *neon) prefetch(into cache, from Mem) {
+	if from.Disp < 0 { // the instruction's offset is unsigned
+		m.setAddress(scratch, from)
+		from = Mem{Base: scratch}
+	}
 	m.emit("PRFM", "%s, %s", m.address(from), [...]string{level1: "PLDL1KEEP", level2: "PLDL2KEEP"}[into])
 }
 
