@@ -31,6 +31,7 @@ func (m plainModel) schema(o SchemaOptions) (anySchema, error) {
 	}
 	s, err := m.Schema(circuit.Options{
 		Reveal:             r,
+		Reasons:            o.Reasons.listed(),
 		DiscloseThresholds: o.DiscloseThresholds,
 		Approximate:        o.Approximate,
 		Polynomial:         layout.Polynomial{Degree: o.Degree, Steepness: layout.Number(o.Steepness)},
@@ -44,6 +45,12 @@ func (m plainModel) schema(o SchemaOptions) (anySchema, error) {
 func (m plainModel) fits(s *layout.Schema) error { return m.Fits(s) }
 
 func (m plainModel) submission(terms engine.Terms) (local.Submission, error) {
+	if terms.Reveal == reveal.Contributions.String() {
+		if err := m.CheckExplainable(); err != nil {
+			return local.Submission{}, err
+		}
+		terms.Covers = m.EncodeCovers()
+	}
 	return local.Submission{File: terms.Wrap(m.Encode())}, nil
 }
 

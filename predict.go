@@ -19,9 +19,10 @@ func Predict(ctx context.Context, m *Model, t Table, out Output) (Summary, error
 
 // PredictOptions adjust [PredictWith].
 type PredictOptions struct {
-	// Reveal is as in [SchemaOptions], and Bands as in [ScoreOptions].
-	Reveal string
-	Bands  []float64
+	// Reveal and Reasons are as in [SchemaOptions], and Bands as in [ScoreOptions].
+	Reveal  string
+	Reasons *Reasons
+	Bands   []float64
 }
 
 // PredictWith is [Predict] for any reveal.
@@ -32,6 +33,10 @@ func PredictWith(ctx context.Context, m *Model, t Table, out Output, o PredictOp
 	}
 	r, err := reveal.Parse(o.Reveal)
 	if err := cmp.Or(err, r.Check(plain.Model), r.CheckCuts(o.Bands), r.CheckOffsets(len(t.Offsets))); err != nil {
+		return Summary{}, err
+	}
+	form := r.Form(plain.Model)
+	if form.Grouping, err = r.Group(o.Reasons.listed(), plain.Features); err != nil {
 		return Summary{}, err
 	}
 	reader, release, err := t.openFor(ctx, plain)
@@ -48,7 +53,7 @@ func PredictWith(ctx context.Context, m *Model, t Table, out Output, o PredictOp
 	}
 	to := out.destination()
 	to.Provenance = plain.Provenance()
-	w, err := local.NewScoreWriter(to, reader.IDs(), r.Form(plain.Model))
+	w, err := local.NewScoreWriter(to, reader.IDs(), form)
 	if err != nil {
 		return Summary{}, err
 	}

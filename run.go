@@ -54,7 +54,11 @@ func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(
 		return Summary{}, err
 	}
 	public := s.schema.public()
-	submission, err := m.model.submission(engine.Terms{Cuts: o.Bands})
+	terms := engine.Terms{Cuts: o.Bands}
+	if public.Reveal == reveal.Contributions {
+		terms.Reveal = public.Reveal.String()
+	}
+	submission, err := m.model.submission(terms)
 	if err := cmp.Or(err, public.Reveal.CheckCuts(o.Bands)); err != nil {
 		return Summary{}, err
 	}

@@ -33,7 +33,10 @@ type SchemaOptions struct {
 	Steepness float64
 	// Reveal is what the data owner gets for each row: "score", which is the default, "class", "bands" or "top:K".
 	// The last three are decisions, which hide the scores and need the data owner to [Assist].
+	// Or it is "contributions": the score, and each feature's share of it.
 	Reveal string
+	// Reasons group those features.
+	Reasons *Reasons
 }
 
 // Schema describes the model's inputs. A retrained model usually has the same one.

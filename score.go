@@ -54,6 +54,8 @@ type ScoreOptions struct {
 	MaxRows int
 	// Reveal, if set, refuses a dataset whose schema has another. A data owner could edit the schema, and so ask for the scores.
 	Reveal string
+	// Reasons, if set, refuse a dataset unless its schema reveals contributions, and groups them so.
+	Reasons *Reasons
 	// Bands gives the cuts between bands, ascending, on the library's prediction. One that equals a cut goes up.
 	Bands []float64
 	// Wait keeps a job that gives decisions waiting for [Assist]. With Follow, a Cluster or a result on S3 it always waits.
@@ -79,15 +81,18 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	if o.Client != "" && o.Cluster.URL == "" {
 		return Summary{}, problem.New(problem.Usage, "--client needs the cluster that knows the client").Hint("add --nats URL, or drop --client")
 	}
-	submission, err := o.submission(m)
-	if err != nil {
-		return Summary{}, err
-	}
 	data, err := storage.Open(datasetLocation)
 	if err != nil {
 		return Summary{}, err
 	}
 	result, err := storage.Open(resultLocation)
+	if err != nil {
+		return Summary{}, err
+	}
+	if o.Reveal == "" && len(o.Bands) == 0 && (o.Reasons != nil || asksForContributions(ctx, data)) {
+		o.Reveal = reveal.Contributions.String()
+	}
+	submission, err := o.submission(m)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -153,7 +158,7 @@ func (o ScoreOptions) submission(m *Model) (local.Submission, error) {
 	if err := cmp.Or(err, r.CheckCuts(o.Bands)); err != nil {
 		return local.Submission{}, err
 	}
-	return m.model.submission(engine.Terms{Reveal: o.Reveal, Cuts: o.Bands})
+	return m.model.submission(engine.Terms{Reveal: o.Reveal, Cuts: o.Bands, Reasons: o.Reasons.listed()})
 }
 
 // JobFile returns the model as a cluster takes it, as in [jobs.Client.AddClient].

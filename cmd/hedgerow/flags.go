@@ -153,6 +153,9 @@ func (f jobFlags) load() (m *hedgerow.Model, t hedgerow.Table, o hedgerow.RunOpt
 		return nil, t, o, err
 	}
 	o = hedgerow.RunOptions{Schema: *f.schema, Compute: f.compute(), Progress: f.model.meter.show}
+	if o.Schema.Reasons, err = f.model.reasons(); err != nil {
+		return nil, t, o, err
+	}
 	if o.Encrypt, err = f.encryption.load(); err == nil {
 		t, err = f.table.open()
 	}

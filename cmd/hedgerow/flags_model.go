@@ -129,6 +129,7 @@ func (s *session) schemaFlags() *hedgerow.SchemaOptions {
 	s.cmd.Flags().BoolVar(&o.DiscloseThresholds, "disclose-thresholds", false, "show the data owner the model's cut points, in return for speed")
 	s.cmd.Flags().BoolVar(&o.Approximate, "approximate", false, "upload far less, and accept scores that may differ from the library's")
 	s.revealFlag(&o.Reveal)
+	s.reasonsFlag()
 	s.cmd.Flags().IntVar(&o.Degree, "degree", 0, "with --approximate, use polynomials of degree `N`")
 	s.cmd.Flags().Float64Var(&o.Steepness, "steepness", 0, "with --approximate, fit each split with a sigmoid of steepness `T`")
 	return o

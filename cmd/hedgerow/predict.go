@@ -18,6 +18,7 @@ func predictCommand() *cobra.Command {
 	model, table, scores := s.modelFlags(), s.tableFlags().withRejects(), s.scoresFlags()
 	var options hedgerow.PredictOptions
 	s.revealFlag(&options.Reveal)
+	s.reasonsFlag()
 	bands := s.bandsFlag()
 	s.require("model", "data")
 	return s.does(func(ctx context.Context) error {
@@ -31,6 +32,9 @@ func predictCommand() *cobra.Command {
 		}
 		out, file, err := scores.open()
 		if err != nil {
+			return err
+		}
+		if options.Reasons, err = s.reasons(); err != nil {
 			return err
 		}
 		options.Bands = *bands

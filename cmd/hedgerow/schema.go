@@ -27,7 +27,7 @@ that are being made with an earlier schema.`,
 	check := s.cmd.Flags().String("check", "", "check the model against the schema in this `FILE`")
 	s.require("model")
 	return s.does(func(ctx context.Context) error {
-		if err := s.alone("check", "out", "disclose-thresholds", "approximate", "reveal"); err != nil {
+		if err := s.alone("check", "out", "disclose-thresholds", "approximate", "reveal", reasonsFlagName); err != nil {
 			return err
 		}
 		m, err := model.load()
@@ -36,6 +36,9 @@ that are being made with an earlier schema.`,
 		}
 		if *check != "" {
 			return checkSchema(s, m, *check)
+		}
+		if options.Reasons, err = s.reasons(); err != nil {
+			return err
 		}
 		schema, err := m.Schema(*options)
 		if err != nil {

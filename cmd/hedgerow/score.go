@@ -36,6 +36,7 @@ what to send; the same command then finishes. On S3 or a cluster, it waits for a
 	flags.StringVar(&options.Client, "client", "", "use the quota and the account of the cluster's client of this `NAME`")
 	flags.IntVar(&options.Priority, "priority", 0, "go before the cluster's jobs with a lower `N`, from -100 to 100")
 	s.requiredRevealFlag(&options.Reveal)
+	s.requiredReasonsFlag()
 	bands := s.bandsFlag()
 	flags.BoolVar(&options.Wait, "wait", false, "for a decision, wait for assist even though --out is a folder")
 	flags.StringVar(&options.Masks, "masks", "", "for a decision, keep the masks in this private `FOLDER` until the answers come (default: in your cache folder)")
@@ -45,6 +46,9 @@ what to send; the same command then finishes. On S3 or a cluster, it waits for a
 	return s.does(func(ctx context.Context) error {
 		m, err := model.load()
 		if err != nil {
+			return err
+		}
+		if options.Reasons, err = s.reasons(); err != nil {
 			return err
 		}
 		options.Compute, options.Progress, options.Bands = compute(), s.meter.show, *bands

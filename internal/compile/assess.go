@@ -108,7 +108,7 @@ func (a *assessor) add(rows, scores [][]float64) {
 		}
 		return values
 	}, nil)
-	want := make([]float64, len(outputs))
+	want := make([]float64, a.model.Outputs())
 	for i, at := range kept {
 		row, got := rows[at], make([]float64, len(outputs))
 		scores[at] = got
@@ -120,7 +120,7 @@ func (a *assessor) add(rows, scores [][]float64) {
 		if source, bounds := a.plan.Source.(firstOrderBounder); bounds {
 			firstOrder = source.FirstOrder(row, slots[i])
 		}
-		a.record(got, want, firstOrder)
+		a.record(got[:len(want)], want, firstOrder)
 	}
 }
 

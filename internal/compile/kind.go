@@ -59,7 +59,7 @@ func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) 
 	if err := options.Reveal.Check(m); err != nil {
 		return nil, err
 	}
-	return kindOf(m).schema(m, options)
+	return revealedSchema(m, options)
 }
 
 // Calibrate returns the model with what a sample of its owner's rows shows of it.
@@ -76,7 +76,11 @@ func Bind(m *model.Model, layout *layout.Layout) (*circuit.Plan, error) {
 	if err := cmp.Or(layout.Schema.Reveal.Check(m), layout.Schema.Reveal.CheckOffsets(layout.Offsets)); err != nil {
 		return nil, problem.New(problem.Mismatch, "%w", err)
 	}
-	return k.bind(m, layout)
+	revealed, err := Revealed(m, layout.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return k.bind(revealed, layout)
 }
 
 // Fits refuses a model that some dataset made with the schema could not serve.

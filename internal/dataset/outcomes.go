@@ -9,7 +9,9 @@ import (
 
 // Form says how the result's values are written.
 func (r *Result) Form() reveal.Form {
-	return reveal.Form{Reveal: r.Origin.Layout.Schema.Reveal, Link: r.Link, Outputs: len(r.Outputs) + r.Hidden}
+	schema := r.Origin.Layout.Schema
+	grouping := schema.Grouping()
+	return reveal.Form{Reveal: schema.Reveal, Link: r.Link, Outputs: grouping.Scores(len(r.Outputs)) + r.Hidden, Grouping: grouping}
 }
 
 // A Decision names the masked round whose outcomes a block holds in place of scores. They are under that round's own secret.

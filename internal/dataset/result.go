@@ -67,6 +67,9 @@ func OpenResult(ctx context.Context, store storage.Store) (*Result, error) {
 	if decides := r.Form().Reveal.Decides(); decides && len(r.Outputs) > 0 || !decides && r.Hidden != 0 {
 		return nil, format.Malformed(where)
 	}
+	if form := r.Form(); form.Grouping.Values(form.Outputs) != len(r.Outputs)+r.Hidden {
+		return nil, format.Malformed(where)
+	}
 	if err := r.Form().Validate(); err != nil {
 		return nil, fmt.Errorf("%s: %w", where, err)
 	}

@@ -113,6 +113,9 @@ func OfSchema(s *layout.Schema) Schema {
 			"any class labels, and the power of two by which the scores' range exceeds their precision",
 			fmt.Sprintf("each row's decision (%s), and neither its score nor any cut", s.Reveal))
 	}
+	if reasons := len(s.Grouping().Reasons); reasons > 0 {
+		info.DataOwnerLearns = append(info.DataOwnerLearns, fmt.Sprintf("each row's contributions, for %d reasons, which tell more of the trees than its score", reasons))
+	}
 	cuts, ranges := 0, 0
 	for _, f := range s.Features {
 		info.Columns = append(info.Columns, Column{Name: f.Name, Categories: len(f.Labels), Thresholds: len(f.Cuts)})

@@ -28,6 +28,9 @@ func openBinding(ctx context.Context, in jobs.Inputs) (*binding, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := m.DecodeCovers(terms.Covers); err != nil {
+		return nil, err
+	}
 	b, err := bind(ctx, m, in)
 	if err != nil {
 		return nil, err

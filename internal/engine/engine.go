@@ -91,7 +91,7 @@ func (s *scorer) newResult(m *Model, in jobs.Inputs, store storage.Store) *datas
 		return r
 	}
 	for i, output := range plan.Outputs {
-		if d.Layout.Offsets > 0 && m.Intercept != nil {
+		if d.Layout.Offsets > 0 && i < len(m.Intercept) {
 			output.Centre -= m.Intercept[i]
 		}
 		r.Outputs = append(r.Outputs, dataset.Output{Scale: output.Scale, Step: output.Step, Centre: output.Centre})

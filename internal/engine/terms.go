@@ -15,12 +15,19 @@ type Terms struct {
 	Reveal string `json:"reveal,omitempty"`
 	// Cuts part the bands, on the library's prediction.
 	Cuts []float64 `json:"cuts,omitempty"`
+	// Reasons, if set, are the only ones that the dataset may have.
+	Reasons reveal.Reasons `json:"reasons,omitempty"`
+	// Covers are as [model.Model.EncodeCovers] gives them. Only a job that gives contributions carries them.
+	Covers []byte `json:"-"`
 }
 
 // Wrap returns what a job carries, given a model's file.
 func (t Terms) Wrap(file []byte) []byte {
 	if t.Reveal == "" && len(t.Cuts) == 0 {
 		return file
+	}
+	if len(t.Covers) > 0 {
+		return format.Encode(format.Terms, t, file, t.Covers)
 	}
 	return format.Encode(format.Terms, t, file)
 }
@@ -35,7 +42,9 @@ func unwrap(data []byte) (t Terms, file []byte, err error) {
 	if err != nil {
 		return t, nil, err
 	}
-	if len(sections) != 1 {
+	if len(sections) == 2 {
+		t.Covers = sections[1]
+	} else if len(sections) != 1 {
 		return t, nil, format.Malformed(where)
 	}
 	return t, sections[0], nil
@@ -48,5 +57,5 @@ func (t Terms) admit(l *layout.Layout) error {
 		return problem.New(problem.Mismatch, "the dataset was encrypted for a schema that reveals %s, and this job is to reveal %.40s", found, cmp.Or(t.Reveal, reveal.Bands.String())).
 			Hint("have the table encrypted again, with the schema that `hedgerow schema --reveal` wrote, unedited")
 	}
-	return found.CheckCuts(t.Cuts)
+	return cmp.Or(found.CheckCuts(t.Cuts), t.admitReasons(l.Schema))
 }

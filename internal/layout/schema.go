@@ -44,6 +44,8 @@ type Feature struct {
 	Cuts []Number `json:"cuts,omitempty"`
 	// Ranges ascend, and are listed for a numeric column that is uploaded as one real number.
 	Ranges []Range `json:"ranges,omitempty"`
+	// Reason names the contribution that the feature adds to, unless that has the feature's own name.
+	Reason string `json:"reason,omitempty"`
 	// Linear is set, in the Exact and Disclosed modes, for a numeric column that the model multiplies by a weight.
 	Linear *Linear `json:"linear,omitempty"`
 }
@@ -60,23 +62,8 @@ func (s *Schema) ModelFeatures() []model.Feature {
 	return features
 }
 
-// Finder returns a function from a name to its feature's index, or -1. As in a table's header,
-// a name may differ in case and in spaces for underscores, if only one feature then matches.
-func (s *Schema) Finder() func(name string) int {
-	exact, loose := map[string]int{}, map[string][]int{}
-	for i, f := range s.Features {
-		exact[f.Name], loose[model.FoldName(f.Name)] = i, append(loose[model.FoldName(f.Name)], i)
-	}
-	return func(name string) int {
-		if i, found := exact[name]; found {
-			return i
-		}
-		if matches := loose[model.FoldName(name)]; len(matches) == 1 {
-			return matches[0]
-		}
-		return -1
-	}
-}
+// Finder is [model.Finder] for the schema's features.
+func (s *Schema) Finder() func(name string) int { return model.Finder(s.ModelFeatures()) }
 
 // Approximate reports whether any model's scores may differ from its library's by more than rounding.
 // For a network that depends on its activations, which the schema does not show.
@@ -129,6 +116,8 @@ func (s *Schema) Validate() error {
 		switch {
 		case len(f.Name) > maxNameBytes:
 			return invalid("the name %.80q has more than %d bytes", f.Name, maxNameBytes)
+		case f.Reason != "" && (s.Reveal != reveal.Contributions || !reveal.IsReason(f.Reason)):
+			return invalid("the reason of %.80q is malformed, or does not suit its reveal", f.Name)
 		case names[f.Name]:
 			return invalid("it lists %.80q twice", f.Name)
 		case !ascends(f.Labels) || !ascends(f.Cuts):

@@ -20,7 +20,11 @@ func Predict(ctx context.Context, m *engine.Model, cuts []float64, from owner.Ro
 		}
 		return 0, nil
 	}
-	values, raw := make([]float64, len(m.Features)), make([]float64, m.Outputs())
+	scorer, err := to.form.Grouping.Apply(m.Model)
+	if err != nil {
+		return 0, 0, err
+	}
+	values, raw := make([]float64, len(m.Features)), make([]float64, scorer.Outputs())
 	for ; ctx.Err() == nil; rows++ {
 		var revealed []float64
 		entry, err := from.Next(values)
@@ -32,7 +36,7 @@ func Predict(ctx context.Context, m *engine.Model, cuts []float64, from owner.Ro
 		case entry.Rejected:
 			rejected++
 		default:
-			m.Predict(values, raw)
+			scorer.Predict(values, raw)
 			m.ApplyOffsets(raw, entry.Offsets)
 			revealed = to.form.Reveal.Values(m.Model, cuts, reveal.Row{Cells: values, Raw: raw})
 		}

@@ -21,6 +21,8 @@ type ScoreWriter struct {
 	shown   model.Link
 	numbers []float64
 	digits  *trimmer // nil for exact scores
+	// resolutions holds what each of the other numbers was rounded to, unless they are exact.
+	resolutions []float64
 }
 
 // A Destination is where scores go. Its name or its format says how they are written, and Raw asks for margins.
@@ -71,7 +73,7 @@ func NewDecryptedWriter(d Destination, r *owner.Reader) (*ScoreWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.digits = newTrimmer(resolutions[:w.columns.Scores])
+	w.digits, w.resolutions = newTrimmer(resolutions[:w.columns.Scores]), resolutions[w.columns.Scores:]
 	return w, nil
 }
 
@@ -86,6 +88,9 @@ func (w *ScoreWriter) Write(row owner.Entry, values []float64) error {
 		w.digits.trim(w.shown, raw, scores)
 	}
 	copy(w.numbers[len(scores):], values[len(raw):])
+	for i, resolution := range w.resolutions {
+		w.numbers[len(scores)+i] = roundWithin(values[len(raw)+i], resolution)
+	}
 	return w.table.Write(row.ID, w.numbers, w.form.Labels(values)...)
 }
 

@@ -10,6 +10,7 @@ import (
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/compile/nets"
 	"hedgerow/internal/engine"
+	"hedgerow/internal/model"
 
 	"hedgerow/internal/owner"
 
@@ -19,8 +20,10 @@ import (
 // A Verifier is a sink that compares each block's decrypted scores with the model's own.
 type Verifier struct {
 	Verdict
-	ctx      context.Context // of the one call that it serves
-	model    *engine.Model
+	ctx   context.Context // of the one call that it serves
+	model *engine.Model
+	// revealed gives the model's scores, and then any contributions.
+	revealed *model.Model
 	layout   *layout.Layout
 	outputs  []outputError
 	expected *Expectation
@@ -94,7 +97,8 @@ func (v *Verifier) open(r *owner.Reader) (Sink, error) {
 		v.outputs = append(v.outputs, outputError{Output: output, bound: output.Bound})
 	}
 	v.recoder = NewRecoder(v.model, v.layout)
-	return v, nil
+	v.revealed, err = v.model.Revealed(v.layout.Schema)
+	return v, err
 }
 
 func (v *Verifier) Take(block *owner.Scores) error {
@@ -112,17 +116,17 @@ func (v *Verifier) Take(block *owner.Scores) error {
 			continue
 		}
 		row, want, got := v.recoder.Row(rows[i]), make([]float64, len(v.outputs)), slices.Clone(block.Row(i))
-		v.model.Predict(row, want)
-		offsetWant := slices.Clone(want)
+		v.revealed.Predict(row, want)
+		offsetWant, scores := slices.Clone(want[:v.model.Outputs()]), got[:v.model.Outputs()]
 		if v.model.ApplyOffsets(offsetWant, entry.Offsets); v.expected != nil {
-			if err := v.expected.Compare(v.Rows, entry.ID, offsetWant, got); err != nil {
+			if err := v.expected.Compare(v.Rows, entry.ID, offsetWant, scores); err != nil {
 				return err
 			}
 		}
-		if nets.LabelOf(v.model.Model, got) != nets.LabelOf(v.model.Model, offsetWant) {
+		if nets.LabelOf(v.model.Model, scores) != nets.LabelOf(v.model.Model, offsetWant) {
 			v.ChangedLabels++
 		}
-		for o := range got { // the bounds are on the model's own scores
+		for o := range scores { // the bounds are on the model's own scores
 			got[o] -= offsetWant[o] - want[o]
 		}
 		v.compare(rows[i], got, want)
@@ -177,7 +181,7 @@ func (v *Verifier) checkNoise(encrypted, plain [][]float64) {
 			if v.largestBound = max(v.largestBound, bound); !(miss/bound <= o.noise/o.bound) {
 				o.noise, o.bound = miss, bound
 			}
-			if n := len(distinct); n >= leastDistinctScores && !v.Approximate &&
+			if n := len(distinct); n >= leastDistinctScores && !v.Approximate && i < v.model.Outputs() &&
 				miss > circuit.SpreadTolerance*(distinct[n*3/4]-distinct[n/4])+circuit.Tolerance*math.Abs(want-sorted[len(sorted)/2]) {
 				coarse[row] = true
 			}

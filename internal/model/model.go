@@ -32,6 +32,8 @@ type Model struct {
 	Link    Link
 	// Entrants is set in a model that [Join] made.
 	Entrants []Entrant
+	// Explains is set in a model that [Model.Explain] made, and is the one whose scores it explains.
+	Explains *Model
 	// EarlyStop is set if the importer left out rounds past the file's best iteration. The flat format omits it.
 	EarlyStop *EarlyStop
 }
@@ -65,6 +67,8 @@ type Tree struct {
 	// Splits[0] is the root, and children follow their parents. A single leaf has no splits.
 	Splits []Split
 	Leaves [][]float64
+	// Covers holds the weight of the training rows that reached each leaf, if the file has it. The flat format omits it.
+	Covers []float64
 }
 
 // A Split sends a row to a child: an index into Splits, or ^index into Leaves.

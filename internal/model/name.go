@@ -27,3 +27,21 @@ func FoldName(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' })
 	return strings.ToLower(norm.NFC.String(strings.Join(words, "_")))
 }
+
+// Finder returns a function from a name to its feature's index, or -1. As in a table's header,
+// a name may differ in case and in spaces for underscores, if only one feature then matches.
+func Finder(features []Feature) func(name string) int {
+	exact, loose := map[string]int{}, map[string][]int{}
+	for i, f := range features {
+		exact[f.Name], loose[FoldName(f.Name)] = i, append(loose[FoldName(f.Name)], i)
+	}
+	return func(name string) int {
+		if i, found := exact[name]; found {
+			return i
+		}
+		if matches := loose[FoldName(name)]; len(matches) == 1 {
+			return matches[0]
+		}
+		return -1
+	}
+}

@@ -39,7 +39,7 @@ func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, err
 			}
 		}
 	}
-	if result.Origin.Layout.CheckOffsets(result.Link.Offsets(len(result.Outputs))) != nil {
+	if result.Origin.Layout.CheckOffsets(result.Link.Offsets(result.Form().Outputs)) != nil {
 		return nil, dataset.Damaged(store.Location(), "does not have an output for each offset")
 	}
 	return &Reader{result, secret.idColumns(), secret}, nil

@@ -20,16 +20,13 @@ type kind struct {
 }
 
 // Choices lists the kinds for people.
-const Choices = "score, class, bands or top:K"
+const Choices = "score, class, bands, top:K or contributions"
 
 const classColumn = "class"
 
 var kinds = map[Reveal]kind{
-	Score: {
-		suits:   func(Form) error { return nil },
-		values:  func(_ Form, _ *model.Model, _ []float64, row Row) []float64 { return row.Raw },
-		columns: scoreColumns, labels: classOfScores,
-	},
+	Score:         {suits: anyForm, values: asComputed, columns: scoreColumns, labels: classOfScores},
+	Contributions: {suits: anyForm, values: asComputed, columns: contributionColumns, labels: classOfScores},
 	Class: {
 		decides: true, suits: hasClasses, values: bestClasses, labels: classLabels,
 		columns: func(Form) Columns { return Columns{Labels: []string{classColumn}} },
@@ -41,6 +38,10 @@ var kinds = map[Reveal]kind{
 		labels:  func(_ Form, values []float64) []string { return []string{strconv.Itoa(int(values[0]))} },
 	},
 }
+
+func anyForm(Form) error { return nil }
+
+func asComputed(_ Form, _ *model.Model, _ []float64, row Row) []float64 { return row.Raw }
 
 func scoreColumns(f Form) Columns {
 	if f.Link.Task == "" {

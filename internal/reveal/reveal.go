@@ -101,7 +101,7 @@ func (r Reveal) CheckOffsets(offsets int) error {
 
 // A Row is what a model makes of one row in plaintext.
 type Row struct {
-	// Cells are as [model.Model.Predict] takes them, and Raw are the scores, with any offsets.
+	// Cells are as [model.Model.Predict] takes them, and Raw are the scores, with any offsets, and then any contributions.
 	Cells, Raw []float64
 }
 
@@ -116,11 +116,13 @@ type Form struct {
 	Link   model.Link
 	// Outputs counts the model's raw scores.
 	Outputs int
+	// Grouping names the contributions, if there are any.
+	Grouping Grouping
 }
 
 // Form returns how a model's values are written.
 func (r Reveal) Form(m *model.Model) Form {
-	f := Form{r, m.Link, m.Outputs()}
+	f := Form{Reveal: r, Link: m.Link, Outputs: m.Outputs()}
 	if r.Decides() && m.Network != nil && f.Link.Task == "" && f.Outputs > 1 {
 		f.Link.Task = model.MultiClass // a network that ends before its softmax
 	}

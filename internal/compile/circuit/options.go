@@ -20,6 +20,8 @@ type Options struct {
 	Polynomial  layout.Polynomial
 	// Reveal is what the data owner is to get for each row.
 	Reveal reveal.Reveal
+	// Reasons group the features, if that is contributions.
+	Reasons reveal.Reasons
 	// Sample holds the model owner's own rows, as [model.Model.Predict] takes them.
 	Sample [][]float64
 }

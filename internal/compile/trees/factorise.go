@@ -52,7 +52,7 @@ func (m *multiplier) factorise(p path) (forms []ir.Form) {
 }
 
 func (m *multiplier) cheapest(p path) factoring {
-	n, outputs, best := len(p.literals), float64(len(p.weights)), noFactoring
+	n, outputs, best := len(p.literals), float64(p.weighted()), noFactoring
 	if level := m.profile.FlatLevel(2); p.squared {
 		return factoring{m.formCost(0, n, level), []factorRun{{0, n, level}, {0, n, level}}}
 	} else if at := p.splitPoint; at > 0 {

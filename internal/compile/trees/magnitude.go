@@ -60,6 +60,9 @@ func magnitudes(m *model.Model) []magnitude {
 	if m.Entrants != nil {
 		return joinedMagnitudes(m)
 	}
+	if m.Explains != nil {
+		return explainedMagnitudes(m)
+	}
 	p := prober{Model: m, random: rand.New(rand.NewPCG(1, 1)), values: make([][]float64, len(m.Features))}
 	for split := range circuit.SplitsOf(m) {
 		p.values[split.Feature] = append(p.values[split.Feature], sidesOf(m, split)...)

@@ -38,7 +38,7 @@ type direction struct {
 func newSensitivity(e *ensemble, o int) *sensitivity {
 	g := &sensitivity{ties: map[conditions.Tie]float64{}, signed: map[direction]float64{}, products: map[neighbours]float64{}}
 	for i := range e.trees {
-		if t := &e.trees[i]; t.outputs().Contains(o) {
+		if t := &e.trees[i]; t.outputs().Contains(o) && (t.outliers != nil || t.root.varies(o-t.output)) {
 			g.addSplits(e, t, o-t.output)
 			g.addProducts(t, o-t.output, e.quiet)
 		}
@@ -61,7 +61,8 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 	_, mirrored := t.root.oblivious()
 	var walk func(n *node, branches []branch)
 	walk = func(n *node, branches []branch) {
-		if n.leaf == nil {
+		// Where all the leaves below a node are alike, as most of a contribution's are, one stands for them all.
+		if span := spans[n]; n.leaf == nil && (span.least < span.most || mirrored != nil) {
 			for side, child := range n.children {
 				walk(child, append(branches, branch{n.condition, side, spans[n.children[1-side]]}))
 			}
@@ -69,7 +70,7 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 		}
 		clear(onPath)
 		clear(tiesOnPath)
-		whole, leaf := 0.0, 0
+		reached, whole, leaf := n.fallback()[j], 0.0, 0
 		for level, s := range branches[:min(len(branches), maxObliviousDepth)] {
 			leaf |= s.side << level
 		}
@@ -79,7 +80,7 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 				other := mirrored[leaf^1<<level][j]
 				s.otherSide = extremes{other, other}
 			}
-			gaps := [2]float64{max(s.otherSide.most-n.leaf[j], 0), max(n.leaf[j]-s.otherSide.least, 0)}
+			gaps := [2]float64{max(s.otherSide.most-reached, 0), max(reached-s.otherSide.least, 0)}
 			up, down := gaps[s.side], gaps[1-s.side]
 			if !e.conditions.List[s.condition].Monotone() {
 				// Only a single threshold passes all its noise on with one sign.

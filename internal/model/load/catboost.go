@@ -54,6 +54,7 @@ type catboostFeature struct {
 type catboostOblivious struct {
 	Splits libraryList[catboostSplit] `json:"splits"`
 	Leaves numbers[float64]           `json:"leaf_values"`
+	Covers numbers[float64]           `json:"leaf_weights"`
 }
 
 type catboostNode struct {
@@ -61,6 +62,7 @@ type catboostNode struct {
 	Left  *catboostNode    `json:"left"`
 	Right *catboostNode    `json:"right"`
 	Leaf  numbers[float64] `json:"value"`
+	Cover float64          `json:"weight"`
 }
 
 // catboostImport builds a model whose leaves are multiplied by scale.
@@ -185,7 +187,7 @@ func (c *catboostImport) addOblivious(index int, t *catboostOblivious) error {
 	}
 	return c.AddTree(0, 1, 2<<depth, func(id int) (assemble.Node, error) {
 		if leaf := id - 1<<depth; leaf >= 0 {
-			return c.leaf(t.Leaves[leaf*c.Outputs():][:c.Outputs()])
+			return c.leaf(t.Leaves[leaf*c.Outputs():][:c.Outputs()], assemble.CoverAt(t.Covers, leaf))
 		}
 		return c.split(t.Splits[depth-bits.Len(uint(id))], 2*id, 2*id+1)
 	})
@@ -204,16 +206,16 @@ func (c *catboostImport) addNested(index int, root *catboostNode) error {
 	}
 	return c.AddTree(0, 0, len(nodes), func(id int) (assemble.Node, error) {
 		if nodes[id].Split == nil {
-			return c.leaf(nodes[id].Leaf)
+			return c.leaf(nodes[id].Leaf, nodes[id].Cover)
 		}
 		return c.split(*nodes[id].Split, firstChild[id], firstChild[id]+1)
 	})
 }
 
-func (c *catboostImport) leaf(values []float64) (assemble.Node, error) {
+func (c *catboostImport) leaf(values []float64, cover float64) (assemble.Node, error) {
 	if len(values) != c.Outputs() {
 		return assemble.Node{}, modelfile.Damaged("a leaf of tree %d has %d values for %d outputs", len(c.Trees), len(values), c.Outputs())
 	}
 	floats.Scale(c.scale, values)
-	return assemble.Node{Leaf: slices.Clip(values)}, nil
+	return assemble.Node{Leaf: slices.Clip(values), Cover: cover}, nil
 }

@@ -25,7 +25,7 @@ const (
 	treesCategorical, treesNumeric, treesOneHot, treesCounters = 4, 5, 6, 7
 	treesLeaves, treesSteps, treesNodeLeaves                   = 8, 10, 11
 	treesText, treesScale, treesBias, treesBiases              = 12, 14, 15, 16
-	treesEmbedding                                             = 18
+	treesCovers, treesEmbedding                                = 9, 18
 
 	numericHasNaNs, numericIndex, numericColumn, numericBorders, numericName, numericNaNs = 0, 1, 2, 3, 4, 5
 	categoricalIndex, categoricalColumn, categoricalName                                  = 0, 1, 2
@@ -70,6 +70,7 @@ func readCBM(data []byte, opts Options) (*model.Model, error) {
 	trees := cbmTrees{
 		splits: flatInt.list(stored, treesSplits), sizes: flatInt.list(stored, treesSizes), starts: flatInt.list(stored, treesStarts),
 		leaves: flatFloat64.list(stored, treesLeaves), steps: cbmStep.list(stored, treesSteps), nodeLeaves: flatInt.list(stored, treesNodeLeaves),
+		covers: flatFloat64.list(stored, treesCovers),
 	}
 	outputs, bias := flatInt.field(stored, treesOutputs, 0), flatFloat64.list(stored, treesBiases)
 	scale, loneBias := flatFloat64.field(stored, treesScale, 1), flatFloat64.field(stored, treesBias, 0)
@@ -196,7 +197,7 @@ func (info *catboostInfo) fromCBM(core flatTable) error {
 // cbmTrees holds the lists that all the trees share. A tree has a run of the splits.
 type cbmTrees struct {
 	splits, sizes, starts []int
-	leaves                []float64
+	leaves, covers        []float64
 	// Trees that are not oblivious have two more things for each split. Steps are how far on its children are,
 	// or 0 for a child that is the split's own leaf. NodeLeaves are where that leaf's values start.
 	steps      [][2]uint16
@@ -233,6 +234,8 @@ func (t *cbmTrees) addOblivious(c *catboostImport, index int, splits []int) erro
 	}
 	values := min(c.Outputs()<<min(len(splits), maxObliviousDepth), len(t.leaves))
 	tree.Leaves, t.leaves = t.leaves[:values], t.leaves[values:]
+	covers := min(values/c.Outputs(), len(t.covers))
+	tree.Covers, t.covers = t.covers[:covers], t.covers[covers:]
 	return c.addOblivious(index, &tree)
 }
 
@@ -256,6 +259,6 @@ func (t *cbmTrees) addNested(c *catboostImport, start, size int) error {
 		if first < 0 || first > len(t.leaves)-c.Outputs() {
 			return assemble.Node{}, modelfile.Damaged("tree %d has a leaf that the file lacks", len(c.Trees))
 		}
-		return c.leaf(slices.Clone(t.leaves[first:][:c.Outputs()]))
+		return c.leaf(slices.Clone(t.leaves[first:][:c.Outputs()]), assemble.CoverAt(t.covers, first/c.Outputs()))
 	})
 }

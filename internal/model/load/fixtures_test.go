@@ -111,6 +111,9 @@ func TestScoresAreTheLibrarys(t *testing.T) {
 				}
 			}
 			m.EarlyStop = nil
+			for i := range m.Trees {
+				m.Trees[i].Covers = nil
+			}
 			if again := mustRead(t, m.Encode(), Options{}); !reflect.DeepEqual(again, m) {
 				t.Errorf("the flat file reads back as\n%+v, want\n%+v", again, m)
 			}

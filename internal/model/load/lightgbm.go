@@ -131,7 +131,7 @@ func words(text string) (found []string) {
 
 // lightgbmKeys are the lines of a header or a tree that bear on a score.
 var lightgbmKeys = words("version max_feature_idx num_tree_per_iteration feature_names feature_infos tree_sizes objective average_output " +
-	"is_linear num_leaves leaf_value split_feature threshold decision_type left_child right_child cat_boundaries cat_threshold")
+	"is_linear num_leaves leaf_value leaf_count split_feature threshold decision_type left_child right_child cat_boundaries cat_threshold")
 
 func keyValues(section string) map[string]string {
 	values := make(map[string]string, 24)
@@ -177,6 +177,7 @@ func addLightGBMTree(b *assemble.Builder, fields map[string]string, output int) 
 	var (
 		splits     = p.Int(fields["num_leaves"]) - 1
 		leaves     = modelfile.ParseList(fields["leaf_value"], p.Float)
+		counts     = modelfile.ParseList(fields["leaf_count"], p.Float)
 		features   = modelfile.ParseList(fields["split_feature"], p.Int)
 		thresholds = modelfile.ParseList(fields["threshold"], p.Float)
 		decisions  = modelfile.ParseList(fields["decision_type"], p.Int)
@@ -206,7 +207,7 @@ func addLightGBMTree(b *assemble.Builder, fields map[string]string, output int) 
 	taken := make([]bool, max(len(bounds)-1, 0))
 	return b.AddTree(output, 0, splits+len(leaves), func(id int) (assemble.Node, error) {
 		if id >= splits {
-			return assemble.Node{Leaf: leaves[id-splits:][:1:1]}, nil
+			return assemble.Node{Leaf: leaves[id-splits:][:1:1], Cover: assemble.CoverAt(counts, id-splits)}, nil
 		}
 		n := assemble.Node{Feature: features[id], Left: number(lefts[id]), Right: number(rights[id])}
 		if decisions[id]&lightgbmCategorical == 0 {

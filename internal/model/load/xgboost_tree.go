@@ -23,6 +23,7 @@ type xgboostTree struct {
 	Categorical numbers[int]     `json:"split_type"`
 	NodeWeights numbers[float32] `json:"base_weights"`
 	LeafWeights numbers[float32] `json:"leaf_weights"`
+	Covers      numbers[float32] `json:"sum_hessian"`
 	Codes       numbers[int]     `json:"categories"`
 	SetNodes    numbers[int]     `json:"categories_nodes"`
 	SetStarts   numbers[int]     `json:"categories_segments"`
@@ -48,7 +49,7 @@ func (t *xgboostTree) addTo(b *assemble.Builder, output int, weight, missing flo
 			if leaf == nil {
 				return assemble.Node{}, modelfile.Damaged("a leaf of tree %d has no values for the model's outputs", len(b.Trees))
 			}
-			return assemble.Node{Leaf: leaf}, nil
+			return assemble.Node{Leaf: leaf, Cover: assemble.CoverAt(t.Covers, id)}, nil
 		}
 		present := xgboostThreshold(t.Conditions[id])
 		if len(t.Categorical) > 0 && t.Categorical[id] != 0 {

@@ -5,6 +5,7 @@
 package assemble
 
 import (
+	"slices"
 	"strconv"
 
 	"hedgerow/internal/model"
@@ -19,6 +20,16 @@ type Node struct {
 	Left, Right int
 	// Combination, if set, stands for Feature and Rule, and sends its members left.
 	Combination *model.Combination
+	// Cover is the weight of the training rows that reached a leaf, or zero if the file does not say.
+	Cover float64
+}
+
+// CoverAt returns a leaf's cover from a file's list. A list that is absent or short does not stop the model from scoring.
+func CoverAt[T float32 | float64](covers []T, leaf int) float64 {
+	if leaf >= len(covers) {
+		return 0
+	}
+	return float64(covers[leaf])
 }
 
 // A Builder turns an importer's nodes into a model's trees.
@@ -63,6 +74,9 @@ func (b *Builder) AddTree(output, root, count int, at func(id int) (Node, error)
 	if _, err := w.copySubtree(root, 0); err != nil {
 		return err
 	}
+	if !slices.ContainsFunc(w.tree.Covers, func(cover float64) bool { return cover > 0 }) {
+		w.tree.Covers = nil
+	}
 	b.Trees = append(b.Trees, w.tree)
 	return nil
 }
@@ -91,7 +105,7 @@ func (w *walk) copySubtree(id, depth int) (child int, err error) {
 		return 0, err
 	}
 	if n.Leaf != nil {
-		w.tree.Leaves = append(w.tree.Leaves, n.Leaf)
+		w.tree.Leaves, w.tree.Covers = append(w.tree.Leaves, n.Leaf), append(w.tree.Covers, n.Cover)
 		return -len(w.tree.Leaves), w.Size.AddNode(len(n.Leaf))
 	}
 	if n.Combination != nil {

@@ -32,7 +32,7 @@ func (b *Builder) Embed(m *model.Model, inputs []Input) []*Value {
 		number := func(child int) int { return max(child, ^child) + splits*modelfile.Bit(child < 0) }
 		b.Fail(b.AddTree(t.Output, 0, splits+len(t.Leaves), func(id int) (n assemble.Node, err error) {
 			if id >= splits {
-				return assemble.Node{Leaf: t.Leaves[id-splits]}, nil
+				return assemble.Node{Leaf: t.Leaves[id-splits], Cover: assemble.CoverAt(t.Covers, id-splits)}, nil
 			}
 			s := &t.Splits[id]
 			if s.Combination != nil {
