@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -28,6 +29,9 @@ leaf -1
 leaf 2
 end
 `
+
+// noisyColumn matches the names of columns that encryption moves a little.
+var noisyColumn = regexp.MustCompile("score|^contribution_")
 
 const tinyTable = "id,age,plan\n007,30,basic\nb,50,pro\nc,60,basic\nd,,pro\n"
 
@@ -80,7 +84,7 @@ func near(ts *testscript.TestScript, _ bool, args []string) {
 		for j, cell := range row {
 			x, errGot := strconv.ParseFloat(got[i][j], 64)
 			y, errWant := strconv.ParseFloat(cell, 64)
-			if got[i][j] != cell && (!strings.Contains(want[0][j], "score") || errGot != nil || errWant != nil || !(math.Abs(x-y) < 1e-4)) {
+			if got[i][j] != cell && (!noisyColumn.MatchString(want[0][j]) || errGot != nil || errWant != nil || !(math.Abs(x-y) < 1e-4)) {
 				ts.Fatalf("line %d is %v, want %v", i+1, got[i], row)
 			}
 		}

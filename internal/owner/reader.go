@@ -83,8 +83,9 @@ func (r *Reader) Block(ctx context.Context, block int) (*Scores, error) {
 			scores.Row(row)[i] = x + output.Centre
 		}
 	}
+	rawScores := r.Result.Form().Outputs // contributions take no offsets
 	for row, entry := range entries {
-		for i := 0; i < len(outputs) && len(entry.Offsets) > 0; i++ { // joined models may share them
+		for i := 0; i < rawScores && len(entry.Offsets) > 0; i++ { // joined models may share them
 			scores.Row(row)[i] += entry.Offsets[i%len(entry.Offsets)]
 		}
 	}
