@@ -45,11 +45,11 @@ func TestKeyFile(t *testing.T) {
 }
 
 func TestPackedIDsHideUsualLengths(t *testing.T) {
-	none, uuids := make([]Entry, 3), slices.Repeat([]Entry{{strings.Repeat("u", 36), true, nil}}, 3)
+	none, uuids := make([]Entry, 3), slices.Repeat([]Entry{{strings.Repeat("u", 36), true, nil, nil}}, 3)
 	if len(packIDs(none)) != len(packIDs(uuids)) {
 		t.Error("UUIDs can be told from no ids at all")
 	}
-	for _, want := range [][]Entry{none, uuids, {{strings.Repeat("é", MaxIDSize/2), false, nil}, {"\x00", true, nil}}, {{"a", false, []float64{1, -2.5}}, {"", true, []float64{0, 0}}}} {
+	for _, want := range [][]Entry{none, uuids, {{strings.Repeat("é", MaxIDSize/2), false, nil, nil}, {"\x00", true, nil, nil}}, {{"a", false, []float64{1, -2.5}, nil}, {"", true, []float64{0, 0}, nil}}} {
 		if got, ok := unpackIDs(packIDs(want), len(want), len(want[0].Offsets)); !ok || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
