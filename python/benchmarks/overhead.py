@@ -6,6 +6,7 @@ It exits with 1 if the package takes over 5% longer.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,10 +23,11 @@ from _hedgerow_command import PROGRAM
 ALLOWED = 1.05
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds(work: Callable[[], object]) -> tuple[float, float]:
+    """Returns the time that passed, and the CPU time of this process and its children."""
+    start, used = time.perf_counter(), sum(os.times()[:4])
     work()
-    return time.perf_counter() - start
+    return time.perf_counter() - start, sum(os.times()[:4]) - used
 
 
 def main() -> None:
@@ -49,8 +51,9 @@ def main() -> None:
             lambda: getattr(hedgerow, given.command)(given.model, pd.read_parquet(rows), progress=False),
         )
         program, package = np.min([[seconds(way) for way in ways] for _ in range(given.repeats)], axis=0)
-    print(f"{len(frame):,} rows: command line {program:.2f} s, package {package:.2f} s, ratio {package / program:.3f}")
-    sys.exit(int(package > ALLOWED * program))
+    for clock, theirs, ours in zip(("time", "CPU"), program, package, strict=True):
+        print(f"{len(frame):,} rows, {clock}: command line {theirs:.2f} s, package {ours:.2f} s, ratio {ours / theirs:.3f}")
+    sys.exit(int(package[0] > ALLOWED * program[0]))
 
 
 if __name__ == "__main__":
