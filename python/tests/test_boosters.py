@@ -115,3 +115,12 @@ def test_the_frame_tells_which_lightgbm_column_has_which_labels() -> None:
     """The file alone leaves it open: an ordered category is stored as the 0/1 column beside it is."""
     rows = pd.DataFrame({"flag": TRAIN["age"] % 2, "size": pd.Categorical(np.where(DEFAULT, "s", "l"), ordered=True)})
     assert_predicts_as(lightgbm.LGBMRegressor(n_estimators=5, **LIGHT).fit(rows, AMOUNT + rows["flag"]), rows)
+
+
+@pytest.mark.parametrize("target", [DEFAULT, np.array(["no", "yes"])[DEFAULT]], ids=["own file", "description"])
+def test_contributions_by_reason(target: Any) -> None:
+    model = lightgbm.LGBMClassifier(n_estimators=3, **LIGHT).fit(X, target)
+    scores = hedgerow.predict(model, ROWS, reveal="contributions", reasons={"age": "person", "region": "person"})
+    apart = hedgerow.predict(model, ROWS, reveal="contributions")
+    np.testing.assert_allclose(scores.filter(like="person").sum(axis=1), apart.filter(regex="age|region").sum(axis=1), atol=1e-12)
+    assert scores.filter(like="person").to_numpy().any()

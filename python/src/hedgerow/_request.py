@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from hedgerow import _frames
@@ -50,6 +51,9 @@ class Request:
             flags[name] = [str(value) for value in _listed(flags[name])]
         if "bands" in flags:
             flags["bands"] = ",".join(map(str, _listed(flags["bands"])))
+        if isinstance(flags.get("reasons"), Mapping):
+            pairs = pd.DataFrame(flags["reasons"].items(), columns=["feature", "reason"])
+            flags["reasons"] = Source.of(pairs.to_csv(index=False).encode())
         self._data = flags.get("data")
         self._ids: list[str] = flags.get("id", [])
         self._set_aside = {*self._ids, *flags.get("ignore", []), *flags.get("offset", [])}

@@ -69,6 +69,7 @@ class _Sample(TypedDict, total=False):
 
 class _Reveal(TypedDict, total=False):
     reveal: str
+    reasons: Path | Mapping[str, str]
 
 
 class _Mode(_Reveal, total=False):
