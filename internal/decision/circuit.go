@@ -18,7 +18,7 @@ func (r *Round) scales() []float64 {
 }
 
 // A compiler makes the program for any group of a round. It loads an input's planes as a column's, and
-// encodes a comparison's bound in the same way: for each digit, the planes [digit = 1], [digit = 2] and [digit = 3].
+// encodes each comparison's bound as a further column: for each digit, the planes [digit = 1], [digit = 2] and [digit = 3].
 type compiler struct {
 	*Round
 	scales []float64
@@ -135,7 +135,7 @@ func (c *compiler) subtractDigit(input, comparison, place, level int) (out [2]*i
 	equal := []*ir.Value{ir.One}
 	for plane := range planesPerDigit {
 		scale := c.scales[level+1] * c.scales[level+1] / c.PlaneScale()
-		equal = append(equal, &ir.Value{Op: ir.Encode, Scale: scale, Column: comparison, Plane: place*planesPerDigit + plane})
+		equal = append(equal, &ir.Value{Op: ir.Encode, Scale: scale, Column: c.inputs() + comparison, Plane: place*planesPerDigit + plane})
 	}
 	for borrowed := range out {
 		table := func(y, b int) float64 {

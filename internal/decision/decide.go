@@ -107,7 +107,7 @@ func (r *Rule) Decide(ctx context.Context, p *Pending, origin *dataset.Origin, e
 			Damaged: func(int) error {
 				return dataset.Damaged(e.Answers.Location()+"/"+answer.Planes.Folder, "holds a damaged answer")
 			},
-			Vector:   func(comparison, plane int) []float64 { return r.boundPlane(round, masks, group, comparison, plane) },
+			Vector:   func(column, plane int) []float64 { return r.boundPlane(round, masks, group, column, plane) },
 			Progress: func(share float64) { use.Progress((float64(group) + share) / float64(round.groups())) },
 		})
 		if err != nil {
@@ -138,8 +138,8 @@ func (r *Rule) maskNumbers(p *Pending, origin *dataset.Origin) (masks []Numbers)
 }
 
 // boundPlane returns the slots of a plaintext that the circuit encodes. Those that have no row get nothing of any mask.
-func (r *Rule) boundPlane(round *Round, masks []Numbers, group, comparison, plane int) []float64 {
-	slots := make([]float64, round.used(group))
+func (r *Rule) boundPlane(round *Round, masks []Numbers, group, column, plane int) []float64 {
+	slots, comparison := make([]float64, round.used(group)), column-round.inputs()
 	for slot := range slots {
 		slots[slot] = indicator(r.bound(round, masks, group, comparison, slot).digit(plane/planesPerDigit) == plane%planesPerDigit+1)
 	}
