@@ -50,6 +50,8 @@ func (s *stack) checkS3Policies(t *testing.T) {
 		"s3://hedgerow-staging/probe":               {runner: all, coordinator: "get put list", worker: "get list"},
 		"s3://hedgerow-work/uploads/probe":          {coordinator: all, submitter: "put", runner: "put", worker: "list"},
 		"s3://hedgerow-work/models/probe":           {coordinator: all, worker: "get list"},
+		"s3://hedgerow-work/masks/probe":            {coordinator: all, worker: "get list"},
+		"s3://hedgerow-results/probe/exchange/job":  {dataOwner: "get list", coordinator: all},
 		"s3://hedgerow-work/sums/probe":             {coordinator: all, worker: "put list"},
 		"s3://hedgerow-work/jobs/probe":             {coordinator: all, worker: "list"},
 	} {
