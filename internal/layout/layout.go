@@ -66,7 +66,7 @@ func (s *Schema) WidestLayoutAs(u Upload) (*Layout, error) {
 
 func newLayout(s *Schema, u Upload, classes []Class, rounded bool) (*Layout, error) {
 	l := &Layout{Schema: s, Upload: u, Profile: s.Profile, Columns: make([]Column, len(classes)), rounded: rounded}
-	l.Profile.Precision = min(l.Profile.Precision+uploads[u].extraBits, ResultBits)
+	l.Profile.Precision = s.precisionAs(u)
 	rules := modes[s.Mode]
 	top, column := rules.leastLevel(s.Profile), withLinear(l, rules.columns(l))
 	for i, class := range classes {

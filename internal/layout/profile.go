@@ -69,6 +69,22 @@ func (p Profile) ResultLevel() int {
 // Assisted reports whether the data owner must answer questions while a job runs.
 func (s *Schema) Assisted() bool { return s.Mode == Sealed || s.Reveal.Decides() }
 
+// A mask's prime takes a wide upload of digits to the next ring, which doubles its noise, and leaves a lift less room.
+const maskedWideBits, maskedThinPrecision = 2, 44
+
+// precisionAs is the size of the scale under an upload. Making up here for what a mask costs one
+// upload keeps the schema in the class that it has without a mask, and so costs the others nothing.
+func (s *Schema) precisionAs(u Upload) int {
+	precision := s.Profile.Precision + uploads[u].extraBits
+	switch {
+	case s.Profile.Masked && u == Wide && slices.Contains(modes[s.Mode].uploads, Compact):
+		precision += maskedWideBits
+	case s.Profile.Masked && u == Thin:
+		precision = min(precision, maskedThinPrecision)
+	}
+	return min(precision, ResultBits)
+}
+
 // ScorePrimes counts the lowest primes, which scores may fill.
 func (p Profile) ScorePrimes() int { return max(p.ResultPrimes, 1) }
 
