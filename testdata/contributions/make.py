@@ -1,8 +1,8 @@
 """Makes the fixtures of contributions_test.go. Run it in this folder.
 
 Each model has a table of the same name: rows, their raw scores, and the contributions that they should get.
-XGBoost's are its own approx_contribs. The other libraries only have TreeSHAP, which for trees of one split
-is the same thing. LightGBM's deeper trees are followed here, through the row counts of its own dump.
+XGBoost's are its own approx_contribs, and CatBoost's its approximate ShapValues. LightGBM only has TreeSHAP, which
+for trees of one split is the same thing. Its deeper trees are followed here, through the row counts of its own dump.
 """
 
 import catboost
@@ -62,11 +62,11 @@ for name, leaves in (("lightgbm-stumps", 2), ("lightgbm-deep", 8)):
     save(name, model.predict(ROWS, pred_contrib=True) if leaves == 2 else follow(model))
 
 for policy in ("SymmetricTree", "Depthwise"):
-    cat = catboost.CatBoost({"iterations": 4, "depth": 1, "grow_policy": policy, "thread_count": 1, "verbose": False, "allow_writing_files": False})
-    cat.fit(X, SIGNAL)
-    for key in set(cat.get_metadata()) - {"params"}:  # they describe the machine
+    cat = catboost.CatBoost({"loss_function": "MultiClass", "iterations": 2, "depth": 3, "grow_policy": policy, "thread_count": 1, "verbose": False, "allow_writing_files": False})
+    cat.fit(X, THREE)
+    for key in set(cat.get_metadata()) - {"params", "class_params"}:  # they describe the machine
         del cat.get_metadata()[key]
     name = f"catboost-{policy.lower()}"
     cat.save_model(f"{name}.cbm")
     cat.save_model(f"{name}.json", format="json")
-    save(name, cat.get_feature_importance(catboost.Pool(ROWS), type="ShapValues", thread_count=1))
+    save(name, cat.get_feature_importance(catboost.Pool(ROWS), type="ShapValues", shap_calc_type="Approximate", thread_count=1))
