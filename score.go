@@ -89,7 +89,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	if err != nil {
 		return Summary{}, err
 	}
-	if o.Reveal == "" && len(o.Bands) == 0 && (o.Reasons != nil || asksForContributions(ctx, data)) {
+	if o.Reveal == "" && len(o.Bands) == 0 && asksForContributions(ctx, data) {
 		o.Reveal = reveal.Contributions.String()
 	}
 	submission, err := o.submission(m)
@@ -151,6 +151,9 @@ var errStalled = errors.New("the job waits for the data owner")
 func isShared(store storage.Store) bool { return strings.HasPrefix(store.Location(), "s3://") }
 
 func (o ScoreOptions) submission(m *Model) (local.Submission, error) {
+	if o.Reveal == "" && o.Reasons != nil {
+		o.Reveal = reveal.Contributions.String()
+	}
 	r, err := reveal.Parse(o.Reveal)
 	if o.Reveal == "" && len(o.Bands) > 0 {
 		r = reveal.Bands
@@ -163,13 +166,13 @@ func (o ScoreOptions) submission(m *Model) (local.Submission, error) {
 
 // JobFile returns the model as a cluster takes it, as in [jobs.Client.AddClient].
 func (m *Model) JobFile() []byte {
-	file, _ := m.JobFileFor("", nil) // only terms can be refused
+	file, _ := m.JobFileFor(ScoreOptions{}) // only terms can be refused
 	return file
 }
 
-// JobFileFor is [Model.JobFile] for jobs that have a Reveal and Bands, as in [ScoreOptions].
-func (m *Model) JobFileFor(reveal string, bands []float64) ([]byte, error) {
-	submission, err := ScoreOptions{Reveal: reveal, Bands: bands}.submission(m)
+// JobFileFor is [Model.JobFile] for jobs that have the options' Reveal, Reasons and Bands.
+func (m *Model) JobFileFor(o ScoreOptions) ([]byte, error) {
+	submission, err := o.submission(m)
 	return submission.File, err
 }
 

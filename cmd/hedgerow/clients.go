@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"hedgerow"
 	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 )
@@ -72,6 +73,7 @@ func (f *standingFlags) addTo(s *session) {
 	flags := s.cmd.Flags()
 	f.model = s.modelFlags().orSealed().withSample()
 	s.requiredRevealFlag(&f.reveal)
+	s.requiredReasonsFlag()
 	f.bands = s.bandsFlag()
 	flags.StringVar(&f.Label, "label", "", "a `TEXT` that tells the client which model made each result")
 	flags.IntVar(&f.DailyRows, "daily-rows", 0, "score at most `N` rows a day, in UTC (0: no quota)")
@@ -85,8 +87,8 @@ func (f *standingFlags) modelFile(quiet bool) ([]byte, error) {
 	if err := refuseEmpty(flags); err != nil {
 		return nil, usageError(f.model.cmd, err)
 	}
-	if !flags.Changed("model") && (flags.Changed("reveal") || flags.Changed("bands")) {
-		return nil, problem.New(problem.Usage, "--reveal and --bands are kept with the model").Hint("give --model too")
+	if !flags.Changed("model") && (flags.Changed("reveal") || flags.Changed(reasonsFlagName) || flags.Changed("bands")) {
+		return nil, problem.New(problem.Usage, "--reveal, --reasons and --bands are kept with the model").Hint("give --model too")
 	} else if !flags.Changed("model") {
 		return nil, nil
 	}
@@ -96,7 +98,11 @@ func (f *standingFlags) modelFile(quiet bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.JobFileFor(f.reveal, *f.bands)
+	reasons, err := f.model.reasons()
+	if err != nil {
+		return nil, err
+	}
+	return m.JobFileFor(hedgerow.ScoreOptions{Reveal: f.reveal, Reasons: reasons, Bands: *f.bands})
 }
 
 func addClientCommand() *cobra.Command {
