@@ -180,7 +180,7 @@ func (b *Builder) lines(v *Value) []piece {
 				Hint("put bins (KBinsDiscretizer) in its place, or have it done to the table, which shows the step to the data owner"))
 		case undefined(p):
 			b.Fail(modelfile.Unsupported("%s, which leaves some cells of %.80q without a number before a linear model,", v.title(), b.Features[v.source.feature].Name).
-				Hint("give it a value for unknown categories, or keep the column as text"))
+				Hint("if it is an encoder, give it a value for unknown categories; if it is a logarithm or a root, put bins (KBinsDiscretizer) in its place"))
 		case p.at == nil && !modelfile.Finite(p.first):
 			continue
 		case n > 0 && lines[n-1].at != nil && p.at == nil && p.to-p.from <= 0x1p-22*math.Abs(p.from)+0x1p-126:
