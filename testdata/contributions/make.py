@@ -62,7 +62,8 @@ for name, leaves in (("lightgbm-stumps", 2), ("lightgbm-deep", 8)):
     save(name, model.predict(ROWS, pred_contrib=True) if leaves == 2 else follow(model))
 
 for policy in ("SymmetricTree", "Depthwise"):
-    cat = catboost.CatBoost({"loss_function": "MultiClass", "iterations": 2, "depth": 3, "grow_policy": policy, "thread_count": 1, "verbose": False, "allow_writing_files": False})
+    shape = {"loss_function": "MultiClass", "iterations": 2, "depth": 3, "grow_policy": policy}
+    cat = catboost.CatBoost(shape | {"thread_count": 1, "verbose": False, "allow_writing_files": False})
     cat.fit(X, THREE)
     for key in set(cat.get_metadata()) - {"params", "class_params"}:  # they describe the machine
         del cat.get_metadata()[key]
