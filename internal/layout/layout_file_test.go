@@ -16,7 +16,7 @@ func TestLayoutNamesWhatItCannotRead(t *testing.T) {
 		old, new, named string
 		want            problem.Kind
 	}{
-		{`"wide"`, `"thin"`, `encoding "thin"`, problem.Unsupported},
+		{`"wide"`, `"slim"`, `encoding "slim"`, problem.Unsupported},
 		{`"zero"`, `"zero", "rotation 1"`, `key "rotation 1"`, problem.Unsupported},
 		{`"relinearisation",`, ``, "keys", problem.BadInput},
 		{`"version": 2`, `"version": 3`, "version 3", problem.Unsupported},
