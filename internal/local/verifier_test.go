@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/engine"
+	"hedgerow/internal/model"
 )
 
 func TestAVerdictCanFail(t *testing.T) {
@@ -19,7 +21,7 @@ func TestAVerdictCanFail(t *testing.T) {
 		{"approximate, within the bound", true, 100, 1, true},
 		{"approximate, beyond the bound", true, 1e-3, 1, false},
 	} {
-		v := &Verifier{outputs: []outputError{{Output: circuit.Output{Bound: tt.bound}, bound: tt.bound}}}
+		v := &Verifier{model: &engine.Model{Model: &model.Model{Base: []float64{0}}}, outputs: []outputError{{Output: circuit.Output{Bound: tt.bound}, bound: tt.bound}}}
 		v.Approximate = tt.approximate
 		var plain, encrypted [][]float64
 		for row := range 200 {
