@@ -5,6 +5,7 @@ import (
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/engine"
+	"hedgerow/internal/layout"
 	"hedgerow/internal/model"
 )
 
@@ -21,7 +22,7 @@ func TestAVerdictCanFail(t *testing.T) {
 		{"approximate, within the bound", true, 100, 1, true},
 		{"approximate, beyond the bound", true, 1e-3, 1, false},
 	} {
-		v := &Verifier{model: &engine.Model{Model: &model.Model{Base: []float64{0}}}, outputs: []outputError{{Output: circuit.Output{Bound: tt.bound}, bound: tt.bound}}}
+		v := &Verifier{layout: &layout.Layout{Schema: &layout.Schema{}}, model: &engine.Model{Model: &model.Model{Base: []float64{0}}}, outputs: []outputError{{Output: circuit.Output{Bound: tt.bound}, bound: tt.bound}}}
 		v.Approximate = tt.approximate
 		var plain, encrypted [][]float64
 		for row := range 200 {
