@@ -52,6 +52,7 @@ func (s *stack) checkS3Policies(t *testing.T) {
 		"s3://hedgerow-work/models/probe":           {coordinator: all, worker: "get list"},
 		"s3://hedgerow-work/masks/probe":            {coordinator: all, worker: "get list"},
 		"s3://hedgerow-results/probe/exchange/job":  {dataOwner: "get list", coordinator: all},
+		"s3://hedgerow-work/lifts/probe":            {coordinator: all, worker: "put get list"},
 		"s3://hedgerow-work/sums/probe":             {coordinator: all, worker: "put list"},
 		"s3://hedgerow-work/jobs/probe":             {coordinator: all, worker: "list"},
 	} {
