@@ -47,7 +47,8 @@ func (j Job) work(l *layout.Layout, rows int) (work float64, err error) {
 	if err := add(rows/l.BlockRows(), l.BlockRows()); err != nil {
 		return 0, err
 	}
-	return work, add(min(rows%l.BlockRows(), 1), rows%l.BlockRows())
+	err = add(min(rows%l.BlockRows(), 1), rows%l.BlockRows())
+	return work, err
 }
 
 const (
@@ -67,7 +68,7 @@ func (j Job) Fastest(in *owner.Input) layout.Upload {
 	best, least := layout.Wide, math.Inf(1)
 	for _, u := range wide.Schema.Uploads() {
 		l, err := in.LayoutAs(u)
-		if err != nil {
+		if err != nil || l.Thin != nil { // a thin block is never short
 			continue
 		}
 		if work, err := j.work(l, in.Rows); err == nil && work+workPerByte*float64(dataset.Size(l, in.Rows)) < least {
