@@ -12,7 +12,7 @@ import (
 
 const (
 	// liftsPerThread keeps a worker's threads busy through a task, and leastLiftsPerTask its keys worth loading.
-	liftsPerThread, leastLiftsPerTask = 2, 8
+	liftsPerThread, leastLiftsPerTask = 2, 4
 	// blocksAtHand is how many of a job's waiting blocks another job keeps its lifts for.
 	blocksAtHand = 2
 )

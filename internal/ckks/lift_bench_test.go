@@ -45,7 +45,7 @@ func BenchmarkLift(b *testing.B) {
 	})
 	first := cpuSeconds(func() {
 		l = f.lifter(b, must(choose("")))
-		must(l.Lift(thin, testTag, f.leastScale(), halfTags))
+		must(l.Lift(thin, testTag, f.leastScale(), planeTags))
 	})
 	later := cpuSeconds(func() {
 		for b.Loop() {
@@ -60,7 +60,7 @@ func BenchmarkLift(b *testing.B) {
 }
 
 // steadyLift names, in a profile, the lifts that find their keys unpacked.
-func steadyLift(l *Lifter, thin []byte) { must(l.Lift(thin, testTag, l.thin.leastScale(), halfTags)) }
+func steadyLift(l *Lifter, thin []byte) { must(l.Lift(thin, testTag, l.thin.leastScale(), planeTags)) }
 
 // BenchmarkLiftBesideStock sets a lift beside the same work by Lattigo's own bootstrapping circuits. It takes 8 GB.
 func BenchmarkLiftBesideStock(b *testing.B) {
@@ -71,7 +71,9 @@ func BenchmarkLiftBesideStock(b *testing.B) {
 	ours, theirs := 0.0, 0.0
 	for b.Loop() {
 		ours += cpuSeconds(func() { steadyLift(l, thin) }) / 2
-		theirs += cpuSeconds(stock)
+		for range thinPolynomials {
+			theirs += cpuSeconds(stock)
+		}
 		ours += cpuSeconds(func() { steadyLift(l, thin) }) / 2
 	}
 	b.ReportMetric(ours/float64(b.N), "lift-s")
@@ -79,7 +81,7 @@ func BenchmarkLiftBesideStock(b *testing.B) {
 	b.ReportMetric(theirs/ours, "×stock")
 }
 
-// newStockLift returns a lift on the standard ring: a key switch, five stages, and two cosines and folds.
+// newStockLift returns the lift of one polynomial on the standard ring: a key switch, five stages, and two cosines and folds.
 func newStockLift() func() {
 	const stages, degree, specials, ownersSpecials = 5, 30, 9, 5
 	top, wide := len(benchmarkChain)-1, func(n int) []int { return slices.Repeat([]int{maxPrimeBits}, n) }

@@ -11,7 +11,7 @@ import (
 	"hedgerow/internal/kernel"
 )
 
-var sparseTag = []byte("lifting: the sparse secret")
+var sparseTags = [2][]byte{[]byte("lifting: the sparse secret's real parts"), []byte("lifting: the sparse secret's imaginary parts")}
 
 func (k liftKey) name() string { return fmt.Sprint("lifting key ", k.step) }
 
@@ -25,10 +25,13 @@ func (s *Secret) LiftKeys(sparse *ThinSecret, threads int) []byte {
 
 func (s *Secret) liftKeys(sparse *ThinSecret, dense *Secret, threads int, on implementation) []byte {
 	t, ring, data := sparse.thin, sparse.thin.ring, make([]byte, sparse.thin.KeysSize())
-	slots := newFirstStage(t.stages[0], nil).sparseSlots(sparse.coefficients())
-	on.newEncryptor(dense).Encrypt(data, slots, ring.MaxLevel(), sparseScale, sparseTag)
+	rest := data
+	for part, slots := range newFirstStage(t.stages[0], nil).sparseSlots(sparse.coefficients()) {
+		on.newEncryptor(dense).Encrypt(rest, slots, ring.MaxLevel(), sparseScale, sparseTags[part])
+		rest = rest[t.sparseSize():]
+	}
 
-	jobs, rest := make(chan func(pairWriter, ringqp.Poly), len(t.keys)), data[ring.FreshSize(ring.MaxLevel()):]
+	jobs := make(chan func(pairWriter, ringqp.Poly), len(t.keys))
 	for _, key := range t.keys {
 		dst := rest
 		rest = rest[ring.switchingKeySize(key.gadget):]

@@ -14,7 +14,7 @@ import (
 	"hedgerow/internal/problem"
 )
 
-var halfTags = [2][]byte{[]byte("low"), []byte("high")}
+var planeTags = [][]byte{[]byte("a"), []byte("b"), []byte("c"), []byte("d")}
 
 // A thinFixture adds what a thin upload needs.
 type thinFixture struct {
@@ -51,7 +51,7 @@ func (f thinFixture) lifter(tb testing.TB, on implementation) *Lifter {
 // encryptDigits encrypts random digits in base 16.
 func (f thinFixture) encryptDigits(seed uint64) (thin []byte, phases []float64) {
 	rng, thin := rand.New(rand.NewPCG(seed, 0)), make([]byte, f.Size())
-	for range 2 * f.Slots() {
+	for range ThinPlanes * f.Slots() {
 		phases = append(phases, float64(2*rng.IntN(16)+1)/64)
 	}
 	f.sparse.Encrypt(thin, phases, testTag)
@@ -62,10 +62,10 @@ func (f thinFixture) encryptDigits(seed uint64) (thin []byte, phases []float64) 
 func (f thinFixture) checkLift(t *testing.T, l *Lifter, e engine, seed uint64) {
 	thin, phases := f.encryptDigits(seed)
 	errs, all := map[float64][]float64{}, []float64{}
-	for half, data := range must(l.Lift(thin, testTag, f.leastScale(), halfTags)) {
-		c := must(e.LoadLifted(data, f.MaxLevel(), halfTags[half]))
+	for plane, data := range must(l.Lift(thin, testTag, f.leastScale(), planeTags)) {
+		c := must(e.LoadLifted(data, f.MaxLevel(), planeTags[plane]))
 		for slot, got := range f.secret.Peek(c, f.leastScale()) {
-			phase := phases[half*f.Slots()+slot]
+			phase := phases[plane*f.Slots()+slot]
 			miss := got - math.Cos(2*math.Pi*phase)
 			errs[phase], all = append(errs[phase], miss), append(all, math.Abs(miss))
 		}
@@ -103,7 +103,7 @@ func TestLiftGivesEveryNodeOnEveryBackend(t *testing.T) {
 // On this chain a baby step's key has more special primes than its giant step's.
 func TestLiftDefersAcrossUnequalKeys(t *testing.T) {
 	f := newThinFixture(must(DeriveInsecure(chainOf(7, 40))))
-	if baby, giant := f.gadget(f.stages[1].stride), f.gadget(f.stages[0].stride); baby.RowPrimes <= giant.RowPrimes {
+	if baby, giant := f.gadget(f.stages[1].stride), f.gadget(f.stages[1].giantStep()); baby.RowPrimes <= giant.RowPrimes {
 		t.Fatalf("the keys are %v and %v", baby, giant)
 	}
 	f.checkLift(t, f.lifter(t, must(choose(""))), f.engines(t)[0], 1)
@@ -130,9 +130,9 @@ func TestLiftedCiphertextsAreCutToALevelAndChecked(t *testing.T) {
 	f, scale := smallThin(), 0x1p36
 	thin, phases := f.encryptDigits(1)
 	l := f.lifter(t, must(choose("")))
-	data := must(l.Lift(thin, testTag, scale, halfTags))[1]
+	data := must(l.Lift(thin, testTag, scale, planeTags[:2]))[1]
 	for _, e := range f.engines(t) {
-		c := must(e.LoadLifted(data[:f.LiftedSize(0)], 0, halfTags[1]))
+		c := must(e.LoadLifted(data[:f.LiftedSize(0)], 0, planeTags[1]))
 		if got := f.secret.Peek(c, scale)[5]; math.Abs(got-math.Cos(2*math.Pi*phases[f.Slots()+5])) > 0x1p-18 {
 			t.Errorf("%s: a slot at level 0 is %g", e.name, got)
 		}
@@ -141,12 +141,12 @@ func TestLiftedCiphertextsAreCutToALevelAndChecked(t *testing.T) {
 			return err
 		}
 		checkDamaged(t, map[string]error{
-			"a flipped bit": refusal(flip(data, len(data)-99), f.MaxLevel(), halfTags[1]), "another level": refusal(data, 1, halfTags[1]),
-			"no such level": refusal(nil, -1, halfTags[1]), "another tag": refusal(data, f.MaxLevel(), halfTags[0]),
+			"a flipped bit": refusal(flip(data, len(data)-99), f.MaxLevel(), planeTags[1]), "another level": refusal(data, 1, planeTags[1]),
+			"no such level": refusal(nil, -1, planeTags[1]), "another tag": refusal(data, f.MaxLevel(), planeTags[0]),
 		})
 	}
 	refusal := func(thin, tag []byte) error {
-		_, err := l.Lift(thin, tag, scale, halfTags)
+		_, err := l.Lift(thin, tag, scale, planeTags)
 		return err
 	}
 	checkDamaged(t, map[string]error{

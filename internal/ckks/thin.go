@@ -1,6 +1,7 @@
 package ckks
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"sync"
@@ -11,27 +12,31 @@ import (
 
 // Thin are the parameters of thin ciphertexts, and of lifting them. They are immutable.
 //
-// A thin ciphertext is an RLWE sample (b, a) in Z[X]/(X^N + 1) modulo q = 2³², under a sparse secret s.
+// A thin ciphertext is two RLWE samples (b, a) in Z[X]/(X^N + 1) modulo q = 2³², under a sparse secret s.
 // N is twice the ordinary slots. Read as integers, each coefficient of t = (b + a·s)/q is a
 // phase plus a small whole number. A lift is the first half of a bootstrap:
 //
 //  1. The keys hold s's slots, encrypted under a dense secret. A transform, in stages,
 //     takes the slots of t to its coefficients (transform.go).
 //  2. The cosine of 2πt removes the whole numbers (cosine.go).
-//  3. A switch to the data owner's secret, and two masks, fold that into two ordinary ciphertexts (lifter.go).
+//  3. A switch to the data owner's secret, and two masks, fold that into ordinary ciphertexts (lifter.go).
 //
-// It runs on the conjugate-invariant ring of degree N, whose N real slots hold all of t: one cosine serves both halves.
+// It runs on the conjugate-invariant ring of degree N, whose N real slots all hold coefficients: one cosine serves two planes.
 type Thin struct {
 	params *Params // of lifted ciphertexts
 	ring   *Params // of the lift; its chain starts with theirs
 	stages []stage
 	cosine cosinePlan
 	keys   []liftKey
-	// places gives the coefficient that ends in each slot.
+	// places gives the coefficient, of one polynomial and then the other, that ends in each slot of each plane.
 	places func() []int32
 }
 
 const (
+	thinPolynomials = 2
+	// ThinPlanes is how many ordinary ciphertexts a thin one lifts to.
+	ThinPlanes = 2 * thinPolynomials
+
 	thinBits     = 32 // of q
 	sparseWeight = 32 // nonzero coefficients of s
 	// maxWraps bounds t's coefficients. Each is a sum of 33 uniform terms, and passes it with probability 2⁻⁵⁰.
@@ -43,7 +48,8 @@ const (
 	// A lifting key's row has as many primes as the key has special ones, which are of the widest. The lift's own
 	// chain has no minLiftRow primes in a row that are all as wide, so a switch adds little more than a rounding's noise.
 	minLiftRow, maxLiftRow = 6, 11
-	maxLiftKeysSize        = 500_000_000
+	// Keys that only save time are added up to ampleLiftKeysSize.
+	ampleLiftKeysSize, maxLiftKeysSize = 470_000_000, 490_000_000
 )
 
 // A liftKey is a switching key of the lift. Step 0 relinearises, [Thin.foldStep] folds, and others rotate.
@@ -74,11 +80,21 @@ func (p *Params) newThin() (*Thin, error) {
 	// The limits are those of full-size rings, whatever ring a test has. The fold's key is under the data owner's secret.
 	ownersLimit, liftLimit := secureRings[2].logQP, secureRings[3].logQP
 	fits := t.addKey(0, t.cosine[0].level, liftLimit, minLiftRow) && t.addKey(t.foldStep(), t.foldLevel(), ownersLimit, 2)
-	for _, s := range t.stages {
+	t.stages[1].babies = fewBabies
+	fits = fits && t.addKey(t.stages[1].giantStep(), t.stages[0].level, liftLimit, minLiftRow)
+	for _, s := range t.stages[1:] {
 		fits = fits && t.addKey(s.stride, s.level, liftLimit, minLiftRow)
 	}
 	if !fits || t.KeysSize() > maxLiftKeysSize {
 		return nil, tooDeep
+	}
+	for i := 2; i < len(t.stages) && t.stages[i].radix > fewBabies; i++ {
+		s := &t.stages[i]
+		if t.addKey(fewBabies*s.stride, s.level, liftLimit, minLiftRow); t.KeysSize() > ampleLiftKeysSize {
+			t.keys = t.keys[:len(t.keys)-1]
+			break
+		}
+		s.babies = fewBabies
 	}
 	special := 0
 	for _, key := range t.keys {
@@ -122,17 +138,22 @@ func (t *Thin) foldStep() int { return t.ring.Slots() }
 
 func (t *Thin) foldLevel() int { return t.params.MaxLevel() + 1 }
 
+func (t *Thin) coefficients() int { return thinPolynomials * t.ring.Slots() }
+
 // Size is the size of a thin ciphertext.
-func (t *Thin) Size() int { return seedSize + t.ring.Slots()*thinBits/8 + checksumSize }
+func (t *Thin) Size() int { return seedSize + t.coefficients()*thinBits/8 + checksumSize }
 
 // KeysSize is the size of the keys that lift.
 func (t *Thin) KeysSize() int {
-	size := t.ring.FreshSize(t.ring.MaxLevel())
+	size := len(sparseTags) * t.sparseSize()
 	for _, key := range t.keys {
 		size += t.ring.switchingKeySize(key.gadget)
 	}
 	return size
 }
+
+// sparseSize is that of the ciphertext of one part of the sparse secret's slots.
+func (t *Thin) sparseSize() int { return t.ring.FreshSize(t.ring.MaxLevel()) }
 
 // LiftedSize is the size of a lifted ciphertext. The first LiftedSize(level) bytes are a valid one at that level.
 func (t *Thin) LiftedSize(level int) int { return t.params.liftedSize(level) }
@@ -141,7 +162,7 @@ func (t *Thin) LiftedSize(level int) int { return t.params.liftedSize(level) }
 func (t *Thin) Memory() int64 {
 	const diagonals, tables = 5, 6 // limbs' worth for each prime
 	limbs, first := t.ring.special(), t.stages[0]
-	held := 2*limbs*first.width() + (diagonals+tables)*len(t.ring.primes)
+	held := 4*limbs*first.radix + (diagonals+tables)*len(t.ring.primes)
 	for _, key := range t.keys {
 		held += 2 * len(key.gadget.Rows(key.gadget.Top)) * len(key.gadget.Primes())
 	}
@@ -151,7 +172,11 @@ func (t *Thin) Memory() int64 {
 // ThreadMemory is about how many bytes each further lift at the same time takes.
 func (t *Thin) ThreadMemory() int64 {
 	const scratch = 2 // ciphertexts' worth
-	return int64((t.ring.special()+len(t.ring.primes))*(t.stages[1].radix+giantSteps+scratch)) * 8 * int64(t.ring.Slots())
+	most := 0
+	for _, s := range t.stages[1:] {
+		most = max(most, 2*(s.babies+s.giants()))
+	}
+	return int64((t.ring.special()+len(t.ring.primes))*(most+scratch)) * 8 * int64(t.ring.Slots())
 }
 
 // Cost is the time of one lift, in NTTs of one limb of a lifted ciphertext.
@@ -162,10 +187,10 @@ func (t *Thin) Cost() float64 {
 	cost := rotation(t.foldStep(), t.foldLevel()) + float64(8*t.foldLevel())
 	for i, s := range t.stages {
 		if limbs := float64(s.level + 1); i == 0 {
-			cost += limbs * float64(s.width()+3+2*s.width()/termsPerTransform)
+			cost += limbs * float64(s.radix+3+4*s.radix/termsPerTransform)
 		} else {
-			cost += limbs*float64(2+2*s.diagonals()/termsPerTransform) +
-				float64(s.radix-1)*rotation(s.stride, s.level) + (giantSteps-1)*rotation(s.radix*s.stride, s.level)
+			cost += limbs*float64(2+4*s.diagonals()/termsPerTransform) +
+				float64(s.babies-1)*rotation(s.stride, s.level) + float64(s.giants()-1)*rotation(s.giantStep(), s.level)
 		}
 	}
 	for _, step := range t.cosine {
@@ -175,7 +200,7 @@ func (t *Thin) Cost() float64 {
 			cost += float64(2 * step.level)
 		}
 	}
-	return cost * nttRatio
+	return thinPolynomials * cost * nttRatio
 }
 
 // rounding is the deviation that a rescale adds to a slot of a ring: every
@@ -213,3 +238,11 @@ func (t *Thin) maskScale(scale float64) float64 {
 
 // encodingDeviation is what rounding a plaintext's coefficients adds to a slot, if the slots repeat with a period.
 func encodingDeviation(period int) float64 { return math.Sqrt(float64(2*max(period, 16)) / 12) }
+
+// Check refuses a thin ciphertext that is damaged, or was encrypted with another tag.
+func (t *Thin) Check(thin, tag []byte) error {
+	if len(thin) != t.Size() || binary.LittleEndian.Uint64(thin[len(thin)-checksumSize:]) != thinChecksum(thin, tag) {
+		return damaged(thinName)
+	}
+	return nil
+}

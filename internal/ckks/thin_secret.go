@@ -34,11 +34,11 @@ type ThinSecret struct {
 type thinScratch struct {
 	random  []byte
 	message []uint32
-	uniform []int32 // a, −a and a, so that a times any power of X is a window of it
+	uniform []int32 // one polynomial's a, −a and a, so that a times any power of X is a window of it
 }
 
 func newThinScratch(n int) *thinScratch {
-	return &thinScratch{make([]byte, 8*n), make([]uint32, n), make([]int32, 3*n)}
+	return &thinScratch{make([]byte, 8*thinPolynomials*n), make([]uint32, thinPolynomials*n), make([]int32, 3*n)}
 }
 
 // NewThinSecret draws a secret whose few nonzero coefficients have uniform places and signs.
@@ -90,8 +90,8 @@ func (s *ThinSecret) coefficients() []float64 {
 	return coefficients
 }
 
-// Encrypt fills dst, of Size() bytes, with 2·Slots() phases, each a fraction of a turn. Lifting it will take the
-// same tag, and leave cos(2π·phases[h·Slots()+i]) in slot i of half h.
+// Encrypt fills dst, of Size() bytes, with ThinPlanes·Slots() phases, each a fraction of a turn. Lifting it will take the
+// same tag, and leave cos(2π·phases[h·Slots()+i]) in slot i of plane h.
 //
 // No branch and no count of steps depends on the secret. Where it starts to read the public polynomial does.
 func (s *ThinSecret) Encrypt(dst []byte, phases []float64, tag []byte) {
@@ -102,29 +102,40 @@ func (s *ThinSecret) Encrypt(dst []byte, phases []float64, tag []byte) {
 	}
 	defer s.scratch.Put(scratch)
 	dst = dst[:s.thin.Size()]
-	for !s.tryEncrypt(dst, phases[:n], scratch, maxWraps) {
+	for !s.tryEncrypt(dst, phases[:s.thin.coefficients()], scratch, maxWraps) {
 	}
 	binary.LittleEndian.PutUint64(dst[len(dst)-checksumSize:], thinChecksum(dst, tag))
 }
 
 // tryEncrypt draws a seed and noise, and reports whether every coefficient wraps around q few enough times.
 func (s *ThinSecret) tryEncrypt(dst []byte, phases []float64, scratch *thinScratch, wraps int64) bool {
-	n, uniform := len(phases), scratch.uniform
-	must(cryptorand.Read(dst[:seedSize]))
-	expandThin(scratch.random[:4*n], dst[:seedSize])
-	for i := range n {
-		a := int32(binary.LittleEndian.Uint32(scratch.random[4*i:]))
-		if a == math.MinInt32 { // which cannot be negated; a is public, so refusing it tells nothing
-			return false
-		}
-		uniform[i], uniform[n+i], uniform[2*n+i] = a, -a, a
-	}
 	must(secretKeystream().Read(scratch.random))
 	for slot, place := range s.thin.places() {
 		const coins = 1<<noiseCoins - 1
 		tosses := binary.LittleEndian.Uint64(scratch.random[8*slot:])
 		noise := bits.OnesCount64(tosses&coins) - bits.OnesCount64(tosses>>noiseCoins&coins)
 		scratch.message[place] = uint32(int64(math.RoundToEven(phases[slot]*(1<<thinBits))) + int64(noise))
+	}
+	must(cryptorand.Read(dst[:seedSize]))
+	expandThin(scratch.random[:4*len(phases)], dst[:seedSize])
+	n := s.thin.ring.Slots()
+	for from := 0; from < len(phases); from += n {
+		if !s.tryMask(dst[seedSize+4*from:], scratch.message[from:][:n], scratch.random[4*from:], scratch.uniform, wraps) {
+			return false
+		}
+	}
+	return true
+}
+
+// tryMask writes one polynomial's b, given its a as stored.
+func (s *ThinSecret) tryMask(dst []byte, message []uint32, random []byte, uniform []int32, wraps int64) bool {
+	n := len(message)
+	for i := range n {
+		a := int32(binary.LittleEndian.Uint32(random[4*i:]))
+		if a == math.MinInt32 { // which cannot be negated; a is public, so refusing it tells nothing
+			return false
+		}
+		uniform[i], uniform[n+i], uniform[2*n+i] = a, -a, a
 	}
 	const block = 1024 // sums that stay in the first-level cache
 	excess := int64(0)
@@ -138,8 +149,8 @@ func (s *ThinSecret) tryEncrypt(dst []byte, phases []float64, scratch *thinScrat
 			}
 		}
 		for i, sum := range &product {
-			b := scratch.message[from+i] - uint32(sum)
-			binary.LittleEndian.PutUint32(dst[seedSize+4*(from+i):], b)
+			b := message[from+i] - uint32(sum)
+			binary.LittleEndian.PutUint32(dst[4*(from+i):], b)
 			whole := int64(int32(b)) + sum
 			excess |= (wraps<<thinBits - whole) | (wraps<<thinBits + whole)
 		}
@@ -154,12 +165,12 @@ func thinChecksum(thin, tag []byte) uint64 {
 	return xxh3.HashSeed(thin[:len(thin)-checksumSize], xxh3.Hash(tag))
 }
 
-// open returns a thin ciphertext's polynomials, centred and divided by q.
+// open returns a thin ciphertext's coefficients, centred and divided by q.
 func (t *Thin) open(thin, tag []byte) (b, a []float64, err error) {
-	if len(thin) != t.Size() || binary.LittleEndian.Uint64(thin[len(thin)-checksumSize:]) != thinChecksum(thin, tag) {
-		return nil, nil, damaged(thinName)
+	if err := t.Check(thin, tag); err != nil {
+		return nil, nil, err
 	}
-	n := t.ring.Slots()
+	n := t.coefficients()
 	fractions := func(words []byte) []float64 {
 		values := make([]float64, n)
 		for i := range values {

@@ -20,18 +20,18 @@ func TestThinIsPinned(t *testing.T) {
 		bits []int
 		want string
 	}{
-		{chainOf(11, 40), "241309432 0x3fffe880001 354"},
-		{chainOf(12, 40), "259774648 0x3fffe880001 354"},
-		{chainOf(13, 40), "280566448 0x3fffe880001 354"},
-		{chainOf(14, 40), "307436888 0x3fffe880001 354"},
-		{chainOf(14, 42), "325164712 0x3fffbe00001 354"},
-		{chainOf(14, 46), "369140168 0x3fffe880001 354"},
-		{append([]int{50}, chainOf(14, 40)...), "354705888 0x3fffe880001 354"},
-		{append([]int{50}, chainOf(14, 42)...), "388785352 0x3fffbe00001 354"},
+		{chainOf(11, 40), "359391784 0x3fffe880001 3588"},
+		{chainOf(12, 40), "382362704 0x3fffe880001 3588"},
+		{chainOf(13, 40), "407660208 0x3fffe880001 3588"},
+		{chainOf(14, 40), "439036352 0x3fffe880001 3588"},
+		{chainOf(14, 42), "459057936 0x3fffbe00001 3588"},
+		{chainOf(14, 46), "434464696 0x3fffe880001 3588"},
+		{append([]int{50}, chainOf(14, 40)...), "462646280 0x3fffe880001 3588"},
+		{append([]int{50}, chainOf(14, 42)...), "455502592 0x3fffbe00001 3588"},
 	} {
 		thin := must(must(DeriveHybrid(tt.bits)).Thin())
 		got := fmt.Sprintf("%d %#x %d", thin.KeysSize(), thin.ring.primes[thin.ring.MaxLevel()], thin.places()[12345])
-		if got != tt.want || thin.Size() != 262184 {
+		if got != tt.want || thin.Size() != 524328 {
 			t.Errorf("%v: %s", tt.bits, got)
 		}
 	}
@@ -77,12 +77,13 @@ func TestTheSparseSecretIsOnlyAMessageInTheKeys(t *testing.T) {
 	f := smallThin()
 	dense, r := NewSecret(f.ring), f.ring
 	data := f.secret.liftKeys(f.sparse, dense, 1, must(choose("")))
-	c := must(newLattigoBackend(&Keys{params: r}).NewEvaluator().Load(data[:r.FreshSize(2)], 2, sparseTag))
-	want := newFirstStage(f.stages[0], nil).sparseSlots(f.sparse.coefficients())
-	if got := deviation(dense.Peek(c, sparseScale), want) * sparseScale; !(got > 100 && got < 1000) {
-		t.Errorf("under the dense secret, the sparse one has noise of %g", got)
+	for part, want := range newFirstStage(f.stages[0], nil).sparseSlots(f.sparse.coefficients()) {
+		c := must(newLattigoBackend(&Keys{params: r}).NewEvaluator().Load(data[:r.FreshSize(2)], 2, sparseTags[part]))
+		if got := deviation(dense.Peek(c, sparseScale), want) * sparseScale; !(got > 100 && got < 1000) {
+			t.Errorf("under the dense secret, the sparse one has noise of %g", got)
+		}
+		data = data[f.sparseSize():]
 	}
-	data = data[r.FreshSize(r.MaxLevel()):]
 	seeds := map[string]bool{}
 	for _, key := range f.Thin.keys {
 		under := r.lattigo().RingQP().NewPoly()
@@ -129,17 +130,17 @@ func TestThinCiphertextsAreNoisySamplesModulo32Bits(t *testing.T) {
 	if err != nil || len(thin) != seedSize+4*len(phases)+checksumSize {
 		t.Fatal(len(thin), err)
 	}
-	n, weight := len(a), 0
+	n, weight := f.ring.Slots(), 0
 	for power, c := range f.sparse.coefficients() {
 		if c == 0 {
 			continue
 		}
 		weight++
 		for i, x := range a {
-			b[(i+power)%n] += c * x * float64(1-2*((i+power)/n))
+			b[i-i%n+(i+power)%n] += c * x * float64(1-2*((i%n+power)/n))
 		}
 	}
-	noise := make([]float64, n)
+	noise := make([]float64, len(phases))
 	for slot, place := range f.places() {
 		noise[slot] = math.Remainder(b[place]-phases[slot], 1) * (1 << 32)
 	}
@@ -154,8 +155,8 @@ func TestThinCiphertextsAreNoisySamplesModulo32Bits(t *testing.T) {
 func TestThinEncryptionRefusesTooManyWraps(t *testing.T) {
 	f := smallThin()
 	thin, phases := f.encryptDigits(1)
-	scratch := newThinScratch(len(phases))
-	fits := func(wraps int64) bool { // one try in 2¹⁸ is refused for its seed alone
+	scratch := newThinScratch(f.ring.Slots())
+	fits := func(wraps int64) bool { // one try in 2¹⁷ is refused for its seed alone
 		first := f.sparse.tryEncrypt(thin, phases, scratch, wraps)
 		return first || f.sparse.tryEncrypt(thin, phases, scratch, wraps)
 	}

@@ -22,11 +22,11 @@ func thinRuns(program *ir.Program) (runs []jobs.Span) {
 	if program.Layout.Thin == nil {
 		return nil
 	}
-	pairing := program.Layout.Pairing()
-	read := make([]bool, pairing.Count())
+	grouping := program.Layout.Grouping()
+	read := make([]bool, grouping.Count())
 	for _, in := range program.Instructions {
 		if in.Op == ir.Load {
-			read[pairing.Of(layout.Place{Column: in.Column, Plane: in.Plane})] = true
+			read[grouping.Of(layout.Place{Column: in.Column, Plane: in.Plane})] = true
 		}
 	}
 	for thin := range read {
@@ -74,7 +74,7 @@ func CircuitMemory(l *layout.Layout, memory int64) int64 {
 // Lift stores the planes of some of a block's thin ciphertexts, but for those that are there already.
 func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jobs.Resources) error {
 	l := e.dataset.Layout
-	if l.Thin == nil || thins.From < 0 || thins.To > l.Pairing().Count() {
+	if l.Thin == nil || thins.From < 0 || thins.To > l.Grouping().Count() {
 		return problem.New(problem.Mismatch, "%s has no such thin ciphertexts to lift", e.dataset.Store.Location()).Hint("run the same score command again")
 	}
 	if use.Memory < l.Thin.Memory() {
@@ -97,7 +97,7 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 	done := 0
 	for thin := thins.From; thin < thins.To && ctx.Err() == nil; thin++ {
 		group.Go(func() (err error) {
-			if slices.ContainsFunc(b.pairing.In(thin), func(at layout.Place) bool { return !stored[b.name(at)] }) {
+			if slices.ContainsFunc(b.grouping.In(thin), func(at layout.Place) bool { return !stored[b.name(at)] }) {
 				_, err = b.lift(ctx, thin)
 			}
 			mu.Lock()
@@ -117,17 +117,17 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 // A thinBlock lifts one block, and reads what was lifted.
 type thinBlock struct {
 	*Evaluator
-	commit  *dataset.Commit
-	lifts   jobs.Lifts
-	pairing layout.Pairing
-	lifter  *heldLifter
+	commit   *dataset.Commit
+	lifts    jobs.Lifts
+	grouping layout.Grouping
+	lifter   *heldLifter
 	// mending lets one lift run at a time beside the circuit, which has the rest of the memory.
 	mending sync.Mutex
 }
 
 func (e *Evaluator) thinBlock(commit *dataset.Commit, lifts jobs.Lifts) (_ *thinBlock, release func()) {
 	lifter, release := lifters.hold(e.dataset, e.backend)
-	return &thinBlock{Evaluator: e, commit: commit, lifts: lifts, pairing: e.dataset.Layout.Pairing(), lifter: lifter}, release
+	return &thinBlock{Evaluator: e, commit: commit, lifts: lifts, grouping: e.dataset.Layout.Grouping(), lifter: lifter}, release
 }
 
 func (b *thinBlock) name(at layout.Place) string {
@@ -139,31 +139,31 @@ func (b *thinBlock) tag(at layout.Place) []byte {
 }
 
 // lift stores a thin ciphertext's planes, and returns them.
-func (b *thinBlock) lift(ctx context.Context, thin int) (halves [2][]byte, err error) {
-	d, stored, places := b.dataset, layout.BundledAt(thin), b.pairing.In(thin)
+func (b *thinBlock) lift(ctx context.Context, thin int) (planes [][]byte, err error) {
+	d, stored, places := b.dataset, layout.BundledAt(thin), b.grouping.In(thin)
 	lifter, err := b.lifter.open(ctx, d)
 	if err != nil {
-		return halves, err
+		return nil, err
 	}
 	data := make([]byte, d.Layout.Thin.Size())
 	if err := d.ReadPlane(ctx, b.commit, stored.Column, stored.Plane, data); err != nil {
-		return halves, err
+		return nil, err
 	}
-	var tags [2][]byte
-	for half, at := range places {
-		tags[half] = b.tag(at)
+	var tags [][]byte
+	for _, at := range places {
+		tags = append(tags, b.tag(at))
 	}
 	first := d.Layout.Columns[places[0].Column] // all nodes have one scale
-	if halves, err = lifter.Lift(data, b.commit.Tag(stored.Column, stored.Plane), first.Planes[0].Scale, tags); err != nil {
-		return halves, fmt.Errorf("%s, block %d, column %q: %w", d.Store.Location(), b.commit.Block, first.Name, err)
+	if planes, err = lifter.Lift(data, b.commit.Tag(stored.Column, stored.Plane), first.Planes[0].Scale, tags); err != nil {
+		return nil, fmt.Errorf("%s, block %d, column %q: %w", d.Store.Location(), b.commit.Block, first.Name, err)
 	}
-	for half, at := range places {
+	for i, at := range places {
 		size := d.Layout.Thin.LiftedSize(d.Layout.Columns[at.Column].Planes[at.Plane].Level)
-		if err := b.lifts.Put(ctx, b.commit.Block, b.name(at), halves[half][:size]); err != nil {
-			return halves, err
+		if err := b.lifts.Put(ctx, b.commit.Block, b.name(at), planes[i][:size]); err != nil {
+			return nil, err
 		}
 	}
-	return halves, nil
+	return planes, nil
 }
 
 // fetch reads a lifted plane. One that has been lost or damaged it lifts again.
@@ -180,11 +180,14 @@ func (b *thinBlock) fetch(ctx context.Context, column, plane int, into []byte) (
 func (b *thinBlock) mend(ctx context.Context, at layout.Place) ([]byte, error) {
 	b.mending.Lock()
 	defer b.mending.Unlock()
-	// It may have come with the plane that shares its thin ciphertext.
+	// It may have come with a plane that shares its thin ciphertext.
 	if data, err := b.lifts.Get(ctx, b.commit.Block, b.name(at)); !errors.Is(err, problem.Damaged) {
 		return data, err
 	}
-	thin := b.pairing.Of(at)
-	halves, err := b.lift(ctx, thin)
-	return halves[slices.Index(b.pairing.In(thin), at)], err
+	thin := b.grouping.Of(at)
+	planes, err := b.lift(ctx, thin)
+	if err != nil {
+		return nil, err
+	}
+	return planes[slices.Index(b.grouping.In(thin), at)], nil
 }

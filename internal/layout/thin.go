@@ -31,34 +31,36 @@ func SetThinRing(derive func(bits []int) (*ckks.Params, error)) (restore func())
 // A Place names one plane of a block.
 type Place struct{ Column, Plane int }
 
-// A Pairing says what thin ciphertexts hold. They take all the columns' planes in order, two at a time.
-type Pairing struct {
+// A Grouping says what thin ciphertexts hold. They take all the columns' planes in order, [ckks.ThinPlanes] at a time.
+type Grouping struct {
 	// firsts counts the planes before each column, and then all.
 	firsts []int
 }
 
 // Count is the number of thin ciphertexts in a block.
-func (p Pairing) Count() int { return (p.firsts[len(p.firsts)-1] + 1) / 2 }
+func (g Grouping) Count() int { return (g.planes() + ckks.ThinPlanes - 1) / ckks.ThinPlanes }
+
+func (g Grouping) planes() int { return g.firsts[len(g.firsts)-1] }
 
 // Of returns the thin ciphertext that holds a plane.
-func (p Pairing) Of(at Place) int { return (p.firsts[at.Column] + at.Plane) / 2 }
+func (g Grouping) Of(at Place) int { return (g.firsts[at.Column] + at.Plane) / ckks.ThinPlanes }
 
-// In returns the planes of a thin ciphertext: two, or one in the last.
-func (p Pairing) In(thin int) (places []Place) {
-	for index := 2 * thin; index < min(2*thin+2, p.firsts[len(p.firsts)-1]); index++ {
-		after, _ := slices.BinarySearch(p.firsts, index+1)
-		places = append(places, Place{after - 1, index - p.firsts[after-1]})
+// In returns the planes of a thin ciphertext. The last may have fewer than the others.
+func (g Grouping) In(thin int) (places []Place) {
+	for index := ckks.ThinPlanes * thin; index < min(ckks.ThinPlanes*(thin+1), g.planes()); index++ {
+		after, _ := slices.BinarySearch(g.firsts, index+1)
+		places = append(places, Place{after - 1, index - g.firsts[after-1]})
 	}
 	return places
 }
 
-// Pairing returns that of a thin layout.
-func (l *Layout) Pairing() Pairing {
+// Grouping returns that of a thin layout.
+func (l *Layout) Grouping() Grouping {
 	firsts := make([]int, len(l.Columns)+1)
 	for i, c := range l.Columns {
 		firsts[i+1] = firsts[i] + len(c.Planes)
 	}
-	return Pairing{firsts}
+	return Grouping{firsts}
 }
 
 // Lifts counts those that so many rows take if every column is read.
@@ -66,22 +68,22 @@ func (l *Layout) Lifts(rows int) int {
 	if l.Thin == nil {
 		return 0
 	}
-	return (rows + l.BlockRows() - 1) / l.BlockRows() * l.Pairing().Count()
+	return (rows + l.BlockRows() - 1) / l.BlockRows() * l.Grouping().Count()
 }
 
 // bundleSize is how many thin ciphertexts share an object, which then has 8 MB.
-const bundleSize = 32
+const bundleSize = 16
 
 // BundledAt returns where a thin ciphertext is in the layout that is stored.
 func BundledAt(thin int) Place { return Place{thin / bundleSize, thin % bundleSize} }
 
-// A Bundle is the encoding of some thin ciphertexts. Each has the phases of one plane's nodes, and then another's.
+// A Bundle is the encoding of some thin ciphertexts. Each has the phases of a few planes' nodes, one after another.
 // It goes by the name of its first column.
 type Bundle struct {
 	members   []int
 	encodings []Nodes
-	// halves gives each ciphertext's planes, with members for columns.
-	halves [][]Place
+	// places gives each ciphertext's planes, with members for columns.
+	places [][]Place
 }
 
 // Stored returns the layout whose columns are the objects of a block of so many rows.
@@ -102,11 +104,11 @@ func (l *Layout) StoredSize(p Plane) int {
 
 func (l *Layout) lazyBundles() func() *Layout {
 	return sync.OnceValue(func() *Layout {
-		stored, pairing := &Layout{Schema: l.Schema, Upload: l.Upload, Profile: l.Profile, Params: l.Params, Thin: l.Thin}, l.Pairing()
-		for thin := range pairing.Count() {
-			places, at := pairing.In(thin), BundledAt(thin)
+		stored, grouping := &Layout{Schema: l.Schema, Upload: l.Upload, Profile: l.Profile, Params: l.Params, Thin: l.Thin}, l.Grouping()
+		for thin := range grouping.Count() {
+			places, at := grouping.In(thin), BundledAt(thin)
 			if at.Plane == 0 {
-				planes := make([]Plane, min(bundleSize, pairing.Count()-thin))
+				planes := make([]Plane, min(bundleSize, grouping.Count()-thin))
 				stored.Columns = append(stored.Columns, Column{Name: l.Columns[places[0].Column].Name, Planes: planes, Encoding: &Bundle{}})
 			}
 			b := stored.Columns[at.Column].Encoding.(*Bundle)
@@ -116,7 +118,7 @@ func (l *Layout) lazyBundles() func() *Layout {
 				}
 				places[i].Column = len(b.members) - 1
 			}
-			b.halves = append(b.halves, places)
+			b.places = append(b.places, places)
 		}
 		return stored
 	})
@@ -133,11 +135,12 @@ func (b *Bundle) Encode(cells []float64) Encoded {
 	}
 	return func(plane int, into []float64) {
 		clear(into)
-		for half, at := range b.halves[plane] {
-			members[at.Column](at.Plane, into[half*len(into)/2:][:len(into)/2])
+		slots := len(into) / ckks.ThinPlanes
+		for i, at := range b.places[plane] {
+			members[at.Column](at.Plane, into[i*slots:][:slots])
 		}
 	}
 }
 
 // Describe implements [Encoding].
-func (*Bundle) Describe(int) string { return "two planes" }
+func (*Bundle) Describe(int) string { return "several planes" }

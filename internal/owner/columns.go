@@ -32,7 +32,7 @@ func newThread(l *layout.Layout, s *secret) (*thread, error) {
 	if l.Thin != nil {
 		return &thread{func(into []byte, phases []float64, _ layout.Plane, tag []byte) {
 			s.sparse.Encrypt(into, phases, tag)
-		}, make([]float64, 2*l.Params.Slots())}, nil
+		}, make([]float64, ckks.ThinPlanes*l.Params.Slots())}, nil
 	}
 	encryptor, err := s.lattice.NewEncryptor("")
 	return &thread{func(into []byte, slots []float64, plane layout.Plane, tag []byte) {
