@@ -36,15 +36,15 @@ func TestDeriveHybridIsPinned(t *testing.T) {
 		rotationLevel           int
 		rotation                string
 	}{
-		{chainOf(11, 40), 1 << 15, 6, 6349200, 0xfffc640001, 8, "{8 5 [12 13 14 15 16 17]}"},
-		{chainOf(13, 40), 1 << 15, 7, 7332288, 0xfffbf40001, 5, "{5 6 [14 15 16 17 18 19 20]}"},
-		{chainOf(14, 40), 1 << 15, 5, 10322544, 0xfffc540001, 8, "{8 9 [15 16 17 18 19 9 10 11 12 13]}"},
-		{chainOf(14, 42), 1 << 15, 5, 10666608, 0xffff580001, 3, "{3 4 [15 16 17 18 19]}"},
-		{chainOf(18, 50), 1 << 16, 5, 39625648, 0x7fffff9c0001, 6, "{6 7 [19 20 21 22 23 7 8 9]}"},
+		{chainOf(11, 40), 1 << 15, 6, 6504848, 0xfffc940001, 8, "{8 9 [12 13 14 15 16 17 9 10 11]}"},
+		{chainOf(13, 40), 1 << 15, 7, 7487936, 0xfffc600001, 5, "{5 6 [14 15 16 17 18 19]}"},
+		{chainOf(14, 40), 1 << 15, 5, 10535536, 0xfffc640001, 8, "{8 9 [15 16 17 18 19 9 10 11 12]}"},
+		{chainOf(14, 42), 1 << 15, 5, 10977904, 0x3fffbd40001, 3, "{3 4 [15 16 17 18]}"},
+		{chainOf(18, 50), 1 << 16, 5, 40141744, 0x3fffffac00001, 6, "{6 7 [19 20 21 22 23 7 8 9]}"},
 	} {
 		p := must(DeriveHybrid(tt.bits))
 		if p.Slots() != tt.slots || len(p.gadget.Special) != tt.special || p.KeysSize() != tt.keySize || p.primes[len(p.primes)-1] != tt.lastPrime {
-			t.Errorf("DeriveHybrid(%v) has %d slots, keys of %d bytes and primes %#v", tt.bits, p.Slots(), p.KeysSize(), p.primes)
+			t.Errorf("DeriveHybrid(%v) has %d slots, keys of %d bytes and last prime %#x", tt.bits, p.Slots(), p.KeysSize(), p.primes[len(p.primes)-1])
 		}
 		if got := fmt.Sprint(p.rotationGadget(tt.rotationLevel)); got != tt.rotation {
 			t.Errorf("%v rotates with %s", tt.bits, got)

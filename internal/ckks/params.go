@@ -98,10 +98,24 @@ func severalSpecialPrimes(bits []int, room int) []int {
 			}
 		}
 		if count*size <= room && (count <= maxWideRow || count <= maxRow && wide <= 2) {
+			if mirrored := mirrorRow(bits[:count], size); totalBits(mirrored) <= room {
+				return mirrored
+			}
 			return slices.Repeat([]int{size}, count)
 		}
 	}
 	return oneSpecialPrime(bits, room)
+}
+
+// mirrorRow returns special primes, of a least size, whose first few always outweigh as many of the first row's. With
+// the prime that a rescale drops, they then keep a switch quiet, and a multiplication at any level needs one fewer.
+func mirrorRow(row []int, least int) []int {
+	sizes, margin := make([]int, len(row)), 4
+	for i, size := range row {
+		sizes[i] = min(max(size, least)+margin, maxPrimeBits)
+		margin -= sizes[i] - max(size, least)
+	}
+	return sizes
 }
 
 func totalBits(bits []int) (total int) {

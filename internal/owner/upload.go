@@ -15,7 +15,7 @@ const (
 	// secondsPerPower is one core's time for each power of a digit's expansion.
 	secondsPerPower = 0.008
 	// secondsPerLift is the same for one thin ciphertext.
-	secondsPerLift = 1.7
+	secondsPerLift = 2.3
 )
 
 // SetUpload lays the table out for an upload. It must come before the table is written.
