@@ -5,7 +5,7 @@
 // conjugate-invariant ring. Callers track scales, so back ends see only
 // integers, and a level is the index of a ciphertext's top prime.
 //
-// A [Thin] ciphertext is far smaller, and a [Lifter] turns it into two ordinary ones.
+// A [Thin] ciphertext is far smaller, and a [Lifter] turns it into several ordinary ones.
 //
 // Both back ends read and write the same fixed-shape, checksummed bytes, and
 // none of those bytes reach Lattigo's decoders.
@@ -72,9 +72,13 @@ type Evaluator interface {
 	Encode(values []float64, level int, scale float64) Ciphertext
 	Apply(op Op) Ciphertext
 	// ApplyAll is Apply for each op. It is fastest for linear sums of one level
-	// that have small weights, and for ops with Lanes, when neighbours read the same values.
+	// that have small weights, for ops with Lanes, and for sums of products, when neighbours read the same values.
 	// With onto, the caller gives up each op's first operand, which may come back as its result.
 	ApplyAll(ops []Op, onto bool) []Ciphertext
+	// Park returns a copy, up to a level, that takes less memory and can only be unparked or freed.
+	Park(c Ciphertext, level int) Ciphertext
+	// Unpark returns an ordinary copy of a parked ciphertext, up to a level.
+	Unpark(parked Ciphertext, level int) Ciphertext
 	// Store writes a ciphertext of degree 1, at the sums' level, as SumSize() bytes.
 	Store(c Ciphertext) []byte
 }

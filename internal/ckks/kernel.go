@@ -53,7 +53,13 @@ func newKernelBackend(k *Keys, tier *kernel.Tier) kernelBackend {
 
 func (kernelBackend) Name() string { return KernelBackend }
 
-func (b kernelBackend) Free(c Ciphertext) { b.Engine.Free(c.(*kernel.Value)) }
+func (b kernelBackend) Free(c Ciphertext) {
+	if parked, ok := c.(*kernel.Parked); ok {
+		b.FreeParked(parked)
+	} else {
+		b.Engine.Free(c.(*kernel.Value))
+	}
+}
 
 func (b kernelBackend) NewEvaluator() Evaluator {
 	return &kernelEvaluator{backend: b, evaluator: b.Engine.NewEvaluator(), expander: newExpander(b.params, b.Ring)}

@@ -24,6 +24,9 @@ func (lattigoBackend) Name() string { return LattigoBackend }
 func (lattigoBackend) Close()       {}
 
 func (b lattigoBackend) Free(c Ciphertext) {
+	if _, parked := c.(lattigoParked); parked {
+		return
+	}
 	for _, poly := range c.(*rlwe.Ciphertext).Value {
 		for _, limb := range poly.Coeffs {
 			b.limbs.Put(&limb)

@@ -27,6 +27,20 @@ func randomMatrix(level, rows, weightBits int, inputs []Ciphertext) (ops []Op) {
 	return ops
 }
 
+// randomProducts returns sums of products at several levels, whose neighbouring terms often share a factor.
+func randomProducts(top, terms int, firsts, seconds []Ciphertext) (ops []Op) {
+	rng := rand.New(rand.NewPCG(uint64(terms), 1))
+	for row := range 4 {
+		op := Op{Level: max(top-row%2, 0), Constant: randomWeight(rng)}
+		for i := range terms {
+			weight := []float64{1, -1, 2, randomWeight(rng)}[rng.IntN(4)]
+			op.Terms = append(op.Terms, Term{Weight: weight, A: firsts[rng.IntN(len(firsts))], B: seconds[i/(row+1)%len(seconds)]})
+		}
+		ops = append(ops, op)
+	}
+	return ops
+}
+
 func TestMatrixProductsEqualLattigos(t *testing.T) {
 	forEachChain(t, func(t *testing.T, f fixture, lattigo engine, tiers []engine) {
 		top := min(f.MaxLevel(), 2)
@@ -47,6 +61,8 @@ func TestMatrixProductsEqualLattigos(t *testing.T) {
 				{{Level: top, Terms: slices.Repeat([]Term{{Weight: 1<<27 - 1, A: inputs[0]}}, 40)}},
 				randomMatrix(top, 4, 28, inputs), // some rows are too heavy
 				randomMatrix(top, 2, 20, squares),
+				randomProducts(top, 20, inputs, inputs),
+				randomProducts(top, 3, squares, inputs),
 				randomMatrix(top, 2, 20, slices.Concat(inputs[:1], squares[:1])),
 				{{Level: top, Terms: slices.Repeat([]Term{{Weight: 1<<26 - 1, A: inputs[0]}}, 9)}, {Level: top, Constant: 5}},
 			} {
@@ -54,7 +70,7 @@ func TestMatrixProductsEqualLattigos(t *testing.T) {
 					ops[i].Terms = slices.Insert(ops[i].Terms, 0, Term{Weight: 1, A: c})
 				}
 				for _, c := range e.ApplyAll(ops, true) {
-					all = append(all, f.export(c))
+					all = append(all, f.export(e.Unpark(e.Park(c, c.Level()), c.Level())))
 				}
 			}
 			return all

@@ -27,7 +27,7 @@ type RunOptions struct {
 	Vector func(column, plane int) []float64
 	// Progress, if set, is told the finished share of the work.
 	Progress func(share float64)
-	// Watch, if set, sees each value as it is made. With one thread it sees them in order.
+	// Watch, if set, sees each value as it is made, unless it is parked. With one thread it sees them in order.
 	Watch func(instruction int, c ckks.Ciphertext, scale float64) error
 }
 
@@ -90,13 +90,17 @@ func (r *run) work(ctx context.Context, backend ckks.Backend) error {
 			}
 		case in.Op == ir.Encode:
 			r.values[index] = evaluator.Encode(r.options.Vector(in.Column, in.Plane), in.Level, in.Scale)
+		case in.Op == ir.Park:
+			r.values[index] = evaluator.Park(r.values[in.Terms[0].A], in.Level)
+		case in.Op == ir.Unpark:
+			r.values[index] = evaluator.Unpark(r.values[in.Terms[0].A], in.Level)
 		case in.Matrix != 0:
 			r.multiply(evaluator, batch)
 		default:
 			op := r.bind(terms[:0], in)
 			terms, r.values[index] = op.Terms, evaluator.Apply(op)
 		}
-		for index := batch.From; index < batch.To && r.options.Watch != nil; index++ {
+		for index := batch.From; index < batch.To && r.options.Watch != nil && r.program.Instructions[index].Op != ir.Park; index++ {
 			if err := r.options.Watch(index, r.values[index], r.program.Instructions[index].Scale); err != nil {
 				return err
 			}

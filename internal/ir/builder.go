@@ -49,7 +49,7 @@ func (e *Builder) Emit(v *Value) int {
 	return v.Emitted - 1
 }
 
-// EmitMatrix emits linear values of one level that read the same few others, to run as one matrix product.
+// EmitMatrix emits sums that read the same few values, to run in one pass over those.
 func (e *Builder) EmitMatrix(rows []*Value) {
 	for _, row := range rows {
 		for _, t := range row.Terms {
@@ -137,15 +137,20 @@ func (p *Program) reorder(order []int) {
 	moved, kept := make([]int, len(p.Instructions)), make([]Instruction, len(order))
 	for to, from := range order {
 		moved[from], kept[to] = to, p.Instructions[from]
-		for j, t := range kept[to].Terms {
-			if kept[to].Terms[j].A = moved[t.A]; t.B != Alone {
-				kept[to].Terms[j].B = moved[t.B]
-			}
-		}
+		kept[to].renumber(moved)
 	}
 	p.Instructions = kept
 	for i, output := range p.Outputs {
 		p.Outputs[i] = moved[output]
+	}
+}
+
+// renumber has the instruction read each operand where it has moved to.
+func (in *Instruction) renumber(moved []int) {
+	for j, t := range in.Terms {
+		if in.Terms[j].A = moved[t.A]; t.B != Alone {
+			in.Terms[j].B = moved[t.B]
+		}
 	}
 }
 

@@ -16,12 +16,14 @@ type CostModel struct {
 
 // The prices of one limb of a ciphertext, fitted to the kernel.
 const (
-	LoadPrice    = 3.0
-	ReadPrice    = 1.0
-	ProductPrice = 0.4
-	LinearPrice  = 0.15
-	RescalePrice = 2.5
-	MatrixPrice  = 0.08
+	LoadPrice          = 3.0
+	ReadPrice          = 1.0
+	ProductPrice       = 0.4
+	LinearPrice        = 0.15
+	RescalePrice       = 2.5
+	MatrixPrice        = 0.08
+	SharedProductPrice = 0.15
+	ParkPrice          = 0.6
 )
 
 func NewCostModel(params *ckks.Params) CostModel {
@@ -57,10 +59,16 @@ func (c CostModel) instruction(in *Instruction, degrees []int, degree int) float
 	if in.isInput() {
 		return LoadPrice * limbs
 	}
+	if in.Op == Park || in.Op == Unpark {
+		return ParkPrice * limbs
+	}
 	if in.Op == Rotate {
 		return c.params.RotationCost(in.Level) + ReadPrice*limbs
 	}
 	if in.Matrix != 0 && in.Op == Sum {
+		if degree > 1 {
+			return (SharedProductPrice*float64(len(in.Terms)) + 4*ReadPrice) * limbs
+		}
 		return (MatrixPrice*float64(len(in.Terms)) + ReadPrice) * limbs
 	}
 	perLimb := ReadPrice * float64(len(slices.Compact(slices.Sorted(in.Operands()))))
@@ -103,28 +111,34 @@ func (p *Program) Estimate() Estimate {
 			estimate.Fetched += int64(p.Layout.Params.FreshSize(in.Level))
 		case Rescale:
 			estimate.Multiplications += in.termDegree(degrees) - 1
-		case Encode, Sum, Rotate:
+		case Encode, Sum, Rotate, Park, Unpark:
 		}
 	}
 	return estimate
 }
 
-func (p *Program) PeakMemory() (peak int64) {
-	degrees, readers := p.degrees(), p.Readers()
-	size := func(i int) int64 {
-		return int64((degrees[i] + 1) * (p.Instructions[i].Level + 1) * p.Layout.Params.Slots() * 8)
+// PeakMemory adds the peaks of ordinary and of parked values, since neither reuses the other's memory.
+func (p *Program) PeakMemory() int64 {
+	degrees, readers, params := p.degrees(), p.Readers(), p.Layout.Params
+	var ordinary, parked struct{ alive, peak int64 }
+	count := func(i, sign int) {
+		in := &p.Instructions[i]
+		kind, size := &ordinary, (in.Level+1)*params.Slots()*8
+		if in.Op == Park {
+			kind, size = &parked, params.ParkedSize(in.Level)
+		}
+		kind.alive += int64(sign * (degrees[i] + 1) * size)
+		kind.peak = max(kind.peak, kind.alive)
 	}
-	var alive int64
 	for i := range p.Instructions {
-		alive += size(i)
-		peak = max(peak, alive)
+		count(i, 1)
 		for operand := range p.Instructions[i].Operands() {
 			if readers[operand]--; readers[operand] == 0 {
-				alive -= size(operand)
+				count(operand, -1)
 			}
 		}
 	}
-	return peak
+	return ordinary.peak + parked.peak
 }
 
 func (p *Program) Prices() []float64 {
@@ -136,14 +150,16 @@ func (p *Program) Prices() []float64 {
 	return prices
 }
 
-// degrees gives each value's degree in the secret. A plaintext's is 0, and only a sum's can pass 1.
+// degrees gives each value's degree in the secret. A plaintext's is 0, and only a sum's, or its copy's, can pass 1.
 func (p *Program) degrees() []int {
 	degrees := make([]int, len(p.Instructions))
 	for i := range p.Instructions {
-		if degrees[i] = 1; p.Instructions[i].Op == Sum {
-			degrees[i] = p.Instructions[i].termDegree(degrees)
-		} else if p.Instructions[i].Op == Encode {
-			degrees[i] = 0
+		switch in := &p.Instructions[i]; in.Op {
+		case Sum, Park, Unpark:
+			degrees[i] = in.termDegree(degrees)
+		case Load, Rescale, Rotate:
+			degrees[i] = 1
+		case Encode:
 		}
 	}
 	return degrees

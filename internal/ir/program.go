@@ -38,6 +38,10 @@ const (
 	Rescale
 	// Rotate moves its one term's slots Step places towards the first, cyclically.
 	Rotate
+	// Park copies its one term to a smaller form, which only Unpark reads. [Program.Parked] adds both.
+	Park
+	// Unpark copies its one term back.
+	Unpark
 )
 
 // An Instruction's value stands for the integers in its slots divided by its scale.
@@ -56,7 +60,7 @@ type Instruction struct {
 	LaneConstant Lanes
 	// Step is a rotation's.
 	Step int
-	// Matrix, unless it is zero, is shared by neighbouring linear sums that run as one matrix product.
+	// Matrix, unless it is zero, is shared by neighbouring sums that run in one pass over their operands.
 	Matrix int
 	// Onto says that the first term is a running total, which nothing else reads.
 	Onto bool
@@ -134,7 +138,7 @@ func (p *Program) coefficient(in *Instruction, t Operands) float64 {
 func (p *Program) Describe(index int) string {
 	in := &p.Instructions[index]
 	var text strings.Builder
-	fmt.Fprintf(&text, "v%d@%d = %s", index, in.Level, [...]string{"load", "encode", "sum", "rescale", "rotate"}[in.Op])
+	fmt.Fprintf(&text, "v%d@%d = %s", index, in.Level, [...]string{"load", "encode", "sum", "rescale", "rotate", "park", "unpark"}[in.Op])
 	if in.isInput() {
 		column := &p.Layout.Columns[in.Column]
 		fmt.Fprintf(&text, " %q %s", column.Name, column.Encoding.Describe(in.Plane))

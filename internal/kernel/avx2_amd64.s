@@ -1890,7 +1890,7 @@ conversionDone:
 	RET
 
 // func unpackAVX2(m *modulus, limb []float64, packed *byte, width int, from int) int
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Y0
@@ -1913,6 +1913,12 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
 	VBROADCASTSD X3, Y3
 
 rows:
+	LEAQ         (DI), R8
+	ANDQ         $-64, R8
+	ADDQ         DX, R8
+	PREFETCHT0   2048(R8)
+	PREFETCHT0   2112(R8)
+	PREFETCHT0   2176(R8)
 	MOVQ         DI, R8
 	ANDQ         $0x3f, R8
 	VMOVQ        R8, X4

@@ -4294,7 +4294,7 @@ conversionDone:
 	RET
 
 // func unpackAVX512(m *modulus, limb []float64, packed *byte, width int, from int) int
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·unpackAVX512(SB), NOSPLIT, $0-64
 	MOVQ         m+0(FP), AX
 	VBROADCASTSD (AX), Z0
@@ -4317,6 +4317,15 @@ TEXT ·unpackAVX512(SB), NOSPLIT, $0-64
 	VBROADCASTSD X3, Z3
 
 rows:
+	LEAQ         (DI), R8
+	ANDQ         $-64, R8
+	ADDQ         DX, R8
+	PREFETCHT0   2048(R8)
+	PREFETCHT0   2112(R8)
+	PREFETCHT0   2176(R8)
+	PREFETCHT0   2240(R8)
+	PREFETCHT0   2304(R8)
+	PREFETCHT0   2368(R8)
 	MOVQ         DI, R8
 	ANDQ         $0x3f, R8
 	VMOVQ        R8, X4

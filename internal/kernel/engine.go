@@ -23,7 +23,7 @@ type Engine struct {
 // NewEngine returns an engine, which must be closed. Its keys are named by
 // the slots that they rotate by, and the one named 0 relinearises.
 func NewEngine(r *Ring, keys map[int]Key) *Engine {
-	e := &Engine{Ring: r, pool: pool{ring: r}, keys: keys, automorphisms: map[int]*automorphism{}, recipes: map[shape]*recipe{}, merged: map[mergedName][2]Limb{}}
+	e := &Engine{Ring: r, pool: newPool(r), keys: keys, automorphisms: map[int]*automorphism{}, recipes: map[shape]*recipe{}, merged: map[mergedName][2]Limb{}}
 	e.merging, e.row = newWorkspace(r), r.NewLimb()
 	for step, key := range keys {
 		if key.Sources != nil {

@@ -48,6 +48,8 @@ type Evaluator struct {
 	lanes laneTables
 	ones  tiled
 
+	together bool // several ops' sums are being queued for one run
+
 	op     Op
 	halved bool    // the op's terms enter at half their weights, and its recipe doubles them
 	sign   float64 // by which the op is multiplied, first and last

@@ -31,6 +31,7 @@ type matrix struct {
 // With onto, each op's first term is a total that nothing else reads, and may become the result.
 func (e *Evaluator) ApplyAll(ops []Op, onto bool) []*Value {
 	results := e.applyLaneOps(ops)
+	e.applyProductOps(ops, results)
 	var small []Op
 	var products []*Value
 	degree := 0

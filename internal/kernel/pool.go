@@ -46,7 +46,10 @@ type pool struct {
 	unused []float64 // of the last slab
 	limbs  []Limb
 	values []*Value
+	packed map[int][][]byte // free limbs of parked values, by size
 }
+
+func newPool(r *Ring) pool { return pool{ring: r, packed: map[int][][]byte{}} }
 
 // NewValue returns a value whose limbs hold leftovers.
 func (p *pool) NewValue(level, degree int) *Value {
@@ -69,7 +72,7 @@ func (p *pool) takeLimb() Limb {
 	if len(p.limbs) > 0 {
 		return pop(&p.limbs)
 	}
-	return p.carve(0)
+	return p.carve(p.ring.n, tileSize) // the gap keeps a long sum's operands in different sets of the caches
 }
 
 // Free recycles a value that nothing will read again.
@@ -90,22 +93,23 @@ func (p *pool) Close() {
 	defer p.lock.Unlock()
 	spares.put(p.slabs)
 	p.slabs, p.unused, p.limbs, p.values = nil, nil, nil, nil
+	clear(p.packed)
 }
 
 // permanentLimb returns a limb that lasts until Close.
 func (p *pool) permanentLimb() Limb {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	return p.carve(stagger)
+	return p.carve(p.ring.n, stagger)
 }
 
-func (p *pool) carve(gap int) Limb {
-	if len(p.unused) < p.ring.n+gap {
+func (p *pool) carve(size, gap int) []float64 {
+	if len(p.unused) < size+gap {
 		slab := spares.take()
 		p.slabs, p.unused = append(p.slabs, slab), aligned(slab)
 	}
-	limb := p.unused[:p.ring.n:p.ring.n]
-	p.unused = p.unused[p.ring.n+gap:]
+	limb := p.unused[:size:size]
+	p.unused = p.unused[size+gap:]
 	return limb
 }
 

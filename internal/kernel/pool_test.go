@@ -8,7 +8,7 @@ import (
 func TestPoolReusesLimbsAcrossLevels(t *testing.T) {
 	p := pool{ring: &Ring{n: 1 << 14}}
 	defer p.Close()
-	const limbsInSlab = slabSize / 8 >> 14
+	const limbsInSlab = slabSize / 8 / (1<<14 + tileSize)
 	for _, level := range []int{15, 0, 3} {
 		var values []*Value
 		seen := map[*float64]bool{}

@@ -125,3 +125,11 @@ func (p *Pack) Encode(cells []float64) Encoded {
 
 // Describe implements [Encoding].
 func (p *Pack) Describe(plane int) string { return p.encodings[0].Describe(plane) }
+
+// Cut returns how every member's index is cut into digits. Its grid and its missing index are only the first member's.
+func (p *Pack) Cut() *Digits { return p.encodings[0].Digits }
+
+// MissingAlike reports whether a missing cell takes the same index in every member.
+func (p *Pack) MissingAlike() bool {
+	return !slices.ContainsFunc(p.encodings, func(n Nodes) bool { return n.MissingIndex != p.Cut().MissingIndex })
+}

@@ -101,6 +101,8 @@ type Block struct {
 	rows   ckks.Rows
 	Keys   *ckks.Keys
 	input  func(column, plane int) []float64
+	// Memory is what its programs may take.
+	Memory int64
 }
 
 // Fetch encrypts a plane when it is asked for.
@@ -119,7 +121,7 @@ func (e *Block) Score(ctx context.Context, backendName string, parts int) [][]fl
 	defer backend.Close()
 	sums := make([][][]byte, len(e.Plan.Outputs))
 	for _, part := range e.Plan.Split(parts) {
-		for j, sum := range Must(exec.Run(ctx, Must(e.Plan.Compile(part, Plenty)), backend, exec.RunOptions{Threads: 3, Fetch: e.Fetch})) {
+		for j, sum := range Must(exec.Run(ctx, Must(e.Plan.Compile(part, e.Memory)), backend, exec.RunOptions{Threads: 3, Fetch: e.Fetch})) {
 			sums[part.Outputs.From+j] = append(sums[part.Outputs.From+j], sum)
 		}
 	}
@@ -139,7 +141,7 @@ func Encrypt(m *model.Model, plan *circuit.Plan, rows [][]float64) *Block {
 	if steps := block.Layout.Rotations; steps != nil {
 		keys = Must(keys.WithRotations(secret.RotationKeys(steps, l.RotationLevel(), nil), steps, l.RotationLevel(), nil))
 	}
-	return &Block{block, secret, l.Rows(len(rows)), keys, blockPlanes(m, l, rows, len(rows), l.Params.Slots()/l.Lanes(len(rows)))}
+	return &Block{block, secret, l.Rows(len(rows)), keys, blockPlanes(m, l, rows, len(rows), l.Params.Slots()/l.Lanes(len(rows))), Plenty}
 }
 
 // EvenStump returns a model of one split, and rows spread evenly around its threshold.

@@ -54,6 +54,7 @@ func (e expansions) build(out *ir.Builder, column int, demands []Demand) {
 			wanted[bound] = c.planes[digit.Below(bound)]
 		}
 		expand(out, column, i, digit.Radix, wanted)
+		c.emitPicked(out, i)
 	}
 }
 

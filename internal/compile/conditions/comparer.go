@@ -28,7 +28,10 @@ type comparer struct {
 	planes      map[int]*ir.Value
 	made        map[comparison]*ir.Value
 	scaleGroups map[digits][]*scaleGroup
+	aligned     map[alignment]*ir.Value
 	shapes      *shapes
+	// picked holds, by digit, the selections' comparisons of it.
+	picked [layout.MaxDigits][]*ir.Value
 }
 
 // digits is a run of a column's digits.
@@ -53,7 +56,7 @@ type scaleGroup struct {
 func newComparer(l *layout.Layout, costs ir.CostModel, column int) *comparer {
 	return &comparer{
 		layout: l, costs: costs, index: column, list: digitsOf(l, column).List, planeLevel: digitsOf(l, column).PlaneLevel,
-		planes: map[int]*ir.Value{}, made: map[comparison]*ir.Value{}, scaleGroups: map[digits][]*scaleGroup{},
+		planes: map[int]*ir.Value{}, made: map[comparison]*ir.Value{}, scaleGroups: map[digits][]*scaleGroup{}, aligned: map[alignment]*ir.Value{},
 	}
 }
 
@@ -70,7 +73,7 @@ func (c *comparer) build(demands []Demand, pickable circuit.Span) {
 		c.shapes = newShapes(c, demands[:count], demands)
 		for _, d := range demands[:count] {
 			if s := selections[d.Placeholder]; s != nil {
-				d.Placeholder.Alias = c.selected(s, d.Condition, level)
+				d.Placeholder.Alias = c.selected(s, d)
 			} else {
 				d.Placeholder.Alias = c.condition(d.Condition, level)
 			}

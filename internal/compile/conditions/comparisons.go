@@ -54,8 +54,12 @@ func (e comparisons) condition(split *model.Split, b binding) (*Condition, bool)
 	return c, !lastLeft
 }
 
-func (e comparisons) build(_ *ir.Builder, column int, demands []Demand) {
-	newComparer(e.layout, e.costs, column).build(demands, e.pickable)
+func (e comparisons) build(out *ir.Builder, column int, demands []Demand) {
+	c := newComparer(e.layout, e.costs, column)
+	c.build(demands, e.pickable)
+	for digit := range c.list {
+		c.emitPicked(out, digit)
+	}
 }
 
 func (e comparisons) cost(c Condition) float64 {

@@ -150,15 +150,19 @@ func (s *Set) Overshoot() float64 {
 	return most
 }
 
-// Emit fills one source's placeholders. If the conditions have few operands between
-// them, only those are emitted, and each condition waits for its first reader.
+// Emit fills one source's placeholders.
 func (s *Set) Emit(out *ir.Builder, source int, demands []Demand) {
 	// Neighbours share their high digits, which can then be freed early.
 	slices.SortStableFunc(demands, func(a, b Demand) int { return slices.Compare(a.Condition.bounds, b.Condition.bounds) })
 	s.encoding.build(out, source, demands)
-	if _, packed := s.encoding.(lanes); packed { // each rotation waits for its first reader
-		return
+	if _, packed := s.encoding.(lanes); !packed { // each rotation waits for its first reader
+		emitOrDefer(out, demands)
 	}
+}
+
+// emitOrDefer emits filled placeholders. If they have few operands between
+// them, only those are emitted, and each condition waits for its first reader.
+func emitOrDefer(out *ir.Builder, demands []Demand) {
 	var made, operands []*ir.Value
 	seen := map[*ir.Value]bool{nil: true}
 	for _, d := range demands {

@@ -20,19 +20,27 @@ type lanes struct {
 	short *layout.Layout
 	// members gives each column's place in its pack.
 	members []int
+	// everywhere makes one condition in all the lanes of a pack.
+	everywhere encoding
 }
 
 // ForBlock returns the same conditions for a block's own layout.
 func (s *Set) ForBlock(short *layout.Layout) *Set {
+	choice, selects := s.encoding.(cheaperWay)
 	whole := s.encoding
-	if choice, selects := whole.(cheaperWay); selects { // lanes share their comparisons already
+	if selects {
 		whole = choice.selector
 	}
 	full, compact := whole.(expansions)
 	if !compact || short == full.layout {
 		return s
 	}
-	encoding, packs := lanes{full, short, make([]int, len(full.layout.Columns))}, make([]int, len(full.layout.Columns))
+	everywhere := full
+	everywhere.layout = short
+	encoding, packs := lanes{full, short, make([]int, len(full.layout.Columns)), everywhere}, make([]int, len(full.layout.Columns))
+	if selects {
+		encoding.everywhere = cheaperWay{selector: everywhere, withSelections: everywhere.selecting()}
+	}
 	for i, column := range short.Columns {
 		for place, member := range column.Encoding.(*layout.Pack).Members {
 			packs[member], encoding.members[member] = i, place
@@ -60,10 +68,19 @@ func (e lanes) firstOnly(weight float64) laneWeights {
 	return weights
 }
 
+// build takes rounds where there are lanes enough to repay what they cannot share.
 func (e lanes) build(out *ir.Builder, source int, demands []Demand) {
+	ways := []way{e.buildRounds}
+	if e.short.Columns[source].Encoding.(*layout.Pack).MissingAlike() {
+		ways = append(ways, func(out *ir.Builder, source int, demands []Demand) { e.buildApart(out, source, demands, e.everywhere) })
+	}
+	buildCheapest(out, source, demands, ways...)
+}
+
+func (e lanes) buildRounds(out *ir.Builder, source int, demands []Demand) {
 	pack := e.short.Columns[source].Encoding.(*layout.Pack)
 	large, demands := e.takeLargeSets(pack, demands)
-	e.buildLargeSets(out, source, large)
+	e.buildApart(out, source, large, e.everywhere)
 	// A round costs by its most bounds and its highest level, so like conditions should share one.
 	slices.SortStableFunc(demands, func(a, b Demand) int {
 		return cmp.Or(cmp.Compare(len(b.Condition.bounds), len(a.Condition.bounds)), cmp.Compare(b.Placeholder.Level, a.Placeholder.Level))

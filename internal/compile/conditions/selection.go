@@ -26,17 +26,17 @@ const (
 	// selectionDepth counts the levels of picking, of joining the low digits, and of the condition's last product.
 	selectionDepth = 5
 	// leastSelection is the fewest thresholds for which a selection can cost less than comparing each in full.
-	leastSelection = 8
+	leastSelection = 6
 	// selectedDigits is how many pass on the noise of the picking digit.
 	selectedDigits = layout.MaxDigits - 5
 )
 
 // A selection holds the comparisons of the digits below the top with the picked threshold's.
 type selection struct {
-	// middleBelow and middleEqual are two levels above the highest condition, and lowBelow one.
+	// below compares them all. It serves the conditions that are lower than it.
+	below *ir.Value
+	// A condition of below's own level takes its parts: middleBelow and middleEqual, two levels above it, and lowBelow, one.
 	middleBelow, middleEqual, lowBelow *ir.Value
-	// aligned holds middleBelow at the scale that a condition of each level needs.
-	aligned map[int]*ir.Value
 }
 
 func selectable(list []layout.Digit, c Condition) bool {
@@ -90,23 +90,67 @@ func (c *comparer) digitOf(d Demand, digit int) uint64 {
 }
 
 func (c *comparer) newSelection(picker int, group []Demand) *selection {
-	level := slices.MaxFunc(group, func(a, b Demand) int { return cmp.Compare(a.Placeholder.Level, b.Placeholder.Level) }).Placeholder.Level
+	highest := slices.MaxFunc(group, func(a, b Demand) int { return cmp.Compare(a.Placeholder.Level, b.Placeholder.Level) }).Placeholder.Level
+	level := min(highest+1, c.planeLevel-selectionDepth)
 	fill := func(digit int, values []*ir.Value) {
 		// Terms with one second factor must be neighbours, to be multiplied as one.
 		slices.SortStableFunc(group, func(a, b Demand) int { return cmp.Compare(c.digitOf(a, digit), c.digitOf(b, digit)) })
 		for orEqual, v := range values {
-			v.Scale = c.layout.Scale * c.layout.Scale / float64(c.layout.Params.Prime(v.Level+1))
+			sum := &ir.Value{Op: ir.Sum, Level: v.Level + 1, Scale: c.layout.Scale * c.layout.Scale}
+			v.Scale, c.picked[digit] = sum.Scale/float64(c.layout.Params.Prime(sum.Level)), append(c.picked[digit], v)
+			v.Add(1, sum, ir.One)
 			for _, d := range group {
 				picked := c.digitOf(d, picker)
 				picks := c.digitBelow(picker, picked+1, v.Level+1).Form().Minus(c.digitBelow(picker, picked, v.Level+1))
-				v.AddProduct(1, picks, c.digitBelow(digit, c.digitOf(d, digit)+uint64(orEqual), v.Level+1).Form())
+				sum.AddProduct(1, picks, c.digitBelow(digit, c.digitOf(d, digit)+uint64(orEqual), v.Level+1).Form())
 			}
 		}
 	}
-	middle := joinDigits(c.layout, middleDigits, level+2, true, fill)
-	equal := &ir.Value{Op: ir.Sum, Level: level + 2, Scale: middle[0].Scale}
-	equal.AddProduct(1, middle[1].Form().Minus(middle[0]), ir.One.Form())
-	return &selection{middle[0], equal, joinDigits(c.layout, lowDigits, level+1, false, fill)[0], map[int]*ir.Value{}}
+	middle, low := joinDigits(c.layout, middleDigits, highest+2, true, fill), joinDigits(c.layout, lowDigits, level+1, false, fill)[0]
+	s := &selection{middleBelow: middle[0], lowBelow: low, middleEqual: &ir.Value{Op: ir.Sum, Level: highest + 2, Scale: middle[0].Scale}}
+	s.middleEqual.AddProduct(1, middle[1].Form().Minus(middle[0]), ir.One.Form())
+	s.below = c.product(level, s.middleEqual.Form(), s.middleEqual.Scale, low)
+	s.below.Add(1, s.middleBelow, ir.One)
+	return s
+}
+
+// emitPicked emits every selection's comparisons of one digit. They read the same planes, so their sums go together.
+func (c *comparer) emitPicked(out *ir.Builder, digit int) {
+	var sums []*ir.Value
+	for _, v := range c.picked[digit] {
+		sums = append(sums, v.Terms[0].A)
+	}
+	out.EmitMatrix(sums)
+	for _, v := range c.picked[digit] {
+		out.Emit(v)
+	}
+}
+
+// product returns a·b at a level, given a's scale.
+func (c *comparer) product(level int, a ir.Form, scale float64, b *ir.Value) *ir.Value {
+	v := &ir.Value{Op: ir.Rescale, Level: level, Scale: scale * b.Scale / float64(c.layout.Params.Prime(level+1))}
+	v.AddProduct(1, a, b.Form())
+	return v
+}
+
+// addAligned adds a·b to a value that has another product. It spends a level of b on giving the two one scale.
+func (c *comparer) addAligned(v *ir.Value, a ir.Form, scale float64, b *ir.Value) {
+	if b == ir.Zero {
+		return
+	}
+	key := alignment{b, v.Level + 1, v.Scale * float64(c.layout.Params.Prime(v.Level+1)) / scale}
+	if c.aligned[key] == nil {
+		c.aligned[key] = &ir.Value{Op: ir.Rescale, Level: key.level, Scale: key.scale}
+		c.aligned[key].Add(1, b, ir.One)
+	}
+	v.AddProduct(1, a, c.aligned[key].Form())
+}
+
+// An alignment names a copy of a value at another scale.
+type alignment struct {
+	of    *ir.Value
+	level int
+	scale float64
 }
 
 // digitBelow returns [the digit < bound] for any bound from 0 to its radix.
@@ -114,23 +158,30 @@ func (c *comparer) digitBelow(digit int, bound uint64, level int) *ir.Value {
 	return c.member(&scaleGroup{digits: digits{digit, digit + 1}, level: level}, bound)
 }
 
-// selected returns [top < t] + [top = t]·[middle < picked] + ([top = t]·[middle = picked])·[low < picked].
-func (c *comparer) selected(s *selection, wanted Condition, level int) *ir.Value {
-	top, t := c.scaleGroup(topDigits, level+2), wanted.bounds[0]/c.list[topDigits.to-1].Place
-	below := c.member(top, t)
-	equal, prime := c.member(top, t+1).Form().Minus(below), float64(c.layout.Params.Prime(level+2))
-	tied := &ir.Value{Op: ir.Rescale, Level: level + 1, Scale: top.scale * s.middleEqual.Scale / prime}
-	tied.AddProduct(1, equal, s.middleEqual.Form())
-	if s.aligned[level] == nil { // so that both products have one scale
-		s.aligned[level] = &ir.Value{Op: ir.Rescale, Level: level + 1, Scale: s.middleBelow.Scale * s.lowBelow.Scale / prime}
-		s.aligned[level].Add(1, s.middleBelow, ir.One)
+// selected cuts the top into a prefix and its last digit, and a threshold's into p and d. It returns
+//
+//	[prefix < p] + [prefix = p]·[digit < d] + [top = t]·[the rest < picked]
+func (c *comparer) selected(s *selection, wanted Demand) *ir.Value {
+	last, level := topDigits.to-1, wanted.Placeholder.Level
+	tiedLevel := level + 1
+	if s.below.Level <= level {
+		tiedLevel++
 	}
-	v := &ir.Value{Op: ir.Rescale, Level: level}
-	v.Add(1, tied, s.lowBelow)
-	v.AddProduct(1, equal, s.aligned[level].Form())
-	v.Add(1, below, ir.One)
-	if wanted.missing != 0 {
-		v.Add(wanted.missing, c.plane(layout.MissingPlane, level+1), ir.One)
+	prefix, p, d := c.scaleGroup(digits{0, last}, tiedLevel+1), wanted.Condition.bounds[0]/c.list[last-1].Place, c.digitOf(wanted, last)
+	prefixBelow, digitBelow := c.member(prefix, p), c.digitBelow(last, d, tiedLevel+1)
+	prefixEqual := c.member(prefix, p+1).Form().Minus(prefixBelow)
+	tied := &ir.Value{Op: ir.Rescale, Level: tiedLevel, Scale: prefix.scale * c.layout.Scale / float64(c.layout.Params.Prime(tiedLevel+1))}
+	tied.AddProduct(1, prefixEqual, c.digitBelow(last, d+1, tiedLevel+1).Form().Minus(digitBelow))
+	v := c.product(level, tied.Form(), tied.Scale, s.below)
+	if s.below.Level <= level {
+		middleTied := c.product(level+1, tied.Form(), tied.Scale, s.middleEqual)
+		v = c.product(level, middleTied.Form(), middleTied.Scale, s.lowBelow)
+		c.addAligned(v, tied.Form(), tied.Scale, s.middleBelow)
+	}
+	c.addAligned(v, prefixEqual, prefix.scale, digitBelow)
+	v.Add(1, prefixBelow, ir.One)
+	if missing := wanted.Condition.missing; missing != 0 {
+		v.Add(missing, c.plane(layout.MissingPlane, level+1), ir.One)
 	}
 	return v
 }
@@ -176,22 +227,11 @@ type cheaperWay struct {
 }
 
 func (w cheaperWay) build(out *ir.Builder, column int, demands []Demand) {
-	work := func(e encoding) float64 {
-		trial, copies := ir.NewBuilder(out.Layout), slices.Clone(demands)
-		for i, d := range demands {
-			copies[i].Placeholder = &ir.Value{Level: d.Placeholder.Level}
-		}
-		e.build(trial, column, copies)
-		for _, d := range copies {
-			trial.Emit(d.Placeholder)
-		}
-		return floats.Sum(trial.Prices())
+	ways := []way{w.selector.build}
+	if len(demands) >= leastSelection && len(w.digits(column).List) == layout.MaxDigits {
+		ways = append(ways, w.withSelections.build)
 	}
-	if len(demands) >= leastSelection && len(w.digits(column).List) == layout.MaxDigits && work(w.withSelections) < work(w.selector) {
-		w.withSelections.build(out, column, demands)
-		return
-	}
-	w.selector.build(out, column, demands)
+	buildCheapest(out, column, demands, ways...)
 }
 
 func (e comparisons) selecting() encoding {

@@ -88,3 +88,16 @@ func TestEncryptedCompactScoresKeepTheirBound(t *testing.T) {
 		})
 	}
 }
+
+func TestAShortBlockCostsLittleMoreThanAFullOne(t *testing.T) {
+	for _, class := range []string{"uint8", "int24", "float64"} {
+		w := newWorld(9, 1, class, class, class, class).compact().growBushy(30, 5)
+		plan := must(Bind(w.Model, w.layout(circuit.Options{})))
+		full := must(plan.Compile(plan.Whole(), circuittest.Plenty)).Estimate().Work
+		for _, rows := range []int{1, 300, 3000, 8000, 16000} {
+			if short := must(plan.ForBlock(rows).Compile(plan.Whole(), circuittest.Plenty)).Estimate().Work; short > 1.1*full {
+				t.Errorf("%d rows of %s take %.2f times the work of a full block", rows, class, short/full)
+			}
+		}
+	}
+}

@@ -131,6 +131,11 @@ func fitMemory(memory int64, splits float64, compile func(period float64) (*ir.P
 			return nil, err
 		}
 		needed := program.PeakMemory()
+		if needed > memory { // parking costs a few percent, which is far less than another pass
+			if parked := program.Parked(); parked.PeakMemory() < needed {
+				program, needed = parked, parked.PeakMemory()
+			}
+		}
 		use := float64(needed) / float64(max(memory, 1))
 		switch {
 		case use <= 1 && (use > enoughUse || math.IsInf(period, 1)):

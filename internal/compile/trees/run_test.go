@@ -3,6 +3,7 @@ package trees
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 
 	"hedgerow/internal/compile/circuit"
@@ -61,4 +62,16 @@ func TestRunStopsOnAFailedFetch(t *testing.T) {
 	if !errors.Is(err, outage) {
 		t.Errorf("Run = %v", err)
 	}
+}
+
+func TestParkingSavesMemoryBeforeAnyWorkIsRepeated(t *testing.T) {
+	w := newWorld(2, 1, slices.Repeat([]string{"uint8"}, 12)...).growBushy(40, 5)
+	rows := w.rows(100)
+	e := encrypt(w, circuit.Options{}, rows)
+	roomy := must(e.Plan.Compile(e.Plan.Whole(), circuittest.Plenty)).Estimate()
+	e.Memory = roomy.Memory * 19 / 20
+	if tight := must(e.Plan.Compile(e.Plan.Whole(), e.Memory)).Estimate(); tight.Memory > e.Memory || tight.Multiplications != roomy.Multiplications {
+		t.Errorf("%+v with little memory, and %+v with plenty", tight, roomy)
+	}
+	circuittest.CheckScores(t, w.Model, rows, e.Score(t.Context(), "", 1), func(o int) float64 { return e.Plan.Outputs[o].Bound })
 }

@@ -52,6 +52,7 @@ func unpack() {
 	mask, exponent := splat(ones), splatFloat(mantissa)
 
 	code.Label("rows")
+	prefetch(level1, Mem{Base: wordsAt(packed, bit, 0), Disp: 4 * prefetchDistance}, 6) // about what a turn reads
 	var rows []vector
 	for range lanes {
 		place, rest := shifts(bit, rightward, leftward)
