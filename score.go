@@ -12,6 +12,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
 	"hedgerow/internal/engine"
+	"hedgerow/internal/layout"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/reveal"
 
@@ -52,7 +53,7 @@ type ScoreOptions struct {
 	DeleteDataset bool
 	// MaxRows, if set, refuses a dataset of more rows.
 	MaxRows int
-	// Reveal, if set, refuses a dataset whose schema has another. A data owner could edit the schema, and so ask for the scores.
+	// Reveal, if set, refuses a dataset whose schema has another. Otherwise the job keeps to what [Model.Offer] has recorded.
 	Reveal string
 	// Reasons, if set, refuse a dataset unless its schema reveals contributions, and groups them so.
 	Reasons *Reasons
@@ -89,10 +90,7 @@ func Score(ctx context.Context, m *Model, datasetLocation, resultLocation string
 	if err != nil {
 		return Summary{}, err
 	}
-	if o.Reveal == "" && len(o.Bands) == 0 && asksForContributions(ctx, data) {
-		o.Reveal = reveal.Contributions.String()
-	}
-	submission, err := o.submission(m)
+	submission, err := o.submission(m, func() *layout.Schema { return peekSchema(ctx, data) })
 	if err != nil {
 		return Summary{}, err
 	}
@@ -150,7 +148,11 @@ var errStalled = errors.New("the job waits for the data owner")
 // isShared reports whether both parties can be expected to reach a store. A folder is taken to be sent back and forth.
 func isShared(store storage.Store) bool { return strings.HasPrefix(store.Location(), "s3://") }
 
-func (o ScoreOptions) submission(m *Model) (local.Submission, error) {
+func (o ScoreOptions) submission(m *Model, asked func() *layout.Schema) (local.Submission, error) {
+	o, err := o.withinOffers(m, asked)
+	if err != nil {
+		return local.Submission{}, err
+	}
 	if o.Reveal == "" && o.Reasons != nil {
 		o.Reveal = reveal.Contributions.String()
 	}
@@ -164,15 +166,9 @@ func (o ScoreOptions) submission(m *Model) (local.Submission, error) {
 	return m.model.submission(engine.Terms{Reveal: o.Reveal, Cuts: o.Bands, Reasons: o.Reasons.listed()})
 }
 
-// JobFile returns the model as a cluster takes it, as in [jobs.Client.AddClient].
-func (m *Model) JobFile() []byte {
-	file, _ := m.JobFileFor(ScoreOptions{}) // only terms can be refused
-	return file
-}
-
-// JobFileFor is [Model.JobFile] for jobs that have the options' Reveal, Reasons and Bands.
-func (m *Model) JobFileFor(o ScoreOptions) ([]byte, error) {
-	submission, err := o.submission(m)
+// JobFile returns the model as a cluster takes it, as in [jobs.Client.AddClient], for jobs that have the options' Reveal, Reasons and Bands.
+func (m *Model) JobFile(o ScoreOptions) ([]byte, error) {
+	submission, err := o.submission(m, func() *layout.Schema { return nil })
 	return submission.File, err
 }
 

@@ -102,7 +102,7 @@ func (f *standingFlags) modelFile(quiet bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.JobFileFor(hedgerow.ScoreOptions{Reveal: f.reveal, Reasons: reasons, Bands: *f.bands})
+	return m.JobFile(hedgerow.ScoreOptions{Reveal: f.reveal, Reasons: reasons, Bands: *f.bands})
 }
 
 func addClientCommand() *cobra.Command {

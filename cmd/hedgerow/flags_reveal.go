@@ -13,7 +13,7 @@ func (s *session) revealFlag(into *string) {
 }
 
 func (s *session) requiredRevealFlag(into *string) {
-	s.cmd.Flags().StringVar(into, "reveal", "", "refuse a dataset unless its schema has this `REVEAL`")
+	s.cmd.Flags().StringVar(into, "reveal", "", "refuse a dataset unless its schema has this `REVEAL` (default: any that you have written a schema for)")
 }
 
 // cuts is a list of numbers with commas between them.

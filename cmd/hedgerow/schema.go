@@ -44,6 +44,9 @@ that are being made with an earlier schema.`,
 		if err != nil {
 			return err
 		}
+		if err := m.Offer(schema); err != nil {
+			return err
+		}
 		name, err := s.save(*out, schema, 0o666)
 		if err != nil {
 			return err
@@ -68,7 +71,7 @@ func revealText(reveal string) string {
 	if reveal == "" || reveal == "score" {
 		return ""
 	}
-	return fmt.Sprintf(" Send it to the data owner, to encrypt with. Then give score --reveal %s too, which refuses a dataset whose schema was edited to reveal more.", reveal)
+	return fmt.Sprintf(" Send it to the data owner, to encrypt with. If another user or machine will score, give it --reveal %s too.", reveal)
 }
 
 func modeText(mode string) string {

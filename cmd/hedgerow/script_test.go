@@ -45,6 +45,8 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("MODELS", filepath.Join(root, "internal", "model", "load", "testdata"))
+			env.Setenv("HOME", filepath.Join(env.WorkDir, "home", "user"))
+			env.Setenv("AppData", filepath.Join(env.WorkDir, "home", "user"))
 			env.Setenv("IRIS", filepath.Join(root, "examples", "iris"))
 			if err := os.WriteFile(filepath.Join(env.WorkDir, "model.txt"), []byte(tinyModel), 0o666); err != nil {
 				return err

@@ -31,28 +31,29 @@ func openBinding(ctx context.Context, in jobs.Inputs) (*binding, error) {
 	if err := m.DecodeCovers(terms.Covers); err != nil {
 		return nil, err
 	}
-	b, err := bind(ctx, m, in)
-	if err != nil {
-		return nil, err
-	}
-	b.terms = terms
-	return b, terms.admit(b.dataset.Layout)
+	return bind(ctx, m, in, terms)
 }
 
-// bind checks the model against the dataset's layout before it reads the keys, which are large.
-func bind(ctx context.Context, m *Model, in jobs.Inputs) (*binding, error) {
+// bind checks the terms and the model against the dataset's layout before it reads the keys, which are large.
+func bind(ctx context.Context, m *Model, in jobs.Inputs, terms Terms) (*binding, error) {
 	d, err := dataset.OpenIf(ctx, in.Dataset, func(l *layout.Layout) error {
+		if err := terms.admit(l); err != nil {
+			return err
+		}
 		_, err := m.bindAt(in.Dataset.Location(), l)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	if err := terms.admit(d.Layout); err != nil { // a short header is read whole, with no such check
+		return nil, err
+	}
 	evaluator, err := NewEvaluator(m, d, in.Backend)
 	if err != nil {
 		return nil, err
 	}
-	return &binding{Evaluator: evaluator, model: m, plan: evaluator.Plan.Fingerprint()}, nil
+	return &binding{Evaluator: evaluator, model: m, terms: terms, plan: evaluator.Plan.Fingerprint()}, nil
 }
 
 func (b *binding) form() reveal.Form { return b.dataset.Layout.Schema.Reveal.Form(b.model.Model) }

@@ -77,7 +77,7 @@ func openSealedModel(in jobs.Inputs) (*sealed.Model, storage.Store, error) {
 }
 
 func bindSealed(ctx context.Context, m *sealed.Model, store storage.Store, in jobs.Inputs) (*sealedEvaluator, error) {
-	b, err := bind(ctx, &Model{Model: m.Shapes, sealed: m}, in)
+	b, err := bind(ctx, &Model{Model: m.Shapes, sealed: m}, in, Terms{})
 	if err != nil {
 		return nil, err
 	}

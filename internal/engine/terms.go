@@ -53,9 +53,13 @@ func unwrap(data []byte) (t Terms, file []byte, err error) {
 // admit refuses a dataset that would get something other than the model's owner means to give.
 func (t Terms) admit(l *layout.Layout) error {
 	found := l.Schema.Reveal
+	if t.Reveal == "" && found == reveal.Contributions {
+		return problem.New(problem.Mismatch, "the dataset's schema asks for contributions, and no schema with its reasons was written for this model here").
+			Hint("if you mean to give them, add --reveal contributions, and any --reasons; otherwise have the table encrypted again, with your schema unedited")
+	}
 	if t.Reveal != "" && t.Reveal != found.String() || len(t.Cuts) > 0 && found != reveal.Bands {
 		return problem.New(problem.Mismatch, "the dataset was encrypted for a schema that reveals %s, and this job is to reveal %.40s", found, cmp.Or(t.Reveal, reveal.Bands.String())).
-			Hint("have the table encrypted again, with the schema that `hedgerow schema --reveal` wrote, unedited")
+			Hint("have the table encrypted again, with your schema unedited; or, if you mean to give that, use --reveal %s", found)
 	}
 	return cmp.Or(found.CheckCuts(t.Cuts), t.admitReasons(l.Schema))
 }

@@ -10,6 +10,11 @@ os.environ["OMP_NUM_THREADS"] = "1"
 IRIS = Path(__file__).parents[2] / "examples" / "iris"
 
 
+@pytest.fixture(autouse=True)
+def own_settings(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+
+
 @pytest.fixture
 def iris_model() -> Path:
     return IRIS / "model.txt"
