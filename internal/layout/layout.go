@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/problem"
@@ -28,6 +29,7 @@ type Layout struct {
 	Rotations []int
 	short     []func() *Layout
 	bundled   func() *Layout
+	grouping  func() Grouping
 	// rounded records that the data owner chose to round values to float32.
 	rounded bool
 	// stored holds the bytes that the layout was parsed from, if it was.
@@ -97,7 +99,7 @@ func newLayout(s *Schema, u Upload, classes []Class, rounded bool) (*Layout, err
 		l.Scale = rules.scale(s.Profile)
 	}
 	l.setScales()
-	l.short, l.bundled = l.lazyShortLayouts(), l.lazyBundles()
+	l.short, l.bundled, l.grouping = l.lazyShortLayouts(), l.lazyBundles(), sync.OnceValue(l.newGrouping)
 	return l, nil
 }
 

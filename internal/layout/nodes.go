@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"sync"
 )
 
 // Nodes is the compact encoding. A digit d of radix r is one slot, which holds the Chebyshev node cos(π(d+½)/r).
@@ -57,7 +58,7 @@ func (n Nodes) Encode(cells []float64) Encoded { return n.encode(cells, Node) }
 
 // encode gives each digit the slot that a function of its value and radix says.
 func (n Nodes) encode(cells []float64, slotOf func(index, count int) float64) Encoded {
-	digits := n.cut(cells)
+	digits := sync.OnceValue(func() [][]uint8 { return n.cut(cells) }) // which a flag alone does not need
 	return func(plane int, into []float64) {
 		var slots [MaxNodes]float64
 		if plane == MissingPlane {
@@ -69,7 +70,7 @@ func (n Nodes) encode(cells []float64, slotOf func(index, count int) float64) En
 			}
 			return
 		}
-		radix, values := int(n.List[plane-1].Radix), digits[plane-1]
+		radix, values := int(n.List[plane-1].Radix), digits()[plane-1]
 		for d := range radix {
 			slots[d] = slotOf(d, radix)
 		}

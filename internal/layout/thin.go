@@ -31,36 +31,43 @@ func SetThinRing(derive func(bits []int) (*ckks.Params, error)) (restore func())
 // A Place names one plane of a block.
 type Place struct{ Column, Plane int }
 
-// A Grouping says what thin ciphertexts hold. They take all the columns' planes in order, [ckks.ThinPlanes] at a time.
+// A Grouping says what thin ciphertexts hold: all the columns' digits in order and then their flags,
+// [ckks.ThinPlanes] at a time. Many models read no flag, and those ciphertexts are then never lifted.
 type Grouping struct {
-	// firsts counts the planes before each column, and then all.
-	firsts []int
+	places  []Place
+	numbers map[Place]int
 }
 
 // Count is the number of thin ciphertexts in a block.
-func (g Grouping) Count() int { return (g.planes() + ckks.ThinPlanes - 1) / ckks.ThinPlanes }
-
-func (g Grouping) planes() int { return g.firsts[len(g.firsts)-1] }
+func (g Grouping) Count() int { return (len(g.places) + ckks.ThinPlanes - 1) / ckks.ThinPlanes }
 
 // Of returns the thin ciphertext that holds a plane.
-func (g Grouping) Of(at Place) int { return (g.firsts[at.Column] + at.Plane) / ckks.ThinPlanes }
+func (g Grouping) Of(at Place) int { return g.numbers[at] / ckks.ThinPlanes }
 
 // In returns the planes of a thin ciphertext. The last may have fewer than the others.
-func (g Grouping) In(thin int) (places []Place) {
-	for index := ckks.ThinPlanes * thin; index < min(ckks.ThinPlanes*(thin+1), g.planes()); index++ {
-		after, _ := slices.BinarySearch(g.firsts, index+1)
-		places = append(places, Place{after - 1, index - g.firsts[after-1]})
-	}
-	return places
+func (g Grouping) In(thin int) []Place {
+	return slices.Clone(g.places[ckks.ThinPlanes*thin : min(ckks.ThinPlanes*(thin+1), len(g.places))])
 }
 
 // Grouping returns that of a thin layout.
-func (l *Layout) Grouping() Grouping {
-	firsts := make([]int, len(l.Columns)+1)
-	for i, c := range l.Columns {
-		firsts[i+1] = firsts[i] + len(c.Planes)
+func (l *Layout) Grouping() Grouping { return l.grouping() }
+
+func (l *Layout) newGrouping() Grouping {
+	var digits, flags []Place
+	for column, c := range l.Columns {
+		for plane := range c.Planes {
+			if plane == MissingPlane {
+				flags = append(flags, Place{column, plane})
+			} else {
+				digits = append(digits, Place{column, plane})
+			}
+		}
 	}
-	return Grouping{firsts}
+	g := Grouping{append(digits, flags...), map[Place]int{}}
+	for number, at := range g.places {
+		g.numbers[at] = number
+	}
+	return g
 }
 
 // Lifts counts those that so many rows take if every column is read.
@@ -116,7 +123,7 @@ func (l *Layout) lazyBundles() func() *Layout {
 				if !slices.Contains(b.members, place.Column) {
 					b.members, b.encodings = append(b.members, place.Column), append(b.encodings, l.Columns[place.Column].Encoding.(Nodes))
 				}
-				places[i].Column = len(b.members) - 1
+				places[i].Column = slices.Index(b.members, place.Column)
 			}
 			b.places = append(b.places, places)
 		}

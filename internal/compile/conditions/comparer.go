@@ -100,13 +100,21 @@ func (c *comparer) condition(wanted Condition, level int) *ir.Value {
 		}
 		sign = -sign
 	}
-	if wanted.missing != 0 {
-		if v.Op == ir.Rescale {
-			level++
-		}
+	c.addFlag(v, wanted)
+	return v
+}
+
+// addFlag adds the multiple of the column's flag that sends a missing cell the right way.
+func (c *comparer) addFlag(v *ir.Value, wanted Condition) {
+	level := v.Level
+	if v.Op == ir.Rescale {
+		level++
+	}
+	if wanted.missingLanes != nil {
+		v.AddLanes(wanted.missingLanes, c.plane(layout.MissingPlane, level))
+	} else if wanted.missing != 0 {
 		v.Add(wanted.missing, c.plane(layout.MissingPlane, level), ir.One)
 	}
-	return v
 }
 
 // below returns [the digits < bound] at a level or above, and at whatever scale comes cheapest.

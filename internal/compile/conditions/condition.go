@@ -24,6 +24,8 @@ type Condition struct {
 	bounds []uint64
 	// missing is the multiple of the column's flag that sends a missing cell the right way.
 	missing float64
+	// missingLanes, if set, has that multiple only in some lanes of a short block.
+	missingLanes laneWeights
 	// series stands in for those two in the approximate mode: the indicator, as a Chebyshev series in the column's slot.
 	series []float64
 	// combined is set for a combination of other conditions, whose Column is only the first of those that it reads.
@@ -78,6 +80,8 @@ type Set struct {
 	encoding encoding
 	bindings []binding
 	numbers  map[string]int
+	// thresholds spares a large model from working out the same few again and again.
+	thresholds map[threshold]Literal
 	// combinations holds the literal under which each holds.
 	combinations map[*model.Combination]Literal
 }
@@ -88,7 +92,7 @@ func NewSet(m *model.Model, layout *layout.Layout) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{encoding: encodingOf(layout), bindings: bindings, numbers: map[string]int{}}
+	s := &Set{encoding: encodingOf(layout), bindings: bindings, numbers: map[string]int{}, thresholds: map[threshold]Literal{}}
 	return s, s.addCombinations(m, layout)
 }
 
@@ -97,6 +101,25 @@ func (s *Set) Left(split *model.Split) Literal {
 	if split.Combination != nil {
 		return s.combinations[split.Combination]
 	}
+	if len(split.Cuts) != 1 {
+		return s.add(split)
+	}
+	key := threshold{split.Feature, split.Cuts[0], split.MissingLeft}
+	l, seen := s.thresholds[key]
+	if !seen {
+		l = s.add(split)
+		s.thresholds[key] = l
+	}
+	return l
+}
+
+type threshold struct {
+	feature     int
+	cut         float64
+	missingLeft bool
+}
+
+func (s *Set) add(split *model.Split) Literal {
 	c, left := s.encoding.condition(split, s.bindings[split.Feature])
 	l := Always
 	if c != nil {

@@ -71,8 +71,9 @@ func (e lanes) firstOnly(weight float64) laneWeights {
 // build takes rounds where there are lanes enough to repay what they cannot share.
 func (e lanes) build(out *ir.Builder, source int, demands []Demand) {
 	ways := []way{e.buildRounds}
-	if e.short.Columns[source].Encoding.(*layout.Pack).MissingAlike() {
-		ways = append(ways, func(out *ir.Builder, source int, demands []Demand) { e.buildApart(out, source, demands, e.everywhere) })
+	// A weight for each lane needs a rescale, which a single digit's condition lacks.
+	if pack := e.short.Columns[source].Encoding.(*layout.Pack); pack.Digits > 1 || pack.MissingAlike() {
+		ways = append(ways, e.buildApart)
 	}
 	buildCheapest(out, source, demands, ways...)
 }
@@ -80,7 +81,7 @@ func (e lanes) build(out *ir.Builder, source int, demands []Demand) {
 func (e lanes) buildRounds(out *ir.Builder, source int, demands []Demand) {
 	pack := e.short.Columns[source].Encoding.(*layout.Pack)
 	large, demands := e.takeLargeSets(pack, demands)
-	e.buildApart(out, source, large, e.everywhere)
+	e.buildApart(out, source, large)
 	// A round costs by its most bounds and its highest level, so like conditions should share one.
 	slices.SortStableFunc(demands, func(a, b Demand) int {
 		return cmp.Or(cmp.Compare(len(b.Condition.bounds), len(a.Condition.bounds)), cmp.Compare(b.Placeholder.Level, a.Placeholder.Level))

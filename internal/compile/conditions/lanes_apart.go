@@ -33,20 +33,21 @@ func (e lanes) takeLargeSets(pack *layout.Pack, demands []Demand) (large, rest [
 	return large, rest
 }
 
-// buildApart makes conditions as a full block would, by an encoding whose weights are the same in every lane, and brings each
-// one's lane to the front. The other lanes hold the same condition of other columns. That spends a comparison
+// buildApart makes conditions as a full block would, and brings each one's lane to the front.
+// The other lanes hold the same condition of other columns. That spends a comparison
 // on each threshold where a round serves many, but comparisons share their parts, and like thresholds are one.
-func (e lanes) buildApart(out *ir.Builder, source int, demands []Demand, everywhere encoding) {
+func (e lanes) buildApart(out *ir.Builder, source int, demands []Demand) {
 	pack := e.short.Columns[source].Encoding.(*layout.Pack)
 	var distinct []Demand
 	var readers [][]Demand // of each, by lane
 	numbers, alike := map[string]int{}, pack.MissingAlike()
 	for _, d := range demands {
 		lane, c := e.members[d.Condition.Column], Condition{bounds: d.Condition.bounds, missing: d.Condition.missing}
-		key := fmt.Sprint(c.bounds, c.missing)
-		if !alike && c.missing != 0 {
-			key, c.missing = fmt.Sprint(key, lane), 0
+		if !alike && c.missing != 0 { // other columns put their missing cells elsewhere, and the flag would take them beyond 0 and 1
+			c.missingLanes = make(laneWeights, pack.Lanes)
+			c.missingLanes[lane] = c.missing
 		}
+		key := fmt.Sprint(c)
 		if _, seen := numbers[key]; !seen {
 			numbers[key] = len(distinct)
 			distinct, readers = append(distinct, Demand{c, &ir.Value{}}), append(readers, make([]Demand, len(pack.Members)))
@@ -54,17 +55,8 @@ func (e lanes) buildApart(out *ir.Builder, source int, demands []Demand, everywh
 		made := distinct[numbers[key]].Placeholder
 		made.Level, readers[numbers[key]][lane] = max(made.Level, d.Placeholder.Level), d
 	}
-	everywhere.build(out, source, distinct)
-	flag := &ir.Value{Op: ir.Load, Column: source, Plane: layout.MissingPlane, Scale: e.short.Scale}
+	e.everywhere.build(out, source, distinct)
 	for i, made := range distinct {
-		for lane, d := range readers[i] {
-			if d.Placeholder != nil && d.Condition.missing != made.Condition.missing {
-				// Other columns put their missing cells elsewhere, and the flag would take them beyond 0 and 1.
-				missing := make(laneWeights, pack.Lanes)
-				missing[lane] = d.Condition.missing
-				made.Placeholder.Resolved().AddLanes(missing, flag)
-			}
-		}
 		bringToFront(made.Placeholder.Resolved(), readers[i])
 	}
 	emitOrDefer(out, distinct)

@@ -180,9 +180,7 @@ func (c *comparer) selected(s *selection, wanted Demand) *ir.Value {
 	}
 	c.addAligned(v, prefixEqual, prefix.scale, digitBelow)
 	v.Add(1, prefixBelow, ir.One)
-	if missing := wanted.Condition.missing; missing != 0 {
-		v.Add(missing, c.plane(layout.MissingPlane, level+1), ir.One)
-	}
+	c.addFlag(v, wanted.Condition)
 	return v
 }
 
