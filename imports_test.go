@@ -19,7 +19,7 @@ var mayImport = map[string]string{
 	"cmd/hedgerow":   "hedgerow reveal jobs coordinator worker storage scratch",
 	"examples/embed": "hedgerow",
 	"hedgerow":       "reveal exchange local describe engine owner sealed dataset compile layout ckks format table model model/load jobs storage",
-	"local":          "reveal describe engine owner dataset compile exec ir layout ckks format table model scratch coordinator worker jobs storage",
+	"local":          "decision reveal describe engine owner dataset compile exec ir layout ckks format table model scratch coordinator worker jobs storage",
 	"describe":       "reveal sealed dataset layout model storage",
 	"coordinator":    "jobs storage",
 	"worker":         "jobs storage",

@@ -68,7 +68,8 @@ func runPipeline(ctx context.Context, m *Model, t Table, o RunOptions, run func(
 	}
 	defer in.Close()
 	if plain, err := m.model.plain(); err == nil && o.Encrypt.Upload == "" {
-		if err := in.SetUpload(o.job(plain).Fastest(in.Input)); err != nil {
+		job := o.job(plain)
+		if err := in.SetUpload(job.Fastest(in.Input)); err != nil {
 			return Summary{}, err
 		}
 	}

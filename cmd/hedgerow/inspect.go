@@ -151,6 +151,9 @@ func estimate(ctx context.Context, s *session, job jobFlags, circuit bool) error
 		page.fact("table", "%s in %s of up to %s", plural(f.Rows, "row"), plural(f.Blocks, "block"), plural(f.BlockRows, "row"))
 		page.fact("circuit", "%s, %s", plural(f.Instructions, "instruction"), plural(f.Multiplications, "multiplication"))
 		page.fact("upload", "%s, %s a row, %s", size(f.UploadBytes), size(f.UploadBytes/int64(max(f.Rows, 1))), f.Upload)
+		if f.AnswerBytes > 0 {
+			page.fact("answers", "%s more from assist, %s a row", size(f.AnswerBytes), size(f.AnswerBytes/int64(max(f.Rows, 1))))
+		}
 		page.fact("time", "about %s to encrypt and %s to score, on %s", seconds(f.EncryptSeconds), seconds(f.ScoreSeconds), plural(f.Threads, "thread"))
 		page.fact("memory", "about %s", size(f.MemoryBytes))
 		page.fact("noise", "at most %.2g in a raw score", f.ErrorBound)

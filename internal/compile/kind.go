@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/compile/conditions"
 	"hedgerow/internal/compile/nets"
 	"hedgerow/internal/compile/trees"
 	"hedgerow/internal/model"
@@ -105,4 +106,14 @@ func Unscorable(m *model.Model, row []float64) int {
 	}
 	takes := kindOf(m).takes
 	return slices.IndexFunc(row, func(cell float64) bool { return !takes(cell) })
+}
+
+// Disclosed returns the schema that disclosing thresholds would give if it kept another's profile, which is enough to price its upload.
+func Disclosed(m *model.Model, like *layout.Schema) (*layout.Schema, error) {
+	s := circuit.DescribeFeatures(m)
+	s.Profile, s.Reveal = like.Profile, like.Reveal
+	if like.Mode != layout.Exact || len(m.Slopes) > 0 {
+		return nil, problem.New(problem.Usage, "only exact trees have thresholds to disclose")
+	}
+	return s, cmp.Or(conditions.Describe(m, s, circuit.Options{DiscloseThresholds: true}), s.Validate())
 }

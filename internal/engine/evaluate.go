@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -36,6 +37,9 @@ type programKey struct {
 // cachedPrograms covers the parts of a usual split, which together are no larger than the whole.
 const cachedPrograms = 16
 
+// largestCached counts instructions. A longer program takes far longer to run than to compile, and much memory to keep.
+const largestCached = 150_000
+
 // NewEvaluator refuses a dataset that does not fit the model.
 func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, err error) {
 	if err := ckks.CheckBackend(backend); err != nil {
@@ -59,8 +63,10 @@ func (e *Evaluator) Compile(part circuit.Part, rows int, memory int64) (*ir.Prog
 		return program, nil
 	}
 	program, err := e.Plan.ForBlock(rows).Compile(part, CircuitMemory(e.dataset.Layout, memory))
-	if err == nil {
+	if err == nil && len(program.Instructions) <= largestCached {
 		e.programs.Add(key, program)
+	} else {
+		debug.FreeOSMemory() // what compiling took, before the ciphertexts take theirs
 	}
 	return program, err
 }

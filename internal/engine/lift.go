@@ -17,21 +17,32 @@ import (
 	"hedgerow/jobs"
 )
 
-// thinRuns returns the runs of thin ciphertexts that a program reads. Only a thin layout has any.
-func thinRuns(program *ir.Program) (runs []jobs.Span) {
+// A LiftSet holds the thin ciphertexts that some programs of one layout read. Only a thin layout has any.
+type LiftSet struct {
+	layout *layout.Layout
+	read   []bool
+}
+
+// Add takes in those that a program reads.
+func (s *LiftSet) Add(program *ir.Program) {
 	if program.Layout.Thin == nil {
-		return nil
+		return
 	}
 	grouping := program.Layout.Grouping()
-	read := make([]bool, grouping.Count())
+	if s.layout == nil {
+		s.layout, s.read = program.Layout, make([]bool, grouping.Count())
+	}
 	for _, in := range program.Instructions {
 		if in.Op == ir.Load {
-			read[grouping.Of(layout.Place{Column: in.Column, Plane: in.Plane})] = true
+			s.read[grouping.Of(layout.Place{Column: in.Column, Plane: in.Plane})] = true
 		}
 	}
-	for thin := range read {
+}
+
+func (s *LiftSet) runs() (runs []jobs.Span) {
+	for thin, read := range s.read {
 		switch last := len(runs) - 1; {
-		case !read[thin]:
+		case !read:
 		case last >= 0 && runs[last].To == thin:
 			runs[last].To++
 		default:
@@ -41,26 +52,30 @@ func thinRuns(program *ir.Program) (runs []jobs.Span) {
 	return runs
 }
 
-// LiftWork prices the lifts that must come before a program, as [ir.Estimate] prices the program.
-func LiftWork(program *ir.Program) (work float64) {
-	for _, run := range thinRuns(program) {
-		work += float64(run.Len()) * program.Layout.Thin.Cost()
+// Work prices lifting them, as [ir.Estimate] prices a program.
+func (s *LiftSet) Work() (work float64) {
+	for _, run := range s.runs() {
+		work += float64(run.Len()) * s.layout.Thin.Cost()
 	}
 	return work
 }
 
 // PlanLifts returns the thin ciphertexts that the model reads, and about what share of a block's work lifting them is.
 func (e *Evaluator) PlanLifts() (jobs.LiftPlan, error) {
-	l := e.dataset.Layout
-	if l.Thin == nil {
+	if e.dataset.Layout.Thin == nil {
 		return jobs.LiftPlan{}, nil
 	}
-	program, err := e.Plan.Compile(e.Plan.Whole(), math.MaxInt64)
-	if err != nil {
-		return jobs.LiftPlan{}, err
+	var lifts LiftSet
+	scoring := 0.0
+	for _, part := range e.Plan.Split(1) {
+		program, err := e.Plan.Compile(part, math.MaxInt64)
+		if err != nil {
+			return jobs.LiftPlan{}, err
+		}
+		lifts.Add(program)
+		scoring += program.Estimate().Work
 	}
-	lifting := LiftWork(program)
-	return jobs.LiftPlan{Runs: thinRuns(program), Share: lifting / max(lifting+program.Estimate().Work, 1)}, nil
+	return jobs.LiftPlan{Runs: lifts.runs(), Share: lifts.Work() / max(lifts.Work()+scoring, 1)}, nil
 }
 
 // CircuitMemory is what a task's memory leaves for the circuit. A thin dataset's lifter stays open beside it.

@@ -2,17 +2,15 @@ package local
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"hedgerow/internal/compile/circuit"
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/decision"
 	"hedgerow/internal/describe"
-	"hedgerow/internal/engine"
 	"hedgerow/internal/ir"
 	"hedgerow/internal/owner"
-
-	"hedgerow/internal/layout"
+	"hedgerow/internal/reveal"
 )
 
 // A Forecast is what scoring a table would take on this machine.
@@ -22,6 +20,8 @@ type Forecast struct {
 	Blocks      int            `json:"blocks"`
 	BlockRows   int            `json:"block_rows"`
 	UploadBytes int64          `json:"upload_bytes"`
+	// AnswerBytes is the further upload of a decision's masked round.
+	AnswerBytes int64 `json:"answer_bytes,omitempty"`
 	// Upload is the one that the other figures are for. Uploads compares it with the rest.
 	Upload         string       `json:"upload"`
 	Uploads        []UploadCost `json:"uploads"`
@@ -48,12 +48,16 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 	if err := in.Count(ctx); err != nil {
 		return nil, err
 	}
-	layout, start := in.Layout, time.Now()
-	plan, program, err := j.compile(layout, min(in.Rows, layout.BlockRows()))
+	layout, start, prices := in.Layout, time.Now(), j.pricer()
+	work, memory, err := prices.table(layout, in.Rows)
 	if err != nil {
 		return nil, err
 	}
-	compiling := time.Since(start).Seconds()
+	cost, err := prices.block(layout, min(in.Rows, layout.BlockRows()))
+	if err != nil {
+		return nil, err
+	}
+	plan, program, compiling := prices.plans[layout.Upload], cost.program, time.Since(start).Seconds()
 	h, err := newHarness(program.Layout, j.Backend)
 	if err != nil {
 		return nil, err
@@ -68,28 +72,27 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, err := h.rehearse(ctx, program, fresh, j.Threads)
+	rehearsed, err := h.rehearse(ctx, program, fresh, j.Threads)
 	if err != nil {
 		return nil, err
 	}
-	cost, slots := program.Estimate(), layout.BlockRows()
+	slots, secondsPerWork := layout.BlockRows(), rehearsed/(program.Estimate().Work*ringWeight(layout.Params.Slots()))
 	f := &Forecast{
 		Model: describe.OfModel(j.Model.Model, j.Model.Provenance()),
-		Rows:  in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads,
-		MemoryBytes:  cost.Memory + layout.Params.KeysMemory() + processMemory,
+		Rows:  in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads, MemoryBytes: memory,
+		Upload: string(layout.Upload), UploadBytes: dataset.Size(layout, in.Rows),
 		Instructions: cost.Instructions, Multiplications: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
 	}
-	if layout.Thin != nil {
-		f.MemoryBytes += layout.Thin.Memory()
+	f.Uploads, f.Savings = prices.compareUploads(in, secondsPerWork*float64(j.Threads), touching), j.savings(in)
+	if form := layout.Schema.Reveal.Form(j.Model.Model); form.Reveal.Decides() {
+		deciding, err := f.addRounds(form, plan.Outputs)
+		if err != nil {
+			return nil, err
+		}
+		work += deciding
 	}
-	f.Upload, f.UploadBytes = string(layout.Upload), dataset.Size(layout, in.Rows)
-	secondsPerWork := block / (cost.Work * float64(layout.Params.Slots()))
-	f.Uploads, f.Savings = j.compareUploads(in, secondsPerWork*float64(j.Threads)), j.savings(in)
-	scoring := float64(f.Blocks) * block
-	if at := slices.IndexFunc(f.Uploads, func(u UploadCost) bool { return u.Upload == f.Upload }); at >= 0 {
-		scoring = f.Uploads[at].ScoreCPUSeconds / float64(j.Threads) // a short last block costs less
-	}
-	uploading := float64(f.UploadBytes)*(encrypting+touching+storingPerByte) + float64(f.Blocks*len(layout.Columns))*storingPerObject
+	scoring := work * secondsPerWork
+	uploading := float64(f.UploadBytes+f.AnswerBytes)*(encrypting+touching+storingPerByte) + float64(f.Blocks*len(layout.Columns))*storingPerObject
 	f.EncryptSeconds = keying + float64(f.Rows*len(layout.Columns))*readingPerCell + uploading/float64(f.Threads)
 	f.ScoreSeconds = compiling + keying + scoring + float64(f.MemoryBytes)*touching/float64(f.Threads)
 	for _, output := range plan.Outputs {
@@ -106,15 +109,14 @@ const (
 	storingPerByte   = 0.6e-9
 )
 
-// processMemory is what scoring takes besides its ciphertexts and keys.
-const processMemory = 60 << 20
-
-// compile returns the whole program for a block of so many rows.
-func (j Job) compile(layout *layout.Layout, rows int) (*circuit.Plan, *ir.Program, error) {
-	plan, err := j.Model.Bind(layout)
-	if err != nil {
-		return nil, nil, err
+// addRounds counts the bytes of a decision's masked rounds, and returns their work.
+func (f *Forecast) addRounds(form reveal.Form, outputs []circuit.Output) (work float64, _ error) {
+	for rows, blocks := range blocksOf(f.Rows, f.BlockRows) {
+		round, err := decision.Price(form, outputs, rows)
+		if err != nil {
+			return 0, err
+		}
+		f.AnswerBytes, work = f.AnswerBytes+int64(blocks)*round.AnswerBytes, work+float64(blocks)*round.Work*ringWeight(round.Slots)
 	}
-	program, err := plan.ForBlock(rows).Compile(plan.Whole(), engine.CircuitMemory(layout, j.circuitMemory()))
-	return plan, program, err
+	return work, nil
 }

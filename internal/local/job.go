@@ -17,6 +17,8 @@ type Job struct {
 	Memory int64
 	// Progress is told how many rows' worth of a stage are done.
 	Progress func(stage string, done, total int)
+
+	prices *pricer
 }
 
 // circuitMemory is what a worker with these limits gives to one task's ciphertexts.

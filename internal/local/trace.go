@@ -29,7 +29,11 @@ const strayDrift = 0.01
 
 // Follow traces some rows, whose categories are numbered as in the layout's schema.
 func Follow(ctx context.Context, j Job, layout *layout.Layout, rows [][]float64) (Trace, error) {
-	plan, program, err := j.compile(layout, layout.BlockRows())
+	plan, err := j.Model.Bind(layout)
+	if err != nil {
+		return Trace{}, err
+	}
+	program, err := plan.Compile(plan.Whole(), j.circuitMemory())
 	if err != nil {
 		return Trace{}, err
 	}

@@ -27,7 +27,8 @@ func TestATraceNamesTheFirstInstructionThatStrays(t *testing.T) {
 	if sound, err := Follow(t.Context(), job, l, rows); err != nil || sound.Stray != "" || sound.CircuitError > 1e-6 {
 		t.Fatalf("a sound circuit gives %+v, %v", sound, err)
 	}
-	_, program, _ := job.compile(l, l.BlockRows())
+	plan, _ := m.Bind(l)
+	program, _ := plan.Compile(plan.Whole(), job.circuitMemory())
 	tracer := newTracer(l, program, rows)
 	tracer.simulate()
 	// From the fourth value on, the two runs disagree, as they would after a faulty product.

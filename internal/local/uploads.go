@@ -3,9 +3,8 @@ package local
 import (
 	"math"
 
-	"hedgerow/internal/compile/circuit"
+	"hedgerow/internal/compile"
 	"hedgerow/internal/dataset"
-	"hedgerow/internal/engine"
 	"hedgerow/internal/layout"
 	"hedgerow/internal/owner"
 )
@@ -28,31 +27,8 @@ type Savings struct {
 	Disclosed int64 `json:"disclose_thresholds"`
 }
 
-// work prices the scoring of so many rows, in NTTs of one limb for each slot.
-func (j Job) work(l *layout.Layout, rows int) (work float64, err error) {
-	plan, err := j.Model.Bind(l)
-	if err != nil {
-		return 0, err
-	}
-	add := func(blocks, rows int) error {
-		if blocks == 0 {
-			return nil
-		}
-		program, err := plan.ForBlock(rows).Compile(plan.Whole(), engine.CircuitMemory(l, j.circuitMemory()))
-		if err == nil {
-			work += float64(blocks*l.Params.Slots()) * (program.Estimate().Work + engine.LiftWork(program))
-		}
-		return err
-	}
-	if err := add(rows/l.BlockRows(), l.BlockRows()); err != nil {
-		return 0, err
-	}
-	err = add(min(rows%l.BlockRows(), 1), rows%l.BlockRows())
-	return work, err
-}
-
 const (
-	// workPerByte is the price of encrypting and storing a byte, in the unit of [Job.work].
+	// workPerByte is the price of encrypting and storing a byte, in the unit of [pricer.table].
 	workPerByte = 2.8
 	// smallUpload is the size below which a wide upload is the fastest whatever the model, since its keys and its ring are smaller.
 	smallUpload = 200 << 20
@@ -60,34 +36,34 @@ const (
 
 // Fastest returns the upload that takes the least time to encrypt and score on one machine.
 // Only a short block can beat a wide upload, which has nothing to expand.
-func (j Job) Fastest(in *owner.Input) layout.Upload {
+func (j *Job) Fastest(in *owner.Input) layout.Upload {
 	wide, err := in.LayoutAs(layout.Wide)
 	if err != nil || in.Digest == nil || in.Rows > wide.BlockRows() || dataset.Size(wide, in.Rows) < smallUpload {
 		return layout.Wide
 	}
-	best, least := layout.Wide, math.Inf(1)
+	best, least, prices := layout.Wide, math.Inf(1), j.pricer()
 	for _, u := range wide.Schema.Uploads() {
 		l, err := in.LayoutAs(u)
 		if err != nil || l.Thin != nil { // a thin block is never short
 			continue
 		}
-		if work, err := j.work(l, in.Rows); err == nil && work+workPerByte*float64(dataset.Size(l, in.Rows)) < least {
+		if work, _, err := prices.table(l, in.Rows); err == nil && work+workPerByte*float64(dataset.Size(l, in.Rows)) < least {
 			best, least = u, work+workPerByte*float64(dataset.Size(l, in.Rows))
 		}
 	}
 	return best
 }
 
-// compareUploads takes the CPU time of one unit of [Job.work]. It leaves out an upload that cannot serve.
-func (j Job) compareUploads(in *owner.Input, secondsPerWork float64) (costs []UploadCost) {
+// compareUploads takes the CPU time of a unit of work, and of a byte's first use. It leaves out an upload that cannot serve.
+func (p *pricer) compareUploads(in *owner.Input, secondsPerWork, secondsPerByte float64) (costs []UploadCost) {
 	for _, u := range in.Layout.Schema.Uploads() {
 		l, err := in.LayoutAs(u)
 		if err != nil {
 			continue
 		}
-		if work, err := j.work(l, in.Rows); err == nil {
-			size := dataset.Size(l, in.Rows)
-			costs = append(costs, UploadCost{string(u), u == in.Cheapest(), size, float64(size) / owner.LinkBytesPerSecond, work * secondsPerWork})
+		if work, memory, err := p.table(l, in.Rows); err == nil {
+			size, cpu := dataset.Size(l, in.Rows), work*secondsPerWork+float64(memory)*secondsPerByte
+			costs = append(costs, UploadCost{string(u), u == in.Cheapest(), size, float64(size) / owner.LinkBytesPerSecond, cpu})
 		}
 	}
 	return costs
@@ -106,7 +82,7 @@ func (j Job) savings(in *owner.Input) (s Savings) {
 		return max(dataset.Size(l, in.Rows)-dataset.Size(other, in.Rows), 0)
 	}
 	s.Float32, s.Types = saved(l.Rounded()), saved(in.TightLayout(l.Upload))
-	if disclosed, err := j.Model.Schema(circuit.Options{DiscloseThresholds: true}); err == nil {
+	if disclosed, err := compile.Disclosed(j.Model.Model, l.Schema); err == nil {
 		s.Disclosed = saved(disclosed.WidestLayoutAs(l.Upload))
 	}
 	return s

@@ -76,13 +76,8 @@ func (p *Plan) Fingerprint() string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-// Split tiles Whole into about want parts of like cost.
-func (p *Plan) Split(want int) []Part {
-	if want <= 1 {
-		return []Part{p.Whole()}
-	}
-	return p.Source.Split(want)
-}
+// Split tiles Whole into about want parts of like cost. A very large model has several even if one is wanted.
+func (p *Plan) Split(want int) []Part { return p.Source.Split(max(want, 1)) }
 
 // Compile returns the program for a part, which keeps at most memory bytes of ciphertext alive.
 func (p *Plan) Compile(part Part, memory int64) (*ir.Program, error) {

@@ -20,6 +20,8 @@ type sensitivity struct {
 	products map[neighbours]float64
 	// ties holds how far the noise of low digits can move the output, for a row that has each tie.
 	ties map[conditions.Tie]float64
+	// exposures holds what has been looked up of each condition.
+	exposures []*exposure
 	// weights counts the integer weights, each of which is rounded.
 	weights int
 }
@@ -36,7 +38,7 @@ type direction struct {
 }
 
 func newSensitivity(e *ensemble, o int) *sensitivity {
-	g := &sensitivity{ties: map[conditions.Tie]float64{}, signed: map[direction]float64{}, products: map[neighbours]float64{}}
+	g := &sensitivity{ties: map[conditions.Tie]float64{}, signed: map[direction]float64{}, products: map[neighbours]float64{}, exposures: make([]*exposure, len(e.conditions.List))}
 	for i := range e.trees {
 		if t := &e.trees[i]; t.outputs().Contains(o) && (t.outliers != nil || t.root.varies(o-t.output)) {
 			g.addSplits(e, t, o-t.output)
@@ -44,6 +46,30 @@ func newSensitivity(e *ensemble, o int) *sensitivity {
 		}
 	}
 	return g
+}
+
+// An exposure is the noise of one condition: that of any row, and that of a row which ties with it.
+type exposure struct {
+	noise []conditions.Noise
+	ties  []tiedNoise
+}
+
+type tiedNoise struct {
+	conditions.Tie
+	deviation float64
+}
+
+func (g *sensitivity) exposureOf(set *conditions.Set, condition int) *exposure {
+	if g.exposures[condition] == nil {
+		found := &exposure{noise: set.Noise(condition)}
+		for _, read := range append(set.Operands(condition), conditions.Operand{Condition: condition}) {
+			if tie, deviation := set.Tie(read.Condition); deviation > 0 {
+				found.ties = append(found.ties, tiedNoise{tie, deviation})
+			}
+		}
+		g.exposures[condition] = found
+	}
+	return g.exposures[condition]
 }
 
 // addSplits adds the tree's worst row for each column and direction. An error in a condition on a row's
@@ -86,16 +112,15 @@ func (g *sensitivity) addSplits(e *ensemble, t *tree, j int) {
 				// Only a single threshold passes all its noise on with one sign.
 				up, down = max(up, down), max(up, down)
 			}
-			for _, noise := range e.conditions.Noise(s.condition) {
+			exposed := g.exposureOf(e.conditions, s.condition)
+			for _, noise := range exposed.noise {
 				onPath[direction{noise.Column, true}] += up * noise.Deviation
 				onPath[direction{noise.Column, false}] += down * noise.Deviation
 				whole += max(up, down) * noise.Deviation
 			}
-			for _, read := range append(e.conditions.Operands(s.condition), conditions.Operand{Condition: s.condition}) {
-				if tie, deviation := e.conditions.Tie(read.Condition); deviation > 0 {
-					tiesOnPath[tie] += max(up, down) * deviation
-					worstTies[tie] = max(worstTies[tie], tiesOnPath[tie])
-				}
+			for _, t := range exposed.ties {
+				tiesOnPath[t.Tie] += max(up, down) * t.deviation
+				worstTies[t.Tie] = max(worstTies[t.Tie], tiesOnPath[t.Tie])
 			}
 		}
 		for p, size := range onPath {

@@ -6,9 +6,17 @@ import (
 	"hedgerow/internal/compile/circuit"
 )
 
+// maxPartSplits keeps the compiler's own memory under a gigabyte, however large the model.
+const maxPartSplits = 120_000
+
 // Split cuts by outputs while it can, and then by trees. Trees with a value for
 // every output are cut only by trees, or each part would repeat their paths.
 func (e *ensemble) Split(want int) []circuit.Part {
+	splits := 0
+	for _, t := range e.trees {
+		splits += t.splits
+	}
+	want = max(want, (splits+maxPartSplits-1)/maxPartSplits)
 	outputs := []circuit.Span{{From: 0, To: len(e.outputs)}}
 	if !slices.ContainsFunc(e.trees, func(t tree) bool { return len(t.root.fallback()) > 1 }) {
 		weights := make([]float64, len(e.outputs))
