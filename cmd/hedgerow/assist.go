@@ -32,6 +32,7 @@ It can be started again at any time. --nats only announces a sealed model's ques
 	scores, flags := s.scoresFlags(), s.cmd.Flags()
 	flags.Lookup("out").Usage, flags.Lookup("out").DefValue = "wait for the result, and decrypt it to this `FILE`, or to standard output if it is -", ""
 	flags.BoolVar(&options.Wait, "wait", false, "keep answering until the result is complete, even though it is a folder")
+	fingerprints := s.fingerprintsFlag()
 	s.threadsFlag(&options.Threads)
 	endpoint := natsFlags(flags)
 	s.require("key", "dataset", "result")
@@ -46,8 +47,8 @@ It can be started again at any time. --nats only announces a sealed model's ques
 			if out, file, err = scores.open(); err != nil {
 				return err
 			}
-		} else if flags.Changed("format") || flags.Changed("raw") {
-			return problem.New(problem.Usage, "--format and --raw shape what --out gets, and there is no --out").Hint("add --out FILE, or drop them")
+		} else if flags.Changed("format") || flags.Changed("raw") || len(*fingerprints) > 0 {
+			return problem.New(problem.Usage, "--format, --raw and --model-fingerprint are about what --out gets, and there is no --out").Hint("add --out FILE, or drop them")
 		}
 		options.Cluster, options.Log, options.Progress, options.Wait = *endpoint, s.warnings(), s.meter.show, options.Wait || file != nil
 		done, err := hedgerow.Assist(ctx, key, *dataset, *result, options)
@@ -55,7 +56,7 @@ It can be started again at any time. --nats only announces a sealed model's ques
 		case err != nil:
 			return err
 		case file != nil:
-			return s.decrypt(ctx, key, *result, out, file, hedgerow.DecryptOptions{DatasetID: done.DatasetID})
+			return s.decrypt(ctx, key, *result, out, file, hedgerow.DecryptOptions{DatasetID: done.DatasetID, Fingerprints: *fingerprints})
 		case done.Unfinished:
 			next := fmt.Sprintf("Send %s to the model's owner, who puts it in the dataset, runs hedgerow score again and sends you the result to decrypt.", filepath.Join(*dataset, "exchange"))
 			return s.summarizeThen(done, *result, next, "Answered the questions of %s", *result)

@@ -23,7 +23,7 @@ band, or class_0, class_1, ..., best first.`,
 	result := s.locationFlag("result", "", "the `RESULT` that hedgerow score wrote")
 	scores := s.scoresFlags()
 	id := s.cmd.Flags().String("dataset-id", "", "refuse a result unless it is of the dataset with this `ID`")
-	fingerprints := s.cmd.Flags().StringArray("model-fingerprint", nil, "refuse a result unless a model with this fingerprint, 16 hexadecimal `DIGITS`, made it (repeatable)")
+	fingerprints := s.fingerprintsFlag()
 	s.require("key", "result")
 	return s.does(func(ctx context.Context) error {
 		key, err := keyFile.load()
@@ -36,6 +36,10 @@ band, or class_0, class_1, ..., best first.`,
 		}
 		return s.decrypt(ctx, key, *result, out, file, hedgerow.DecryptOptions{DatasetID: *id, Fingerprints: *fingerprints})
 	})
+}
+
+func (s *session) fingerprintsFlag() *[]string {
+	return s.cmd.Flags().StringArray("model-fingerprint", nil, "refuse a result unless a model with this fingerprint, 16 hexadecimal `DIGITS`, made it (repeatable)")
 }
 
 func (s *session) decrypt(ctx context.Context, key *hedgerow.Key, result string, out hedgerow.Output, file *output, o hedgerow.DecryptOptions) error {

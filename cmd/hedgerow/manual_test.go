@@ -22,7 +22,7 @@ const clone = "../.."
 var (
 	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	// outside marks a block that needs a server, a package, Python or a download.
-	outside = regexp.MustCompile(`(?i)s3://|nats://|docker|kubectl|make-secrets|python|goreleaser|\bapt\b|\bgit\b|\bgo (build|run|mod|get)`)
+	outside = regexp.MustCompile(`(?i)s3://|nats://|docker|kubectl|make-secrets|python|goreleaser|\bapt\b|\bgit\b|\bgo (build|mod|get|run \./examples|run \.\s)`)
 	// selfContained pages must never come to need any of that.
 	selfContained = []string{"README.md", "commands.md", "recipes.md", "sealed.md"}
 )
@@ -55,6 +55,29 @@ func TestManual(t *testing.T) {
 				runScript(t, script)
 			}
 		})
+	}
+}
+
+// Each row of the table of shared flags names the commands that take all of its flags, and no other takes them all.
+func TestSharedFlagsAreWhereTheManualSays(t *testing.T) {
+	page, err := os.ReadFile(clone + "/docs/commands.md")
+	_, table, _ := strings.Cut(string(page), "## Shared flags")
+	table, _, _ = strings.Cut(table, "\n## ")
+	rows := regexp.MustCompile("(?m)^\\| (`--.*?) \\| (.*?) \\|").FindAllStringSubmatch(table, -1)
+	if err != nil || len(rows) < 10 {
+		t.Fatalf("%d rows of flags: %v", len(rows), err)
+	}
+	for _, row := range rows {
+		flags := regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(row[1], -1)
+		for _, cmd := range rootCommand().Commands() {
+			if slices.Contains([]string{"coordinator", "worker", "jobs", "clients", "completion", "help"}, cmd.Name()) {
+				continue
+			}
+			takes := !slices.ContainsFunc(flags, func(flag []string) bool { return cmd.Flags().Lookup(flag[1]) == nil })
+			if named := row[2] == "all" || slices.Contains(strings.Split(row[2], ", "), cmd.Name()); takes != named {
+				t.Errorf("%s: %s takes them: %v, and is named: %v", row[1], cmd.Name(), takes, named)
+			}
+		}
 	}
 }
 
@@ -132,8 +155,11 @@ func runScript(t *testing.T, script []*syntax.Stmt) {
 	}
 }
 
-// withoutGo skips go install and go test, since this test is both.
+// withoutGo skips go install and go test, and the building in go run, since this test has done all that.
 func withoutGo(_ context.Context, args []string) ([]string, error) {
+	if len(args) > 2 && slices.Equal(args[:3], []string{"go", "run", "./cmd/hedgerow"}) {
+		return append([]string{"hedgerow"}, args[3:]...), nil
+	}
 	if args[0] == "go" && (args[1] == "install" || args[1] == "test") {
 		return []string{"true"}, nil
 	}

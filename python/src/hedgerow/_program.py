@@ -162,6 +162,8 @@ class _Said:
             self._hint = self._reworded(line.removeprefix("hint: "))
         elif line.startswith(("waiting: ", "time=")):  # of no use once the wait is over
             logging.getLogger("hedgerow").warning("%s", self._reworded(line))
+        elif line.startswith("Writing a "):
+            logging.getLogger("hedgerow").info("%s", line)
         else:
             self.notes.append(self._reworded(line))
 

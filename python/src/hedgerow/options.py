@@ -189,6 +189,7 @@ class Seal(_Trees, _Columns, _Sample, _Types, _Threads, _Progress, total=False):
 class Assist(_Scores, _Force, _Threads, Cluster, _Progress, total=False):
     out: Path
     wait: bool
+    model_fingerprint: str | Sequence[str]
 
 
 class Export(_Force, total=False):
