@@ -146,6 +146,25 @@ func TestFormatOneStillOpens(t *testing.T) {
 	}
 }
 
+func TestFormatTwoStillOpens(t *testing.T) {
+	const rows, two = 8200, "../format2/"
+	d := thaw(t, two+"compact", "stump.txt")
+	checkScores(t, must(d.decrypt()), rows, 50)
+	d.remove(d.result, d.dataset+"/manifest")
+	if d.upload = "compact"; must(d.encrypt(rowsText(rows))).Resumed != 1 {
+		t.Error("encrypting did not resume")
+	}
+	must(d.score())
+	checkScores(t, must(d.decrypt()), rows, 50)
+
+	for _, name := range []string{"thin", "bands", "joined", "contributions"} {
+		d.result = filepath.Join(frozen, two+name)
+		if got := must(d.decrypt()); got != string(must(os.ReadFile(d.result+".csv"))) {
+			t.Errorf("%s now decrypts to %.200s", name, got)
+		}
+	}
+}
+
 func TestSealedFormatOneStillRuns(t *testing.T) {
 	const rows = 60
 	d := thaw(t, "sealed-job", "sealed")

@@ -56,6 +56,11 @@ func DeriveHybrid(bits []int) (*Params, error) {
 	return derive("hybrid", bits, secureRings[2:], severalSpecialPrimes, 1)
 }
 
+// DeriveSmallHybrid is DeriveHybrid on the smallest secure ring, whose primes no lift needs to share.
+func DeriveSmallHybrid(bits []int) (*Params, error) {
+	return derive("small hybrid", bits, secureRings, severalSpecialPrimes, 0)
+}
+
 // DeriveInsecure is DeriveHybrid on a ring of 2¹³, which is quick and protects nothing. It panics outside a test.
 func DeriveInsecure(bits []int) (*Params, error) {
 	if !testing.Testing() {

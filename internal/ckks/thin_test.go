@@ -3,13 +3,16 @@ package ckks
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
 	"github.com/tuneinsight/lattigo/v5/ring"
+	"gonum.org/v1/gonum/floats"
 
 	"hedgerow/internal/problem"
 )
@@ -35,6 +38,50 @@ func TestThinIsPinned(t *testing.T) {
 			t.Errorf("%v: %s", tt.bits, got)
 		}
 	}
+}
+
+var freeze = flag.Bool("freeze", false, "write the thin fixtures, which is only for a new format")
+
+// The lift takes coefficients to the slots that places gives, so this freezes its order too.
+func TestStoredThinCiphertextStillOpens(t *testing.T) {
+	thin := must(must(DeriveHybrid(chainOf(12, 44))).Thin())
+	phases := make([]float64, thin.coefficients())
+	for i := range phases {
+		phases[i] = float64(2*(i*i/7%16)+1) / 64
+	}
+	if *freeze {
+		secret, data := NewThinSecret(thin), make([]byte, thin.Size())
+		secret.Encrypt(data, phases, testTag)
+		check(errors.Join(os.WriteFile("testdata/thin-secret", secret.Bytes(), 0o666), os.WriteFile("testdata/thin-ciphertext", data, 0o666)))
+	}
+	secret := must(ParseThinSecret(thin, must(os.ReadFile("testdata/thin-secret"))))
+	if got := deviation(thinNoise(secret, must(os.ReadFile("testdata/thin-ciphertext")), phases), nil); math.Abs(got-thinDeviation) > 0.1 {
+		t.Errorf("its phases are off by %g", got)
+	}
+	var keys []string
+	for _, key := range thin.keys {
+		keys = append(keys, fmt.Sprintf("%d:%d/%d", key.step, key.gadget.Top, key.gadget.RowPrimes))
+	}
+	if got := fmt.Sprint(keys); got != "[0:22/8 65536:13/4 2048:27/7 512:26/9 64:25/9 8:24/9 1:23/8 256:25/9 32:24/9 4:23/8]" {
+		t.Errorf("the keys are %s", got)
+	}
+}
+
+// thinNoise decrypts by the definition, and returns each phase's error in units of 1/q.
+func thinNoise(secret *ThinSecret, thin []byte, phases []float64) []float64 {
+	b, a, err := secret.thin.open(thin, testTag)
+	check(err)
+	n := secret.thin.ring.Slots()
+	for power, c := range secret.coefficients() {
+		for i := 0; c != 0 && i < len(a); i++ {
+			b[i-i%n+(i+power)%n] += c * a[i] * float64(1-2*((i%n+power)/n))
+		}
+	}
+	noise := make([]float64, len(phases))
+	for slot, place := range secret.thin.places() {
+		noise[slot] = math.Remainder(b[place]-phases[slot], 1) * (1 << 32)
+	}
+	return noise
 }
 
 func TestEveryLiftKeyFitsTheLimitOfItsSecret(t *testing.T) {
@@ -126,26 +173,12 @@ func noiseDeviation(r *ring.SubRing, limb []uint64) float64 {
 func TestThinCiphertextsAreNoisySamplesModulo32Bits(t *testing.T) {
 	f := smallThin()
 	thin, phases := f.encryptDigits(1)
-	b, a, err := f.open(thin, testTag)
-	if err != nil || len(thin) != seedSize+4*len(phases)+checksumSize {
-		t.Fatal(len(thin), err)
+	if len(thin) != seedSize+4*len(phases)+checksumSize {
+		t.Fatal(len(thin))
 	}
-	n, weight := f.ring.Slots(), 0
-	for power, c := range f.sparse.coefficients() {
-		if c == 0 {
-			continue
-		}
-		weight++
-		for i, x := range a {
-			b[i-i%n+(i+power)%n] += c * x * float64(1-2*((i%n+power)/n))
-		}
-	}
-	noise := make([]float64, len(phases))
-	for slot, place := range f.places() {
-		noise[slot] = math.Remainder(b[place]-phases[slot], 1) * (1 << 32)
-	}
+	noise, weight := thinNoise(f.sparse, thin, phases), floats.Norm(f.sparse.coefficients(), 1)
 	if got := deviation(noise, nil); weight != 32 || math.Abs(got-thinDeviation) > 0.1 {
-		t.Errorf("the secret has weight %d, and the noise is %g", weight, got)
+		t.Errorf("the secret has weight %g, and the noise is %g", weight, got)
 	}
 	if again, _ := f.encryptDigits(1); bytes.Equal(again[:seedSize], thin[:seedSize]) {
 		t.Error("a seed repeats")

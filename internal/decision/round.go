@@ -48,7 +48,7 @@ func NewRound(form reveal.Form, rows, digits int) (r *Round, err error) {
 	}
 	r = &Round{form: form, rows: rows, digits: digits}
 	levels := r.signLevel() + layout.Halvings(digits) + 1
-	if r.Params, err = ckks.Derive(append([]int{outcomeBits}, slices.Repeat([]int{r.precision()}, levels)...)); err != nil {
+	if r.Params, err = ckks.DeriveSmallHybrid(append([]int{outcomeBits}, slices.Repeat([]int{r.precision()}, levels)...)); err != nil {
 		return nil, err
 	}
 	n := form.Outputs

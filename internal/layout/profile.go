@@ -42,7 +42,16 @@ func (p Profile) suitsTrees() bool {
 // Such a product then takes a level more, or a rescale between its factors.
 func (p Profile) Nests() bool { return p.Precision > 36 }
 
-func resultBits(p Profile) []int { return slices.Repeat([]int{ResultBits}, p.ResultLevel()+1) }
+// maskBits is by how much a mask outweighs any sum.
+const maskBits = 40
+
+func resultBits(p Profile) []int {
+	bits := slices.Repeat([]int{ResultBits}, p.ScorePrimes())
+	if p.Masked {
+		bits = append(bits, maskBits)
+	}
+	return bits
+}
 
 // treeBaseBits sizes the lowest classes to keep the usual depths on the ring of 2¹⁴.
 func treeBaseBits(p Profile) []int {
