@@ -32,6 +32,9 @@ type EncryptOptions struct {
 	// Threads defaults to every core.
 	Threads  int
 	Progress func(Progress)
+
+	// private is set if the dataset will not leave this machine.
+	private bool
 }
 
 // Encrypt writes a table to a location as a dataset. If an earlier call with the same
@@ -70,7 +73,7 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 // prepare reads a table far enough to know its layout. It needs a key only for a sealed model's schema.
 func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions) (in local.Input, err error) {
 	in.Live = o.FlushAfter > 0
-	source := owner.Source{Data: t.Data, Options: t.options(), Upload: layout.Upload(o.Upload), Float32: o.Float32, FlushAfter: o.FlushAfter}
+	source := owner.Source{Data: t.Data, Options: t.options(), Upload: layout.Upload(o.Upload), Float32: o.Float32, FlushAfter: o.FlushAfter, Private: o.private}
 	if source.Types, err = s.schema.types(o); err != nil {
 		return in, err
 	}

@@ -107,3 +107,16 @@ func (d *deal) refused(what string, err, want error) {
 		d.Errorf("%s: got %v, want %q with a hint", what, err, want)
 	}
 }
+
+func TestOnlyAPrivateRunDerivesASmallTablesClasses(t *testing.T) {
+	run := func(staging string) int64 {
+		var scores strings.Builder
+		o := hedgerow.RunOptions{Staging: staging, Encrypt: hedgerow.EncryptOptions{Upload: "compact"}}
+		done := must(hedgerow.Run(t.Context(), stump(50), tableOf(rowsText(70)), hedgerow.Output{To: &scores}, o))
+		checkScores(t, scores.String(), 70, 50)
+		return done.Bytes
+	}
+	if private, staged := run(""), run(t.TempDir()); 2*private > staged {
+		t.Errorf("%d bytes alone, and %d where others may look", private, staged)
+	}
+}

@@ -37,6 +37,7 @@ func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summ
 	if err := cmp.Or(err, out.destination().Suits(r)); err != nil {
 		return Summary{}, err
 	}
+	o.Encrypt.private = o.Compute.Cluster.URL == "" && o.Staging == ""
 	return runPipeline(ctx, m, t, o, func(ctx context.Context, p *local.Pipeline) (local.Outcome, error) {
 		p.Open = func(r *owner.Reader) (local.Sink, error) { return out.forResult(r) }
 		return p.Run(ctx)

@@ -228,7 +228,7 @@ func (j *job) redo(b *block, suspects []*task, damage error) error {
 	j.log.Warn("redoing damaged partial sums", "block", b.Index, "sums", len(suspects), "error", damage)
 	j.leader.metrics.setbacks.WithLabelValues("damaged").Add(float64(len(suspects)))
 	for _, task := range suspects {
-		if err := j.retry(j.ctx, func() error { return j.leader.work.DeleteSum(j.ctx, task.id) }); err != nil {
+		if err := j.retry(j.ctx, func() error { return j.leader.work.DeleteSums(j.ctx, task.id) }); err != nil {
 			return err
 		}
 	}

@@ -52,9 +52,7 @@ func (j *job) finishLifts(b *block) {
 	ids := b.drop()
 	b.lifted, j.tasksMerged, j.unsplit = true, j.tasksMerged+len(ids), slices.Insert(j.unsplit, 0, b)
 	j.spawn(func() error {
-		for _, id := range ids {
-			_ = j.leader.work.DeleteSum(j.ctx, id) // whatever stays goes when the job ends
-		}
+		_ = j.leader.work.DeleteSums(j.ctx, ids...) // whatever stays goes when the job ends
 		return nil
 	})
 }

@@ -78,7 +78,7 @@ func (l *leader) applyReport(w *worker, report jobs.Report) jobs.Directive {
 	}
 	if j == nil || j.retired || j.tasks[report.Task] == nil {
 		if report.Event == jobs.Stored || report.Event == jobs.Stopped {
-			l.spawn(func() { _ = l.work.DeleteSum(l.ctx, report.Task) }) // a late worker's; pruning gets what this misses
+			l.spawn(func() { _ = l.work.DeleteSums(l.ctx, report.Task) }) // a late worker's; pruning gets what this misses
 		}
 		return jobs.Directive{Drop: true}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 	"strconv"
-	"strings"
 
 	"hedgerow/internal/partition"
 )
@@ -93,12 +92,5 @@ func (p LiftPlan) Parts(most int) (parts []Part) {
 
 // SweepLifts removes those for whose [Job.LiftsKey] keep is false.
 func (w Work) SweepLifts(ctx context.Context, keep func(key string) bool) error {
-	objects, err := w.store.List(ctx, liftsFolder)
-	for _, object := range objects {
-		key, _, _ := strings.Cut(strings.TrimPrefix(object.Name, liftsFolder+"/"), "/")
-		if err == nil && isDigest(key, idLength) && !keep(key) {
-			err = w.store.Delete(ctx, object.Name)
-		}
-	}
-	return err
+	return w.sweepUnowned(ctx, keep, liftsFolder)
 }

@@ -235,17 +235,20 @@ func (w Work) Sums(ctx context.Context, job string) (has func(TaskID) bool, err 
 	return func(task TaskID) bool { return names[sumName(task)] }, err
 }
 
-// DeleteSum removes a task's partial sum.
-func (w Work) DeleteSum(ctx context.Context, task TaskID) error {
-	return w.store.Delete(ctx, sumName(task))
+// DeleteSums removes some tasks' partial sums.
+func (w Work) DeleteSums(ctx context.Context, tasks ...TaskID) error {
+	for _, task := range tasks {
+		if err := w.store.Delete(ctx, sumName(task)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // DeleteBlock removes the split and the partial sums of a block, given all of its tasks.
 func (w Work) DeleteBlock(ctx context.Context, tasks []TaskID) error {
-	for _, task := range tasks {
-		if err := w.DeleteSum(ctx, task); err != nil {
-			return err
-		}
+	if err := w.DeleteSums(ctx, tasks...); err != nil {
+		return err
 	}
 	if len(tasks) <= 1 {
 		return nil
@@ -264,24 +267,32 @@ func (w Work) DeleteBlocks(ctx context.Context, job string) error {
 // Sweep removes what killed processes left: abandoned uploads, and the files of
 // jobs for which keep is false. It touches only names of the form that it writes.
 func (w Work) Sweep(ctx context.Context, keep func(job string) bool) error {
-	for _, folder := range []string{uploadsFolder, modelsFolder, splitsFolder, sumsFolder, MasksFolder} {
-		objects, err := w.store.List(ctx, folder)
-		if err != nil {
+	err := w.sweep(ctx, uploadsFolder, func(digest string, o storage.Object) bool {
+		return isDigest(digest, digestLength) && time.Since(o.Modified) > strayAge
+	})
+	if err != nil {
+		return err
+	}
+	return w.sweepUnowned(ctx, keep, modelsFolder, splitsFolder, sumsFolder, MasksFolder)
+}
+
+// sweepUnowned removes, from some folders, what lies under an id for which keep is false.
+func (w Work) sweepUnowned(ctx context.Context, keep func(id string) bool, folders ...string) error {
+	for _, folder := range folders {
+		if err := w.sweep(ctx, folder, func(id string, _ storage.Object) bool { return isDigest(id, idLength) && !keep(id) }); err != nil {
 			return err
-		}
-		for _, object := range objects {
-			owner, _, _ := strings.Cut(strings.TrimPrefix(object.Name, folder+"/"), "/")
-			stray := isDigest(owner, idLength) && !keep(owner)
-			if folder == uploadsFolder {
-				stray = isDigest(owner, digestLength) && time.Since(object.Modified) > strayAge
-			}
-			if !stray {
-				continue
-			}
-			if err := w.store.Delete(ctx, object.Name); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// sweep removes a folder's stray objects. Each one's owner is the part of its name that follows the folder.
+func (w Work) sweep(ctx context.Context, folder string, stray func(owner string, o storage.Object) bool) error {
+	objects, err := w.store.List(ctx, folder)
+	for _, object := range objects {
+		if owner, _, _ := strings.Cut(strings.TrimPrefix(object.Name, folder+"/"), "/"); err == nil && stray(owner, object) {
+			err = w.store.Delete(ctx, object.Name)
+		}
+	}
+	return err
 }

@@ -44,6 +44,6 @@ func revealedSchema(m *model.Model, options circuit.Options) (*layout.Schema, er
 		return nil, err
 	}
 	s.SetGrouping(grouping)
-	s.Reveals = layout.RevealedBy(m)
+	s.Link = layout.VisibleLinkOf(m)
 	return s, nil
 }

@@ -85,7 +85,7 @@ type Column struct {
 	Ciphertexts int    `json:"ciphertexts,omitempty"`
 }
 
-func revealed(r *layout.Reveals) string {
+func revealed(r *layout.VisibleLink) string {
 	text := "the raw score of each row, and the steps and weights that turn it into the written one"
 	if r.RawScores > 1 {
 		text = fmt.Sprintf("%d members' scores for each row, and the steps and weights that combine them", r.RawScores)
@@ -130,7 +130,7 @@ func OfSchema(s *layout.Schema) Schema {
 	if slices.ContainsFunc(s.Features, func(f layout.Feature) bool { return f.Linear != nil }) {
 		info.DataOwnerLearns = append(info.DataOwnerLearns, "which features have linear terms, and roughly their quartiles and largest size in the sample")
 	}
-	if r := s.Reveals; r != nil {
+	if r := s.Link; r != nil {
 		info.Reveals = revealed(r)
 		info.DataOwnerLearns = append(info.DataOwnerLearns, info.Reveals)
 	}

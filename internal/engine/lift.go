@@ -28,13 +28,13 @@ func (s *LiftSet) Add(program *ir.Program) {
 	if program.Layout.Thin == nil {
 		return
 	}
-	grouping := program.Layout.Grouping()
+	order := program.Layout.ThinOrder()
 	if s.layout == nil {
-		s.layout, s.read = program.Layout, make([]bool, grouping.Count())
+		s.layout, s.read = program.Layout, make([]bool, order.Count())
 	}
 	for _, in := range program.Instructions {
 		if in.Op == ir.Load {
-			s.read[grouping.Of(layout.Place{Column: in.Column, Plane: in.Plane})] = true
+			s.read[order.Of(layout.Place{Column: in.Column, Plane: in.Plane})] = true
 		}
 	}
 }
@@ -89,7 +89,7 @@ func CircuitMemory(l *layout.Layout, memory int64) int64 {
 // Lift stores the planes of some of a block's thin ciphertexts, but for those that are there already.
 func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jobs.Resources) error {
 	l := e.dataset.Layout
-	if l.Thin == nil || thins.From < 0 || thins.To > l.Grouping().Count() {
+	if l.Thin == nil || thins.From < 0 || thins.To > l.ThinOrder().Count() {
 		return problem.New(problem.Mismatch, "%s has no such thin ciphertexts to lift", e.dataset.Store.Location()).Hint("run the same score command again")
 	}
 	if use.Memory < l.Thin.Memory() {
@@ -112,7 +112,7 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 	done := 0
 	for thin := thins.From; thin < thins.To && ctx.Err() == nil; thin++ {
 		group.Go(func() (err error) {
-			if slices.ContainsFunc(b.grouping.In(thin), func(at layout.Place) bool { return !stored[b.name(at)] }) {
+			if slices.ContainsFunc(b.order.In(thin), func(at layout.Place) bool { return !stored[b.name(at)] }) {
 				_, err = b.lift(ctx, thin)
 			}
 			mu.Lock()
@@ -132,17 +132,17 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 // A thinBlock lifts one block, and reads what was lifted.
 type thinBlock struct {
 	*Evaluator
-	commit   *dataset.Commit
-	lifts    jobs.Lifts
-	grouping layout.Grouping
-	lifter   *heldLifter
+	commit *dataset.Commit
+	lifts  jobs.Lifts
+	order  layout.ThinOrder
+	lifter *heldLifter
 	// mending lets one lift run at a time beside the circuit, which has the rest of the memory.
 	mending sync.Mutex
 }
 
 func (e *Evaluator) thinBlock(commit *dataset.Commit, lifts jobs.Lifts) (_ *thinBlock, release func()) {
 	lifter, release := lifters.hold(e.dataset, e.backend)
-	return &thinBlock{Evaluator: e, commit: commit, lifts: lifts, grouping: e.dataset.Layout.Grouping(), lifter: lifter}, release
+	return &thinBlock{Evaluator: e, commit: commit, lifts: lifts, order: e.dataset.Layout.ThinOrder(), lifter: lifter}, release
 }
 
 func (b *thinBlock) name(at layout.Place) string {
@@ -155,7 +155,7 @@ func (b *thinBlock) tag(at layout.Place) []byte {
 
 // lift stores a thin ciphertext's planes, and returns them.
 func (b *thinBlock) lift(ctx context.Context, thin int) (planes [][]byte, err error) {
-	d, stored, places := b.dataset, layout.BundledAt(thin), b.grouping.In(thin)
+	d, stored, places := b.dataset, layout.BundledAt(thin), b.order.In(thin)
 	lifter, err := b.lifter.open(ctx, d)
 	if err != nil {
 		return nil, err
@@ -199,10 +199,10 @@ func (b *thinBlock) mend(ctx context.Context, at layout.Place) ([]byte, error) {
 	if data, err := b.lifts.Get(ctx, b.commit.Block, b.name(at)); !errors.Is(err, problem.Damaged) {
 		return data, err
 	}
-	thin := b.grouping.Of(at)
+	thin := b.order.Of(at)
 	planes, err := b.lift(ctx, thin)
 	if err != nil {
 		return nil, err
 	}
-	return planes[slices.Index(b.grouping.In(thin), at)], nil
+	return planes[slices.Index(b.order.In(thin), at)], nil
 }

@@ -13,6 +13,9 @@ const TinyTable = 1000
 // A Classifier watches a table go by, and picks for each column the smallest class
 // that loses nothing that the model could see.
 type Classifier struct {
+	// Private is true if nobody else will see the classes, which can then follow the values however few the rows.
+	Private bool
+
 	schema  *Schema
 	pinned  Types
 	rounded bool
@@ -46,10 +49,10 @@ func (s *Classifier) Observe(row []float64) {
 // Layout returns the layout for the rows seen so far.
 func (s *Classifier) Layout(u Upload) (*Layout, error) {
 	switch {
+	case s.rows >= SmallTable || s.Private:
+		return s.TightLayout(u)
 	case s.rows < uploads[u].underivedRows:
 		return s.UnderivedLayout(u)
-	case s.rows >= SmallTable:
-		return s.TightLayout(u)
 	}
 	var shared extent
 	for _, e := range s.open {

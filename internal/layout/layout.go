@@ -29,7 +29,7 @@ type Layout struct {
 	Rotations []int
 	short     []func() *Layout
 	bundled   func() *Layout
-	grouping  func() Grouping
+	thinOrder func() ThinOrder
 	// rounded records that the data owner chose to round values to float32.
 	rounded bool
 	// stored holds the bytes that the layout was parsed from, if it was.
@@ -99,7 +99,7 @@ func newLayout(s *Schema, u Upload, classes []Class, rounded bool) (*Layout, err
 		l.Scale = rules.scale(s.Profile)
 	}
 	l.setScales()
-	l.short, l.bundled, l.grouping = l.lazyShortLayouts(), l.lazyBundles(), sync.OnceValue(l.newGrouping)
+	l.short, l.bundled, l.thinOrder = l.lazyShortLayouts(), l.lazyBundles(), sync.OnceValue(l.newThinOrder)
 	return l, nil
 }
 

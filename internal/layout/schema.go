@@ -32,9 +32,9 @@ type Schema struct {
 	Reveal reveal.Reveal `json:"reveal,omitempty"`
 	// Polynomial is set in the Approximate mode.
 	Polynomial Polynomial `json:"step,omitzero"`
-	// Reveals is set if the data owner has to combine several scores, or to apply a curve.
-	Reveals  *Reveals  `json:"data_owner_sees,omitempty"`
-	Features []Feature `json:"features"`
+	// Link is set if the data owner has to combine several scores, or to apply a curve.
+	Link     *VisibleLink `json:"data_owner_sees,omitempty"`
+	Features []Feature    `json:"features"`
 }
 
 // A Feature is one input column. Its labels are sorted, so their order says nothing.

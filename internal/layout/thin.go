@@ -31,28 +31,28 @@ func SetThinRing(derive func(bits []int) (*ckks.Params, error)) (restore func())
 // A Place names one plane of a block.
 type Place struct{ Column, Plane int }
 
-// A Grouping says what thin ciphertexts hold: all the columns' digits in order and then their flags,
+// A ThinOrder says what thin ciphertexts hold: all the columns' digits in order and then their flags,
 // [ckks.ThinPlanes] at a time. Many models read no flag, and those ciphertexts are then never lifted.
-type Grouping struct {
+type ThinOrder struct {
 	places  []Place
 	numbers map[Place]int
 }
 
 // Count is the number of thin ciphertexts in a block.
-func (g Grouping) Count() int { return (len(g.places) + ckks.ThinPlanes - 1) / ckks.ThinPlanes }
+func (o ThinOrder) Count() int { return (len(o.places) + ckks.ThinPlanes - 1) / ckks.ThinPlanes }
 
 // Of returns the thin ciphertext that holds a plane.
-func (g Grouping) Of(at Place) int { return g.numbers[at] / ckks.ThinPlanes }
+func (o ThinOrder) Of(at Place) int { return o.numbers[at] / ckks.ThinPlanes }
 
 // In returns the planes of a thin ciphertext. The last may have fewer than the others.
-func (g Grouping) In(thin int) []Place {
-	return slices.Clone(g.places[ckks.ThinPlanes*thin : min(ckks.ThinPlanes*(thin+1), len(g.places))])
+func (o ThinOrder) In(thin int) []Place {
+	return slices.Clone(o.places[ckks.ThinPlanes*thin : min(ckks.ThinPlanes*(thin+1), len(o.places))])
 }
 
-// Grouping returns that of a thin layout.
-func (l *Layout) Grouping() Grouping { return l.grouping() }
+// ThinOrder returns that of a thin layout.
+func (l *Layout) ThinOrder() ThinOrder { return l.thinOrder() }
 
-func (l *Layout) newGrouping() Grouping {
+func (l *Layout) newThinOrder() ThinOrder {
 	var digits, flags []Place
 	for column, c := range l.Columns {
 		for plane := range c.Planes {
@@ -63,11 +63,11 @@ func (l *Layout) newGrouping() Grouping {
 			}
 		}
 	}
-	g := Grouping{append(digits, flags...), map[Place]int{}}
-	for number, at := range g.places {
-		g.numbers[at] = number
+	o := ThinOrder{append(digits, flags...), map[Place]int{}}
+	for number, at := range o.places {
+		o.numbers[at] = number
 	}
-	return g
+	return o
 }
 
 // Lifts counts those that so many rows take if every column is read.
@@ -75,7 +75,7 @@ func (l *Layout) Lifts(rows int) int {
 	if l.Thin == nil {
 		return 0
 	}
-	return (rows + l.BlockRows() - 1) / l.BlockRows() * l.Grouping().Count()
+	return (rows + l.BlockRows() - 1) / l.BlockRows() * l.ThinOrder().Count()
 }
 
 // bundleSize is how many thin ciphertexts share an object, which then has 8 MB.
@@ -111,11 +111,11 @@ func (l *Layout) StoredSize(p Plane) int {
 
 func (l *Layout) lazyBundles() func() *Layout {
 	return sync.OnceValue(func() *Layout {
-		stored, grouping := &Layout{Schema: l.Schema, Upload: l.Upload, Profile: l.Profile, Params: l.Params, Thin: l.Thin}, l.Grouping()
-		for thin := range grouping.Count() {
-			places, at := grouping.In(thin), BundledAt(thin)
+		stored, order := &Layout{Schema: l.Schema, Upload: l.Upload, Profile: l.Profile, Params: l.Params, Thin: l.Thin}, l.ThinOrder()
+		for thin := range order.Count() {
+			places, at := order.In(thin), BundledAt(thin)
 			if at.Plane == 0 {
-				planes := make([]Plane, min(bundleSize, grouping.Count()-thin))
+				planes := make([]Plane, min(bundleSize, order.Count()-thin))
 				stored.Columns = append(stored.Columns, Column{Name: l.Columns[places[0].Column].Name, Planes: planes, Encoding: &Bundle{}})
 			}
 			b := stored.Columns[at.Column].Encoding.(*Bundle)

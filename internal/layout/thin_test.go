@@ -18,17 +18,17 @@ func TestBundlesHoldEveryPlaneOnce(t *testing.T) {
 	for i := range cells {
 		cells[i] = []float64{random.NormFloat64(), math.NaN(), 0}
 	}
-	stored, grouping := l.Stored(3), l.Grouping()
-	if len(stored.Columns) != 2 || grouping.Count() != 30 {
-		t.Fatalf("%d thin ciphertexts in %d bundles", grouping.Count(), len(stored.Columns))
+	stored, order := l.Stored(3), l.ThinOrder()
+	if len(stored.Columns) != 2 || order.Count() != 30 {
+		t.Fatalf("%d thin ciphertexts in %d bundles", order.Count(), len(stored.Columns))
 	}
 	for column, c := range l.Columns {
 		for plane := range c.Planes {
 			at, nodes, phases := Place{column, plane}, make([]float64, 4), make([]float64, 16)
-			bundled := BundledAt(grouping.Of(at))
+			bundled := BundledAt(order.Of(at))
 			c.Encoding.Encode(cells[column])(plane, nodes)
 			stored.Columns[bundled.Column].Encoding.Encode(stored.Cells(bundled.Column, cells))(bundled.Plane, phases)
-			phases = phases[4*slices.Index(grouping.In(grouping.Of(at)), at):]
+			phases = phases[4*slices.Index(order.In(order.Of(at)), at):]
 			for slot, node := range nodes {
 				if math.Cos(2*math.Pi*phases[slot]) != node {
 					t.Fatalf("%v has the phase %v for the node %v", at, phases[slot], node)

@@ -23,7 +23,8 @@ type Offers []offer
 type offer string
 
 func offerOf(s *layout.Schema) offer {
-	return offer(fmt.Sprintf("1_%s_%.8x", url.QueryEscape(s.Reveal.String()), sha256.Sum256(fmt.Appendf(nil, "%#v", s.Grouping()))))
+	g := s.Grouping()
+	return offer(fmt.Sprintf("1_%s_%.8x", url.QueryEscape(s.Reveal.String()), sha256.Sum256(fmt.Appendf(nil, "%q %d", g.Reasons, g.Of))))
 }
 
 func (o offer) reveal() reveal.Reveal {

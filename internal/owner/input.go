@@ -29,6 +29,8 @@ type Source struct {
 	Upload  layout.Upload
 	Types   layout.Types
 	Float32 bool
+	// Private is as in [layout.Classifier].
+	Private bool
 	// FlushAfter, if set, is the longest that a row waits for its block to fill.
 	FlushAfter time.Duration
 }
@@ -67,7 +69,7 @@ func Prepare(ctx context.Context, s *layout.Schema, source Source) (_ *Input, er
 		return nil, err
 	}
 	classifier, pinned := layout.NewClassifier(s, source.Types, source.Float32), source.Types.Complete(s)
-	in.classifier = classifier
+	in.classifier, classifier.Private = classifier, source.Private
 	if source.FlushAfter > 0 && !pinned {
 		return nil, problem.New(problem.Usage, "--flush-after needs every column's class before the first row comes").
 			Hint(`pin them with --types, in a file such as {"age": "uint8", "*": "float32"}`)

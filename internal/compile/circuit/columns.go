@@ -45,7 +45,7 @@ func NewRange(low, high float64) layout.Range {
 
 // DescribeFeatures returns a schema of the model's features, which has yet to get its mode and its profile.
 func DescribeFeatures(m *model.Model) *layout.Schema {
-	s := &layout.Schema{Named: m.Named, Float32: m.Float32, Reveals: layout.RevealedBy(m)}
+	s := &layout.Schema{Named: m.Named, Float32: m.Float32, Link: layout.VisibleLinkOf(m)}
 	for _, f := range m.Features {
 		f.Labels = slices.Sorted(slices.Values(f.Labels))
 		s.Features = append(s.Features, layout.Feature{Feature: f})
