@@ -150,6 +150,9 @@ func TestAWaitingDecisionHoldsNoWorkerAndOutlivesItsCoordinator(t *testing.T) {
 			t.Fatalf("%+v", status)
 		}
 	}
+	if named := must(client.Show(t.Context(), job)).ModelName(); named != stump(50).Fingerprint() {
+		t.Errorf("the job's terms make its model %s", named)
+	}
 	questions := waiting.names(waiting.result, "questions")
 	if masks := waiting.names(bucket+"/work", "masks/"); len(masks) != len(questions) || len(masks) == 0 {
 		t.Errorf("the work holds the masks %v, for the questions %v", masks, questions)

@@ -140,6 +140,7 @@ func (l *leader) addClient(request jobs.Request) (jobs.Reply, error) {
 		return jobs.Reply{}, err
 	}
 	return l.withUpload(request, func(model []byte) (jobs.Reply, error) {
+		record.Fingerprint = l.Engine.Fingerprint(model)
 		if err := l.work.PutClientModel(l.ctx, record.StandingJob, model); err != nil {
 			return jobs.Reply{}, err
 		}
@@ -204,7 +205,7 @@ func (c *client) update(request jobs.Request, model []byte) (jobs.Reply, error) 
 		if err := record.Check(); err != nil || request.Model == "" {
 			return true, err
 		}
-		record.Model, record.Submitter = request.Model, request.Submitter
+		record.Model, record.Fingerprint, record.Submitter = request.Model, l.Engine.Fingerprint(model), request.Submitter
 		return true, l.work.PutClientModel(l.ctx, record.StandingJob, model)
 	})
 	if err != nil {
@@ -256,6 +257,6 @@ func (l *leader) removeClient(request jobs.Request) (jobs.Reply, error) {
 }
 
 func (l *leader) logClient(event string, s jobs.StandingJob, request jobs.Request) {
-	l.Log.Info(event, "client", s.Client, "submitter", request.Submitter, "model", jobs.ShortDigest(s.Model),
+	l.Log.Info(event, "client", s.Client, "submitter", request.Submitter, "model", s.Fingerprint,
 		"priority", s.Priority, "daily_rows", s.DailyRows, "paused", s.Paused)
 }

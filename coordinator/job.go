@@ -77,7 +77,7 @@ func (l *leader) launch(record jobs.Record, scorer jobs.Scorer) *job {
 		close(j.settled)
 		return j
 	}
-	j.log = l.Log.With("job", j.ID, "model", jobs.ShortDigest(j.Model))
+	j.log = l.Log.With("job", j.ID, "model", j.ModelName())
 	if j.account = l.accountOf(j.Client); j.Client != "" {
 		j.log = j.log.With("client", j.Client)
 	}

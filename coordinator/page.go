@@ -31,7 +31,6 @@ var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 	"percent": func(share float64) string { return fmt.Sprintf("%d%%", int(100*share)) },
 	"bytes":   func(n int64) string { return humanize.IBytes(uint64(n)) },
 	"span":    func(d time.Duration) string { return max(d.Round(time.Second), time.Second).String() },
-	"short":   jobs.ShortDigest,
 	"ago":     humanize.Time,
 }).Parse(pageSource))
 

@@ -85,6 +85,7 @@ func (l *leader) accept(request jobs.Request, model []byte) (*job, error) {
 
 // survey binds a job to its dataset, and counts what there is to do. If it is to follow one that has yet to appear, it stays unbound.
 func (l *leader) survey(status *jobs.Status, model []byte) (jobs.Scorer, error) {
+	status.Fingerprint = l.Engine.Fingerprint(model)
 	if status.Follow {
 		dataset, err := l.openPolled(status.Dataset)
 		if err != nil {
@@ -103,7 +104,7 @@ func (l *leader) survey(status *jobs.Status, model []byte) (jobs.Scorer, error) 
 		return nil, err
 	}
 	merged := mergedIn(found)
-	status.Job, status.Closed = jobs.Identify(status.Model, found.DatasetID, status.Spec), found.Closed
+	status.ID, status.DatasetID, status.Closed = jobs.Identify(status.Model, found.DatasetID, status.Spec).ID, found.DatasetID, found.Closed
 	status.Blocks, status.Rows = len(found.Blocks), jobs.CountRows(found.Blocks)
 	status.BlocksDone, status.RowsDone = len(merged), jobs.CountRows(merged)
 	return scorer, checkInventory(status.Job, found)
@@ -217,7 +218,7 @@ func (l *leader) store(record jobs.Record, scorer jobs.Scorer, keepModel func() 
 		return nil, err
 	}
 	l.Log.Info("job started", "job", record.ID, "dataset", record.Dataset, "result", record.Result, "label", record.Label,
-		"model", jobs.ShortDigest(record.Model), "client", record.Client, "submitter", record.Submitter)
+		"model", record.ModelName(), "client", record.Client, "submitter", record.Submitter)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.launch(record, scorer), nil

@@ -287,6 +287,7 @@ func (w *watcher) jobFor(spec jobs.Spec, seen, earlier jobs.Sighting) (id string
 		return "", err
 	}
 	record := jobs.Record{Status: jobs.Status{Job: jobs.Unbound(seen.Model, seen.Token, spec), Submitter: w.terms.Submitter}, Token: seen.Token}
+	record.Fingerprint = w.terms.Fingerprint
 	_, err = l.start(record, nil, func() error {
 		model, err := l.work.ClientModel(w.ctx, w.terms.StandingJob)
 		if err != nil {

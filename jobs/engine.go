@@ -18,6 +18,8 @@ type Engine interface {
 type CoordinatorEngine interface {
 	// OpenScorer binds a model to a dataset and a result, and refuses any that do not belong together.
 	OpenScorer(ctx context.Context, in Inputs, result storage.Store) (Scorer, error)
+	// Fingerprint is the public name of a submitted model, whatever terms came with it.
+	Fingerprint(model []byte) string
 	// InDataset reports whether a dataset has objects of this name. Deleting one spares all others.
 	InDataset(name string) bool
 	// KindOf tells the objects that a data owner uploads by their names.

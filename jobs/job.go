@@ -6,6 +6,7 @@
 package jobs
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -73,8 +74,10 @@ func (s Spec) Check() error {
 // A Job is a spec bound to one model and one dataset.
 type Job struct {
 	ID string `json:"id"`
-	// Model is the model's SHA-256.
+	// Model is the SHA-256 of the model as it was submitted, which may be with terms.
 	Model string `json:"model"`
+	// Fingerprint is the model's own, which people see. A job of the first version has none.
+	Fingerprint string `json:"model_fingerprint,omitempty"`
 	// DatasetID is empty until an [Unbound] job has opened its dataset.
 	DatasetID string `json:"dataset_id"`
 	Spec
@@ -103,6 +106,9 @@ func Unbound(model, token string, spec Spec) Job {
 	job.DatasetID = ""
 	return job
 }
+
+// ModelName is the model's fingerprint.
+func (j Job) ModelName() string { return cmp.Or(j.Fingerprint, ShortDigest(j.Model)) }
 
 // ShortDigest shortens a model's SHA-256 to the fingerprint that people see.
 func ShortDigest(digest string) string { return digest[:min(len(digest), fingerprintLength)] }

@@ -65,7 +65,7 @@ type Entry struct {
 func (r Record) Entry() Entry {
 	e := Entry{
 		Version: LedgerVersion, Job: r.ID, Client: r.Client, Submitter: r.Submitter, Dataset: r.Dataset, DatasetID: r.DatasetID,
-		Result: r.Result, Model: ShortDigest(r.Model), Label: r.Label, Rows: r.Uncounted(), Cost: r.Cost,
+		Result: r.Result, Model: r.ModelName(), Label: r.Label, Rows: r.Uncounted(), Cost: r.Cost,
 		Outcome: r.State, Submitted: r.Submitted, Started: r.Started, Ended: r.Ended,
 	}
 	if r.State == Failed && r.Failure != nil {

@@ -23,9 +23,10 @@ type StandingJob struct {
 	// The dataset at Datasets/NAME is scored into Results/NAME.
 	Datasets string `json:"datasets"`
 	Results  string `json:"results"`
-	// Model is the model's SHA-256.
-	Model string `json:"model"`
-	Label string `json:"label,omitempty"`
+	// Model and Fingerprint are as in a [Job].
+	Model       string `json:"model"`
+	Fingerprint string `json:"model_fingerprint"`
+	Label       string `json:"label,omitempty"`
 	// Priority is added to that of each of the client's jobs.
 	Priority int `json:"priority"`
 	// DailyRows, unless it is zero, is the quota: how many rows may start to be scored in one day, in UTC.

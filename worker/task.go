@@ -28,7 +28,7 @@ func (w *worker) handle(ctx context.Context, message jetstream.Msg) {
 	}
 	w.lease = cmp.Or(task.Lease, w.lease)
 	id, began := task.ID(), time.Now()
-	log := w.Log.With("task", id.String(), "model", jobs.ShortDigest(task.Job.Model))
+	log := w.Log.With("task", id.String(), "model", task.Job.ModelName())
 	if w.obey(w.report(jobs.Report{Event: jobs.Started, Task: id}), message) {
 		return
 	}

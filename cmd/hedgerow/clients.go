@@ -163,7 +163,7 @@ func printClients(w io.Writer, all []jobs.StandingStatus) error {
 		if s.DailyRows > 0 {
 			rows += " of " + humanize.Comma(int64(s.DailyRows))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%d\t%d\t%s\t%s\n", printable(s.Client), state, jobs.ShortDigest(s.Model), s.Priority,
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%d\t%d\t%s\t%s\n", printable(s.Client), state, s.Fingerprint, s.Priority,
 			rows, s.Running, s.Waiting, printable(s.Datasets), printable(s.Results))
 		if s.Trouble != "" {
 			fmt.Fprintf(&troubles, "\n%s\n", printable(s.Client+": "+s.Trouble))

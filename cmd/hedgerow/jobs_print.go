@@ -48,7 +48,7 @@ func printJob(w io.Writer, s jobs.Status) error {
 	line("state", string(s.State))
 	line("client", s.Client)
 	line("submitter", s.Submitter)
-	line("model", jobs.ShortDigest(s.Model))
+	line("model", s.ModelName())
 	line("label", s.Label)
 	line("dataset", s.Dataset+" ("+cmp.Or(s.DatasetID, "not read yet")+")")
 	line("result", s.Result)

@@ -58,6 +58,9 @@ type Attempt struct {
 // InDataset implements [jobs.Engine].
 func (e *Engine) InDataset(name string) bool { return e.KindOf(name) != jobs.OtherObject }
 
+// Fingerprint implements [jobs.Engine].
+func (*Engine) Fingerprint(model []byte) string { return jobs.ShortDigest(jobs.Digest(model)) }
+
 // KindOf implements [jobs.Engine].
 func (e *Engine) KindOf(name string) jobs.ObjectKind {
 	switch {

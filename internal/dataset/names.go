@@ -129,7 +129,7 @@ func (a absent) Unwrap() []error { return []error{a.error, fs.ErrNotExist} }
 
 func noHeader(store storage.Store, what, step string) error {
 	return absent{problem.New(problem.BadInput, "there is no %s at %s", what, store.Location()).
-		Hint("give the location that was the --out of hedgerow %s: the folder that holds the file named %s", step, headerName)}
+		Hint("give the location that was the --out of hedgerow %s: the folder that holds the file named %s; or wait, if that has yet to begin", step, headerName)}
 }
 
 // Reopen returns the dataset in a location that is to be written, or nil if the location is empty.

@@ -8,6 +8,14 @@ import (
 // Fingerprint is the short public name of a model, given its flat file or a sealed one's header.
 func Fingerprint(file []byte) string { return jobs.ShortDigest(jobs.Digest(file)) }
 
+// Fingerprint implements [jobs.Engine].
+func (Engine) Fingerprint(submitted []byte) string {
+	if _, file, err := unwrap(submitted); err == nil {
+		return Fingerprint(file)
+	}
+	return Fingerprint(submitted) // opening the job will say what is wrong
+}
+
 // Provenance names the model, and any that were joined to make it.
 func (m *Model) Provenance() dataset.Provenance {
 	if m.sealed != nil {
