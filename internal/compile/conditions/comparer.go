@@ -28,8 +28,9 @@ type comparer struct {
 	planes      map[int]*ir.Value
 	made        map[comparison]*ir.Value
 	scaleGroups map[digits][]*scaleGroup
-	aligned     map[alignment]*ir.Value
-	shapes      *shapes
+	// aligned holds the copies that selections make of values, at other scales.
+	aligned map[alignment]*ir.Value
+	shapes  *shapes
 	// picked holds, by digit, the selections' comparisons of it.
 	picked [layout.MaxDigits][]*ir.Value
 }

@@ -33,9 +33,8 @@ func (e lanes) takeLargeSets(pack *layout.Pack, demands []Demand) (large, rest [
 	return large, rest
 }
 
-// buildApart makes conditions as a full block would, and brings each one's lane to the front.
-// The other lanes hold the same condition of other columns. That spends a comparison
-// on each threshold where a round serves many, but comparisons share their parts, and like thresholds are one.
+// buildApart makes conditions as a full block would, and brings each one's lane to the front. The other lanes hold the same
+// condition of other columns. It takes a comparison for each threshold, but those share their parts, which rounds cannot.
 func (e lanes) buildApart(out *ir.Builder, source int, demands []Demand) {
 	pack := e.short.Columns[source].Encoding.(*layout.Pack)
 	var distinct []Demand
