@@ -62,7 +62,7 @@ func (e *Evaluator) Compile(part circuit.Part, rows int, memory int64) (*ir.Prog
 	if program, ok := e.programs.Get(key); ok {
 		return program, nil
 	}
-	program, err := e.Plan.ForBlock(rows).Compile(part, CircuitMemory(e.dataset.Layout, memory))
+	program, err := e.Plan.ForBlock(rows).Compile(part, memory)
 	if err == nil && len(program.Instructions) <= largestCached {
 		e.programs.Add(key, program)
 	} else {
@@ -81,18 +81,16 @@ func (e *Evaluator) Run(ctx context.Context, program *ir.Program, block int, use
 }
 
 func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *dataset.Commit, use jobs.Resources) ([][]byte, error) {
+	if e.dataset.Layout.Thin != nil {
+		return e.runLifted(ctx, program, commit, use)
+	}
 	block, options := commit.Block, exec.RunOptions{Threads: use.Threads, Progress: use.Progress}
 	return e.onBlock(ctx, commit, func(backend ckks.Backend) ([][]byte, error) {
 		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {
 			return commit.Tag(column, plane), e.dataset.ReadPlane(ctx, commit, column, plane, into)
 		}
-		if options.Lifted = e.dataset.Layout.Thin != nil; options.Lifted {
-			thin, release := e.thinBlock(commit, use.Lifts)
-			defer release()
-			options.Fetch = thin.fetch
-		}
 		sums, err := exec.Run(ctx, program, backend, options)
-		if errors.Is(err, problem.Damaged) && !options.Lifted { // a lift says where itself
+		if errors.Is(err, problem.Damaged) {
 			err = fmt.Errorf("%s, block %d, %w", e.dataset.Store.Location(), block, err)
 		}
 		return sums, err

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -78,12 +77,9 @@ func (e *Evaluator) PlanLifts() (jobs.LiftPlan, error) {
 	return jobs.LiftPlan{Runs: lifts.runs(), Share: lifts.Work() / max(lifts.Work()+scoring, 1)}, nil
 }
 
-// CircuitMemory is what a task's memory leaves for the circuit. A thin dataset's lifter stays open beside it.
-func CircuitMemory(l *layout.Layout, memory int64) int64 {
-	if l.Thin == nil {
-		return memory
-	}
-	return max(memory-l.Thin.Memory(), memory/4)
+// KeepsLifter reports whether a task's memory has room for an open lifter beside a circuit's ciphertexts.
+func KeepsLifter(l *layout.Layout, circuit, memory int64) bool {
+	return circuit+l.Thin.Memory() <= memory
 }
 
 // Lift stores the planes of some of a block's thin ciphertexts, but for those that are there already.
@@ -91,10 +87,6 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 	l := e.dataset.Layout
 	if l.Thin == nil || thins.From < 0 || thins.To > l.ThinOrder().Count() {
 		return problem.New(problem.Mismatch, "%s has no such thin ciphertexts to lift", e.dataset.Store.Location()).Hint("run the same score command again")
-	}
-	if use.Memory < l.Thin.Memory() {
-		return problem.New(problem.TooLarge, "lifting a thin upload takes %d MiB of memory, and only %d are allowed", l.Thin.Memory()>>20, use.Memory>>20).
-			Hint("raise --memory, or ask the data owner for --upload compact")
 	}
 	commit, err := e.dataset.Commit(ctx, block)
 	if err != nil {
@@ -107,13 +99,13 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 	b, release := e.thinBlock(commit, use.Lifts)
 	defer release()
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(int(min(int64(max(use.Threads, 1)), 1+(use.Memory-l.Thin.Memory())/l.Thin.ThreadMemory())))
+	group.SetLimit(int(min(int64(max(use.Threads, 1)), 1+max(use.Memory-l.Thin.Memory(), 0)/l.Thin.ThreadMemory())))
 	var mu sync.Mutex
 	done := 0
 	for thin := thins.From; thin < thins.To && ctx.Err() == nil; thin++ {
 		group.Go(func() (err error) {
 			if slices.ContainsFunc(b.order.In(thin), func(at layout.Place) bool { return !stored[b.name(at)] }) {
-				_, err = b.lift(ctx, thin)
+				err = b.lift(ctx, thin, use.Memory)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -136,8 +128,6 @@ type thinBlock struct {
 	lifts  jobs.Lifts
 	order  layout.ThinOrder
 	lifter *heldLifter
-	// mending lets one lift run at a time beside the circuit, which has the rest of the memory.
-	mending sync.Mutex
 }
 
 func (e *Evaluator) thinBlock(commit *dataset.Commit, lifts jobs.Lifts) (_ *thinBlock, release func()) {
@@ -153,56 +143,35 @@ func (b *thinBlock) tag(at layout.Place) []byte {
 	return append(b.commit.Tag(at.Column, at.Plane), "/lifted"...)
 }
 
-// lift stores a thin ciphertext's planes, and returns them.
-func (b *thinBlock) lift(ctx context.Context, thin int) (planes [][]byte, err error) {
+// lift stores a thin ciphertext's planes.
+func (b *thinBlock) lift(ctx context.Context, thin int, memory int64) error {
 	d, stored, places := b.dataset, layout.BundledAt(thin), b.order.In(thin)
+	if need := d.Layout.Thin.Memory(); memory < need {
+		return problem.New(problem.TooLarge, "lifting a thin upload takes %d MiB of memory, and only %d are allowed", need>>20, memory>>20).
+			Hint("raise --memory, or ask the data owner for --upload compact")
+	}
 	lifter, err := b.lifter.open(ctx, d)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	data := make([]byte, d.Layout.Thin.Size())
 	if err := d.ReadPlane(ctx, b.commit, stored.Column, stored.Plane, data); err != nil {
-		return nil, err
+		return err
 	}
 	var tags [][]byte
 	for _, at := range places {
 		tags = append(tags, b.tag(at))
 	}
 	first := d.Layout.Columns[places[0].Column] // all nodes have one scale
-	if planes, err = lifter.Lift(data, b.commit.Tag(stored.Column, stored.Plane), first.Planes[0].Scale, tags); err != nil {
-		return nil, fmt.Errorf("%s, block %d, column %q: %w", d.Store.Location(), b.commit.Block, first.Name, err)
+	planes, err := lifter.Lift(data, b.commit.Tag(stored.Column, stored.Plane), first.Planes[0].Scale, tags)
+	if err != nil {
+		return fmt.Errorf("%s, block %d, column %q: %w", d.Store.Location(), b.commit.Block, first.Name, err)
 	}
 	for i, at := range places {
 		size := d.Layout.Thin.LiftedSize(d.Layout.Columns[at.Column].Planes[at.Plane].Level)
 		if err := b.lifts.Put(ctx, b.commit.Block, b.name(at), planes[i][:size]); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return planes, nil
-}
-
-// fetch reads a lifted plane. One that has been lost or damaged it lifts again.
-func (b *thinBlock) fetch(ctx context.Context, column, plane int, into []byte) (tag []byte, err error) {
-	at := layout.Place{Column: column, Plane: plane}
-	data, err := b.lifts.Get(ctx, b.commit.Block, b.name(at))
-	if errors.Is(err, problem.Damaged) {
-		data, err = b.mend(ctx, at)
-	}
-	copy(into, data)
-	return b.tag(at), err
-}
-
-func (b *thinBlock) mend(ctx context.Context, at layout.Place) ([]byte, error) {
-	b.mending.Lock()
-	defer b.mending.Unlock()
-	// It may have come with a plane that shares its thin ciphertext.
-	if data, err := b.lifts.Get(ctx, b.commit.Block, b.name(at)); !errors.Is(err, problem.Damaged) {
-		return data, err
-	}
-	thin := b.order.Of(at)
-	planes, err := b.lift(ctx, thin)
-	if err != nil {
-		return nil, err
-	}
-	return planes[slices.Index(b.order.In(thin), at)], nil
+	return nil
 }

@@ -50,12 +50,15 @@ func (p *lifterPool) hold(d *dataset.Dataset, backend string) (_ *heldLifter, re
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		h.users--
-		h.rest = time.AfterFunc(lifterRest, func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			p.closeIdle()
-		})
+		h.rest = time.AfterFunc(lifterRest, p.close)
 	}
+}
+
+// close closes the lifters that nobody holds.
+func (p *lifterPool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closeIdle()
 }
 
 // closeIdle needs mu to be held.
@@ -66,6 +69,7 @@ func (p *lifterPool) closeIdle() {
 		}
 		if delete(p.held, key); h.lifter != nil {
 			h.lifter.Close()
+			h.lifter = nil // its keys can then be collected
 		}
 	}
 }

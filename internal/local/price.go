@@ -74,7 +74,7 @@ func (p *pricer) block(l *layout.Layout, rows int) (*blockPrice, error) {
 			return nil, err
 		}
 		price.extrapolate(finer.Estimate, float64(spared)/float64(max(more-parts, 1)))
-		price.Memory = min(price.Memory, engine.CircuitMemory(l, p.circuitMemory()))
+		price.Memory = min(price.Memory, p.circuitMemory())
 	}
 	p.blocks[shape] = price
 	return price, nil
@@ -83,7 +83,7 @@ func (p *pricer) block(l *layout.Layout, rows int) (*blockPrice, error) {
 // sample prices a block that is cut into about so many parts, by one of them.
 func (p *pricer) sample(plan *circuit.Plan, want int) (_ *blockPrice, parts int, _ error) {
 	all := plan.Split(want)
-	program, err := plan.Compile(all[len(all)/2], engine.CircuitMemory(plan.Layout, p.circuitMemory()))
+	program, err := plan.Compile(all[len(all)/2], p.circuitMemory())
 	if err != nil {
 		return nil, 0, err
 	}
@@ -132,7 +132,13 @@ func (p *pricer) table(l *layout.Layout, rows int) (work float64, memory int64, 
 		work, memory = work+float64(blocks)*ringWeight(l.Params.Slots())*(price.Work+price.lifting), max(memory, price.Memory)
 	}
 	if l.Thin != nil {
-		work, memory = work+ringWeight(l.Params.Slots())*l.Thin.Cost(), memory+l.Thin.Memory() // opening the keys takes about one lift
+		openings := 1
+		if engine.KeepsLifter(l, memory, p.circuitMemory()) {
+			memory += l.Thin.Memory()
+		} else {
+			openings = (rows + l.BlockRows() - 1) / l.BlockRows()
+		}
+		work += float64(openings) * ringWeight(l.Params.Slots()) * l.Thin.Cost() // opening the keys takes about one lift
 	}
 	return work, memory + l.Params.KeysMemory() + processMemory, nil
 }
