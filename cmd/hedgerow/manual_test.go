@@ -68,7 +68,7 @@ func TestSharedFlagsAreWhereTheManualSays(t *testing.T) {
 		t.Fatalf("%d rows of flags: %v", len(rows), err)
 	}
 	for _, row := range rows {
-		flags := regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(row[1], -1)
+		flags := regexp.MustCompile(`--([a-z0-9-]+)`).FindAllStringSubmatch(row[1], -1)
 		for _, cmd := range rootCommand().Commands() {
 			if slices.Contains([]string{"coordinator", "worker", "jobs", "clients", "completion", "help"}, cmd.Name()) {
 				continue
