@@ -76,7 +76,7 @@ func TestHybridMultiplicationAddsLittleMoreThanRounding(t *testing.T) {
 		engines := f.engines(t)
 		x := f.encrypt(engines[len(engines)-1], nil, f.MaxLevel(), 1)
 		for i, e := range engines {
-			for level := f.MaxLevel(); level > 0; level -= []int{9, 1, 5}[i] {
+			for level := f.MaxLevel(); level > 0; level -= []int{9, 1, 5, 4}[i] {
 				a, q := f.load(e, x, level), float64(f.Prime(level))
 				// The product is only noise, which the rescale divides away.
 				op := Op{Level: level, Terms: []Term{{Weight: float64(level%3*2 - 2 + level%3%2), A: a, B: a}}, Constant: 1e6 * q, Relinearize: true, Rescale: true}

@@ -26,13 +26,13 @@ func inverseTailAVX2(p *pass, data []float64, twiddles *float64, ahead *float64)
 func butterfliesAVX2(m *modulus, n int)
 
 //go:noescape
-func dotAVX2(m *modulus, sums []sum, from int, to int)
-
-//go:noescape
 func extendAVX2(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
 func liftAVX2(conversions []conversion, n int, from int, to int, bias float64)
+
+//go:noescape
+func dotAVX2(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
 func unpackAVX2(m *modulus, limb []float64, packed *byte, width int, from int) int

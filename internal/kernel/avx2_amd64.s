@@ -15,12 +15,12 @@ TEXT ·forward4AVX2(SB), NOSPLIT, $0-48
 	MOVQ         ahead+40(FP), SI
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
-	MOVQ         32(AX), DI
+	MOVQ         88(AX), DI
 	SHLQ         $0x03, DI
 	LEAQ         (DI)(DI*2), R8
 
 group:
-	MOVQ 40(AX), R9
+	MOVQ 96(AX), R9
 	SHLQ $0x03, R9
 
 column:
@@ -32,12 +32,7 @@ column:
 	VMOVUPD      32(CX)(DI*1), Y7
 	VMOVUPD      32(CX)(DI*2), Y8
 	VMOVUPD      32(CX)(R8*1), Y9
-	PREFETCHT1   (SI)
-	PREFETCHT1   64(SI)
-	PREFETCHT1   128(SI)
-	PREFETCHT1   192(SI)
-	ADDQ         $0x00000100, SI
-	CMPB         48(AX), $0x00
+	CMPB         104(AX), $0x00
 	JEQ          reduced
 	VMULPD       Y1, Y2, Y10
 	VROUNDPD     $0x08, Y10, Y10
@@ -53,6 +48,7 @@ column:
 	VFNMADD231PD Y0, Y13, Y7
 
 reduced:
+	PREFETCHT1   (SI)
 	VBROADCASTSD (BX), Y14
 	VBROADCASTSD 8(BX), Y15
 	VBROADCASTSD 8(BX), Y10
@@ -72,6 +68,7 @@ reduced:
 	VADDPD       Y4, Y2, Y2
 	VSUBPD       Y5, Y3, Y15
 	VADDPD       Y5, Y3, Y3
+	PREFETCHT1   64(SI)
 	VBROADCASTSD (BX), Y10
 	VBROADCASTSD 8(BX), Y11
 	VBROADCASTSD 8(BX), Y12
@@ -91,6 +88,7 @@ reduced:
 	VADDPD       Y8, Y6, Y6
 	VSUBPD       Y9, Y7, Y11
 	VADDPD       Y9, Y7, Y7
+	PREFETCHT1   128(SI)
 	VBROADCASTSD 16(BX), Y12
 	VBROADCASTSD 32(BX), Y14
 	VBROADCASTSD 24(BX), Y4
@@ -111,6 +109,7 @@ reduced:
 	VADDPD       Y3, Y2, Y2
 	VSUBPD       Y15, Y13, Y10
 	VADDPD       Y15, Y13, Y13
+	PREFETCHT1   192(SI)
 	VBROADCASTSD 16(BX), Y8
 	VBROADCASTSD 32(BX), Y9
 	VBROADCASTSD 24(BX), Y12
@@ -131,6 +130,7 @@ reduced:
 	VADDPD       Y7, Y6, Y6
 	VSUBPD       Y11, Y5, Y14
 	VADDPD       Y11, Y5, Y5
+	ADDQ         $0x00000100, SI
 	VMOVUPD      Y2, (CX)
 	VMOVUPD      Y4, (CX)(DI*1)
 	VMOVUPD      Y13, (CX)(DI*2)
@@ -161,12 +161,12 @@ TEXT ·forward8AVX2(SB), NOSPLIT, $0-48
 	MOVQ         ahead+40(FP), SI
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
-	MOVQ         32(AX), DI
+	MOVQ         88(AX), DI
 	SHLQ         $0x03, DI
 	LEAQ         (DI)(DI*2), R8
 
 group:
-	MOVQ 40(AX), R9
+	MOVQ 96(AX), R9
 	SHLQ $0x03, R9
 
 column:
@@ -179,12 +179,7 @@ column:
 	VMOVUPD      (R10)(DI*1), Y7
 	VMOVUPD      (R10)(DI*2), Y8
 	VMOVUPD      (R10)(R8*1), Y9
-	PREFETCHT1   (SI)
-	PREFETCHT1   64(SI)
-	PREFETCHT1   128(SI)
-	PREFETCHT1   192(SI)
-	ADDQ         $0x00000100, SI
-	CMPB         48(AX), $0x00
+	CMPB         104(AX), $0x00
 	JEQ          reduced
 	VMULPD       Y1, Y2, Y10
 	VROUNDPD     $0x08, Y10, Y10
@@ -219,6 +214,7 @@ reduced:
 	VADDPD       Y6, Y2, Y2
 	VSUBPD       Y7, Y3, Y15
 	VADDPD       Y7, Y3, Y3
+	PREFETCHT1   (SI)
 	VBROADCASTSD (BX), Y10
 	VBROADCASTSD 8(BX), Y11
 	VBROADCASTSD 8(BX), Y12
@@ -238,6 +234,7 @@ reduced:
 	VADDPD       Y8, Y4, Y4
 	VSUBPD       Y9, Y5, Y11
 	VADDPD       Y9, Y5, Y5
+	PREFETCHT1   64(SI)
 	VBROADCASTSD 16(BX), Y12
 	VBROADCASTSD 24(BX), Y14
 	VBROADCASTSD 24(BX), Y6
@@ -276,6 +273,7 @@ reduced:
 	VADDPD       Y7, Y13, Y13
 	VSUBPD       Y11, Y15, Y10
 	VADDPD       Y11, Y15, Y15
+	PREFETCHT1   128(SI)
 	VBROADCASTSD 48(BX), Y8
 	VBROADCASTSD 64(BX), Y12
 	VBROADCASTSD 56(BX), Y4
@@ -296,6 +294,7 @@ reduced:
 	VADDPD       Y3, Y2, Y2
 	VSUBPD       Y14, Y9, Y6
 	VADDPD       Y14, Y9, Y9
+	PREFETCHT1   192(SI)
 	VBROADCASTSD 80(BX), Y7
 	VBROADCASTSD 96(BX), Y11
 	VBROADCASTSD 88(BX), Y8
@@ -316,6 +315,7 @@ reduced:
 	VADDPD       Y15, Y13, Y13
 	VSUBPD       Y10, Y5, Y12
 	VADDPD       Y10, Y5, Y5
+	ADDQ         $0x00000100, SI
 	VMOVUPD      Y2, (CX)
 	VMOVUPD      Y4, (CX)(DI*1)
 	VMOVUPD      Y9, (CX)(DI*2)
@@ -355,11 +355,6 @@ rows:
 	VMOVUPD      160(CX), Y7
 	VMOVUPD      192(CX), Y8
 	VMOVUPD      224(CX), Y9
-	PREFETCHT1   (SI)
-	PREFETCHT1   64(SI)
-	PREFETCHT1   128(SI)
-	PREFETCHT1   192(SI)
-	ADDQ         $0x00000100, SI
 	PREFETCHT1   14336(BX)
 	PREFETCHT1   14400(BX)
 	PREFETCHT1   14464(BX)
@@ -380,7 +375,7 @@ rows:
 	VPERM2F128   $0x31, Y15, Y14, Y15
 	VPERM2F128   $0x20, Y9, Y5, Y6
 	VPERM2F128   $0x31, Y9, Y5, Y9
-	CMPB         48(AX), $0x00
+	CMPB         104(AX), $0x00
 	JEQ          reduced
 	VMULPD       Y1, Y12, Y10
 	VROUNDPD     $0x08, Y10, Y10
@@ -413,6 +408,7 @@ reduced:
 	VADDPD       Y2, Y12, Y12
 	VSUBPD       Y6, Y13, Y4
 	VADDPD       Y6, Y13, Y13
+	PREFETCHT1   (SI)
 	VMOVUPD      (BX), Y3
 	VMULPD       Y3, Y15, Y5
 	VMULPD       Y3, Y9, Y10
@@ -430,6 +426,7 @@ reduced:
 	VADDPD       Y15, Y11, Y11
 	VSUBPD       Y9, Y8, Y14
 	VADDPD       Y9, Y8, Y8
+	PREFETCHT1   64(SI)
 	VMOVUPD      32(BX), Y2
 	VMULPD       Y2, Y11, Y5
 	VMULPD       Y2, Y8, Y10
@@ -464,6 +461,7 @@ reduced:
 	VADDPD       Y6, Y7, Y7
 	VSUBPD       Y14, Y4, Y2
 	VADDPD       Y14, Y4, Y4
+	PREFETCHT1   128(SI)
 	VMOVUPD      96(BX), Y11
 	VMOVUPD      128(BX), Y5
 	VMULPD       Y11, Y13, Y10
@@ -482,6 +480,7 @@ reduced:
 	VADDPD       Y13, Y12, Y12
 	VSUBPD       Y3, Y9, Y14
 	VADDPD       Y3, Y9, Y9
+	PREFETCHT1   192(SI)
 	VMOVUPD      160(BX), Y10
 	VMOVUPD      192(BX), Y15
 	VMULPD       Y10, Y4, Y11
@@ -500,7 +499,8 @@ reduced:
 	VADDPD       Y4, Y7, Y7
 	VSUBPD       Y2, Y8, Y3
 	VADDPD       Y2, Y8, Y8
-	CMPB         24(AX), $0x00
+	ADDQ         $0x00000100, SI
+	CMPB         105(AX), $0x00
 	JEQ          tight
 	VMULPD       Y1, Y12, Y11
 	VROUNDPD     $0x08, Y11, Y11
@@ -554,12 +554,12 @@ TEXT ·inverse4AVX2(SB), NOSPLIT, $0-48
 	MOVQ         ahead+40(FP), SI
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
-	MOVQ         32(AX), DI
+	MOVQ         88(AX), DI
 	SHLQ         $0x03, DI
 	LEAQ         (DI)(DI*2), R8
 
 group:
-	MOVQ 40(AX), R9
+	MOVQ 96(AX), R9
 	SHLQ $0x03, R9
 
 column:
@@ -571,12 +571,7 @@ column:
 	VMOVUPD      32(CX)(DI*1), Y7
 	VMOVUPD      32(CX)(DI*2), Y8
 	VMOVUPD      32(CX)(R8*1), Y9
-	PREFETCHT1   (SI)
-	PREFETCHT1   64(SI)
-	PREFETCHT1   128(SI)
-	PREFETCHT1   192(SI)
-	ADDQ         $0x00000100, SI
-	CMPB         48(AX), $0x00
+	CMPB         104(AX), $0x00
 	JEQ          reduced
 	VMULPD       Y1, Y2, Y10
 	VROUNDPD     $0x08, Y10, Y10
@@ -604,6 +599,7 @@ column:
 	VFNMADD231PD Y0, Y11, Y9
 
 reduced:
+	PREFETCHT1   (SI)
 	VSUBPD       Y3, Y2, Y12
 	VADDPD       Y3, Y2, Y2
 	VSUBPD       Y5, Y4, Y13
@@ -624,6 +620,7 @@ reduced:
 	VFNMADD231PD Y0, Y11, Y5
 	VADDPD       Y3, Y12, Y12
 	VADDPD       Y5, Y13, Y13
+	PREFETCHT1   64(SI)
 	VSUBPD       Y7, Y6, Y10
 	VADDPD       Y7, Y6, Y6
 	VSUBPD       Y9, Y8, Y11
@@ -644,6 +641,7 @@ reduced:
 	VFNMADD231PD Y0, Y15, Y9
 	VADDPD       Y7, Y10, Y10
 	VADDPD       Y9, Y11, Y11
+	PREFETCHT1   128(SI)
 	VSUBPD       Y4, Y2, Y14
 	VADDPD       Y4, Y2, Y2
 	VSUBPD       Y13, Y12, Y15
@@ -663,6 +661,7 @@ reduced:
 	VFNMADD231PD Y0, Y3, Y4
 	VADDPD       Y5, Y14, Y14
 	VADDPD       Y4, Y15, Y15
+	PREFETCHT1   192(SI)
 	VSUBPD       Y8, Y6, Y13
 	VADDPD       Y8, Y6, Y6
 	VSUBPD       Y11, Y10, Y9
@@ -682,6 +681,7 @@ reduced:
 	VFNMADD231PD Y0, Y4, Y8
 	VADDPD       Y7, Y13, Y13
 	VADDPD       Y8, Y9, Y9
+	ADDQ         $0x00000100, SI
 	VMOVUPD      Y2, (CX)
 	VMOVUPD      Y12, (CX)(DI*1)
 	VMOVUPD      Y14, (CX)(DI*2)
@@ -712,12 +712,12 @@ TEXT ·inverse8AVX2(SB), NOSPLIT, $0-48
 	MOVQ         ahead+40(FP), SI
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
-	MOVQ         32(AX), DI
+	MOVQ         88(AX), DI
 	SHLQ         $0x03, DI
 	LEAQ         (DI)(DI*2), R8
 
 group:
-	MOVQ 40(AX), R9
+	MOVQ 96(AX), R9
 	SHLQ $0x03, R9
 
 column:
@@ -730,12 +730,7 @@ column:
 	VMOVUPD      (R10)(DI*1), Y7
 	VMOVUPD      (R10)(DI*2), Y8
 	VMOVUPD      (R10)(R8*1), Y9
-	PREFETCHT1   (SI)
-	PREFETCHT1   64(SI)
-	PREFETCHT1   128(SI)
-	PREFETCHT1   192(SI)
-	ADDQ         $0x00000100, SI
-	CMPB         48(AX), $0x00
+	CMPB         104(AX), $0x00
 	JEQ          reduced
 	VMULPD       Y1, Y2, Y10
 	VROUNDPD     $0x08, Y10, Y10
@@ -783,6 +778,7 @@ reduced:
 	VFNMADD231PD Y0, Y11, Y5
 	VADDPD       Y3, Y12, Y12
 	VADDPD       Y5, Y13, Y13
+	PREFETCHT1   (SI)
 	VSUBPD       Y7, Y6, Y10
 	VADDPD       Y7, Y6, Y6
 	VSUBPD       Y9, Y8, Y11
@@ -803,6 +799,7 @@ reduced:
 	VFNMADD231PD Y0, Y15, Y9
 	VADDPD       Y7, Y10, Y10
 	VADDPD       Y9, Y11, Y11
+	PREFETCHT1   64(SI)
 	VSUBPD       Y4, Y2, Y14
 	VADDPD       Y4, Y2, Y2
 	VSUBPD       Y13, Y12, Y15
@@ -841,6 +838,7 @@ reduced:
 	VFNMADD231PD Y0, Y4, Y8
 	VADDPD       Y7, Y13, Y13
 	VADDPD       Y8, Y9, Y9
+	PREFETCHT1   128(SI)
 	VSUBPD       Y6, Y2, Y11
 	VADDPD       Y6, Y2, Y2
 	VSUBPD       Y10, Y12, Y5
@@ -860,6 +858,7 @@ reduced:
 	VFNMADD231PD Y0, Y8, Y6
 	VADDPD       Y3, Y11, Y11
 	VADDPD       Y6, Y5, Y5
+	PREFETCHT1   192(SI)
 	VSUBPD       Y13, Y14, Y10
 	VADDPD       Y13, Y14, Y14
 	VSUBPD       Y9, Y15, Y7
@@ -879,6 +878,7 @@ reduced:
 	VFNMADD231PD Y0, Y6, Y13
 	VADDPD       Y4, Y10, Y10
 	VADDPD       Y13, Y7, Y7
+	ADDQ         $0x00000100, SI
 	VMOVUPD      Y2, (CX)
 	VMOVUPD      Y12, (CX)(DI*1)
 	VMOVUPD      Y14, (CX)(DI*2)
@@ -918,16 +918,11 @@ rows:
 	VMOVUPD      160(CX), Y7
 	VMOVUPD      192(CX), Y8
 	VMOVUPD      224(CX), Y9
-	PREFETCHT1   (SI)
-	PREFETCHT1   64(SI)
-	PREFETCHT1   128(SI)
-	PREFETCHT1   192(SI)
-	ADDQ         $0x00000100, SI
 	PREFETCHT1   14336(BX)
 	PREFETCHT1   14400(BX)
 	PREFETCHT1   14464(BX)
 	PREFETCHT1   14528(BX)
-	CMPB         48(AX), $0x00
+	CMPB         104(AX), $0x00
 	JEQ          reduced
 	VMULPD       Y1, Y2, Y10
 	VROUNDPD     $0x08, Y10, Y10
@@ -973,6 +968,7 @@ reduced:
 	VFNMADD231PD Y0, Y5, Y11
 	VADDPD       Y10, Y12, Y12
 	VADDPD       Y11, Y13, Y13
+	PREFETCHT1   (SI)
 	VSUBPD       Y7, Y6, Y3
 	VADDPD       Y7, Y6, Y6
 	VSUBPD       Y9, Y8, Y5
@@ -991,6 +987,7 @@ reduced:
 	VFNMADD231PD Y0, Y9, Y15
 	VADDPD       Y14, Y3, Y3
 	VADDPD       Y15, Y5, Y5
+	PREFETCHT1   64(SI)
 	VSUBPD       Y4, Y2, Y7
 	VADDPD       Y4, Y2, Y2
 	VSUBPD       Y13, Y12, Y9
@@ -1025,6 +1022,7 @@ reduced:
 	VFNMADD231PD Y0, Y8, Y10
 	VADDPD       Y15, Y13, Y13
 	VADDPD       Y10, Y11, Y11
+	PREFETCHT1   128(SI)
 	VSUBPD       Y6, Y2, Y5
 	VADDPD       Y6, Y2, Y2
 	VSUBPD       Y3, Y12, Y14
@@ -1042,6 +1040,7 @@ reduced:
 	VFNMADD231PD Y0, Y6, Y10
 	VADDPD       Y15, Y5, Y5
 	VADDPD       Y10, Y14, Y14
+	PREFETCHT1   192(SI)
 	VSUBPD       Y13, Y7, Y3
 	VADDPD       Y13, Y7, Y7
 	VSUBPD       Y11, Y9, Y4
@@ -1059,6 +1058,7 @@ reduced:
 	VFNMADD231PD Y0, Y13, Y10
 	VADDPD       Y15, Y3, Y3
 	VADDPD       Y10, Y4, Y4
+	ADDQ         $0x00000100, SI
 	VUNPCKLPD    Y12, Y2, Y11
 	VUNPCKHPD    Y12, Y2, Y12
 	VUNPCKLPD    Y9, Y7, Y8
@@ -1094,34 +1094,449 @@ reduced:
 // Requires: AVX, FMA3
 TEXT ·butterfliesAVX2(SB), NOSPLIT, $0-16
 	MOVQ         m+0(FP), AX
+	MOVQ         n+8(FP), CX
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
-	MOVQ         n+8(FP), AX
+	VBROADCASTSD (AX), Y2
 
 turn:
-	VMOVUPD      Y0, Y2
-	VMOVUPD      Y0, Y3
-	VMOVUPD      Y0, Y4
-	VMOVUPD      Y0, Y5
-	VMOVUPD      Y0, Y6
-	VMULPD       Y6, Y3, Y7
-	VMULPD       Y6, Y5, Y8
-	VFMSUB213PD  Y7, Y6, Y3
-	VFMSUB213PD  Y8, Y6, Y5
-	VMULPD       Y1, Y7, Y9
-	VMULPD       Y1, Y8, Y10
+	VMOVUPD      Y2, Y3
+	VMOVUPD      Y2, Y4
+	VMOVUPD      Y2, Y5
+	VMOVUPD      Y2, Y6
+	VMOVUPD      Y2, Y7
+	VMOVUPD      Y2, Y8
+	VMOVUPD      Y2, Y9
+	VMULPD       Y4, Y8, Y8
+	VMULPD       Y6, Y9, Y9
+	VMULPD       Y7, Y4, Y10
+	VMULPD       Y7, Y6, Y11
+	VROUNDPD     $0x08, Y8, Y8
 	VROUNDPD     $0x08, Y9, Y9
-	VROUNDPD     $0x08, Y10, Y10
-	VFNMADD231PD Y0, Y9, Y7
-	VFNMADD231PD Y0, Y10, Y8
-	VADDPD       Y7, Y3, Y3
-	VADDPD       Y8, Y5, Y5
-	VSUBPD       Y3, Y2, Y11
-	VADDPD       Y3, Y2, Y2
-	VSUBPD       Y5, Y4, Y12
-	VADDPD       Y5, Y4, Y4
-	SUBQ         $0x00000008, AX
+	VFMSUB213PD  Y10, Y7, Y4
+	VFMSUB213PD  Y11, Y7, Y6
+	VFNMADD231PD Y0, Y8, Y10
+	VFNMADD231PD Y0, Y9, Y11
+	VADDPD       Y10, Y4, Y4
+	VADDPD       Y11, Y6, Y6
+	VSUBPD       Y4, Y3, Y12
+	VADDPD       Y4, Y3, Y3
+	VSUBPD       Y6, Y5, Y13
+	VADDPD       Y6, Y5, Y5
+	SUBQ         $0x00000008, CX
 	JGT          turn
+	VZEROUPPER
+	RET
+
+// func extendAVX2(conversions []conversion, n int, from int, to int, bias float64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·extendAVX2(SB), NOSPLIT, $0-56
+	MOVQ         bias+48(FP), AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         from+32(FP), AX
+	MOVQ         n+24(FP), CX
+	MOVQ         from+32(FP), DX
+	SUBQ         AX, CX
+	SHLQ         $0x03, CX
+	SHLQ         $0x03, AX
+	SHLQ         $0x04, DX
+
+chunk:
+	MOVQ  conversions_base+0(FP), BX
+	MOVQ  conversions_len+8(FP), SI
+	TESTQ SI, SI
+	JEQ   conversionDone
+
+conversion:
+	VBROADCASTSD (BX), Y1
+	VBROADCASTSD 8(BX), Y2
+	MOVQ         96(BX), DI
+	MOVQ         104(BX), R8
+	MOVQ         (DI), R9
+	ADDQ         DX, R9
+	PREFETCHT0   1024(R9)
+	PREFETCHT0   1088(R9)
+	VMOVUPD      (R9), Y3
+	VMOVUPD      32(R9), Y4
+	VMOVUPD      64(R9), Y5
+	VMOVUPD      96(R9), Y6
+	VBROADCASTSD 8(DI), Y7
+	VMOVUPD      Y0, Y8
+	VFMADD231PD  Y7, Y3, Y8
+	VSUBPD       Y8, Y0, Y9
+	VFMADD231PD  Y7, Y3, Y9
+	VMOVUPD      Y0, Y10
+	VFMADD231PD  Y7, Y4, Y10
+	VSUBPD       Y10, Y0, Y11
+	VFMADD231PD  Y7, Y4, Y11
+	VBROADCASTSD 24(DI), Y12
+	VMOVUPD      Y0, Y13
+	VFMADD231PD  Y12, Y5, Y13
+	VSUBPD       Y13, Y0, Y14
+	VFMADD231PD  Y12, Y5, Y14
+	VMOVUPD      Y0, Y15
+	VFMADD231PD  Y12, Y6, Y15
+	VSUBPD       Y15, Y0, Y3
+	VFMADD231PD  Y12, Y6, Y3
+	DECQ         R8
+	TESTQ        R8, R8
+	JEQ          sourceDone
+
+source:
+	ADDQ         $0x00000030, DI
+	CMPB         40(DI), $0x00
+	JEQ          carried
+	VSUBPD       Y0, Y8, Y8
+	VSUBPD       Y0, Y10, Y10
+	VSUBPD       Y0, Y13, Y13
+	VSUBPD       Y0, Y15, Y15
+	VADDPD       Y9, Y8, Y4
+	VMULPD       Y2, Y4, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VFNMADD231PD Y1, Y7, Y8
+	VADDPD       Y11, Y10, Y5
+	VMULPD       Y2, Y5, Y6
+	VROUNDPD     $0x08, Y6, Y6
+	VFNMADD231PD Y1, Y6, Y10
+	VADDPD       Y14, Y13, Y12
+	VMULPD       Y2, Y12, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VFNMADD231PD Y1, Y7, Y13
+	VADDPD       Y3, Y15, Y4
+	VMULPD       Y2, Y4, Y6
+	VROUNDPD     $0x08, Y6, Y6
+	VFNMADD231PD Y1, Y6, Y15
+	VADDPD       Y8, Y9, Y9
+	VMOVUPD      Y0, Y8
+	VMULPD       Y2, Y9, Y5
+	VROUNDPD     $0x08, Y5, Y5
+	VFNMADD231PD Y1, Y5, Y9
+	VADDPD       Y10, Y11, Y11
+	VMOVUPD      Y0, Y10
+	VMULPD       Y2, Y11, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VFNMADD231PD Y1, Y7, Y11
+	VADDPD       Y13, Y14, Y14
+	VMOVUPD      Y0, Y13
+	VMULPD       Y2, Y14, Y12
+	VROUNDPD     $0x08, Y12, Y12
+	VFNMADD231PD Y1, Y12, Y14
+	VADDPD       Y15, Y3, Y3
+	VMOVUPD      Y0, Y15
+	VMULPD       Y2, Y3, Y6
+	VROUNDPD     $0x08, Y6, Y6
+	VFNMADD231PD Y1, Y6, Y3
+
+carried:
+	MOVQ         (DI), R9
+	ADDQ         DX, R9
+	PREFETCHT0   1024(R9)
+	PREFETCHT0   1088(R9)
+	VBROADCASTSD 8(DI), Y4
+	VMOVUPD      (R9), Y5
+	VMOVUPD      Y8, Y7
+	VFMADD231PD  Y4, Y5, Y8
+	VSUBPD       Y8, Y7, Y7
+	VFMADD231PD  Y4, Y5, Y7
+	VADDPD       Y7, Y9, Y9
+	VMOVUPD      32(R9), Y12
+	VMOVUPD      Y10, Y6
+	VFMADD231PD  Y4, Y12, Y10
+	VSUBPD       Y10, Y6, Y6
+	VFMADD231PD  Y4, Y12, Y6
+	VADDPD       Y6, Y11, Y11
+	VBROADCASTSD 24(DI), Y7
+	VMOVUPD      64(R9), Y5
+	VMOVUPD      Y13, Y6
+	VFMADD231PD  Y7, Y5, Y13
+	VSUBPD       Y13, Y6, Y6
+	VFMADD231PD  Y7, Y5, Y6
+	VADDPD       Y6, Y14, Y14
+	VMOVUPD      96(R9), Y12
+	VMOVUPD      Y15, Y4
+	VFMADD231PD  Y7, Y12, Y15
+	VSUBPD       Y15, Y4, Y4
+	VFMADD231PD  Y7, Y12, Y4
+	VADDPD       Y4, Y3, Y3
+	DECQ         R8
+	JNE          source
+
+sourceDone:
+	VSUBPD       Y0, Y8, Y8
+	VSUBPD       Y0, Y10, Y10
+	VSUBPD       Y0, Y13, Y13
+	VSUBPD       Y0, Y15, Y15
+	VADDPD       Y9, Y8, Y6
+	VMULPD       Y2, Y6, Y5
+	VROUNDPD     $0x08, Y5, Y5
+	VFNMADD231PD Y1, Y5, Y8
+	VADDPD       Y11, Y10, Y4
+	VMULPD       Y2, Y4, Y12
+	VROUNDPD     $0x08, Y12, Y12
+	VFNMADD231PD Y1, Y12, Y10
+	VADDPD       Y14, Y13, Y7
+	VMULPD       Y2, Y7, Y5
+	VROUNDPD     $0x08, Y5, Y5
+	VFNMADD231PD Y1, Y5, Y13
+	VADDPD       Y3, Y15, Y6
+	VMULPD       Y2, Y6, Y12
+	VROUNDPD     $0x08, Y12, Y12
+	VFNMADD231PD Y1, Y12, Y15
+	VADDPD       Y9, Y8, Y8
+	VADDPD       Y11, Y10, Y10
+	VADDPD       Y14, Y13, Y13
+	VADDPD       Y3, Y15, Y15
+	VSUBPD       Y13, Y8, Y4
+	VADDPD       Y13, Y8, Y8
+	VSUBPD       Y15, Y10, Y5
+	VADDPD       Y15, Y10, Y10
+	MOVQ         88(BX), DI
+	MOVQ         88(BX), R8
+	ADDQ         AX, DI
+	ADDQ         CX, R8
+	PREFETCHT0   512(DI)
+	PREFETCHT0   -576(R8)
+	VMOVUPD      Y8, (DI)
+	VMOVUPD      Y10, 32(DI)
+	VPERMPD      $0x1b, Y4, Y4
+	VMOVUPD      Y4, -24(R8)
+	VPERMPD      $0x1b, Y5, Y5
+	VMOVUPD      Y5, -56(R8)
+	ADDQ         $0x00000078, BX
+	DECQ         SI
+	JNE          conversion
+
+conversionDone:
+	ADDQ $0x00000080, DX
+	ADDQ $0x00000040, AX
+	SUBQ $0x00000040, CX
+	MOVQ to+40(FP), BX
+	SHLQ $0x03, BX
+	CMPQ AX, BX
+	JCS  chunk
+	VZEROUPPER
+	RET
+
+// func liftAVX2(conversions []conversion, n int, from int, to int, bias float64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·liftAVX2(SB), NOSPLIT, $0-56
+	MOVQ         bias+48(FP), AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         from+32(FP), AX
+	MOVQ         n+24(FP), CX
+	MOVQ         from+32(FP), DX
+	SUBQ         AX, CX
+	SHLQ         $0x03, CX
+	SHLQ         $0x03, AX
+	SHLQ         $0x04, DX
+
+chunk:
+	MOVQ  conversions_base+0(FP), BX
+	MOVQ  conversions_len+8(FP), SI
+	TESTQ SI, SI
+	JEQ   conversionDone
+
+conversion:
+	VBROADCASTSD (BX), Y1
+	VBROADCASTSD 8(BX), Y2
+	MOVQ         96(BX), DI
+	MOVQ         104(BX), R8
+	MOVQ         (DI), R9
+	ADDQ         DX, R9
+	PREFETCHT0   1024(R9)
+	PREFETCHT0   1088(R9)
+	MOVQ         88(BX), R10
+	MOVQ         88(BX), R11
+	ADDQ         AX, R10
+	ADDQ         CX, R11
+	PREFETCHT0   512(R10)
+	PREFETCHT0   -576(R11)
+	VMOVUPD      (R10), Y3
+	VMOVUPD      32(R10), Y4
+	VMOVUPD      -24(R11), Y5
+	VPERMPD      $0x1b, Y5, Y5
+	VMOVUPD      -56(R11), Y6
+	VPERMPD      $0x1b, Y6, Y6
+	VMULPD       Y2, Y3, Y7
+	VROUNDPD     $0x08, Y7, Y7
+	VFNMADD231PD Y1, Y7, Y3
+	VMULPD       Y2, Y4, Y8
+	VROUNDPD     $0x08, Y8, Y8
+	VFNMADD231PD Y1, Y8, Y4
+	VMULPD       Y2, Y5, Y9
+	VROUNDPD     $0x08, Y9, Y9
+	VFNMADD231PD Y1, Y9, Y5
+	VMULPD       Y2, Y6, Y10
+	VROUNDPD     $0x08, Y10, Y10
+	VFNMADD231PD Y1, Y10, Y6
+	VSUBPD       Y5, Y3, Y11
+	VADDPD       Y5, Y3, Y3
+	VSUBPD       Y6, Y4, Y12
+	VADDPD       Y6, Y4, Y4
+	VBROADCASTSD 8(DI), Y13
+	VMOVUPD      Y0, Y14
+	VFMADD231PD  Y13, Y3, Y14
+	VSUBPD       Y14, Y0, Y15
+	VFMADD231PD  Y13, Y3, Y15
+	VMOVUPD      Y0, Y7
+	VFMADD231PD  Y13, Y4, Y7
+	VSUBPD       Y7, Y0, Y8
+	VFMADD231PD  Y13, Y4, Y8
+	VBROADCASTSD 24(DI), Y9
+	VMOVUPD      Y0, Y10
+	VFMADD231PD  Y9, Y11, Y10
+	VSUBPD       Y10, Y0, Y5
+	VFMADD231PD  Y9, Y11, Y5
+	VMOVUPD      Y0, Y6
+	VFMADD231PD  Y9, Y12, Y6
+	VSUBPD       Y6, Y0, Y3
+	VFMADD231PD  Y9, Y12, Y3
+	DECQ         R8
+	TESTQ        R8, R8
+	JEQ          sourceDone
+
+source:
+	ADDQ         $0x00000030, DI
+	CMPB         40(DI), $0x00
+	JEQ          carried
+	VSUBPD       Y0, Y14, Y14
+	VSUBPD       Y0, Y7, Y7
+	VSUBPD       Y0, Y10, Y10
+	VSUBPD       Y0, Y6, Y6
+	VADDPD       Y15, Y14, Y4
+	VMULPD       Y2, Y4, Y13
+	VROUNDPD     $0x08, Y13, Y13
+	VFNMADD231PD Y1, Y13, Y14
+	VADDPD       Y8, Y7, Y11
+	VMULPD       Y2, Y11, Y12
+	VROUNDPD     $0x08, Y12, Y12
+	VFNMADD231PD Y1, Y12, Y7
+	VADDPD       Y5, Y10, Y9
+	VMULPD       Y2, Y9, Y13
+	VROUNDPD     $0x08, Y13, Y13
+	VFNMADD231PD Y1, Y13, Y10
+	VADDPD       Y3, Y6, Y4
+	VMULPD       Y2, Y4, Y12
+	VROUNDPD     $0x08, Y12, Y12
+	VFNMADD231PD Y1, Y12, Y6
+	VADDPD       Y14, Y15, Y15
+	VMOVUPD      Y0, Y14
+	VMULPD       Y2, Y15, Y11
+	VROUNDPD     $0x08, Y11, Y11
+	VFNMADD231PD Y1, Y11, Y15
+	VADDPD       Y7, Y8, Y8
+	VMOVUPD      Y0, Y7
+	VMULPD       Y2, Y8, Y13
+	VROUNDPD     $0x08, Y13, Y13
+	VFNMADD231PD Y1, Y13, Y8
+	VADDPD       Y10, Y5, Y5
+	VMOVUPD      Y0, Y10
+	VMULPD       Y2, Y5, Y9
+	VROUNDPD     $0x08, Y9, Y9
+	VFNMADD231PD Y1, Y9, Y5
+	VADDPD       Y6, Y3, Y3
+	VMOVUPD      Y0, Y6
+	VMULPD       Y2, Y3, Y12
+	VROUNDPD     $0x08, Y12, Y12
+	VFNMADD231PD Y1, Y12, Y3
+
+carried:
+	MOVQ         (DI), R10
+	ADDQ         DX, R10
+	PREFETCHT0   1024(R10)
+	PREFETCHT0   1088(R10)
+	VBROADCASTSD 8(DI), Y4
+	VMOVUPD      (R10), Y11
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y11, Y14
+	VSUBPD       Y14, Y13, Y13
+	VFMADD231PD  Y4, Y11, Y13
+	VADDPD       Y13, Y15, Y15
+	VMOVUPD      32(R10), Y9
+	VMOVUPD      Y7, Y12
+	VFMADD231PD  Y4, Y9, Y7
+	VSUBPD       Y7, Y12, Y12
+	VFMADD231PD  Y4, Y9, Y12
+	VADDPD       Y12, Y8, Y8
+	VBROADCASTSD 24(DI), Y13
+	VMOVUPD      64(R10), Y11
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  Y13, Y11, Y10
+	VSUBPD       Y10, Y12, Y12
+	VFMADD231PD  Y13, Y11, Y12
+	VADDPD       Y12, Y5, Y5
+	VMOVUPD      96(R10), Y9
+	VMOVUPD      Y6, Y4
+	VFMADD231PD  Y13, Y9, Y6
+	VSUBPD       Y6, Y4, Y4
+	VFMADD231PD  Y13, Y9, Y4
+	VADDPD       Y4, Y3, Y3
+	DECQ         R8
+	JNE          source
+
+sourceDone:
+	VSUBPD       Y0, Y14, Y14
+	VSUBPD       Y0, Y7, Y7
+	VSUBPD       Y0, Y10, Y10
+	VSUBPD       Y0, Y6, Y6
+	VADDPD       Y15, Y14, Y12
+	VMULPD       Y2, Y12, Y11
+	VROUNDPD     $0x08, Y11, Y11
+	VFNMADD231PD Y1, Y11, Y14
+	VADDPD       Y8, Y7, Y4
+	VMULPD       Y2, Y4, Y9
+	VROUNDPD     $0x08, Y9, Y9
+	VFNMADD231PD Y1, Y9, Y7
+	VADDPD       Y5, Y10, Y13
+	VMULPD       Y2, Y13, Y11
+	VROUNDPD     $0x08, Y11, Y11
+	VFNMADD231PD Y1, Y11, Y10
+	VADDPD       Y3, Y6, Y12
+	VMULPD       Y2, Y12, Y9
+	VROUNDPD     $0x08, Y9, Y9
+	VFNMADD231PD Y1, Y9, Y6
+	VADDPD       Y15, Y14, Y14
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y5, Y10, Y10
+	VADDPD       Y3, Y6, Y6
+	VSUBPD       Y10, Y14, Y4
+	VADDPD       Y10, Y14, Y14
+	VSUBPD       Y6, Y7, Y11
+	VADDPD       Y6, Y7, Y7
+	VMULPD       Y2, Y14, Y13
+	VROUNDPD     $0x08, Y13, Y13
+	VFNMADD231PD Y1, Y13, Y14
+	VMULPD       Y2, Y7, Y9
+	VROUNDPD     $0x08, Y9, Y9
+	VFNMADD231PD Y1, Y9, Y7
+	VMULPD       Y2, Y4, Y12
+	VROUNDPD     $0x08, Y12, Y12
+	VFNMADD231PD Y1, Y12, Y4
+	VMULPD       Y2, Y11, Y15
+	VROUNDPD     $0x08, Y15, Y15
+	VFNMADD231PD Y1, Y15, Y11
+	VSUBPD       Y4, Y14, Y8
+	VADDPD       Y4, Y14, Y14
+	VSUBPD       Y11, Y7, Y5
+	VADDPD       Y11, Y7, Y7
+	VMOVUPD      Y14, (R9)
+	VMOVUPD      Y7, 32(R9)
+	VMOVUPD      Y8, 64(R9)
+	VMOVUPD      Y5, 96(R9)
+	ADDQ         $0x00000078, BX
+	DECQ         SI
+	JNE          conversion
+
+conversionDone:
+	ADDQ $0x00000080, DX
+	ADDQ $0x00000040, AX
+	SUBQ $0x00000040, CX
+	MOVQ to+40(FP), BX
+	SHLQ $0x03, BX
+	CMPQ AX, BX
+	JCS  chunk
 	VZEROUPPER
 	RET
 
@@ -1163,16 +1578,16 @@ differences:
 	MOVQ        BX, R10
 	ANDQ        8(CX), R10
 	ADDQ        (CX), R10
-	PREFETCHT0  512(R10)
-	PREFETCHT0  576(R10)
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
 	MOVQ        16(CX), R11
 	ADDQ        BX, R11
-	PREFETCHT0  512(R11)
-	PREFETCHT0  576(R11)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
 	MOVQ        24(CX), R12
 	ADDQ        BX, R12
-	PREFETCHT0  512(R12)
-	PREFETCHT0  576(R12)
+	PREFETCHT0  1024(R12)
+	PREFETCHT0  1088(R12)
 	VMOVUPD     (R10), Y11
 	VMOVUPD     (R12), Y12
 	VSUBPD      (R11), Y11, Y11
@@ -1219,12 +1634,12 @@ products:
 	MOVQ        BX, R10
 	ANDQ        8(CX), R10
 	ADDQ        (CX), R10
-	PREFETCHT0  512(R10)
-	PREFETCHT0  576(R10)
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
 	MOVQ        16(CX), R11
 	ADDQ        BX, R11
-	PREFETCHT0  512(R11)
-	PREFETCHT0  576(R11)
+	PREFETCHT0  1024(R11)
+	PREFETCHT0  1088(R11)
 	VMOVUPD     (R10), Y11
 	VMOVUPD     (R11), Y12
 	VMOVUPD     Y3, Y13
@@ -1267,8 +1682,8 @@ multiples:
 	MOVQ         BX, R10
 	ANDQ         8(CX), R10
 	ADDQ         (CX), R10
-	PREFETCHT0   512(R10)
-	PREFETCHT0   576(R10)
+	PREFETCHT0   1024(R10)
+	PREFETCHT0   1088(R10)
 	VBROADCASTSD 16(CX), Y11
 	VMOVUPD      (R10), Y12
 	VMOVUPD      Y3, Y13
@@ -1308,8 +1723,8 @@ laneMultiples:
 	MOVQ         BX, R11
 	ANDQ         8(R9), R11
 	ADDQ         (R9), R11
-	PREFETCHT0   512(R11)
-	PREFETCHT0   576(R11)
+	PREFETCHT0   1024(R11)
+	PREFETCHT0   1088(R11)
 	MOVQ         BX, R12
 	MOVQ         24(R9), CX
 	SHRQ         CL, R12
@@ -1353,8 +1768,8 @@ rowMultiples:
 	MOVQ        BX, R10
 	ANDQ        8(CX), R10
 	ADDQ        (CX), R10
-	PREFETCHT0  512(R10)
-	PREFETCHT0  576(R10)
+	PREFETCHT0  1024(R10)
+	PREFETCHT0  1088(R10)
 	MOVQ        BX, R11
 	SHRQ        $0x03, R11
 	ANDQ        $-32, R11
@@ -1474,418 +1889,6 @@ tight:
 	JNE     sum
 	CMPQ    BX, SI
 	JCS     tile
-	VZEROUPPER
-	RET
-
-// func extendAVX2(conversions []conversion, n int, from int, to int, bias float64)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·extendAVX2(SB), NOSPLIT, $0-56
-	MOVQ         bias+48(FP), AX
-	VMOVQ        AX, X0
-	VBROADCASTSD X0, Y0
-	MOVQ         from+32(FP), AX
-	MOVQ         n+24(FP), CX
-	MOVQ         from+32(FP), DX
-	SUBQ         AX, CX
-	SHLQ         $0x03, CX
-	SHLQ         $0x03, AX
-	SHLQ         $0x04, DX
-
-chunk:
-	MOVQ  conversions_base+0(FP), BX
-	MOVQ  conversions_len+8(FP), SI
-	TESTQ SI, SI
-	JEQ   conversionDone
-
-conversion:
-	VBROADCASTSD (BX), Y1
-	VBROADCASTSD 8(BX), Y2
-	MOVQ         40(BX), DI
-	MOVQ         48(BX), R8
-	MOVQ         (DI), R9
-	ADDQ         DX, R9
-	PREFETCHT0   1024(R9)
-	PREFETCHT0   1088(R9)
-	VMOVUPD      (R9), Y3
-	VMOVUPD      32(R9), Y4
-	VMOVUPD      64(R9), Y5
-	VMOVUPD      96(R9), Y6
-	VBROADCASTSD 8(DI), Y7
-	VMOVUPD      Y0, Y8
-	VFMADD231PD  Y7, Y3, Y8
-	VSUBPD       Y8, Y0, Y9
-	VFMADD231PD  Y7, Y3, Y9
-	VMOVUPD      Y0, Y10
-	VFMADD231PD  Y7, Y4, Y10
-	VSUBPD       Y10, Y0, Y11
-	VFMADD231PD  Y7, Y4, Y11
-	VBROADCASTSD 16(DI), Y12
-	VMOVUPD      Y0, Y13
-	VFMADD231PD  Y12, Y5, Y13
-	VSUBPD       Y13, Y0, Y14
-	VFMADD231PD  Y12, Y5, Y14
-	VMOVUPD      Y0, Y15
-	VFMADD231PD  Y12, Y6, Y15
-	VSUBPD       Y15, Y0, Y3
-	VFMADD231PD  Y12, Y6, Y3
-	DECQ         R8
-	TESTQ        R8, R8
-	JEQ          sourceDone
-
-source:
-	ADDQ         $0x00000020, DI
-	CMPB         24(DI), $0x00
-	JEQ          carried
-	VSUBPD       Y0, Y8, Y8
-	VSUBPD       Y0, Y10, Y10
-	VSUBPD       Y0, Y13, Y13
-	VSUBPD       Y0, Y15, Y15
-	VADDPD       Y9, Y8, Y4
-	VMULPD       Y2, Y4, Y7
-	VROUNDPD     $0x08, Y7, Y7
-	VFNMADD231PD Y1, Y7, Y8
-	VADDPD       Y11, Y10, Y5
-	VMULPD       Y2, Y5, Y6
-	VROUNDPD     $0x08, Y6, Y6
-	VFNMADD231PD Y1, Y6, Y10
-	VADDPD       Y14, Y13, Y12
-	VMULPD       Y2, Y12, Y7
-	VROUNDPD     $0x08, Y7, Y7
-	VFNMADD231PD Y1, Y7, Y13
-	VADDPD       Y3, Y15, Y4
-	VMULPD       Y2, Y4, Y6
-	VROUNDPD     $0x08, Y6, Y6
-	VFNMADD231PD Y1, Y6, Y15
-	VADDPD       Y8, Y9, Y9
-	VMOVUPD      Y0, Y8
-	VMULPD       Y2, Y9, Y5
-	VROUNDPD     $0x08, Y5, Y5
-	VFNMADD231PD Y1, Y5, Y9
-	VADDPD       Y10, Y11, Y11
-	VMOVUPD      Y0, Y10
-	VMULPD       Y2, Y11, Y7
-	VROUNDPD     $0x08, Y7, Y7
-	VFNMADD231PD Y1, Y7, Y11
-	VADDPD       Y13, Y14, Y14
-	VMOVUPD      Y0, Y13
-	VMULPD       Y2, Y14, Y12
-	VROUNDPD     $0x08, Y12, Y12
-	VFNMADD231PD Y1, Y12, Y14
-	VADDPD       Y15, Y3, Y3
-	VMOVUPD      Y0, Y15
-	VMULPD       Y2, Y3, Y6
-	VROUNDPD     $0x08, Y6, Y6
-	VFNMADD231PD Y1, Y6, Y3
-
-carried:
-	MOVQ         (DI), R9
-	ADDQ         DX, R9
-	PREFETCHT0   1024(R9)
-	PREFETCHT0   1088(R9)
-	VBROADCASTSD 8(DI), Y4
-	VMOVUPD      (R9), Y5
-	VMOVUPD      Y8, Y7
-	VFMADD231PD  Y4, Y5, Y8
-	VSUBPD       Y8, Y7, Y7
-	VFMADD231PD  Y4, Y5, Y7
-	VADDPD       Y7, Y9, Y9
-	VMOVUPD      32(R9), Y12
-	VMOVUPD      Y10, Y6
-	VFMADD231PD  Y4, Y12, Y10
-	VSUBPD       Y10, Y6, Y6
-	VFMADD231PD  Y4, Y12, Y6
-	VADDPD       Y6, Y11, Y11
-	VBROADCASTSD 16(DI), Y7
-	VMOVUPD      64(R9), Y5
-	VMOVUPD      Y13, Y6
-	VFMADD231PD  Y7, Y5, Y13
-	VSUBPD       Y13, Y6, Y6
-	VFMADD231PD  Y7, Y5, Y6
-	VADDPD       Y6, Y14, Y14
-	VMOVUPD      96(R9), Y12
-	VMOVUPD      Y15, Y4
-	VFMADD231PD  Y7, Y12, Y15
-	VSUBPD       Y15, Y4, Y4
-	VFMADD231PD  Y7, Y12, Y4
-	VADDPD       Y4, Y3, Y3
-	DECQ         R8
-	JNE          source
-
-sourceDone:
-	VSUBPD       Y0, Y8, Y8
-	VSUBPD       Y0, Y10, Y10
-	VSUBPD       Y0, Y13, Y13
-	VSUBPD       Y0, Y15, Y15
-	VADDPD       Y9, Y8, Y6
-	VMULPD       Y2, Y6, Y5
-	VROUNDPD     $0x08, Y5, Y5
-	VFNMADD231PD Y1, Y5, Y8
-	VADDPD       Y11, Y10, Y4
-	VMULPD       Y2, Y4, Y12
-	VROUNDPD     $0x08, Y12, Y12
-	VFNMADD231PD Y1, Y12, Y10
-	VADDPD       Y14, Y13, Y7
-	VMULPD       Y2, Y7, Y5
-	VROUNDPD     $0x08, Y5, Y5
-	VFNMADD231PD Y1, Y5, Y13
-	VADDPD       Y3, Y15, Y6
-	VMULPD       Y2, Y6, Y12
-	VROUNDPD     $0x08, Y12, Y12
-	VFNMADD231PD Y1, Y12, Y15
-	VADDPD       Y9, Y8, Y8
-	VADDPD       Y11, Y10, Y10
-	VADDPD       Y14, Y13, Y13
-	VADDPD       Y3, Y15, Y15
-	VSUBPD       Y13, Y8, Y4
-	VADDPD       Y13, Y8, Y8
-	VSUBPD       Y15, Y10, Y5
-	VADDPD       Y15, Y10, Y10
-	MOVQ         32(BX), DI
-	MOVQ         32(BX), R8
-	ADDQ         AX, DI
-	ADDQ         CX, R8
-	PREFETCHT0   512(DI)
-	PREFETCHT0   -576(R8)
-	VMOVUPD      Y8, (DI)
-	VMOVUPD      Y10, 32(DI)
-	VPERMPD      $0x1b, Y4, Y4
-	VMOVUPD      Y4, -24(R8)
-	VPERMPD      $0x1b, Y5, Y5
-	VMOVUPD      Y5, -56(R8)
-	ADDQ         $0x00000040, BX
-	DECQ         SI
-	JNE          conversion
-
-conversionDone:
-	ADDQ $0x00000080, DX
-	ADDQ $0x00000040, AX
-	SUBQ $0x00000040, CX
-	MOVQ to+40(FP), BX
-	SHLQ $0x03, BX
-	CMPQ AX, BX
-	JCS  chunk
-	VZEROUPPER
-	RET
-
-// func liftAVX2(conversions []conversion, n int, from int, to int, bias float64)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·liftAVX2(SB), NOSPLIT, $0-56
-	MOVQ         bias+48(FP), AX
-	VMOVQ        AX, X0
-	VBROADCASTSD X0, Y0
-	MOVQ         from+32(FP), AX
-	MOVQ         n+24(FP), CX
-	MOVQ         from+32(FP), DX
-	SUBQ         AX, CX
-	SHLQ         $0x03, CX
-	SHLQ         $0x03, AX
-	SHLQ         $0x04, DX
-
-chunk:
-	MOVQ  conversions_base+0(FP), BX
-	MOVQ  conversions_len+8(FP), SI
-	TESTQ SI, SI
-	JEQ   conversionDone
-
-conversion:
-	VBROADCASTSD (BX), Y1
-	VBROADCASTSD 8(BX), Y2
-	MOVQ         40(BX), DI
-	MOVQ         48(BX), R8
-	MOVQ         (DI), R9
-	ADDQ         DX, R9
-	PREFETCHT0   1024(R9)
-	PREFETCHT0   1088(R9)
-	MOVQ         32(BX), R10
-	MOVQ         32(BX), R11
-	ADDQ         AX, R10
-	ADDQ         CX, R11
-	PREFETCHT0   512(R10)
-	PREFETCHT0   -576(R11)
-	VMOVUPD      (R10), Y3
-	VMOVUPD      32(R10), Y4
-	VMOVUPD      -24(R11), Y5
-	VPERMPD      $0x1b, Y5, Y5
-	VMOVUPD      -56(R11), Y6
-	VPERMPD      $0x1b, Y6, Y6
-	VMULPD       Y2, Y3, Y7
-	VROUNDPD     $0x08, Y7, Y7
-	VFNMADD231PD Y1, Y7, Y3
-	VMULPD       Y2, Y4, Y8
-	VROUNDPD     $0x08, Y8, Y8
-	VFNMADD231PD Y1, Y8, Y4
-	VMULPD       Y2, Y5, Y9
-	VROUNDPD     $0x08, Y9, Y9
-	VFNMADD231PD Y1, Y9, Y5
-	VMULPD       Y2, Y6, Y10
-	VROUNDPD     $0x08, Y10, Y10
-	VFNMADD231PD Y1, Y10, Y6
-	VSUBPD       Y5, Y3, Y11
-	VADDPD       Y5, Y3, Y3
-	VSUBPD       Y6, Y4, Y12
-	VADDPD       Y6, Y4, Y4
-	VBROADCASTSD 8(DI), Y13
-	VMOVUPD      Y0, Y14
-	VFMADD231PD  Y13, Y3, Y14
-	VSUBPD       Y14, Y0, Y15
-	VFMADD231PD  Y13, Y3, Y15
-	VMOVUPD      Y0, Y7
-	VFMADD231PD  Y13, Y4, Y7
-	VSUBPD       Y7, Y0, Y8
-	VFMADD231PD  Y13, Y4, Y8
-	VBROADCASTSD 16(DI), Y9
-	VMOVUPD      Y0, Y10
-	VFMADD231PD  Y9, Y11, Y10
-	VSUBPD       Y10, Y0, Y5
-	VFMADD231PD  Y9, Y11, Y5
-	VMOVUPD      Y0, Y6
-	VFMADD231PD  Y9, Y12, Y6
-	VSUBPD       Y6, Y0, Y3
-	VFMADD231PD  Y9, Y12, Y3
-	DECQ         R8
-	TESTQ        R8, R8
-	JEQ          sourceDone
-
-source:
-	ADDQ         $0x00000020, DI
-	CMPB         24(DI), $0x00
-	JEQ          carried
-	VSUBPD       Y0, Y14, Y14
-	VSUBPD       Y0, Y7, Y7
-	VSUBPD       Y0, Y10, Y10
-	VSUBPD       Y0, Y6, Y6
-	VADDPD       Y15, Y14, Y4
-	VMULPD       Y2, Y4, Y13
-	VROUNDPD     $0x08, Y13, Y13
-	VFNMADD231PD Y1, Y13, Y14
-	VADDPD       Y8, Y7, Y11
-	VMULPD       Y2, Y11, Y12
-	VROUNDPD     $0x08, Y12, Y12
-	VFNMADD231PD Y1, Y12, Y7
-	VADDPD       Y5, Y10, Y9
-	VMULPD       Y2, Y9, Y13
-	VROUNDPD     $0x08, Y13, Y13
-	VFNMADD231PD Y1, Y13, Y10
-	VADDPD       Y3, Y6, Y4
-	VMULPD       Y2, Y4, Y12
-	VROUNDPD     $0x08, Y12, Y12
-	VFNMADD231PD Y1, Y12, Y6
-	VADDPD       Y14, Y15, Y15
-	VMOVUPD      Y0, Y14
-	VMULPD       Y2, Y15, Y11
-	VROUNDPD     $0x08, Y11, Y11
-	VFNMADD231PD Y1, Y11, Y15
-	VADDPD       Y7, Y8, Y8
-	VMOVUPD      Y0, Y7
-	VMULPD       Y2, Y8, Y13
-	VROUNDPD     $0x08, Y13, Y13
-	VFNMADD231PD Y1, Y13, Y8
-	VADDPD       Y10, Y5, Y5
-	VMOVUPD      Y0, Y10
-	VMULPD       Y2, Y5, Y9
-	VROUNDPD     $0x08, Y9, Y9
-	VFNMADD231PD Y1, Y9, Y5
-	VADDPD       Y6, Y3, Y3
-	VMOVUPD      Y0, Y6
-	VMULPD       Y2, Y3, Y12
-	VROUNDPD     $0x08, Y12, Y12
-	VFNMADD231PD Y1, Y12, Y3
-
-carried:
-	MOVQ         (DI), R10
-	ADDQ         DX, R10
-	PREFETCHT0   1024(R10)
-	PREFETCHT0   1088(R10)
-	VBROADCASTSD 8(DI), Y4
-	VMOVUPD      (R10), Y11
-	VMOVUPD      Y14, Y13
-	VFMADD231PD  Y4, Y11, Y14
-	VSUBPD       Y14, Y13, Y13
-	VFMADD231PD  Y4, Y11, Y13
-	VADDPD       Y13, Y15, Y15
-	VMOVUPD      32(R10), Y9
-	VMOVUPD      Y7, Y12
-	VFMADD231PD  Y4, Y9, Y7
-	VSUBPD       Y7, Y12, Y12
-	VFMADD231PD  Y4, Y9, Y12
-	VADDPD       Y12, Y8, Y8
-	VBROADCASTSD 16(DI), Y13
-	VMOVUPD      64(R10), Y11
-	VMOVUPD      Y10, Y12
-	VFMADD231PD  Y13, Y11, Y10
-	VSUBPD       Y10, Y12, Y12
-	VFMADD231PD  Y13, Y11, Y12
-	VADDPD       Y12, Y5, Y5
-	VMOVUPD      96(R10), Y9
-	VMOVUPD      Y6, Y4
-	VFMADD231PD  Y13, Y9, Y6
-	VSUBPD       Y6, Y4, Y4
-	VFMADD231PD  Y13, Y9, Y4
-	VADDPD       Y4, Y3, Y3
-	DECQ         R8
-	JNE          source
-
-sourceDone:
-	VSUBPD       Y0, Y14, Y14
-	VSUBPD       Y0, Y7, Y7
-	VSUBPD       Y0, Y10, Y10
-	VSUBPD       Y0, Y6, Y6
-	VADDPD       Y15, Y14, Y12
-	VMULPD       Y2, Y12, Y11
-	VROUNDPD     $0x08, Y11, Y11
-	VFNMADD231PD Y1, Y11, Y14
-	VADDPD       Y8, Y7, Y4
-	VMULPD       Y2, Y4, Y9
-	VROUNDPD     $0x08, Y9, Y9
-	VFNMADD231PD Y1, Y9, Y7
-	VADDPD       Y5, Y10, Y13
-	VMULPD       Y2, Y13, Y11
-	VROUNDPD     $0x08, Y11, Y11
-	VFNMADD231PD Y1, Y11, Y10
-	VADDPD       Y3, Y6, Y12
-	VMULPD       Y2, Y12, Y9
-	VROUNDPD     $0x08, Y9, Y9
-	VFNMADD231PD Y1, Y9, Y6
-	VADDPD       Y15, Y14, Y14
-	VADDPD       Y8, Y7, Y7
-	VADDPD       Y5, Y10, Y10
-	VADDPD       Y3, Y6, Y6
-	VSUBPD       Y10, Y14, Y4
-	VADDPD       Y10, Y14, Y14
-	VSUBPD       Y6, Y7, Y11
-	VADDPD       Y6, Y7, Y7
-	VMULPD       Y2, Y14, Y13
-	VROUNDPD     $0x08, Y13, Y13
-	VFNMADD231PD Y1, Y13, Y14
-	VMULPD       Y2, Y7, Y9
-	VROUNDPD     $0x08, Y9, Y9
-	VFNMADD231PD Y1, Y9, Y7
-	VMULPD       Y2, Y4, Y12
-	VROUNDPD     $0x08, Y12, Y12
-	VFNMADD231PD Y1, Y12, Y4
-	VMULPD       Y2, Y11, Y15
-	VROUNDPD     $0x08, Y15, Y15
-	VFNMADD231PD Y1, Y15, Y11
-	VSUBPD       Y4, Y14, Y8
-	VADDPD       Y4, Y14, Y14
-	VSUBPD       Y11, Y7, Y5
-	VADDPD       Y11, Y7, Y7
-	VMOVUPD      Y14, (R9)
-	VMOVUPD      Y7, 32(R9)
-	VMOVUPD      Y8, 64(R9)
-	VMOVUPD      Y5, 96(R9)
-	ADDQ         $0x00000040, BX
-	DECQ         SI
-	JNE          conversion
-
-conversionDone:
-	ADDQ $0x00000080, DX
-	ADDQ $0x00000040, AX
-	SUBQ $0x00000040, CX
-	MOVQ to+40(FP), BX
-	SHLQ $0x03, BX
-	CMPQ AX, BX
-	JCS  chunk
 	VZEROUPPER
 	RET
 
@@ -2304,8 +2307,8 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-40
 	SHLQ         $0x03, BX
 	MOVQ         DX, SI
 	ADDQ         BX, SI
-	VBROADCASTSD 32(AX), Y0
-	VBROADCASTSD 40(AX), Y1
+	VBROADCASTSD 88(AX), Y0
+	VBROADCASTSD 96(AX), Y1
 
 strip:
 	VMOVUPD      (DX), Y2
@@ -2315,7 +2318,7 @@ strip:
 	VFNMADD231PD Y0, Y3, Y2
 	VMOVUPD      Y3, (CX)
 	VMOVUPD      Y2, 32(CX)
-	ADDQ         48(AX), CX
+	ADDQ         104(AX), CX
 	ADDQ         $0x00000020, DX
 	CMPQ         DX, SI
 	JCS          strip
@@ -2387,7 +2390,7 @@ columns:
 	JNE          columns
 
 columnsDone:
-	VBROADCASTSD 32(AX), Y12
+	VBROADCASTSD 88(AX), Y12
 	MOVQ         (CX), DI
 	ADDQ         BX, DI
 	VMULPD       Y12, Y2, Y2
@@ -2436,7 +2439,7 @@ columnsDone:
 	VFNMADD231PD Y0, Y15, Y8
 	VMOVUPD      Y8, (DI)
 	PREFETCHT0   512(DI)
-	ADDQ         48(AX), DX
+	ADDQ         104(AX), DX
 	ADDQ         $0x00000020, BX
 	CMPQ         BX, SI
 	JCS          strip

@@ -32,13 +32,13 @@ func inverseTailAVX512(p *pass, data []float64, twiddles *float64, ahead *float6
 func butterfliesAVX512(m *modulus, n int)
 
 //go:noescape
-func dotAVX512(m *modulus, sums []sum, from int, to int)
-
-//go:noescape
 func extendAVX512(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
 func liftAVX512(conversions []conversion, n int, from int, to int, bias float64)
+
+//go:noescape
+func dotAVX512(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
 func unpackAVX512(m *modulus, limb []float64, packed *byte, width int, from int) int

@@ -49,14 +49,14 @@ func (r *Ring) workSize() int { return r.n + r.tier.chunk }
 
 // A weight scales a mirrored's sums and its differences.
 type weight struct {
-	even, odd float64
+	even, odd multiplier
 	carry     bool // as in a source
 }
 
 // foldWeight multiplies by c and folds.
 func (p *prime) foldWeight(c uint64) weight {
 	c = p.half(c)
-	return weight{even: p.centre(p.mul(c, p.value+1-p.root)), odd: p.centre(p.mul(c, 1+p.root))}
+	return weight{even: p.multiplier(p.mul(c, p.value+1-p.root)), odd: p.multiplier(p.mul(c, 1+p.root))}
 }
 
 // A basis is some primes, and the form in which a polynomial modulo their product is held.
@@ -101,7 +101,7 @@ func (r *Ring) lifting(b basis, digit int, factor uint64) []weight {
 		return weights
 	}
 	for i := range digit {
-		w := p.centre(p.neg(p.half(p.mul(place, r.digitPlace(b, i, p)))))
+		w := p.multiplier(p.neg(p.half(p.mul(place, r.digitPlace(b, i, p)))))
 		weights = append(weights, weight{even: w, odd: w})
 	}
 	return r.placeCarries(weights, b.primes[:digit+1])
@@ -123,9 +123,15 @@ type convertedLimb struct {
 	limb []float64
 }
 
-// convert runs a routine on a range of the queued conversions, which are from one radix.
-func (w *workspace) convert(routine func(conversions []conversion, n, from, to int, bias float64), from, to int) {
-	routine(w.conversions, w.n, from, to, conversionBias(w.conversions[0].sources))
+// convert does a range of the queued extensions, which are from one radix. Neighbours that share a routine share a call.
+func (w *workspace) convert(from, to int) {
+	bias := conversionBias(w.conversions[0].sources)
+	for first, end := 0, 1; first < len(w.conversions); end++ {
+		if routines := w.converted[first].routines; end == len(w.conversions) || w.converted[end].routines != routines {
+			routines.extend(w.conversions[first:end], w.n, from, to, bias)
+			first = end
+		}
+	}
 }
 
 // extend sets limb to a weighted sum of digits, and starts its NTT.
@@ -150,12 +156,12 @@ func (w *workspace) extendQueued() {
 	if len(w.conversions) > 1 {
 		width = stripWidth
 	}
-	w.convert(w.tier.extend, w.n/2, w.n/2+1)
+	w.convert(w.n/2, w.n/2+1)
 	for near, done := 0, stride; near < stride/2; near += width {
 		far := stride - near - width
 		for row := 0; row < w.n/2; row += stride {
-			w.convert(w.tier.extend, row+near, row+near+width)
-			w.convert(w.tier.extend, row+far, row+far+width)
+			w.convert(row+near, row+near+width)
+			w.convert(row+far, row+far+width)
 		}
 		if far > stride/2 {
 			far += tileSize
@@ -174,9 +180,9 @@ func (w *workspace) lift(limb []float64, digits []mirrored, weights []weight) {
 	p := w.prime
 	p.inverse.runWhole(limb[:w.n])
 	// Coefficient 0 has no partner. This one doubles it, and makes v[N] zero.
-	first := uint64(int64(limb[0])%int64(p.value) + int64(p.value))
-	limb[:w.workSize()][w.n] = p.centre(p.mul(first, p.root))
+	first := uint64(p.transformed(limb[0])%int64(p.value) + int64(p.value))
+	limb[:w.workSize()][w.n] = p.multiplier(p.mul(first, p.root)).value
 	w.queueConversion(p, limb, digits[len(digits)-len(weights):], len(weights)-1, weights)
-	w.convert(w.tier.lift, 0, w.n/2+1)
+	p.routines.lift(w.conversions, w.n, 0, w.n/2+1, conversionBias(w.conversions[0].sources))
 	w.conversions = w.conversions[:0]
 }

@@ -8,7 +8,20 @@ type modulus struct {
 	q, reciprocal float64
 	bias          float64 // see sumBias
 	wide          bool    // results need one more reduction to be within q/2
+	integers      integerModulus
 }
+
+// An integerModulus is what IFMA needs besides.
+type integerModulus struct {
+	value, negated  uint64  // q and 2⁵² − q
+	one, ratioOfOne uint64  // 1 and ⌊2⁵²/q⌋
+	offset          uint64  // the last multiple of q before 2⁵¹
+	raised          float64 // 2⁵² + offset
+	centring        uint64  // how many times q a conversion takes from a sum
+}
+
+// A multiplier is a constant factor, and its ratio to q, as the bits that a prime's arithmetic takes.
+type multiplier struct{ value, ratio float64 }
 
 // A pass is two to four stages of an NTT, done in registers.
 type pass struct {
@@ -16,6 +29,8 @@ type pass struct {
 	stride  int  // residues between the inputs of the closest butterflies
 	columns int  // of the stride, that it does; all, unless there is a single group
 	reduce  bool // whether to reduce the inputs first
+	// reduceOutputs is for the end of an NTT whose residues are too large to enter sums.
+	reduceOutputs bool
 }
 
 // A tiled is where a sum reads or writes: at an offset in bytes it is at
@@ -72,7 +87,7 @@ type sum struct {
 // weight for its sums and one for its differences.
 type source struct {
 	mirrored  *float64
-	even, odd float64
+	even, odd multiplier
 	carry     bool // whether the sum so far is reduced first
 }
 

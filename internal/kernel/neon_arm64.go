@@ -32,13 +32,13 @@ func inverseTailNEON(p *pass, data []float64, twiddles *float64, ahead *float64)
 func butterfliesNEON(m *modulus, n int)
 
 //go:noescape
-func dotNEON(m *modulus, sums []sum, from int, to int)
-
-//go:noescape
 func extendNEON(conversions []conversion, n int, from int, to int, bias float64)
 
 //go:noescape
 func liftNEON(conversions []conversion, n int, from int, to int, bias float64)
+
+//go:noescape
+func dotNEON(m *modulus, sums []sum, from int, to int)
 
 //go:noescape
 func unpackNEON(m *modulus, limb []float64, packed *byte, width int, from int) int

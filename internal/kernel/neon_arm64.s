@@ -16,12 +16,12 @@ TEXT ·forward4NEON(SB), NOSPLIT, $0-48
 	VLD1R (R16), [V0.D2]
 	ADD   $8, R0, R16
 	VLD1R (R16), [V1.D2]
-	MOVD  32(R0), R7
+	MOVD  88(R0), R7
 	LSL   $0x03, R7, R7
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD 40(R0), R9
+	MOVD 96(R0), R9
 	LSL  $0x03, R9, R9
 
 column:
@@ -53,12 +53,7 @@ column:
 	FMOVQ 48(R16), F16
 	ADD   R8<<0, R1, R16
 	FMOVQ 48(R16), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -86,6 +81,7 @@ column:
 	WORD  $0x4ee0cf2f // fmls v15.2d, v25.2d, v0.2d
 
 reduced:
+	PRFM  0(R6), PLDL2KEEP
 	FMOVD 0(R3), F26
 	FMOVD 8(R3), F27
 	FMOVD 8(R3), F28
@@ -127,6 +123,7 @@ reduced:
 	WORD  $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD  $0x4ee9d4f9 // fsub v25.2d, v7.2d, v9.2d
 	WORD  $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	PRFM  64(R6), PLDL2KEEP
 	FMOVD 0(R3), F27
 	FMOVD 8(R3), F28
 	FMOVD 8(R3), F29
@@ -168,6 +165,7 @@ reduced:
 	WORD  $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
 	WORD  $0x4ef1d5e9 // fsub v9.2d, v15.2d, v17.2d
 	WORD  $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	PRFM  128(R6), PLDL2KEEP
 	FMOVD 16(R3), F28
 	FMOVD 32(R3), F29
 	FMOVD 16(R3), F30
@@ -212,6 +210,7 @@ reduced:
 	WORD  $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	WORD  $0x4ef9d712 // fsub v18.2d, v24.2d, v25.2d
 	WORD  $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
+	PRFM  192(R6), PLDL2KEEP
 	FMOVD 16(R3), F19
 	FMOVD 32(R3), F16
 	FMOVD 16(R3), F20
@@ -256,6 +255,7 @@ reduced:
 	WORD  $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
 	WORD  $0x4ee9d51c // fsub v28.2d, v8.2d, v9.2d
 	WORD  $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	ADD   $0x00000100, R6, R6
 	FMOVQ F2, 0(R1)
 	ADD   R7<<0, R1, R16
 	FMOVQ F17, 0(R16)
@@ -307,12 +307,12 @@ TEXT ·forward8NEON(SB), NOSPLIT, $0-48
 	VLD1R (R16), [V0.D2]
 	ADD   $8, R0, R16
 	VLD1R (R16), [V1.D2]
-	MOVD  32(R0), R7
+	MOVD  88(R0), R7
 	LSL   $0x03, R7, R7
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD 40(R0), R9
+	MOVD 96(R0), R9
 	LSL  $0x03, R9, R9
 
 column:
@@ -345,12 +345,7 @@ column:
 	FMOVQ 16(R16), F16
 	ADD   R8<<0, R10, R16
 	FMOVQ 16(R16), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -419,6 +414,7 @@ reduced:
 	WORD  $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD  $0x4ee9d4b9 // fsub v25.2d, v5.2d, v9.2d
 	WORD  $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	PRFM  0(R6), PLDL2KEEP
 	FMOVD 0(R3), F27
 	FMOVD 8(R3), F28
 	FMOVD 8(R3), F29
@@ -460,6 +456,7 @@ reduced:
 	WORD  $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
 	WORD  $0x4ef1d5a9 // fsub v9.2d, v13.2d, v17.2d
 	WORD  $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	PRFM  64(R6), PLDL2KEEP
 	FMOVD 16(R3), F28
 	FMOVD 32(R3), F29
 	FMOVD 24(R3), F30
@@ -544,6 +541,7 @@ reduced:
 	WORD  $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD  $0x4ee9d4ff // fsub v31.2d, v7.2d, v9.2d
 	WORD  $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	PRFM  128(R6), PLDL2KEEP
 	FMOVD 48(R3), F14
 	FMOVD 64(R3), F18
 	FMOVD 80(R3), F19
@@ -588,6 +586,7 @@ reduced:
 	WORD  $0x4e77d6d6 // fadd v22.2d, v22.2d, v23.2d
 	WORD  $0x4efed63c // fsub v28.2d, v17.2d, v30.2d
 	WORD  $0x4e7ed631 // fadd v17.2d, v17.2d, v30.2d
+	PRFM  192(R6), PLDL2KEEP
 	FMOVD 48(R3), F29
 	FMOVD 64(R3), F8
 	FMOVD 80(R3), F21
@@ -632,6 +631,7 @@ reduced:
 	WORD  $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	WORD  $0x4effd72e // fsub v14.2d, v25.2d, v31.2d
 	WORD  $0x4e7fd739 // fadd v25.2d, v25.2d, v31.2d
+	ADD   $0x00000100, R6, R6
 	FMOVQ F2, 0(R1)
 	ADD   R7<<0, R1, R16
 	FMOVQ F9, 0(R16)
@@ -683,12 +683,12 @@ TEXT ·forward16NEON(SB), NOSPLIT, $0-48
 	VLD1R (R16), [V0.D2]
 	ADD   $8, R0, R16
 	VLD1R (R16), [V1.D2]
-	MOVD  32(R0), R7
+	MOVD  88(R0), R7
 	LSL   $0x03, R7, R7
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD 40(R0), R9
+	MOVD 96(R0), R9
 	LSL  $0x03, R9, R9
 
 column:
@@ -723,12 +723,7 @@ column:
 	FMOVQ 0(R16), F16
 	ADD   R8<<0, R12, R16
 	FMOVQ 0(R16), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -797,6 +792,7 @@ reduced:
 	WORD  $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	WORD  $0x4eedd4b9 // fsub v25.2d, v5.2d, v13.2d
 	WORD  $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	PRFM  0(R6), PLDL2KEEP
 	FMOVD 0(R3), F27
 	FMOVD 8(R3), F28
 	FMOVD 8(R3), F29
@@ -879,6 +875,7 @@ reduced:
 	WORD  $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	WORD  $0x4ee9d4b1 // fsub v17.2d, v5.2d, v9.2d
 	WORD  $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	PRFM  64(R6), PLDL2KEEP
 	FMOVD 32(R3), F29
 	FMOVD 40(R3), F30
 	FMOVD 40(R3), F21
@@ -962,6 +959,7 @@ reduced:
 	WORD  $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
 	WORD  $0x4ef1d5fa // fsub v26.2d, v15.2d, v17.2d
 	WORD  $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	PRFM  128(R6), PLDL2KEEP
 	FMOVD 80(R3), F27
 	FMOVD 96(R3), F28
 	FMOVD 88(R3), F31
@@ -1048,6 +1046,7 @@ reduced:
 	WORD  $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
 	WORD  $0x4efad5be // fsub v30.2d, v13.2d, v26.2d
 	WORD  $0x4e7ad5ad // fadd v13.2d, v13.2d, v26.2d
+	PRFM  192(R6), PLDL2KEEP
 	FMOVD 176(R3), F21
 	FMOVD 192(R3), F8
 	FMOVD 208(R3), F27
@@ -1092,6 +1091,7 @@ reduced:
 	WORD  $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
 	WORD  $0x4effd62a // fsub v10.2d, v17.2d, v31.2d
 	WORD  $0x4e7fd631 // fadd v17.2d, v17.2d, v31.2d
+	ADD   $0x00000100, R6, R6
 	FMOVQ F2, 0(R1)
 	ADD   R7<<0, R1, R16
 	FMOVQ F9, 0(R16)
@@ -1160,11 +1160,6 @@ rows:
 	FMOVQ 208(R1), F15
 	FMOVQ 224(R1), F16
 	FMOVQ 240(R1), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
 	PRFM  14336(R3), PLDL2KEEP
 	PRFM  14400(R3), PLDL2KEEP
 	PRFM  14464(R3), PLDL2KEEP
@@ -1185,7 +1180,7 @@ rows:
 	VZIP2 V16.D2, V12.D2, V16.D2
 	VZIP1 V17.D2, V13.D2, V25.D2
 	VZIP2 V17.D2, V13.D2, V17.D2
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61de5a // fmul v26.2d, v18.2d, v1.2d
 	WORD  $0x4e618b5a // frintn v26.2d, v26.2d
@@ -1250,6 +1245,7 @@ reduced:
 	WORD  $0x4e75d673 // fadd v19.2d, v19.2d, v21.2d
 	WORD  $0x4ee9d4e3 // fsub v3.2d, v7.2d, v9.2d
 	WORD  $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	PRFM  0(R6), PLDL2KEEP
 	FMOVQ 112(R3), F26
 	WORD  $0x6e7adf1b // fmul v27.2d, v24.2d, v26.2d
 	WORD  $0x6e7ade1c // fmul v28.2d, v16.2d, v26.2d
@@ -1287,6 +1283,7 @@ reduced:
 	WORD  $0x4e79d6f7 // fadd v23.2d, v23.2d, v25.2d
 	WORD  $0x4ef1d5e9 // fsub v9.2d, v15.2d, v17.2d
 	WORD  $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
+	PRFM  64(R6), PLDL2KEEP
 	FMOVQ 16(R3), F10
 	FMOVQ 32(R3), F11
 	WORD  $0x6e6ade6c // fmul v12.2d, v19.2d, v10.2d
@@ -1363,6 +1360,7 @@ reduced:
 	WORD  $0x4e75d694 // fadd v20.2d, v20.2d, v21.2d
 	WORD  $0x4ee9d51b // fsub v27.2d, v8.2d, v9.2d
 	WORD  $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	PRFM  128(R6), PLDL2KEEP
 	FMOVQ 48(R3), F10
 	FMOVQ 64(R3), F11
 	FMOVQ 80(R3), F19
@@ -1403,6 +1401,7 @@ reduced:
 	WORD  $0x4e7fd7de // fadd v30.2d, v30.2d, v31.2d
 	WORD  $0x4efdd62f // fsub v15.2d, v17.2d, v29.2d
 	WORD  $0x4e7dd631 // fadd v17.2d, v17.2d, v29.2d
+	PRFM  192(R6), PLDL2KEEP
 	FMOVQ 160(R3), F21
 	FMOVQ 176(R3), F13
 	FMOVQ 192(R3), F24
@@ -1443,7 +1442,8 @@ reduced:
 	WORD  $0x4e68d694 // fadd v20.2d, v20.2d, v8.2d
 	WORD  $0x4efbd479 // fsub v25.2d, v3.2d, v27.2d
 	WORD  $0x4e7bd463 // fadd v3.2d, v3.2d, v27.2d
-	MOVBU 24(R0), R16
+	ADD   $0x00000100, R6, R6
+	MOVBU 105(R0), R16
 	CBZ   R16, tight
 	WORD  $0x6e61de5f // fmul v31.2d, v18.2d, v1.2d
 	WORD  $0x4e618bff // frintn v31.2d, v31.2d
@@ -1529,12 +1529,12 @@ TEXT ·inverse4NEON(SB), NOSPLIT, $0-48
 	VLD1R (R16), [V0.D2]
 	ADD   $8, R0, R16
 	VLD1R (R16), [V1.D2]
-	MOVD  32(R0), R7
+	MOVD  88(R0), R7
 	LSL   $0x03, R7, R7
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD 40(R0), R9
+	MOVD 96(R0), R9
 	LSL  $0x03, R9, R9
 
 column:
@@ -1566,12 +1566,7 @@ column:
 	FMOVQ 48(R16), F16
 	ADD   R8<<0, R1, R16
 	FMOVQ 48(R16), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -1623,6 +1618,7 @@ column:
 	WORD  $0x4ee0ce71 // fmls v17.2d, v19.2d, v0.2d
 
 reduced:
+	PRFM  0(R6), PLDL2KEEP
 	WORD  $0x4ee3d454 // fsub v20.2d, v2.2d, v3.2d
 	WORD  $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD  $0x4ee5d495 // fsub v21.2d, v4.2d, v5.2d
@@ -1667,6 +1663,7 @@ reduced:
 	WORD  $0x4ef5d476 // fsub v22.2d, v3.2d, v21.2d
 	WORD  $0x4ef4d675 // fsub v21.2d, v19.2d, v20.2d
 	WORD  $0x4ee7d654 // fsub v20.2d, v18.2d, v7.2d
+	PRFM  64(R6), PLDL2KEEP
 	WORD  $0x4eebd549 // fsub v9.2d, v10.2d, v11.2d
 	WORD  $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
 	WORD  $0x4eedd59c // fsub v28.2d, v12.2d, v13.2d
@@ -1711,6 +1708,7 @@ reduced:
 	WORD  $0x4efcd57d // fsub v29.2d, v11.2d, v28.2d
 	WORD  $0x4ee9d77c // fsub v28.2d, v27.2d, v9.2d
 	WORD  $0x4eefd749 // fsub v9.2d, v26.2d, v15.2d
+	PRFM  128(R6), PLDL2KEEP
 	WORD  $0x4ee4d451 // fsub v17.2d, v2.2d, v4.2d
 	WORD  $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD  $0x4ef5d683 // fsub v3.2d, v20.2d, v21.2d
@@ -1752,6 +1750,7 @@ reduced:
 	WORD  $0x4ee3d4e5 // fsub v5.2d, v7.2d, v3.2d
 	WORD  $0x4ef1d7e3 // fsub v3.2d, v31.2d, v17.2d
 	WORD  $0x4ef3d5b1 // fsub v17.2d, v13.2d, v19.2d
+	PRFM  192(R6), PLDL2KEEP
 	WORD  $0x4eecd544 // fsub v4.2d, v10.2d, v12.2d
 	WORD  $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD  $0x4efcd535 // fsub v21.2d, v9.2d, v28.2d
@@ -1793,6 +1792,7 @@ reduced:
 	WORD  $0x4ef5d4e8 // fsub v8.2d, v7.2d, v21.2d
 	WORD  $0x4ee4d7f5 // fsub v21.2d, v31.2d, v4.2d
 	WORD  $0x4ef9d5a4 // fsub v4.2d, v13.2d, v25.2d
+	ADD   $0x00000100, R6, R6
 	FMOVQ F2, 0(R1)
 	ADD   R7<<0, R1, R16
 	FMOVQ F20, 0(R16)
@@ -1844,12 +1844,12 @@ TEXT ·inverse8NEON(SB), NOSPLIT, $0-48
 	VLD1R (R16), [V0.D2]
 	ADD   $8, R0, R16
 	VLD1R (R16), [V1.D2]
-	MOVD  32(R0), R7
+	MOVD  88(R0), R7
 	LSL   $0x03, R7, R7
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD 40(R0), R9
+	MOVD 96(R0), R9
 	LSL  $0x03, R9, R9
 
 column:
@@ -1882,12 +1882,7 @@ column:
 	FMOVQ 16(R16), F16
 	ADD   R8<<0, R10, R16
 	FMOVQ 16(R16), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -1983,6 +1978,7 @@ reduced:
 	WORD  $0x4ef5d476 // fsub v22.2d, v3.2d, v21.2d
 	WORD  $0x4ef4d675 // fsub v21.2d, v19.2d, v20.2d
 	WORD  $0x4ee7d654 // fsub v20.2d, v18.2d, v7.2d
+	PRFM  0(R6), PLDL2KEEP
 	WORD  $0x4eebd549 // fsub v9.2d, v10.2d, v11.2d
 	WORD  $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
 	WORD  $0x4eedd59c // fsub v28.2d, v12.2d, v13.2d
@@ -2027,6 +2023,7 @@ reduced:
 	WORD  $0x4efcd57d // fsub v29.2d, v11.2d, v28.2d
 	WORD  $0x4ee9d77c // fsub v28.2d, v27.2d, v9.2d
 	WORD  $0x4eefd749 // fsub v9.2d, v26.2d, v15.2d
+	PRFM  64(R6), PLDL2KEEP
 	WORD  $0x4ee4d451 // fsub v17.2d, v2.2d, v4.2d
 	WORD  $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD  $0x4ef5d683 // fsub v3.2d, v20.2d, v21.2d
@@ -2111,6 +2108,7 @@ reduced:
 	WORD  $0x4ee8d737 // fsub v23.2d, v25.2d, v8.2d
 	WORD  $0x4ef5d668 // fsub v8.2d, v19.2d, v21.2d
 	WORD  $0x4eecd655 // fsub v21.2d, v18.2d, v12.2d
+	PRFM  128(R6), PLDL2KEEP
 	WORD  $0x4ee6d45c // fsub v28.2d, v2.2d, v6.2d
 	WORD  $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	WORD  $0x4ef6d690 // fsub v16.2d, v20.2d, v22.2d
@@ -2152,6 +2150,7 @@ reduced:
 	WORD  $0x4ef0d5fe // fsub v30.2d, v15.2d, v16.2d
 	WORD  $0x4efcd730 // fsub v16.2d, v25.2d, v28.2d
 	WORD  $0x4eebd67c // fsub v28.2d, v19.2d, v11.2d
+	PRFM  192(R6), PLDL2KEEP
 	WORD  $0x4eeed546 // fsub v6.2d, v10.2d, v14.2d
 	WORD  $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD  $0x4efdd536 // fsub v22.2d, v9.2d, v29.2d
@@ -2193,6 +2192,7 @@ reduced:
 	WORD  $0x4ef6d5e5 // fsub v5.2d, v15.2d, v22.2d
 	WORD  $0x4ee6d736 // fsub v22.2d, v25.2d, v6.2d
 	WORD  $0x4ee4d666 // fsub v6.2d, v19.2d, v4.2d
+	ADD   $0x00000100, R6, R6
 	FMOVQ F2, 0(R1)
 	ADD   R7<<0, R1, R16
 	FMOVQ F20, 0(R16)
@@ -2244,12 +2244,12 @@ TEXT ·inverse16NEON(SB), NOSPLIT, $0-48
 	VLD1R (R16), [V0.D2]
 	ADD   $8, R0, R16
 	VLD1R (R16), [V1.D2]
-	MOVD  32(R0), R7
+	MOVD  88(R0), R7
 	LSL   $0x03, R7, R7
 	ADD   R7<<1, R7, R8
 
 group:
-	MOVD 40(R0), R9
+	MOVD 96(R0), R9
 	LSL  $0x03, R9, R9
 
 column:
@@ -2284,12 +2284,7 @@ column:
 	FMOVQ 0(R16), F16
 	ADD   R8<<0, R12, R16
 	FMOVQ 0(R16), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -2385,6 +2380,7 @@ reduced:
 	WORD  $0x4ef5d476 // fsub v22.2d, v3.2d, v21.2d
 	WORD  $0x4ef4d675 // fsub v21.2d, v19.2d, v20.2d
 	WORD  $0x4ee7d654 // fsub v20.2d, v18.2d, v7.2d
+	PRFM  0(R6), PLDL2KEEP
 	WORD  $0x4eebd549 // fsub v9.2d, v10.2d, v11.2d
 	WORD  $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
 	WORD  $0x4eedd59c // fsub v28.2d, v12.2d, v13.2d
@@ -2471,6 +2467,7 @@ reduced:
 	WORD  $0x4ee3d645 // fsub v5.2d, v18.2d, v3.2d
 	WORD  $0x4ef1d4e3 // fsub v3.2d, v7.2d, v17.2d
 	WORD  $0x4ee4d7f1 // fsub v17.2d, v31.2d, v4.2d
+	PRFM  64(R6), PLDL2KEEP
 	WORD  $0x4eecd555 // fsub v21.2d, v10.2d, v12.2d
 	WORD  $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD  $0x4efcd528 // fsub v8.2d, v9.2d, v28.2d
@@ -2554,6 +2551,7 @@ reduced:
 	WORD  $0x4ef0d5fe // fsub v30.2d, v15.2d, v16.2d
 	WORD  $0x4efcd730 // fsub v16.2d, v25.2d, v28.2d
 	WORD  $0x4eebd67c // fsub v28.2d, v19.2d, v11.2d
+	PRFM  128(R6), PLDL2KEEP
 	WORD  $0x4eeed546 // fsub v6.2d, v10.2d, v14.2d
 	WORD  $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD  $0x4efdd536 // fsub v22.2d, v9.2d, v29.2d
@@ -2636,6 +2634,7 @@ reduced:
 	WORD  $0x4efdd5f7 // fsub v23.2d, v15.2d, v29.2d
 	WORD  $0x4eeed73d // fsub v29.2d, v25.2d, v14.2d
 	WORD  $0x4effd66e // fsub v14.2d, v19.2d, v31.2d
+	PRFM  192(R6), PLDL2KEEP
 	WORD  $0x4ee6d78a // fsub v10.2d, v28.2d, v6.2d
 	WORD  $0x4e66d79c // fadd v28.2d, v28.2d, v6.2d
 	WORD  $0x4ef6d609 // fsub v9.2d, v16.2d, v22.2d
@@ -2677,6 +2676,7 @@ reduced:
 	WORD  $0x4ee9d5f5 // fsub v21.2d, v15.2d, v9.2d
 	WORD  $0x4eead729 // fsub v9.2d, v25.2d, v10.2d
 	WORD  $0x4ee7d66a // fsub v10.2d, v19.2d, v7.2d
+	ADD   $0x00000100, R6, R6
 	FMOVQ F2, 0(R1)
 	ADD   R7<<0, R1, R16
 	FMOVQ F20, 0(R16)
@@ -2745,16 +2745,11 @@ rows:
 	FMOVQ 208(R1), F15
 	FMOVQ 224(R1), F16
 	FMOVQ 240(R1), F17
-	PRFM  0(R6), PLDL2KEEP
-	PRFM  64(R6), PLDL2KEEP
-	PRFM  128(R6), PLDL2KEEP
-	PRFM  192(R6), PLDL2KEEP
-	ADD   $0x00000100, R6, R6
 	PRFM  14336(R3), PLDL2KEEP
 	PRFM  14400(R3), PLDL2KEEP
 	PRFM  14464(R3), PLDL2KEEP
 	PRFM  14528(R3), PLDL2KEEP
-	MOVBU 48(R0), R16
+	MOVBU 104(R0), R16
 	CBZ   R16, reduced
 	WORD  $0x6e61dc52 // fmul v18.2d, v2.2d, v1.2d
 	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
@@ -2846,6 +2841,7 @@ reduced:
 	WORD  $0x4ef5d7d6 // fsub v22.2d, v30.2d, v21.2d
 	WORD  $0x4ef4d7b5 // fsub v21.2d, v29.2d, v20.2d
 	WORD  $0x4ef2d794 // fsub v20.2d, v28.2d, v18.2d
+	PRFM  0(R6), PLDL2KEEP
 	WORD  $0x4eebd549 // fsub v9.2d, v10.2d, v11.2d
 	WORD  $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
 	WORD  $0x4eedd593 // fsub v19.2d, v12.2d, v13.2d
@@ -2886,6 +2882,7 @@ reduced:
 	WORD  $0x4ef3d703 // fsub v3.2d, v24.2d, v19.2d
 	WORD  $0x4ee9d7f3 // fsub v19.2d, v31.2d, v9.2d
 	WORD  $0x4efad7c9 // fsub v9.2d, v30.2d, v26.2d
+	PRFM  64(R6), PLDL2KEEP
 	WORD  $0x4ee4d451 // fsub v17.2d, v2.2d, v4.2d
 	WORD  $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD  $0x4ef5d69b // fsub v27.2d, v20.2d, v21.2d
@@ -2962,6 +2959,7 @@ reduced:
 	WORD  $0x4ee8d7d7 // fsub v23.2d, v30.2d, v8.2d
 	WORD  $0x4ef5d4e8 // fsub v8.2d, v7.2d, v21.2d
 	WORD  $0x4ef8d495 // fsub v21.2d, v4.2d, v24.2d
+	PRFM  128(R6), PLDL2KEEP
 	WORD  $0x4ee6d453 // fsub v19.2d, v2.2d, v6.2d
 	WORD  $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	WORD  $0x4ef6d690 // fsub v16.2d, v20.2d, v22.2d
@@ -2999,6 +2997,7 @@ reduced:
 	WORD  $0x4ef0d705 // fsub v5.2d, v24.2d, v16.2d
 	WORD  $0x4ef3d590 // fsub v16.2d, v12.2d, v19.2d
 	WORD  $0x4ee7d753 // fsub v19.2d, v26.2d, v7.2d
+	PRFM  192(R6), PLDL2KEEP
 	WORD  $0x4eeed546 // fsub v6.2d, v10.2d, v14.2d
 	WORD  $0x4e6ed54a // fadd v10.2d, v10.2d, v14.2d
 	WORD  $0x4ee3d536 // fsub v22.2d, v9.2d, v3.2d
@@ -3036,6 +3035,7 @@ reduced:
 	WORD  $0x4ef6d7ab // fsub v11.2d, v29.2d, v22.2d
 	WORD  $0x4ee6d796 // fsub v22.2d, v28.2d, v6.2d
 	WORD  $0x4efad7e6 // fsub v6.2d, v31.2d, v26.2d
+	ADD   $0x00000100, R6, R6
 	VZIP1 V20.D2, V2.D2, V14.D2
 	VZIP2 V20.D2, V2.D2, V20.D2
 	VZIP1 V27.D2, V17.D2, V3.D2
@@ -3077,60 +3077,742 @@ reduced:
 // func butterfliesNEON(m *modulus, n int)
 TEXT ·butterfliesNEON(SB), NOSPLIT, $0-16
 	MOVD  m+0(FP), R0
+	MOVD  n+8(FP), R1
 	ADD   $0, R0, R16
 	VLD1R (R16), [V0.D2]
 	ADD   $8, R0, R16
 	VLD1R (R16), [V1.D2]
-	MOVD  n+8(FP), R0
+	ADD   $0, R0, R16
+	VLD1R (R16), [V2.D2]
 
 turn:
-	VORR V0.B16, V0.B16, V2.B16
-	VORR V0.B16, V0.B16, V3.B16
-	VORR V0.B16, V0.B16, V4.B16
-	VORR V0.B16, V0.B16, V5.B16
-	VORR V0.B16, V0.B16, V6.B16
-	VORR V0.B16, V0.B16, V7.B16
-	VORR V0.B16, V0.B16, V8.B16
-	VORR V0.B16, V0.B16, V9.B16
-	VORR V0.B16, V0.B16, V10.B16
-	WORD $0x6e6adc6b // fmul v11.2d, v3.2d, v10.2d
-	WORD $0x6e6adcac // fmul v12.2d, v5.2d, v10.2d
-	WORD $0x6e6adced // fmul v13.2d, v7.2d, v10.2d
-	WORD $0x6e6add2e // fmul v14.2d, v9.2d, v10.2d
-	VORR V11.B16, V11.B16, V15.B16
-	WORD $0x4eeacc6f // fmls v15.2d, v3.2d, v10.2d
-	VORR V12.B16, V12.B16, V3.B16
-	WORD $0x4eeacca3 // fmls v3.2d, v5.2d, v10.2d
-	VORR V13.B16, V13.B16, V5.B16
-	WORD $0x4eeacce5 // fmls v5.2d, v7.2d, v10.2d
-	VORR V14.B16, V14.B16, V7.B16
-	WORD $0x4eeacd27 // fmls v7.2d, v9.2d, v10.2d
-	WORD $0x6e61dd70 // fmul v16.2d, v11.2d, v1.2d
-	WORD $0x6e61dd91 // fmul v17.2d, v12.2d, v1.2d
-	WORD $0x6e61ddb2 // fmul v18.2d, v13.2d, v1.2d
-	WORD $0x6e61ddd3 // fmul v19.2d, v14.2d, v1.2d
-	WORD $0x4e618a10 // frintn v16.2d, v16.2d
-	WORD $0x4e618a31 // frintn v17.2d, v17.2d
-	WORD $0x4e618a52 // frintn v18.2d, v18.2d
-	WORD $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD $0x4ee0ce0b // fmls v11.2d, v16.2d, v0.2d
-	WORD $0x4ee0ce2c // fmls v12.2d, v17.2d, v0.2d
-	WORD $0x4ee0ce4d // fmls v13.2d, v18.2d, v0.2d
-	WORD $0x4ee0ce6e // fmls v14.2d, v19.2d, v0.2d
-	WORD $0x4ee7d5c9 // fsub v9.2d, v14.2d, v7.2d
-	WORD $0x4ee5d5a7 // fsub v7.2d, v13.2d, v5.2d
-	WORD $0x4ee3d585 // fsub v5.2d, v12.2d, v3.2d
-	WORD $0x4eefd563 // fsub v3.2d, v11.2d, v15.2d
-	WORD $0x4ee3d454 // fsub v20.2d, v2.2d, v3.2d
-	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-	WORD $0x4ee5d495 // fsub v21.2d, v4.2d, v5.2d
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	WORD $0x4ee7d4d6 // fsub v22.2d, v6.2d, v7.2d
-	WORD $0x4e67d4c6 // fadd v6.2d, v6.2d, v7.2d
-	WORD $0x4ee9d517 // fsub v23.2d, v8.2d, v9.2d
-	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	SUBS $0x00000008, R0, R0
+	VORR V2.B16, V2.B16, V3.B16
+	VORR V2.B16, V2.B16, V4.B16
+	VORR V2.B16, V2.B16, V5.B16
+	VORR V2.B16, V2.B16, V6.B16
+	VORR V2.B16, V2.B16, V7.B16
+	VORR V2.B16, V2.B16, V8.B16
+	VORR V2.B16, V2.B16, V9.B16
+	VORR V2.B16, V2.B16, V10.B16
+	VORR V2.B16, V2.B16, V11.B16
+	VORR V2.B16, V2.B16, V12.B16
+	VORR V2.B16, V2.B16, V13.B16
+	VORR V2.B16, V2.B16, V14.B16
+	VORR V2.B16, V2.B16, V15.B16
+	WORD $0x6e64dd8c // fmul v12.2d, v12.2d, v4.2d
+	WORD $0x6e66ddad // fmul v13.2d, v13.2d, v6.2d
+	WORD $0x6e68ddce // fmul v14.2d, v14.2d, v8.2d
+	WORD $0x6e6addef // fmul v15.2d, v15.2d, v10.2d
+	WORD $0x6e6bdc90 // fmul v16.2d, v4.2d, v11.2d
+	WORD $0x6e6bdcd1 // fmul v17.2d, v6.2d, v11.2d
+	WORD $0x6e6bdd12 // fmul v18.2d, v8.2d, v11.2d
+	WORD $0x6e6bdd53 // fmul v19.2d, v10.2d, v11.2d
+	WORD $0x4e61898c // frintn v12.2d, v12.2d
+	WORD $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD $0x4e6189ce // frintn v14.2d, v14.2d
+	WORD $0x4e6189ef // frintn v15.2d, v15.2d
+	VORR V16.B16, V16.B16, V20.B16
+	WORD $0x4eebcc94 // fmls v20.2d, v4.2d, v11.2d
+	VORR V17.B16, V17.B16, V4.B16
+	WORD $0x4eebccc4 // fmls v4.2d, v6.2d, v11.2d
+	VORR V18.B16, V18.B16, V6.B16
+	WORD $0x4eebcd06 // fmls v6.2d, v8.2d, v11.2d
+	VORR V19.B16, V19.B16, V8.B16
+	WORD $0x4eebcd48 // fmls v8.2d, v10.2d, v11.2d
+	WORD $0x4ee0cd90 // fmls v16.2d, v12.2d, v0.2d
+	WORD $0x4ee0cdb1 // fmls v17.2d, v13.2d, v0.2d
+	WORD $0x4ee0cdd2 // fmls v18.2d, v14.2d, v0.2d
+	WORD $0x4ee0cdf3 // fmls v19.2d, v15.2d, v0.2d
+	WORD $0x4ee8d66a // fsub v10.2d, v19.2d, v8.2d
+	WORD $0x4ee6d648 // fsub v8.2d, v18.2d, v6.2d
+	WORD $0x4ee4d626 // fsub v6.2d, v17.2d, v4.2d
+	WORD $0x4ef4d604 // fsub v4.2d, v16.2d, v20.2d
+	WORD $0x4ee4d475 // fsub v21.2d, v3.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+	WORD $0x4ee6d4b6 // fsub v22.2d, v5.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+	WORD $0x4ee8d4f7 // fsub v23.2d, v7.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	WORD $0x4eead538 // fsub v24.2d, v9.2d, v10.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	SUBS $0x00000008, R1, R1
 	BGT  turn
+	RET
+
+// func extendNEON(conversions []conversion, n int, from int, to int, bias float64)
+TEXT ·extendNEON(SB), NOSPLIT, $0-56
+	MOVD bias+48(FP), R0
+	VDUP R0, V0.D2
+	MOVD from+32(FP), R0
+	MOVD n+24(FP), R1
+	MOVD from+32(FP), R2
+	SUBS R0, R1, R1
+	LSL  $0x03, R1, R1
+	LSL  $0x03, R0, R0
+	LSL  $0x04, R2, R2
+
+chunk:
+	MOVD conversions_base+0(FP), R3
+	MOVD conversions_len+8(FP), R6
+	CBZ  R6, conversionDone
+
+conversion:
+	ADD   $0, R3, R16
+	VLD1R (R16), [V1.D2]
+	ADD   $8, R3, R16
+	VLD1R (R16), [V2.D2]
+	MOVD  96(R3), R7
+	MOVD  104(R3), R8
+	MOVD  0(R7), R9
+	ADD   R2, R9, R9
+	PRFM  1024(R9), PLDL1KEEP
+	PRFM  1088(R9), PLDL1KEEP
+	FMOVQ 0(R9), F3
+	FMOVQ 16(R9), F4
+	FMOVQ 32(R9), F5
+	FMOVQ 48(R9), F6
+	FMOVQ 64(R9), F7
+	FMOVQ 80(R9), F8
+	FMOVQ 96(R9), F9
+	FMOVQ 112(R9), F10
+	FMOVD 8(R7), F11
+	VORR  V0.B16, V0.B16, V12.B16
+	WORD  $0x4fcb106c // fmla v12.2d, v3.2d, v11.d[0]
+	WORD  $0x4eecd40d // fsub v13.2d, v0.2d, v12.2d
+	WORD  $0x4fcb106d // fmla v13.2d, v3.2d, v11.d[0]
+	VORR  V0.B16, V0.B16, V14.B16
+	WORD  $0x4fcb108e // fmla v14.2d, v4.2d, v11.d[0]
+	WORD  $0x4eeed40f // fsub v15.2d, v0.2d, v14.2d
+	WORD  $0x4fcb108f // fmla v15.2d, v4.2d, v11.d[0]
+	VORR  V0.B16, V0.B16, V16.B16
+	WORD  $0x4fcb10b0 // fmla v16.2d, v5.2d, v11.d[0]
+	WORD  $0x4ef0d411 // fsub v17.2d, v0.2d, v16.2d
+	WORD  $0x4fcb10b1 // fmla v17.2d, v5.2d, v11.d[0]
+	VORR  V0.B16, V0.B16, V18.B16
+	WORD  $0x4fcb10d2 // fmla v18.2d, v6.2d, v11.d[0]
+	WORD  $0x4ef2d413 // fsub v19.2d, v0.2d, v18.2d
+	WORD  $0x4fcb10d3 // fmla v19.2d, v6.2d, v11.d[0]
+	FMOVD 24(R7), F20
+	VORR  V0.B16, V0.B16, V21.B16
+	WORD  $0x4fd410f5 // fmla v21.2d, v7.2d, v20.d[0]
+	WORD  $0x4ef5d416 // fsub v22.2d, v0.2d, v21.2d
+	WORD  $0x4fd410f6 // fmla v22.2d, v7.2d, v20.d[0]
+	VORR  V0.B16, V0.B16, V23.B16
+	WORD  $0x4fd41117 // fmla v23.2d, v8.2d, v20.d[0]
+	WORD  $0x4ef7d418 // fsub v24.2d, v0.2d, v23.2d
+	WORD  $0x4fd41118 // fmla v24.2d, v8.2d, v20.d[0]
+	VORR  V0.B16, V0.B16, V25.B16
+	WORD  $0x4fd41139 // fmla v25.2d, v9.2d, v20.d[0]
+	WORD  $0x4ef9d41a // fsub v26.2d, v0.2d, v25.2d
+	WORD  $0x4fd4113a // fmla v26.2d, v9.2d, v20.d[0]
+	VORR  V0.B16, V0.B16, V27.B16
+	WORD  $0x4fd4115b // fmla v27.2d, v10.2d, v20.d[0]
+	WORD  $0x4efbd41c // fsub v28.2d, v0.2d, v27.2d
+	WORD  $0x4fd4115c // fmla v28.2d, v10.2d, v20.d[0]
+	SUBS  $0x01, R8, R8
+	CBZ   R8, sourceDone
+
+source:
+	ADD   $0x00000030, R7, R7
+	MOVBU 40(R7), R16
+	CBZ   R16, carried
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD  $0x4ee0d6b5 // fsub v21.2d, v21.2d, v0.2d
+	WORD  $0x4ee0d6f7 // fsub v23.2d, v23.2d, v0.2d
+	WORD  $0x4ee0d739 // fsub v25.2d, v25.2d, v0.2d
+	WORD  $0x4ee0d77b // fsub v27.2d, v27.2d, v0.2d
+	WORD  $0x4e6dd59d // fadd v29.2d, v12.2d, v13.2d
+	WORD  $0x6e62dfbe // fmul v30.2d, v29.2d, v2.2d
+	WORD  $0x4e618bde // frintn v30.2d, v30.2d
+	WORD  $0x4ee1cfcc // fmls v12.2d, v30.2d, v1.2d
+	WORD  $0x4e6fd5df // fadd v31.2d, v14.2d, v15.2d
+	WORD  $0x6e62dfe3 // fmul v3.2d, v31.2d, v2.2d
+	WORD  $0x4e618863 // frintn v3.2d, v3.2d
+	WORD  $0x4ee1cc6e // fmls v14.2d, v3.2d, v1.2d
+	WORD  $0x4e71d604 // fadd v4.2d, v16.2d, v17.2d
+	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
+	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD  $0x4ee1ccb0 // fmls v16.2d, v5.2d, v1.2d
+	WORD  $0x4e73d646 // fadd v6.2d, v18.2d, v19.2d
+	WORD  $0x6e62dccb // fmul v11.2d, v6.2d, v2.2d
+	WORD  $0x4e61896b // frintn v11.2d, v11.2d
+	WORD  $0x4ee1cd72 // fmls v18.2d, v11.2d, v1.2d
+	WORD  $0x4e76d6a7 // fadd v7.2d, v21.2d, v22.2d
+	WORD  $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
+	WORD  $0x4e618908 // frintn v8.2d, v8.2d
+	WORD  $0x4ee1cd15 // fmls v21.2d, v8.2d, v1.2d
+	WORD  $0x4e78d6e9 // fadd v9.2d, v23.2d, v24.2d
+	WORD  $0x6e62dd2a // fmul v10.2d, v9.2d, v2.2d
+	WORD  $0x4e61894a // frintn v10.2d, v10.2d
+	WORD  $0x4ee1cd57 // fmls v23.2d, v10.2d, v1.2d
+	WORD  $0x4e7ad734 // fadd v20.2d, v25.2d, v26.2d
+	WORD  $0x6e62de9e // fmul v30.2d, v20.2d, v2.2d
+	WORD  $0x4e618bde // frintn v30.2d, v30.2d
+	WORD  $0x4ee1cfd9 // fmls v25.2d, v30.2d, v1.2d
+	WORD  $0x4e7cd77d // fadd v29.2d, v27.2d, v28.2d
+	WORD  $0x6e62dfa3 // fmul v3.2d, v29.2d, v2.2d
+	WORD  $0x4e618863 // frintn v3.2d, v3.2d
+	WORD  $0x4ee1cc7b // fmls v27.2d, v3.2d, v1.2d
+	WORD  $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
+	VORR  V0.B16, V0.B16, V12.B16
+	WORD  $0x6e62ddbf // fmul v31.2d, v13.2d, v2.2d
+	WORD  $0x4e618bff // frintn v31.2d, v31.2d
+	WORD  $0x4ee1cfed // fmls v13.2d, v31.2d, v1.2d
+	WORD  $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
+	VORR  V0.B16, V0.B16, V14.B16
+	WORD  $0x6e62dde5 // fmul v5.2d, v15.2d, v2.2d
+	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD  $0x4ee1ccaf // fmls v15.2d, v5.2d, v1.2d
+	WORD  $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
+	VORR  V0.B16, V0.B16, V16.B16
+	WORD  $0x6e62de24 // fmul v4.2d, v17.2d, v2.2d
+	WORD  $0x4e618884 // frintn v4.2d, v4.2d
+	WORD  $0x4ee1cc91 // fmls v17.2d, v4.2d, v1.2d
+	WORD  $0x4e72d673 // fadd v19.2d, v19.2d, v18.2d
+	VORR  V0.B16, V0.B16, V18.B16
+	WORD  $0x6e62de6b // fmul v11.2d, v19.2d, v2.2d
+	WORD  $0x4e61896b // frintn v11.2d, v11.2d
+	WORD  $0x4ee1cd73 // fmls v19.2d, v11.2d, v1.2d
+	WORD  $0x4e75d6d6 // fadd v22.2d, v22.2d, v21.2d
+	VORR  V0.B16, V0.B16, V21.B16
+	WORD  $0x6e62dec6 // fmul v6.2d, v22.2d, v2.2d
+	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD  $0x4ee1ccd6 // fmls v22.2d, v6.2d, v1.2d
+	WORD  $0x4e77d718 // fadd v24.2d, v24.2d, v23.2d
+	VORR  V0.B16, V0.B16, V23.B16
+	WORD  $0x6e62df08 // fmul v8.2d, v24.2d, v2.2d
+	WORD  $0x4e618908 // frintn v8.2d, v8.2d
+	WORD  $0x4ee1cd18 // fmls v24.2d, v8.2d, v1.2d
+	WORD  $0x4e79d75a // fadd v26.2d, v26.2d, v25.2d
+	VORR  V0.B16, V0.B16, V25.B16
+	WORD  $0x6e62df47 // fmul v7.2d, v26.2d, v2.2d
+	WORD  $0x4e6188e7 // frintn v7.2d, v7.2d
+	WORD  $0x4ee1ccfa // fmls v26.2d, v7.2d, v1.2d
+	WORD  $0x4e7bd79c // fadd v28.2d, v28.2d, v27.2d
+	VORR  V0.B16, V0.B16, V27.B16
+	WORD  $0x6e62df8a // fmul v10.2d, v28.2d, v2.2d
+	WORD  $0x4e61894a // frintn v10.2d, v10.2d
+	WORD  $0x4ee1cd5c // fmls v28.2d, v10.2d, v1.2d
+
+carried:
+	MOVD  0(R7), R9
+	ADD   R2, R9, R9
+	PRFM  1024(R9), PLDL1KEEP
+	PRFM  1088(R9), PLDL1KEEP
+	FMOVD 8(R7), F9
+	FMOVQ 0(R9), F30
+	VORR  V12.B16, V12.B16, V20.B16
+	WORD  $0x4fc913cc // fmla v12.2d, v30.2d, v9.d[0]
+	WORD  $0x4eecd694 // fsub v20.2d, v20.2d, v12.2d
+	WORD  $0x4fc913d4 // fmla v20.2d, v30.2d, v9.d[0]
+	WORD  $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	FMOVQ 16(R9), F3
+	VORR  V14.B16, V14.B16, V29.B16
+	WORD  $0x4fc9106e // fmla v14.2d, v3.2d, v9.d[0]
+	WORD  $0x4eeed7bd // fsub v29.2d, v29.2d, v14.2d
+	WORD  $0x4fc9107d // fmla v29.2d, v3.2d, v9.d[0]
+	WORD  $0x4e7dd5ef // fadd v15.2d, v15.2d, v29.2d
+	FMOVQ 32(R9), F31
+	VORR  V16.B16, V16.B16, V5.B16
+	WORD  $0x4fc913f0 // fmla v16.2d, v31.2d, v9.d[0]
+	WORD  $0x4ef0d4a5 // fsub v5.2d, v5.2d, v16.2d
+	WORD  $0x4fc913e5 // fmla v5.2d, v31.2d, v9.d[0]
+	WORD  $0x4e65d631 // fadd v17.2d, v17.2d, v5.2d
+	FMOVQ 48(R9), F4
+	VORR  V18.B16, V18.B16, V11.B16
+	WORD  $0x4fc91092 // fmla v18.2d, v4.2d, v9.d[0]
+	WORD  $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
+	WORD  $0x4fc9108b // fmla v11.2d, v4.2d, v9.d[0]
+	WORD  $0x4e6bd673 // fadd v19.2d, v19.2d, v11.2d
+	FMOVD 24(R7), F6
+	FMOVQ 64(R9), F8
+	VORR  V21.B16, V21.B16, V7.B16
+	WORD  $0x4fc61115 // fmla v21.2d, v8.2d, v6.d[0]
+	WORD  $0x4ef5d4e7 // fsub v7.2d, v7.2d, v21.2d
+	WORD  $0x4fc61107 // fmla v7.2d, v8.2d, v6.d[0]
+	WORD  $0x4e67d6d6 // fadd v22.2d, v22.2d, v7.2d
+	FMOVQ 80(R9), F10
+	VORR  V23.B16, V23.B16, V20.B16
+	WORD  $0x4fc61157 // fmla v23.2d, v10.2d, v6.d[0]
+	WORD  $0x4ef7d694 // fsub v20.2d, v20.2d, v23.2d
+	WORD  $0x4fc61154 // fmla v20.2d, v10.2d, v6.d[0]
+	WORD  $0x4e74d718 // fadd v24.2d, v24.2d, v20.2d
+	FMOVQ 96(R9), F30
+	VORR  V25.B16, V25.B16, V29.B16
+	WORD  $0x4fc613d9 // fmla v25.2d, v30.2d, v6.d[0]
+	WORD  $0x4ef9d7bd // fsub v29.2d, v29.2d, v25.2d
+	WORD  $0x4fc613dd // fmla v29.2d, v30.2d, v6.d[0]
+	WORD  $0x4e7dd75a // fadd v26.2d, v26.2d, v29.2d
+	FMOVQ 112(R9), F3
+	VORR  V27.B16, V27.B16, V5.B16
+	WORD  $0x4fc6107b // fmla v27.2d, v3.2d, v6.d[0]
+	WORD  $0x4efbd4a5 // fsub v5.2d, v5.2d, v27.2d
+	WORD  $0x4fc61065 // fmla v5.2d, v3.2d, v6.d[0]
+	WORD  $0x4e65d79c // fadd v28.2d, v28.2d, v5.2d
+	SUBS  $0x01, R8, R8
+	BNE   source
+
+sourceDone:
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD  $0x4ee0d6b5 // fsub v21.2d, v21.2d, v0.2d
+	WORD  $0x4ee0d6f7 // fsub v23.2d, v23.2d, v0.2d
+	WORD  $0x4ee0d739 // fsub v25.2d, v25.2d, v0.2d
+	WORD  $0x4ee0d77b // fsub v27.2d, v27.2d, v0.2d
+	WORD  $0x4e6dd59f // fadd v31.2d, v12.2d, v13.2d
+	WORD  $0x6e62dfeb // fmul v11.2d, v31.2d, v2.2d
+	WORD  $0x4e61896b // frintn v11.2d, v11.2d
+	WORD  $0x4ee1cd6c // fmls v12.2d, v11.2d, v1.2d
+	WORD  $0x4e6fd5c4 // fadd v4.2d, v14.2d, v15.2d
+	WORD  $0x6e62dc89 // fmul v9.2d, v4.2d, v2.2d
+	WORD  $0x4e618929 // frintn v9.2d, v9.2d
+	WORD  $0x4ee1cd2e // fmls v14.2d, v9.2d, v1.2d
+	WORD  $0x4e71d607 // fadd v7.2d, v16.2d, v17.2d
+	WORD  $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
+	WORD  $0x4e618908 // frintn v8.2d, v8.2d
+	WORD  $0x4ee1cd10 // fmls v16.2d, v8.2d, v1.2d
+	WORD  $0x4e73d654 // fadd v20.2d, v18.2d, v19.2d
+	WORD  $0x6e62de8a // fmul v10.2d, v20.2d, v2.2d
+	WORD  $0x4e61894a // frintn v10.2d, v10.2d
+	WORD  $0x4ee1cd52 // fmls v18.2d, v10.2d, v1.2d
+	WORD  $0x4e76d6bd // fadd v29.2d, v21.2d, v22.2d
+	WORD  $0x6e62dfbe // fmul v30.2d, v29.2d, v2.2d
+	WORD  $0x4e618bde // frintn v30.2d, v30.2d
+	WORD  $0x4ee1cfd5 // fmls v21.2d, v30.2d, v1.2d
+	WORD  $0x4e78d6e5 // fadd v5.2d, v23.2d, v24.2d
+	WORD  $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
+	WORD  $0x4e618863 // frintn v3.2d, v3.2d
+	WORD  $0x4ee1cc77 // fmls v23.2d, v3.2d, v1.2d
+	WORD  $0x4e7ad726 // fadd v6.2d, v25.2d, v26.2d
+	WORD  $0x6e62dccb // fmul v11.2d, v6.2d, v2.2d
+	WORD  $0x4e61896b // frintn v11.2d, v11.2d
+	WORD  $0x4ee1cd79 // fmls v25.2d, v11.2d, v1.2d
+	WORD  $0x4e7cd77f // fadd v31.2d, v27.2d, v28.2d
+	WORD  $0x6e62dfe9 // fmul v9.2d, v31.2d, v2.2d
+	WORD  $0x4e618929 // frintn v9.2d, v9.2d
+	WORD  $0x4ee1cd3b // fmls v27.2d, v9.2d, v1.2d
+	WORD  $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
+	WORD  $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	WORD  $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	WORD  $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
+	WORD  $0x4e76d6b5 // fadd v21.2d, v21.2d, v22.2d
+	WORD  $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+	WORD  $0x4e7ad739 // fadd v25.2d, v25.2d, v26.2d
+	WORD  $0x4e7cd77b // fadd v27.2d, v27.2d, v28.2d
+	WORD  $0x4ef5d584 // fsub v4.2d, v12.2d, v21.2d
+	WORD  $0x4e75d58c // fadd v12.2d, v12.2d, v21.2d
+	WORD  $0x4ef7d5c8 // fsub v8.2d, v14.2d, v23.2d
+	WORD  $0x4e77d5ce // fadd v14.2d, v14.2d, v23.2d
+	WORD  $0x4ef9d607 // fsub v7.2d, v16.2d, v25.2d
+	WORD  $0x4e79d610 // fadd v16.2d, v16.2d, v25.2d
+	WORD  $0x4efbd64a // fsub v10.2d, v18.2d, v27.2d
+	WORD  $0x4e7bd652 // fadd v18.2d, v18.2d, v27.2d
+	MOVD  88(R3), R7
+	MOVD  88(R3), R8
+	ADD   R0, R7, R7
+	ADD   R1, R8, R8
+	PRFM  512(R7), PLDL1KEEP
+	ADD   $-576, R8, R16
+	PRFM  0(R16), PLDL1KEEP
+	FMOVQ F12, 0(R7)
+	FMOVQ F14, 16(R7)
+	FMOVQ F16, 32(R7)
+	FMOVQ F18, 48(R7)
+	VEXT  $8, V4.B16, V4.B16, V4.B16
+	FMOVQ F4, -8(R8)
+	VEXT  $8, V8.B16, V8.B16, V8.B16
+	FMOVQ F8, -24(R8)
+	VEXT  $8, V7.B16, V7.B16, V7.B16
+	FMOVQ F7, -40(R8)
+	VEXT  $8, V10.B16, V10.B16, V10.B16
+	FMOVQ F10, -56(R8)
+	ADD   $0x00000078, R3, R3
+	SUBS  $0x01, R6, R6
+	BNE   conversion
+
+conversionDone:
+	ADD  $0x00000080, R2, R2
+	ADD  $0x00000040, R0, R0
+	SUBS $0x00000040, R1, R1
+	MOVD to+40(FP), R3
+	LSL  $0x03, R3, R3
+	CMP  R3, R0
+	BLO  chunk
+	RET
+
+// func liftNEON(conversions []conversion, n int, from int, to int, bias float64)
+TEXT ·liftNEON(SB), NOSPLIT, $0-56
+	MOVD bias+48(FP), R0
+	VDUP R0, V0.D2
+	MOVD from+32(FP), R0
+	MOVD n+24(FP), R1
+	MOVD from+32(FP), R2
+	SUBS R0, R1, R1
+	LSL  $0x03, R1, R1
+	LSL  $0x03, R0, R0
+	LSL  $0x04, R2, R2
+
+chunk:
+	MOVD conversions_base+0(FP), R3
+	MOVD conversions_len+8(FP), R6
+	CBZ  R6, conversionDone
+
+conversion:
+	ADD   $0, R3, R16
+	VLD1R (R16), [V1.D2]
+	ADD   $8, R3, R16
+	VLD1R (R16), [V2.D2]
+	MOVD  96(R3), R7
+	MOVD  104(R3), R8
+	MOVD  0(R7), R9
+	ADD   R2, R9, R9
+	PRFM  1024(R9), PLDL1KEEP
+	PRFM  1088(R9), PLDL1KEEP
+	MOVD  88(R3), R10
+	MOVD  88(R3), R11
+	ADD   R0, R10, R10
+	ADD   R1, R11, R11
+	PRFM  512(R10), PLDL1KEEP
+	ADD   $-576, R11, R16
+	PRFM  0(R16), PLDL1KEEP
+	FMOVQ 0(R10), F3
+	FMOVQ 16(R10), F4
+	FMOVQ 32(R10), F5
+	FMOVQ 48(R10), F6
+	FMOVQ -8(R11), F7
+	VEXT  $8, V7.B16, V7.B16, V7.B16
+	FMOVQ -24(R11), F8
+	VEXT  $8, V8.B16, V8.B16, V8.B16
+	FMOVQ -40(R11), F9
+	VEXT  $8, V9.B16, V9.B16, V9.B16
+	FMOVQ -56(R11), F10
+	VEXT  $8, V10.B16, V10.B16, V10.B16
+	WORD  $0x6e62dc6b // fmul v11.2d, v3.2d, v2.2d
+	WORD  $0x4e61896b // frintn v11.2d, v11.2d
+	WORD  $0x4ee1cd63 // fmls v3.2d, v11.2d, v1.2d
+	WORD  $0x6e62dc8c // fmul v12.2d, v4.2d, v2.2d
+	WORD  $0x4e61898c // frintn v12.2d, v12.2d
+	WORD  $0x4ee1cd84 // fmls v4.2d, v12.2d, v1.2d
+	WORD  $0x6e62dcad // fmul v13.2d, v5.2d, v2.2d
+	WORD  $0x4e6189ad // frintn v13.2d, v13.2d
+	WORD  $0x4ee1cda5 // fmls v5.2d, v13.2d, v1.2d
+	WORD  $0x6e62dcce // fmul v14.2d, v6.2d, v2.2d
+	WORD  $0x4e6189ce // frintn v14.2d, v14.2d
+	WORD  $0x4ee1cdc6 // fmls v6.2d, v14.2d, v1.2d
+	WORD  $0x6e62dcef // fmul v15.2d, v7.2d, v2.2d
+	WORD  $0x4e6189ef // frintn v15.2d, v15.2d
+	WORD  $0x4ee1cde7 // fmls v7.2d, v15.2d, v1.2d
+	WORD  $0x6e62dd10 // fmul v16.2d, v8.2d, v2.2d
+	WORD  $0x4e618a10 // frintn v16.2d, v16.2d
+	WORD  $0x4ee1ce08 // fmls v8.2d, v16.2d, v1.2d
+	WORD  $0x6e62dd31 // fmul v17.2d, v9.2d, v2.2d
+	WORD  $0x4e618a31 // frintn v17.2d, v17.2d
+	WORD  $0x4ee1ce29 // fmls v9.2d, v17.2d, v1.2d
+	WORD  $0x6e62dd52 // fmul v18.2d, v10.2d, v2.2d
+	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
+	WORD  $0x4ee1ce4a // fmls v10.2d, v18.2d, v1.2d
+	WORD  $0x4ee7d473 // fsub v19.2d, v3.2d, v7.2d
+	WORD  $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD  $0x4ee8d494 // fsub v20.2d, v4.2d, v8.2d
+	WORD  $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD  $0x4ee9d4b5 // fsub v21.2d, v5.2d, v9.2d
+	WORD  $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD  $0x4eead4d6 // fsub v22.2d, v6.2d, v10.2d
+	WORD  $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
+	FMOVD 8(R7), F23
+	VORR  V0.B16, V0.B16, V24.B16
+	WORD  $0x4fd71078 // fmla v24.2d, v3.2d, v23.d[0]
+	WORD  $0x4ef8d419 // fsub v25.2d, v0.2d, v24.2d
+	WORD  $0x4fd71079 // fmla v25.2d, v3.2d, v23.d[0]
+	VORR  V0.B16, V0.B16, V26.B16
+	WORD  $0x4fd7109a // fmla v26.2d, v4.2d, v23.d[0]
+	WORD  $0x4efad41b // fsub v27.2d, v0.2d, v26.2d
+	WORD  $0x4fd7109b // fmla v27.2d, v4.2d, v23.d[0]
+	VORR  V0.B16, V0.B16, V28.B16
+	WORD  $0x4fd710bc // fmla v28.2d, v5.2d, v23.d[0]
+	WORD  $0x4efcd41d // fsub v29.2d, v0.2d, v28.2d
+	WORD  $0x4fd710bd // fmla v29.2d, v5.2d, v23.d[0]
+	VORR  V0.B16, V0.B16, V30.B16
+	WORD  $0x4fd710de // fmla v30.2d, v6.2d, v23.d[0]
+	WORD  $0x4efed41f // fsub v31.2d, v0.2d, v30.2d
+	WORD  $0x4fd710df // fmla v31.2d, v6.2d, v23.d[0]
+	FMOVD 24(R7), F11
+	VORR  V0.B16, V0.B16, V12.B16
+	WORD  $0x4fcb126c // fmla v12.2d, v19.2d, v11.d[0]
+	WORD  $0x4eecd40d // fsub v13.2d, v0.2d, v12.2d
+	WORD  $0x4fcb126d // fmla v13.2d, v19.2d, v11.d[0]
+	VORR  V0.B16, V0.B16, V14.B16
+	WORD  $0x4fcb128e // fmla v14.2d, v20.2d, v11.d[0]
+	WORD  $0x4eeed40f // fsub v15.2d, v0.2d, v14.2d
+	WORD  $0x4fcb128f // fmla v15.2d, v20.2d, v11.d[0]
+	VORR  V0.B16, V0.B16, V16.B16
+	WORD  $0x4fcb12b0 // fmla v16.2d, v21.2d, v11.d[0]
+	WORD  $0x4ef0d411 // fsub v17.2d, v0.2d, v16.2d
+	WORD  $0x4fcb12b1 // fmla v17.2d, v21.2d, v11.d[0]
+	VORR  V0.B16, V0.B16, V18.B16
+	WORD  $0x4fcb12d2 // fmla v18.2d, v22.2d, v11.d[0]
+	WORD  $0x4ef2d407 // fsub v7.2d, v0.2d, v18.2d
+	WORD  $0x4fcb12c7 // fmla v7.2d, v22.2d, v11.d[0]
+	SUBS  $0x01, R8, R8
+	CBZ   R8, sourceDone
+
+source:
+	ADD   $0x00000030, R7, R7
+	MOVBU 40(R7), R16
+	CBZ   R16, carried
+	WORD  $0x4ee0d718 // fsub v24.2d, v24.2d, v0.2d
+	WORD  $0x4ee0d75a // fsub v26.2d, v26.2d, v0.2d
+	WORD  $0x4ee0d79c // fsub v28.2d, v28.2d, v0.2d
+	WORD  $0x4ee0d7de // fsub v30.2d, v30.2d, v0.2d
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD  $0x4e79d708 // fadd v8.2d, v24.2d, v25.2d
+	WORD  $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
+	WORD  $0x4e618929 // frintn v9.2d, v9.2d
+	WORD  $0x4ee1cd38 // fmls v24.2d, v9.2d, v1.2d
+	WORD  $0x4e7bd74a // fadd v10.2d, v26.2d, v27.2d
+	WORD  $0x6e62dd43 // fmul v3.2d, v10.2d, v2.2d
+	WORD  $0x4e618863 // frintn v3.2d, v3.2d
+	WORD  $0x4ee1cc7a // fmls v26.2d, v3.2d, v1.2d
+	WORD  $0x4e7dd784 // fadd v4.2d, v28.2d, v29.2d
+	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
+	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD  $0x4ee1ccbc // fmls v28.2d, v5.2d, v1.2d
+	WORD  $0x4e7fd7c6 // fadd v6.2d, v30.2d, v31.2d
+	WORD  $0x6e62dcd7 // fmul v23.2d, v6.2d, v2.2d
+	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
+	WORD  $0x4ee1cefe // fmls v30.2d, v23.2d, v1.2d
+	WORD  $0x4e6dd593 // fadd v19.2d, v12.2d, v13.2d
+	WORD  $0x6e62de74 // fmul v20.2d, v19.2d, v2.2d
+	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
+	WORD  $0x4ee1ce8c // fmls v12.2d, v20.2d, v1.2d
+	WORD  $0x4e6fd5d5 // fadd v21.2d, v14.2d, v15.2d
+	WORD  $0x6e62deb6 // fmul v22.2d, v21.2d, v2.2d
+	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
+	WORD  $0x4ee1cece // fmls v14.2d, v22.2d, v1.2d
+	WORD  $0x4e71d60b // fadd v11.2d, v16.2d, v17.2d
+	WORD  $0x6e62dd69 // fmul v9.2d, v11.2d, v2.2d
+	WORD  $0x4e618929 // frintn v9.2d, v9.2d
+	WORD  $0x4ee1cd30 // fmls v16.2d, v9.2d, v1.2d
+	WORD  $0x4e67d648 // fadd v8.2d, v18.2d, v7.2d
+	WORD  $0x6e62dd03 // fmul v3.2d, v8.2d, v2.2d
+	WORD  $0x4e618863 // frintn v3.2d, v3.2d
+	WORD  $0x4ee1cc72 // fmls v18.2d, v3.2d, v1.2d
+	WORD  $0x4e78d739 // fadd v25.2d, v25.2d, v24.2d
+	VORR  V0.B16, V0.B16, V24.B16
+	WORD  $0x6e62df2a // fmul v10.2d, v25.2d, v2.2d
+	WORD  $0x4e61894a // frintn v10.2d, v10.2d
+	WORD  $0x4ee1cd59 // fmls v25.2d, v10.2d, v1.2d
+	WORD  $0x4e7ad77b // fadd v27.2d, v27.2d, v26.2d
+	VORR  V0.B16, V0.B16, V26.B16
+	WORD  $0x6e62df65 // fmul v5.2d, v27.2d, v2.2d
+	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD  $0x4ee1ccbb // fmls v27.2d, v5.2d, v1.2d
+	WORD  $0x4e7cd7bd // fadd v29.2d, v29.2d, v28.2d
+	VORR  V0.B16, V0.B16, V28.B16
+	WORD  $0x6e62dfa4 // fmul v4.2d, v29.2d, v2.2d
+	WORD  $0x4e618884 // frintn v4.2d, v4.2d
+	WORD  $0x4ee1cc9d // fmls v29.2d, v4.2d, v1.2d
+	WORD  $0x4e7ed7ff // fadd v31.2d, v31.2d, v30.2d
+	VORR  V0.B16, V0.B16, V30.B16
+	WORD  $0x6e62dff7 // fmul v23.2d, v31.2d, v2.2d
+	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
+	WORD  $0x4ee1ceff // fmls v31.2d, v23.2d, v1.2d
+	WORD  $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
+	VORR  V0.B16, V0.B16, V12.B16
+	WORD  $0x6e62dda6 // fmul v6.2d, v13.2d, v2.2d
+	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD  $0x4ee1cccd // fmls v13.2d, v6.2d, v1.2d
+	WORD  $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
+	VORR  V0.B16, V0.B16, V14.B16
+	WORD  $0x6e62ddf4 // fmul v20.2d, v15.2d, v2.2d
+	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
+	WORD  $0x4ee1ce8f // fmls v15.2d, v20.2d, v1.2d
+	WORD  $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
+	VORR  V0.B16, V0.B16, V16.B16
+	WORD  $0x6e62de33 // fmul v19.2d, v17.2d, v2.2d
+	WORD  $0x4e618a73 // frintn v19.2d, v19.2d
+	WORD  $0x4ee1ce71 // fmls v17.2d, v19.2d, v1.2d
+	WORD  $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	VORR  V0.B16, V0.B16, V18.B16
+	WORD  $0x6e62dcf6 // fmul v22.2d, v7.2d, v2.2d
+	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
+	WORD  $0x4ee1cec7 // fmls v7.2d, v22.2d, v1.2d
+
+carried:
+	MOVD  0(R7), R10
+	ADD   R2, R10, R10
+	PRFM  1024(R10), PLDL1KEEP
+	PRFM  1088(R10), PLDL1KEEP
+	FMOVD 8(R7), F21
+	FMOVQ 0(R10), F9
+	VORR  V24.B16, V24.B16, V11.B16
+	WORD  $0x4fd51138 // fmla v24.2d, v9.2d, v21.d[0]
+	WORD  $0x4ef8d56b // fsub v11.2d, v11.2d, v24.2d
+	WORD  $0x4fd5112b // fmla v11.2d, v9.2d, v21.d[0]
+	WORD  $0x4e6bd739 // fadd v25.2d, v25.2d, v11.2d
+	FMOVQ 16(R10), F3
+	VORR  V26.B16, V26.B16, V8.B16
+	WORD  $0x4fd5107a // fmla v26.2d, v3.2d, v21.d[0]
+	WORD  $0x4efad508 // fsub v8.2d, v8.2d, v26.2d
+	WORD  $0x4fd51068 // fmla v8.2d, v3.2d, v21.d[0]
+	WORD  $0x4e68d77b // fadd v27.2d, v27.2d, v8.2d
+	FMOVQ 32(R10), F10
+	VORR  V28.B16, V28.B16, V5.B16
+	WORD  $0x4fd5115c // fmla v28.2d, v10.2d, v21.d[0]
+	WORD  $0x4efcd4a5 // fsub v5.2d, v5.2d, v28.2d
+	WORD  $0x4fd51145 // fmla v5.2d, v10.2d, v21.d[0]
+	WORD  $0x4e65d7bd // fadd v29.2d, v29.2d, v5.2d
+	FMOVQ 48(R10), F4
+	VORR  V30.B16, V30.B16, V23.B16
+	WORD  $0x4fd5109e // fmla v30.2d, v4.2d, v21.d[0]
+	WORD  $0x4efed6f7 // fsub v23.2d, v23.2d, v30.2d
+	WORD  $0x4fd51097 // fmla v23.2d, v4.2d, v21.d[0]
+	WORD  $0x4e77d7ff // fadd v31.2d, v31.2d, v23.2d
+	FMOVD 24(R7), F6
+	FMOVQ 64(R10), F20
+	VORR  V12.B16, V12.B16, V19.B16
+	WORD  $0x4fc6128c // fmla v12.2d, v20.2d, v6.d[0]
+	WORD  $0x4eecd673 // fsub v19.2d, v19.2d, v12.2d
+	WORD  $0x4fc61293 // fmla v19.2d, v20.2d, v6.d[0]
+	WORD  $0x4e73d5ad // fadd v13.2d, v13.2d, v19.2d
+	FMOVQ 80(R10), F22
+	VORR  V14.B16, V14.B16, V11.B16
+	WORD  $0x4fc612ce // fmla v14.2d, v22.2d, v6.d[0]
+	WORD  $0x4eeed56b // fsub v11.2d, v11.2d, v14.2d
+	WORD  $0x4fc612cb // fmla v11.2d, v22.2d, v6.d[0]
+	WORD  $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
+	FMOVQ 96(R10), F9
+	VORR  V16.B16, V16.B16, V8.B16
+	WORD  $0x4fc61130 // fmla v16.2d, v9.2d, v6.d[0]
+	WORD  $0x4ef0d508 // fsub v8.2d, v8.2d, v16.2d
+	WORD  $0x4fc61128 // fmla v8.2d, v9.2d, v6.d[0]
+	WORD  $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
+	FMOVQ 112(R10), F3
+	VORR  V18.B16, V18.B16, V5.B16
+	WORD  $0x4fc61072 // fmla v18.2d, v3.2d, v6.d[0]
+	WORD  $0x4ef2d4a5 // fsub v5.2d, v5.2d, v18.2d
+	WORD  $0x4fc61065 // fmla v5.2d, v3.2d, v6.d[0]
+	WORD  $0x4e65d4e7 // fadd v7.2d, v7.2d, v5.2d
+	SUBS  $0x01, R8, R8
+	BNE   source
+
+sourceDone:
+	WORD  $0x4ee0d718 // fsub v24.2d, v24.2d, v0.2d
+	WORD  $0x4ee0d75a // fsub v26.2d, v26.2d, v0.2d
+	WORD  $0x4ee0d79c // fsub v28.2d, v28.2d, v0.2d
+	WORD  $0x4ee0d7de // fsub v30.2d, v30.2d, v0.2d
+	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
+	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
+	WORD  $0x4e79d70a // fadd v10.2d, v24.2d, v25.2d
+	WORD  $0x6e62dd57 // fmul v23.2d, v10.2d, v2.2d
+	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
+	WORD  $0x4ee1cef8 // fmls v24.2d, v23.2d, v1.2d
+	WORD  $0x4e7bd744 // fadd v4.2d, v26.2d, v27.2d
+	WORD  $0x6e62dc95 // fmul v21.2d, v4.2d, v2.2d
+	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
+	WORD  $0x4ee1ceba // fmls v26.2d, v21.2d, v1.2d
+	WORD  $0x4e7dd793 // fadd v19.2d, v28.2d, v29.2d
+	WORD  $0x6e62de74 // fmul v20.2d, v19.2d, v2.2d
+	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
+	WORD  $0x4ee1ce9c // fmls v28.2d, v20.2d, v1.2d
+	WORD  $0x4e7fd7cb // fadd v11.2d, v30.2d, v31.2d
+	WORD  $0x6e62dd76 // fmul v22.2d, v11.2d, v2.2d
+	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
+	WORD  $0x4ee1cede // fmls v30.2d, v22.2d, v1.2d
+	WORD  $0x4e6dd588 // fadd v8.2d, v12.2d, v13.2d
+	WORD  $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
+	WORD  $0x4e618929 // frintn v9.2d, v9.2d
+	WORD  $0x4ee1cd2c // fmls v12.2d, v9.2d, v1.2d
+	WORD  $0x4e6fd5c5 // fadd v5.2d, v14.2d, v15.2d
+	WORD  $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
+	WORD  $0x4e618863 // frintn v3.2d, v3.2d
+	WORD  $0x4ee1cc6e // fmls v14.2d, v3.2d, v1.2d
+	WORD  $0x4e71d606 // fadd v6.2d, v16.2d, v17.2d
+	WORD  $0x6e62dcd7 // fmul v23.2d, v6.2d, v2.2d
+	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
+	WORD  $0x4ee1cef0 // fmls v16.2d, v23.2d, v1.2d
+	WORD  $0x4e67d64a // fadd v10.2d, v18.2d, v7.2d
+	WORD  $0x6e62dd55 // fmul v21.2d, v10.2d, v2.2d
+	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
+	WORD  $0x4ee1ceb2 // fmls v18.2d, v21.2d, v1.2d
+	WORD  $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
+	WORD  $0x4e7bd75a // fadd v26.2d, v26.2d, v27.2d
+	WORD  $0x4e7dd79c // fadd v28.2d, v28.2d, v29.2d
+	WORD  $0x4e7fd7de // fadd v30.2d, v30.2d, v31.2d
+	WORD  $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
+	WORD  $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
+	WORD  $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
+	WORD  $0x4e67d652 // fadd v18.2d, v18.2d, v7.2d
+	WORD  $0x4eecd704 // fsub v4.2d, v24.2d, v12.2d
+	WORD  $0x4e6cd718 // fadd v24.2d, v24.2d, v12.2d
+	WORD  $0x4eeed754 // fsub v20.2d, v26.2d, v14.2d
+	WORD  $0x4e6ed75a // fadd v26.2d, v26.2d, v14.2d
+	WORD  $0x4ef0d793 // fsub v19.2d, v28.2d, v16.2d
+	WORD  $0x4e70d79c // fadd v28.2d, v28.2d, v16.2d
+	WORD  $0x4ef2d7d6 // fsub v22.2d, v30.2d, v18.2d
+	WORD  $0x4e72d7de // fadd v30.2d, v30.2d, v18.2d
+	WORD  $0x6e62df0b // fmul v11.2d, v24.2d, v2.2d
+	WORD  $0x4e61896b // frintn v11.2d, v11.2d
+	WORD  $0x4ee1cd78 // fmls v24.2d, v11.2d, v1.2d
+	WORD  $0x6e62df49 // fmul v9.2d, v26.2d, v2.2d
+	WORD  $0x4e618929 // frintn v9.2d, v9.2d
+	WORD  $0x4ee1cd3a // fmls v26.2d, v9.2d, v1.2d
+	WORD  $0x6e62df88 // fmul v8.2d, v28.2d, v2.2d
+	WORD  $0x4e618908 // frintn v8.2d, v8.2d
+	WORD  $0x4ee1cd1c // fmls v28.2d, v8.2d, v1.2d
+	WORD  $0x6e62dfc3 // fmul v3.2d, v30.2d, v2.2d
+	WORD  $0x4e618863 // frintn v3.2d, v3.2d
+	WORD  $0x4ee1cc7e // fmls v30.2d, v3.2d, v1.2d
+	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
+	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD  $0x4ee1cca4 // fmls v4.2d, v5.2d, v1.2d
+	WORD  $0x6e62de97 // fmul v23.2d, v20.2d, v2.2d
+	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
+	WORD  $0x4ee1cef4 // fmls v20.2d, v23.2d, v1.2d
+	WORD  $0x6e62de66 // fmul v6.2d, v19.2d, v2.2d
+	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
+	WORD  $0x4ee1ccd3 // fmls v19.2d, v6.2d, v1.2d
+	WORD  $0x6e62ded5 // fmul v21.2d, v22.2d, v2.2d
+	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
+	WORD  $0x4ee1ceb6 // fmls v22.2d, v21.2d, v1.2d
+	WORD  $0x4ee4d70a // fsub v10.2d, v24.2d, v4.2d
+	WORD  $0x4e64d718 // fadd v24.2d, v24.2d, v4.2d
+	WORD  $0x4ef4d759 // fsub v25.2d, v26.2d, v20.2d
+	WORD  $0x4e74d75a // fadd v26.2d, v26.2d, v20.2d
+	WORD  $0x4ef3d79b // fsub v27.2d, v28.2d, v19.2d
+	WORD  $0x4e73d79c // fadd v28.2d, v28.2d, v19.2d
+	WORD  $0x4ef6d7dd // fsub v29.2d, v30.2d, v22.2d
+	WORD  $0x4e76d7de // fadd v30.2d, v30.2d, v22.2d
+	FMOVQ F24, 0(R9)
+	FMOVQ F26, 16(R9)
+	FMOVQ F28, 32(R9)
+	FMOVQ F30, 48(R9)
+	FMOVQ F10, 64(R9)
+	FMOVQ F25, 80(R9)
+	FMOVQ F27, 96(R9)
+	FMOVQ F29, 112(R9)
+	ADD   $0x00000078, R3, R3
+	SUBS  $0x01, R6, R6
+	BNE   conversion
+
+conversionDone:
+	ADD  $0x00000080, R2, R2
+	ADD  $0x00000040, R0, R0
+	SUBS $0x00000040, R1, R1
+	MOVD to+40(FP), R3
+	LSL  $0x03, R3, R3
+	CMP  R3, R0
+	BLO  chunk
 	RET
 
 // func dotNEON(m *modulus, sums []sum, from int, to int)
@@ -3190,16 +3872,16 @@ differences:
 	AND   R16, R10, R10
 	MOVD  0(R8), R16
 	ADD   R16, R10, R10
-	PRFM  512(R10), PLDL1KEEP
-	PRFM  576(R10), PLDL1KEEP
+	PRFM  1024(R10), PLDL1KEEP
+	PRFM  1088(R10), PLDL1KEEP
 	MOVD  16(R8), R11
 	ADD   R2, R11, R11
-	PRFM  512(R11), PLDL1KEEP
-	PRFM  576(R11), PLDL1KEEP
+	PRFM  1024(R11), PLDL1KEEP
+	PRFM  1088(R11), PLDL1KEEP
 	MOVD  24(R8), R12
 	ADD   R2, R12, R12
-	PRFM  512(R12), PLDL1KEEP
-	PRFM  576(R12), PLDL1KEEP
+	PRFM  1024(R12), PLDL1KEEP
+	PRFM  1088(R12), PLDL1KEEP
 	FMOVQ 0(R10), F19
 	FMOVQ 0(R12), F20
 	FMOVQ 0(R11), F21
@@ -3287,12 +3969,12 @@ products:
 	AND   R16, R10, R10
 	MOVD  0(R8), R16
 	ADD   R16, R10, R10
-	PRFM  512(R10), PLDL1KEEP
-	PRFM  576(R10), PLDL1KEEP
+	PRFM  1024(R10), PLDL1KEEP
+	PRFM  1088(R10), PLDL1KEEP
 	MOVD  16(R8), R11
 	ADD   R2, R11, R11
-	PRFM  512(R11), PLDL1KEEP
-	PRFM  576(R11), PLDL1KEEP
+	PRFM  1024(R11), PLDL1KEEP
+	PRFM  1088(R11), PLDL1KEEP
 	FMOVQ 0(R10), F25
 	FMOVQ 0(R11), F30
 	VORR  V3.B16, V3.B16, V27.B16
@@ -3364,8 +4046,8 @@ multiples:
 	AND   R16, R10, R10
 	MOVD  0(R8), R16
 	ADD   R16, R10, R10
-	PRFM  512(R10), PLDL1KEEP
-	PRFM  576(R10), PLDL1KEEP
+	PRFM  1024(R10), PLDL1KEEP
+	PRFM  1088(R10), PLDL1KEEP
 	FMOVD 16(R8), F20
 	FMOVQ 0(R10), F25
 	VORR  V3.B16, V3.B16, V26.B16
@@ -3430,8 +4112,8 @@ laneMultiples:
 	AND   R16, R10, R10
 	MOVD  0(R8), R16
 	ADD   R16, R10, R10
-	PRFM  512(R10), PLDL1KEEP
-	PRFM  576(R10), PLDL1KEEP
+	PRFM  1024(R10), PLDL1KEEP
+	PRFM  1088(R10), PLDL1KEEP
 	MOVD  R2, R11
 	MOVD  24(R8), R16
 	LSR   R16, R11, R11
@@ -3501,8 +4183,8 @@ rowMultiples:
 	AND   R16, R10, R10
 	MOVD  0(R8), R16
 	ADD   R16, R10, R10
-	PRFM  512(R10), PLDL1KEEP
-	PRFM  576(R10), PLDL1KEEP
+	PRFM  1024(R10), PLDL1KEEP
+	PRFM  1088(R10), PLDL1KEEP
 	MOVD  R2, R11
 	LSR   $0x03, R11, R11
 	AND   $-16, R11, R11
@@ -3722,682 +4404,6 @@ tight:
 	BNE   sum
 	CMP   R3, R2
 	BLO   tile
-	RET
-
-// func extendNEON(conversions []conversion, n int, from int, to int, bias float64)
-TEXT ·extendNEON(SB), NOSPLIT, $0-56
-	MOVD bias+48(FP), R0
-	VDUP R0, V0.D2
-	MOVD from+32(FP), R0
-	MOVD n+24(FP), R1
-	MOVD from+32(FP), R2
-	SUBS R0, R1, R1
-	LSL  $0x03, R1, R1
-	LSL  $0x03, R0, R0
-	LSL  $0x04, R2, R2
-
-chunk:
-	MOVD conversions_base+0(FP), R3
-	MOVD conversions_len+8(FP), R6
-	CBZ  R6, conversionDone
-
-conversion:
-	ADD   $0, R3, R16
-	VLD1R (R16), [V1.D2]
-	ADD   $8, R3, R16
-	VLD1R (R16), [V2.D2]
-	MOVD  40(R3), R7
-	MOVD  48(R3), R8
-	MOVD  0(R7), R9
-	ADD   R2, R9, R9
-	PRFM  1024(R9), PLDL1KEEP
-	PRFM  1088(R9), PLDL1KEEP
-	FMOVQ 0(R9), F3
-	FMOVQ 16(R9), F4
-	FMOVQ 32(R9), F5
-	FMOVQ 48(R9), F6
-	FMOVQ 64(R9), F7
-	FMOVQ 80(R9), F8
-	FMOVQ 96(R9), F9
-	FMOVQ 112(R9), F10
-	FMOVD 8(R7), F11
-	VORR  V0.B16, V0.B16, V12.B16
-	WORD  $0x4fcb106c // fmla v12.2d, v3.2d, v11.d[0]
-	WORD  $0x4eecd40d // fsub v13.2d, v0.2d, v12.2d
-	WORD  $0x4fcb106d // fmla v13.2d, v3.2d, v11.d[0]
-	VORR  V0.B16, V0.B16, V14.B16
-	WORD  $0x4fcb108e // fmla v14.2d, v4.2d, v11.d[0]
-	WORD  $0x4eeed40f // fsub v15.2d, v0.2d, v14.2d
-	WORD  $0x4fcb108f // fmla v15.2d, v4.2d, v11.d[0]
-	VORR  V0.B16, V0.B16, V16.B16
-	WORD  $0x4fcb10b0 // fmla v16.2d, v5.2d, v11.d[0]
-	WORD  $0x4ef0d411 // fsub v17.2d, v0.2d, v16.2d
-	WORD  $0x4fcb10b1 // fmla v17.2d, v5.2d, v11.d[0]
-	VORR  V0.B16, V0.B16, V18.B16
-	WORD  $0x4fcb10d2 // fmla v18.2d, v6.2d, v11.d[0]
-	WORD  $0x4ef2d413 // fsub v19.2d, v0.2d, v18.2d
-	WORD  $0x4fcb10d3 // fmla v19.2d, v6.2d, v11.d[0]
-	FMOVD 16(R7), F20
-	VORR  V0.B16, V0.B16, V21.B16
-	WORD  $0x4fd410f5 // fmla v21.2d, v7.2d, v20.d[0]
-	WORD  $0x4ef5d416 // fsub v22.2d, v0.2d, v21.2d
-	WORD  $0x4fd410f6 // fmla v22.2d, v7.2d, v20.d[0]
-	VORR  V0.B16, V0.B16, V23.B16
-	WORD  $0x4fd41117 // fmla v23.2d, v8.2d, v20.d[0]
-	WORD  $0x4ef7d418 // fsub v24.2d, v0.2d, v23.2d
-	WORD  $0x4fd41118 // fmla v24.2d, v8.2d, v20.d[0]
-	VORR  V0.B16, V0.B16, V25.B16
-	WORD  $0x4fd41139 // fmla v25.2d, v9.2d, v20.d[0]
-	WORD  $0x4ef9d41a // fsub v26.2d, v0.2d, v25.2d
-	WORD  $0x4fd4113a // fmla v26.2d, v9.2d, v20.d[0]
-	VORR  V0.B16, V0.B16, V27.B16
-	WORD  $0x4fd4115b // fmla v27.2d, v10.2d, v20.d[0]
-	WORD  $0x4efbd41c // fsub v28.2d, v0.2d, v27.2d
-	WORD  $0x4fd4115c // fmla v28.2d, v10.2d, v20.d[0]
-	SUBS  $0x01, R8, R8
-	CBZ   R8, sourceDone
-
-source:
-	ADD   $0x00000020, R7, R7
-	MOVBU 24(R7), R16
-	CBZ   R16, carried
-	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
-	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
-	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
-	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
-	WORD  $0x4ee0d6b5 // fsub v21.2d, v21.2d, v0.2d
-	WORD  $0x4ee0d6f7 // fsub v23.2d, v23.2d, v0.2d
-	WORD  $0x4ee0d739 // fsub v25.2d, v25.2d, v0.2d
-	WORD  $0x4ee0d77b // fsub v27.2d, v27.2d, v0.2d
-	WORD  $0x4e6dd59d // fadd v29.2d, v12.2d, v13.2d
-	WORD  $0x6e62dfbe // fmul v30.2d, v29.2d, v2.2d
-	WORD  $0x4e618bde // frintn v30.2d, v30.2d
-	WORD  $0x4ee1cfcc // fmls v12.2d, v30.2d, v1.2d
-	WORD  $0x4e6fd5df // fadd v31.2d, v14.2d, v15.2d
-	WORD  $0x6e62dfe3 // fmul v3.2d, v31.2d, v2.2d
-	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee1cc6e // fmls v14.2d, v3.2d, v1.2d
-	WORD  $0x4e71d604 // fadd v4.2d, v16.2d, v17.2d
-	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
-	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee1ccb0 // fmls v16.2d, v5.2d, v1.2d
-	WORD  $0x4e73d646 // fadd v6.2d, v18.2d, v19.2d
-	WORD  $0x6e62dccb // fmul v11.2d, v6.2d, v2.2d
-	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee1cd72 // fmls v18.2d, v11.2d, v1.2d
-	WORD  $0x4e76d6a7 // fadd v7.2d, v21.2d, v22.2d
-	WORD  $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
-	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee1cd15 // fmls v21.2d, v8.2d, v1.2d
-	WORD  $0x4e78d6e9 // fadd v9.2d, v23.2d, v24.2d
-	WORD  $0x6e62dd2a // fmul v10.2d, v9.2d, v2.2d
-	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee1cd57 // fmls v23.2d, v10.2d, v1.2d
-	WORD  $0x4e7ad734 // fadd v20.2d, v25.2d, v26.2d
-	WORD  $0x6e62de9e // fmul v30.2d, v20.2d, v2.2d
-	WORD  $0x4e618bde // frintn v30.2d, v30.2d
-	WORD  $0x4ee1cfd9 // fmls v25.2d, v30.2d, v1.2d
-	WORD  $0x4e7cd77d // fadd v29.2d, v27.2d, v28.2d
-	WORD  $0x6e62dfa3 // fmul v3.2d, v29.2d, v2.2d
-	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee1cc7b // fmls v27.2d, v3.2d, v1.2d
-	WORD  $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
-	VORR  V0.B16, V0.B16, V12.B16
-	WORD  $0x6e62ddbf // fmul v31.2d, v13.2d, v2.2d
-	WORD  $0x4e618bff // frintn v31.2d, v31.2d
-	WORD  $0x4ee1cfed // fmls v13.2d, v31.2d, v1.2d
-	WORD  $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
-	VORR  V0.B16, V0.B16, V14.B16
-	WORD  $0x6e62dde5 // fmul v5.2d, v15.2d, v2.2d
-	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee1ccaf // fmls v15.2d, v5.2d, v1.2d
-	WORD  $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
-	VORR  V0.B16, V0.B16, V16.B16
-	WORD  $0x6e62de24 // fmul v4.2d, v17.2d, v2.2d
-	WORD  $0x4e618884 // frintn v4.2d, v4.2d
-	WORD  $0x4ee1cc91 // fmls v17.2d, v4.2d, v1.2d
-	WORD  $0x4e72d673 // fadd v19.2d, v19.2d, v18.2d
-	VORR  V0.B16, V0.B16, V18.B16
-	WORD  $0x6e62de6b // fmul v11.2d, v19.2d, v2.2d
-	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee1cd73 // fmls v19.2d, v11.2d, v1.2d
-	WORD  $0x4e75d6d6 // fadd v22.2d, v22.2d, v21.2d
-	VORR  V0.B16, V0.B16, V21.B16
-	WORD  $0x6e62dec6 // fmul v6.2d, v22.2d, v2.2d
-	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD  $0x4ee1ccd6 // fmls v22.2d, v6.2d, v1.2d
-	WORD  $0x4e77d718 // fadd v24.2d, v24.2d, v23.2d
-	VORR  V0.B16, V0.B16, V23.B16
-	WORD  $0x6e62df08 // fmul v8.2d, v24.2d, v2.2d
-	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee1cd18 // fmls v24.2d, v8.2d, v1.2d
-	WORD  $0x4e79d75a // fadd v26.2d, v26.2d, v25.2d
-	VORR  V0.B16, V0.B16, V25.B16
-	WORD  $0x6e62df47 // fmul v7.2d, v26.2d, v2.2d
-	WORD  $0x4e6188e7 // frintn v7.2d, v7.2d
-	WORD  $0x4ee1ccfa // fmls v26.2d, v7.2d, v1.2d
-	WORD  $0x4e7bd79c // fadd v28.2d, v28.2d, v27.2d
-	VORR  V0.B16, V0.B16, V27.B16
-	WORD  $0x6e62df8a // fmul v10.2d, v28.2d, v2.2d
-	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee1cd5c // fmls v28.2d, v10.2d, v1.2d
-
-carried:
-	MOVD  0(R7), R9
-	ADD   R2, R9, R9
-	PRFM  1024(R9), PLDL1KEEP
-	PRFM  1088(R9), PLDL1KEEP
-	FMOVD 8(R7), F9
-	FMOVQ 0(R9), F30
-	VORR  V12.B16, V12.B16, V20.B16
-	WORD  $0x4fc913cc // fmla v12.2d, v30.2d, v9.d[0]
-	WORD  $0x4eecd694 // fsub v20.2d, v20.2d, v12.2d
-	WORD  $0x4fc913d4 // fmla v20.2d, v30.2d, v9.d[0]
-	WORD  $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
-	FMOVQ 16(R9), F3
-	VORR  V14.B16, V14.B16, V29.B16
-	WORD  $0x4fc9106e // fmla v14.2d, v3.2d, v9.d[0]
-	WORD  $0x4eeed7bd // fsub v29.2d, v29.2d, v14.2d
-	WORD  $0x4fc9107d // fmla v29.2d, v3.2d, v9.d[0]
-	WORD  $0x4e7dd5ef // fadd v15.2d, v15.2d, v29.2d
-	FMOVQ 32(R9), F31
-	VORR  V16.B16, V16.B16, V5.B16
-	WORD  $0x4fc913f0 // fmla v16.2d, v31.2d, v9.d[0]
-	WORD  $0x4ef0d4a5 // fsub v5.2d, v5.2d, v16.2d
-	WORD  $0x4fc913e5 // fmla v5.2d, v31.2d, v9.d[0]
-	WORD  $0x4e65d631 // fadd v17.2d, v17.2d, v5.2d
-	FMOVQ 48(R9), F4
-	VORR  V18.B16, V18.B16, V11.B16
-	WORD  $0x4fc91092 // fmla v18.2d, v4.2d, v9.d[0]
-	WORD  $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
-	WORD  $0x4fc9108b // fmla v11.2d, v4.2d, v9.d[0]
-	WORD  $0x4e6bd673 // fadd v19.2d, v19.2d, v11.2d
-	FMOVD 16(R7), F6
-	FMOVQ 64(R9), F8
-	VORR  V21.B16, V21.B16, V7.B16
-	WORD  $0x4fc61115 // fmla v21.2d, v8.2d, v6.d[0]
-	WORD  $0x4ef5d4e7 // fsub v7.2d, v7.2d, v21.2d
-	WORD  $0x4fc61107 // fmla v7.2d, v8.2d, v6.d[0]
-	WORD  $0x4e67d6d6 // fadd v22.2d, v22.2d, v7.2d
-	FMOVQ 80(R9), F10
-	VORR  V23.B16, V23.B16, V20.B16
-	WORD  $0x4fc61157 // fmla v23.2d, v10.2d, v6.d[0]
-	WORD  $0x4ef7d694 // fsub v20.2d, v20.2d, v23.2d
-	WORD  $0x4fc61154 // fmla v20.2d, v10.2d, v6.d[0]
-	WORD  $0x4e74d718 // fadd v24.2d, v24.2d, v20.2d
-	FMOVQ 96(R9), F30
-	VORR  V25.B16, V25.B16, V29.B16
-	WORD  $0x4fc613d9 // fmla v25.2d, v30.2d, v6.d[0]
-	WORD  $0x4ef9d7bd // fsub v29.2d, v29.2d, v25.2d
-	WORD  $0x4fc613dd // fmla v29.2d, v30.2d, v6.d[0]
-	WORD  $0x4e7dd75a // fadd v26.2d, v26.2d, v29.2d
-	FMOVQ 112(R9), F3
-	VORR  V27.B16, V27.B16, V5.B16
-	WORD  $0x4fc6107b // fmla v27.2d, v3.2d, v6.d[0]
-	WORD  $0x4efbd4a5 // fsub v5.2d, v5.2d, v27.2d
-	WORD  $0x4fc61065 // fmla v5.2d, v3.2d, v6.d[0]
-	WORD  $0x4e65d79c // fadd v28.2d, v28.2d, v5.2d
-	SUBS  $0x01, R8, R8
-	BNE   source
-
-sourceDone:
-	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
-	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
-	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
-	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
-	WORD  $0x4ee0d6b5 // fsub v21.2d, v21.2d, v0.2d
-	WORD  $0x4ee0d6f7 // fsub v23.2d, v23.2d, v0.2d
-	WORD  $0x4ee0d739 // fsub v25.2d, v25.2d, v0.2d
-	WORD  $0x4ee0d77b // fsub v27.2d, v27.2d, v0.2d
-	WORD  $0x4e6dd59f // fadd v31.2d, v12.2d, v13.2d
-	WORD  $0x6e62dfeb // fmul v11.2d, v31.2d, v2.2d
-	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee1cd6c // fmls v12.2d, v11.2d, v1.2d
-	WORD  $0x4e6fd5c4 // fadd v4.2d, v14.2d, v15.2d
-	WORD  $0x6e62dc89 // fmul v9.2d, v4.2d, v2.2d
-	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee1cd2e // fmls v14.2d, v9.2d, v1.2d
-	WORD  $0x4e71d607 // fadd v7.2d, v16.2d, v17.2d
-	WORD  $0x6e62dce8 // fmul v8.2d, v7.2d, v2.2d
-	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee1cd10 // fmls v16.2d, v8.2d, v1.2d
-	WORD  $0x4e73d654 // fadd v20.2d, v18.2d, v19.2d
-	WORD  $0x6e62de8a // fmul v10.2d, v20.2d, v2.2d
-	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee1cd52 // fmls v18.2d, v10.2d, v1.2d
-	WORD  $0x4e76d6bd // fadd v29.2d, v21.2d, v22.2d
-	WORD  $0x6e62dfbe // fmul v30.2d, v29.2d, v2.2d
-	WORD  $0x4e618bde // frintn v30.2d, v30.2d
-	WORD  $0x4ee1cfd5 // fmls v21.2d, v30.2d, v1.2d
-	WORD  $0x4e78d6e5 // fadd v5.2d, v23.2d, v24.2d
-	WORD  $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
-	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee1cc77 // fmls v23.2d, v3.2d, v1.2d
-	WORD  $0x4e7ad726 // fadd v6.2d, v25.2d, v26.2d
-	WORD  $0x6e62dccb // fmul v11.2d, v6.2d, v2.2d
-	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee1cd79 // fmls v25.2d, v11.2d, v1.2d
-	WORD  $0x4e7cd77f // fadd v31.2d, v27.2d, v28.2d
-	WORD  $0x6e62dfe9 // fmul v9.2d, v31.2d, v2.2d
-	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee1cd3b // fmls v27.2d, v9.2d, v1.2d
-	WORD  $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
-	WORD  $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
-	WORD  $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
-	WORD  $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
-	WORD  $0x4e76d6b5 // fadd v21.2d, v21.2d, v22.2d
-	WORD  $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-	WORD  $0x4e7ad739 // fadd v25.2d, v25.2d, v26.2d
-	WORD  $0x4e7cd77b // fadd v27.2d, v27.2d, v28.2d
-	WORD  $0x4ef5d584 // fsub v4.2d, v12.2d, v21.2d
-	WORD  $0x4e75d58c // fadd v12.2d, v12.2d, v21.2d
-	WORD  $0x4ef7d5c8 // fsub v8.2d, v14.2d, v23.2d
-	WORD  $0x4e77d5ce // fadd v14.2d, v14.2d, v23.2d
-	WORD  $0x4ef9d607 // fsub v7.2d, v16.2d, v25.2d
-	WORD  $0x4e79d610 // fadd v16.2d, v16.2d, v25.2d
-	WORD  $0x4efbd64a // fsub v10.2d, v18.2d, v27.2d
-	WORD  $0x4e7bd652 // fadd v18.2d, v18.2d, v27.2d
-	MOVD  32(R3), R7
-	MOVD  32(R3), R8
-	ADD   R0, R7, R7
-	ADD   R1, R8, R8
-	PRFM  512(R7), PLDL1KEEP
-	ADD   $-576, R8, R16
-	PRFM  0(R16), PLDL1KEEP
-	FMOVQ F12, 0(R7)
-	FMOVQ F14, 16(R7)
-	FMOVQ F16, 32(R7)
-	FMOVQ F18, 48(R7)
-	VEXT  $8, V4.B16, V4.B16, V4.B16
-	FMOVQ F4, -8(R8)
-	VEXT  $8, V8.B16, V8.B16, V8.B16
-	FMOVQ F8, -24(R8)
-	VEXT  $8, V7.B16, V7.B16, V7.B16
-	FMOVQ F7, -40(R8)
-	VEXT  $8, V10.B16, V10.B16, V10.B16
-	FMOVQ F10, -56(R8)
-	ADD   $0x00000040, R3, R3
-	SUBS  $0x01, R6, R6
-	BNE   conversion
-
-conversionDone:
-	ADD  $0x00000080, R2, R2
-	ADD  $0x00000040, R0, R0
-	SUBS $0x00000040, R1, R1
-	MOVD to+40(FP), R3
-	LSL  $0x03, R3, R3
-	CMP  R3, R0
-	BLO  chunk
-	RET
-
-// func liftNEON(conversions []conversion, n int, from int, to int, bias float64)
-TEXT ·liftNEON(SB), NOSPLIT, $0-56
-	MOVD bias+48(FP), R0
-	VDUP R0, V0.D2
-	MOVD from+32(FP), R0
-	MOVD n+24(FP), R1
-	MOVD from+32(FP), R2
-	SUBS R0, R1, R1
-	LSL  $0x03, R1, R1
-	LSL  $0x03, R0, R0
-	LSL  $0x04, R2, R2
-
-chunk:
-	MOVD conversions_base+0(FP), R3
-	MOVD conversions_len+8(FP), R6
-	CBZ  R6, conversionDone
-
-conversion:
-	ADD   $0, R3, R16
-	VLD1R (R16), [V1.D2]
-	ADD   $8, R3, R16
-	VLD1R (R16), [V2.D2]
-	MOVD  40(R3), R7
-	MOVD  48(R3), R8
-	MOVD  0(R7), R9
-	ADD   R2, R9, R9
-	PRFM  1024(R9), PLDL1KEEP
-	PRFM  1088(R9), PLDL1KEEP
-	MOVD  32(R3), R10
-	MOVD  32(R3), R11
-	ADD   R0, R10, R10
-	ADD   R1, R11, R11
-	PRFM  512(R10), PLDL1KEEP
-	ADD   $-576, R11, R16
-	PRFM  0(R16), PLDL1KEEP
-	FMOVQ 0(R10), F3
-	FMOVQ 16(R10), F4
-	FMOVQ 32(R10), F5
-	FMOVQ 48(R10), F6
-	FMOVQ -8(R11), F7
-	VEXT  $8, V7.B16, V7.B16, V7.B16
-	FMOVQ -24(R11), F8
-	VEXT  $8, V8.B16, V8.B16, V8.B16
-	FMOVQ -40(R11), F9
-	VEXT  $8, V9.B16, V9.B16, V9.B16
-	FMOVQ -56(R11), F10
-	VEXT  $8, V10.B16, V10.B16, V10.B16
-	WORD  $0x6e62dc6b // fmul v11.2d, v3.2d, v2.2d
-	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee1cd63 // fmls v3.2d, v11.2d, v1.2d
-	WORD  $0x6e62dc8c // fmul v12.2d, v4.2d, v2.2d
-	WORD  $0x4e61898c // frintn v12.2d, v12.2d
-	WORD  $0x4ee1cd84 // fmls v4.2d, v12.2d, v1.2d
-	WORD  $0x6e62dcad // fmul v13.2d, v5.2d, v2.2d
-	WORD  $0x4e6189ad // frintn v13.2d, v13.2d
-	WORD  $0x4ee1cda5 // fmls v5.2d, v13.2d, v1.2d
-	WORD  $0x6e62dcce // fmul v14.2d, v6.2d, v2.2d
-	WORD  $0x4e6189ce // frintn v14.2d, v14.2d
-	WORD  $0x4ee1cdc6 // fmls v6.2d, v14.2d, v1.2d
-	WORD  $0x6e62dcef // fmul v15.2d, v7.2d, v2.2d
-	WORD  $0x4e6189ef // frintn v15.2d, v15.2d
-	WORD  $0x4ee1cde7 // fmls v7.2d, v15.2d, v1.2d
-	WORD  $0x6e62dd10 // fmul v16.2d, v8.2d, v2.2d
-	WORD  $0x4e618a10 // frintn v16.2d, v16.2d
-	WORD  $0x4ee1ce08 // fmls v8.2d, v16.2d, v1.2d
-	WORD  $0x6e62dd31 // fmul v17.2d, v9.2d, v2.2d
-	WORD  $0x4e618a31 // frintn v17.2d, v17.2d
-	WORD  $0x4ee1ce29 // fmls v9.2d, v17.2d, v1.2d
-	WORD  $0x6e62dd52 // fmul v18.2d, v10.2d, v2.2d
-	WORD  $0x4e618a52 // frintn v18.2d, v18.2d
-	WORD  $0x4ee1ce4a // fmls v10.2d, v18.2d, v1.2d
-	WORD  $0x4ee7d473 // fsub v19.2d, v3.2d, v7.2d
-	WORD  $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD  $0x4ee8d494 // fsub v20.2d, v4.2d, v8.2d
-	WORD  $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD  $0x4ee9d4b5 // fsub v21.2d, v5.2d, v9.2d
-	WORD  $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
-	WORD  $0x4eead4d6 // fsub v22.2d, v6.2d, v10.2d
-	WORD  $0x4e6ad4c6 // fadd v6.2d, v6.2d, v10.2d
-	FMOVD 8(R7), F23
-	VORR  V0.B16, V0.B16, V24.B16
-	WORD  $0x4fd71078 // fmla v24.2d, v3.2d, v23.d[0]
-	WORD  $0x4ef8d419 // fsub v25.2d, v0.2d, v24.2d
-	WORD  $0x4fd71079 // fmla v25.2d, v3.2d, v23.d[0]
-	VORR  V0.B16, V0.B16, V26.B16
-	WORD  $0x4fd7109a // fmla v26.2d, v4.2d, v23.d[0]
-	WORD  $0x4efad41b // fsub v27.2d, v0.2d, v26.2d
-	WORD  $0x4fd7109b // fmla v27.2d, v4.2d, v23.d[0]
-	VORR  V0.B16, V0.B16, V28.B16
-	WORD  $0x4fd710bc // fmla v28.2d, v5.2d, v23.d[0]
-	WORD  $0x4efcd41d // fsub v29.2d, v0.2d, v28.2d
-	WORD  $0x4fd710bd // fmla v29.2d, v5.2d, v23.d[0]
-	VORR  V0.B16, V0.B16, V30.B16
-	WORD  $0x4fd710de // fmla v30.2d, v6.2d, v23.d[0]
-	WORD  $0x4efed41f // fsub v31.2d, v0.2d, v30.2d
-	WORD  $0x4fd710df // fmla v31.2d, v6.2d, v23.d[0]
-	FMOVD 16(R7), F11
-	VORR  V0.B16, V0.B16, V12.B16
-	WORD  $0x4fcb126c // fmla v12.2d, v19.2d, v11.d[0]
-	WORD  $0x4eecd40d // fsub v13.2d, v0.2d, v12.2d
-	WORD  $0x4fcb126d // fmla v13.2d, v19.2d, v11.d[0]
-	VORR  V0.B16, V0.B16, V14.B16
-	WORD  $0x4fcb128e // fmla v14.2d, v20.2d, v11.d[0]
-	WORD  $0x4eeed40f // fsub v15.2d, v0.2d, v14.2d
-	WORD  $0x4fcb128f // fmla v15.2d, v20.2d, v11.d[0]
-	VORR  V0.B16, V0.B16, V16.B16
-	WORD  $0x4fcb12b0 // fmla v16.2d, v21.2d, v11.d[0]
-	WORD  $0x4ef0d411 // fsub v17.2d, v0.2d, v16.2d
-	WORD  $0x4fcb12b1 // fmla v17.2d, v21.2d, v11.d[0]
-	VORR  V0.B16, V0.B16, V18.B16
-	WORD  $0x4fcb12d2 // fmla v18.2d, v22.2d, v11.d[0]
-	WORD  $0x4ef2d407 // fsub v7.2d, v0.2d, v18.2d
-	WORD  $0x4fcb12c7 // fmla v7.2d, v22.2d, v11.d[0]
-	SUBS  $0x01, R8, R8
-	CBZ   R8, sourceDone
-
-source:
-	ADD   $0x00000020, R7, R7
-	MOVBU 24(R7), R16
-	CBZ   R16, carried
-	WORD  $0x4ee0d718 // fsub v24.2d, v24.2d, v0.2d
-	WORD  $0x4ee0d75a // fsub v26.2d, v26.2d, v0.2d
-	WORD  $0x4ee0d79c // fsub v28.2d, v28.2d, v0.2d
-	WORD  $0x4ee0d7de // fsub v30.2d, v30.2d, v0.2d
-	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
-	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
-	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
-	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
-	WORD  $0x4e79d708 // fadd v8.2d, v24.2d, v25.2d
-	WORD  $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
-	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee1cd38 // fmls v24.2d, v9.2d, v1.2d
-	WORD  $0x4e7bd74a // fadd v10.2d, v26.2d, v27.2d
-	WORD  $0x6e62dd43 // fmul v3.2d, v10.2d, v2.2d
-	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee1cc7a // fmls v26.2d, v3.2d, v1.2d
-	WORD  $0x4e7dd784 // fadd v4.2d, v28.2d, v29.2d
-	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
-	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee1ccbc // fmls v28.2d, v5.2d, v1.2d
-	WORD  $0x4e7fd7c6 // fadd v6.2d, v30.2d, v31.2d
-	WORD  $0x6e62dcd7 // fmul v23.2d, v6.2d, v2.2d
-	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee1cefe // fmls v30.2d, v23.2d, v1.2d
-	WORD  $0x4e6dd593 // fadd v19.2d, v12.2d, v13.2d
-	WORD  $0x6e62de74 // fmul v20.2d, v19.2d, v2.2d
-	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD  $0x4ee1ce8c // fmls v12.2d, v20.2d, v1.2d
-	WORD  $0x4e6fd5d5 // fadd v21.2d, v14.2d, v15.2d
-	WORD  $0x6e62deb6 // fmul v22.2d, v21.2d, v2.2d
-	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee1cece // fmls v14.2d, v22.2d, v1.2d
-	WORD  $0x4e71d60b // fadd v11.2d, v16.2d, v17.2d
-	WORD  $0x6e62dd69 // fmul v9.2d, v11.2d, v2.2d
-	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee1cd30 // fmls v16.2d, v9.2d, v1.2d
-	WORD  $0x4e67d648 // fadd v8.2d, v18.2d, v7.2d
-	WORD  $0x6e62dd03 // fmul v3.2d, v8.2d, v2.2d
-	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee1cc72 // fmls v18.2d, v3.2d, v1.2d
-	WORD  $0x4e78d739 // fadd v25.2d, v25.2d, v24.2d
-	VORR  V0.B16, V0.B16, V24.B16
-	WORD  $0x6e62df2a // fmul v10.2d, v25.2d, v2.2d
-	WORD  $0x4e61894a // frintn v10.2d, v10.2d
-	WORD  $0x4ee1cd59 // fmls v25.2d, v10.2d, v1.2d
-	WORD  $0x4e7ad77b // fadd v27.2d, v27.2d, v26.2d
-	VORR  V0.B16, V0.B16, V26.B16
-	WORD  $0x6e62df65 // fmul v5.2d, v27.2d, v2.2d
-	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee1ccbb // fmls v27.2d, v5.2d, v1.2d
-	WORD  $0x4e7cd7bd // fadd v29.2d, v29.2d, v28.2d
-	VORR  V0.B16, V0.B16, V28.B16
-	WORD  $0x6e62dfa4 // fmul v4.2d, v29.2d, v2.2d
-	WORD  $0x4e618884 // frintn v4.2d, v4.2d
-	WORD  $0x4ee1cc9d // fmls v29.2d, v4.2d, v1.2d
-	WORD  $0x4e7ed7ff // fadd v31.2d, v31.2d, v30.2d
-	VORR  V0.B16, V0.B16, V30.B16
-	WORD  $0x6e62dff7 // fmul v23.2d, v31.2d, v2.2d
-	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee1ceff // fmls v31.2d, v23.2d, v1.2d
-	WORD  $0x4e6cd5ad // fadd v13.2d, v13.2d, v12.2d
-	VORR  V0.B16, V0.B16, V12.B16
-	WORD  $0x6e62dda6 // fmul v6.2d, v13.2d, v2.2d
-	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD  $0x4ee1cccd // fmls v13.2d, v6.2d, v1.2d
-	WORD  $0x4e6ed5ef // fadd v15.2d, v15.2d, v14.2d
-	VORR  V0.B16, V0.B16, V14.B16
-	WORD  $0x6e62ddf4 // fmul v20.2d, v15.2d, v2.2d
-	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD  $0x4ee1ce8f // fmls v15.2d, v20.2d, v1.2d
-	WORD  $0x4e70d631 // fadd v17.2d, v17.2d, v16.2d
-	VORR  V0.B16, V0.B16, V16.B16
-	WORD  $0x6e62de33 // fmul v19.2d, v17.2d, v2.2d
-	WORD  $0x4e618a73 // frintn v19.2d, v19.2d
-	WORD  $0x4ee1ce71 // fmls v17.2d, v19.2d, v1.2d
-	WORD  $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
-	VORR  V0.B16, V0.B16, V18.B16
-	WORD  $0x6e62dcf6 // fmul v22.2d, v7.2d, v2.2d
-	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee1cec7 // fmls v7.2d, v22.2d, v1.2d
-
-carried:
-	MOVD  0(R7), R10
-	ADD   R2, R10, R10
-	PRFM  1024(R10), PLDL1KEEP
-	PRFM  1088(R10), PLDL1KEEP
-	FMOVD 8(R7), F21
-	FMOVQ 0(R10), F9
-	VORR  V24.B16, V24.B16, V11.B16
-	WORD  $0x4fd51138 // fmla v24.2d, v9.2d, v21.d[0]
-	WORD  $0x4ef8d56b // fsub v11.2d, v11.2d, v24.2d
-	WORD  $0x4fd5112b // fmla v11.2d, v9.2d, v21.d[0]
-	WORD  $0x4e6bd739 // fadd v25.2d, v25.2d, v11.2d
-	FMOVQ 16(R10), F3
-	VORR  V26.B16, V26.B16, V8.B16
-	WORD  $0x4fd5107a // fmla v26.2d, v3.2d, v21.d[0]
-	WORD  $0x4efad508 // fsub v8.2d, v8.2d, v26.2d
-	WORD  $0x4fd51068 // fmla v8.2d, v3.2d, v21.d[0]
-	WORD  $0x4e68d77b // fadd v27.2d, v27.2d, v8.2d
-	FMOVQ 32(R10), F10
-	VORR  V28.B16, V28.B16, V5.B16
-	WORD  $0x4fd5115c // fmla v28.2d, v10.2d, v21.d[0]
-	WORD  $0x4efcd4a5 // fsub v5.2d, v5.2d, v28.2d
-	WORD  $0x4fd51145 // fmla v5.2d, v10.2d, v21.d[0]
-	WORD  $0x4e65d7bd // fadd v29.2d, v29.2d, v5.2d
-	FMOVQ 48(R10), F4
-	VORR  V30.B16, V30.B16, V23.B16
-	WORD  $0x4fd5109e // fmla v30.2d, v4.2d, v21.d[0]
-	WORD  $0x4efed6f7 // fsub v23.2d, v23.2d, v30.2d
-	WORD  $0x4fd51097 // fmla v23.2d, v4.2d, v21.d[0]
-	WORD  $0x4e77d7ff // fadd v31.2d, v31.2d, v23.2d
-	FMOVD 16(R7), F6
-	FMOVQ 64(R10), F20
-	VORR  V12.B16, V12.B16, V19.B16
-	WORD  $0x4fc6128c // fmla v12.2d, v20.2d, v6.d[0]
-	WORD  $0x4eecd673 // fsub v19.2d, v19.2d, v12.2d
-	WORD  $0x4fc61293 // fmla v19.2d, v20.2d, v6.d[0]
-	WORD  $0x4e73d5ad // fadd v13.2d, v13.2d, v19.2d
-	FMOVQ 80(R10), F22
-	VORR  V14.B16, V14.B16, V11.B16
-	WORD  $0x4fc612ce // fmla v14.2d, v22.2d, v6.d[0]
-	WORD  $0x4eeed56b // fsub v11.2d, v11.2d, v14.2d
-	WORD  $0x4fc612cb // fmla v11.2d, v22.2d, v6.d[0]
-	WORD  $0x4e6bd5ef // fadd v15.2d, v15.2d, v11.2d
-	FMOVQ 96(R10), F9
-	VORR  V16.B16, V16.B16, V8.B16
-	WORD  $0x4fc61130 // fmla v16.2d, v9.2d, v6.d[0]
-	WORD  $0x4ef0d508 // fsub v8.2d, v8.2d, v16.2d
-	WORD  $0x4fc61128 // fmla v8.2d, v9.2d, v6.d[0]
-	WORD  $0x4e68d631 // fadd v17.2d, v17.2d, v8.2d
-	FMOVQ 112(R10), F3
-	VORR  V18.B16, V18.B16, V5.B16
-	WORD  $0x4fc61072 // fmla v18.2d, v3.2d, v6.d[0]
-	WORD  $0x4ef2d4a5 // fsub v5.2d, v5.2d, v18.2d
-	WORD  $0x4fc61065 // fmla v5.2d, v3.2d, v6.d[0]
-	WORD  $0x4e65d4e7 // fadd v7.2d, v7.2d, v5.2d
-	SUBS  $0x01, R8, R8
-	BNE   source
-
-sourceDone:
-	WORD  $0x4ee0d718 // fsub v24.2d, v24.2d, v0.2d
-	WORD  $0x4ee0d75a // fsub v26.2d, v26.2d, v0.2d
-	WORD  $0x4ee0d79c // fsub v28.2d, v28.2d, v0.2d
-	WORD  $0x4ee0d7de // fsub v30.2d, v30.2d, v0.2d
-	WORD  $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
-	WORD  $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
-	WORD  $0x4ee0d610 // fsub v16.2d, v16.2d, v0.2d
-	WORD  $0x4ee0d652 // fsub v18.2d, v18.2d, v0.2d
-	WORD  $0x4e79d70a // fadd v10.2d, v24.2d, v25.2d
-	WORD  $0x6e62dd57 // fmul v23.2d, v10.2d, v2.2d
-	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee1cef8 // fmls v24.2d, v23.2d, v1.2d
-	WORD  $0x4e7bd744 // fadd v4.2d, v26.2d, v27.2d
-	WORD  $0x6e62dc95 // fmul v21.2d, v4.2d, v2.2d
-	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD  $0x4ee1ceba // fmls v26.2d, v21.2d, v1.2d
-	WORD  $0x4e7dd793 // fadd v19.2d, v28.2d, v29.2d
-	WORD  $0x6e62de74 // fmul v20.2d, v19.2d, v2.2d
-	WORD  $0x4e618a94 // frintn v20.2d, v20.2d
-	WORD  $0x4ee1ce9c // fmls v28.2d, v20.2d, v1.2d
-	WORD  $0x4e7fd7cb // fadd v11.2d, v30.2d, v31.2d
-	WORD  $0x6e62dd76 // fmul v22.2d, v11.2d, v2.2d
-	WORD  $0x4e618ad6 // frintn v22.2d, v22.2d
-	WORD  $0x4ee1cede // fmls v30.2d, v22.2d, v1.2d
-	WORD  $0x4e6dd588 // fadd v8.2d, v12.2d, v13.2d
-	WORD  $0x6e62dd09 // fmul v9.2d, v8.2d, v2.2d
-	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee1cd2c // fmls v12.2d, v9.2d, v1.2d
-	WORD  $0x4e6fd5c5 // fadd v5.2d, v14.2d, v15.2d
-	WORD  $0x6e62dca3 // fmul v3.2d, v5.2d, v2.2d
-	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee1cc6e // fmls v14.2d, v3.2d, v1.2d
-	WORD  $0x4e71d606 // fadd v6.2d, v16.2d, v17.2d
-	WORD  $0x6e62dcd7 // fmul v23.2d, v6.2d, v2.2d
-	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee1cef0 // fmls v16.2d, v23.2d, v1.2d
-	WORD  $0x4e67d64a // fadd v10.2d, v18.2d, v7.2d
-	WORD  $0x6e62dd55 // fmul v21.2d, v10.2d, v2.2d
-	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD  $0x4ee1ceb2 // fmls v18.2d, v21.2d, v1.2d
-	WORD  $0x4e79d718 // fadd v24.2d, v24.2d, v25.2d
-	WORD  $0x4e7bd75a // fadd v26.2d, v26.2d, v27.2d
-	WORD  $0x4e7dd79c // fadd v28.2d, v28.2d, v29.2d
-	WORD  $0x4e7fd7de // fadd v30.2d, v30.2d, v31.2d
-	WORD  $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
-	WORD  $0x4e6fd5ce // fadd v14.2d, v14.2d, v15.2d
-	WORD  $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
-	WORD  $0x4e67d652 // fadd v18.2d, v18.2d, v7.2d
-	WORD  $0x4eecd704 // fsub v4.2d, v24.2d, v12.2d
-	WORD  $0x4e6cd718 // fadd v24.2d, v24.2d, v12.2d
-	WORD  $0x4eeed754 // fsub v20.2d, v26.2d, v14.2d
-	WORD  $0x4e6ed75a // fadd v26.2d, v26.2d, v14.2d
-	WORD  $0x4ef0d793 // fsub v19.2d, v28.2d, v16.2d
-	WORD  $0x4e70d79c // fadd v28.2d, v28.2d, v16.2d
-	WORD  $0x4ef2d7d6 // fsub v22.2d, v30.2d, v18.2d
-	WORD  $0x4e72d7de // fadd v30.2d, v30.2d, v18.2d
-	WORD  $0x6e62df0b // fmul v11.2d, v24.2d, v2.2d
-	WORD  $0x4e61896b // frintn v11.2d, v11.2d
-	WORD  $0x4ee1cd78 // fmls v24.2d, v11.2d, v1.2d
-	WORD  $0x6e62df49 // fmul v9.2d, v26.2d, v2.2d
-	WORD  $0x4e618929 // frintn v9.2d, v9.2d
-	WORD  $0x4ee1cd3a // fmls v26.2d, v9.2d, v1.2d
-	WORD  $0x6e62df88 // fmul v8.2d, v28.2d, v2.2d
-	WORD  $0x4e618908 // frintn v8.2d, v8.2d
-	WORD  $0x4ee1cd1c // fmls v28.2d, v8.2d, v1.2d
-	WORD  $0x6e62dfc3 // fmul v3.2d, v30.2d, v2.2d
-	WORD  $0x4e618863 // frintn v3.2d, v3.2d
-	WORD  $0x4ee1cc7e // fmls v30.2d, v3.2d, v1.2d
-	WORD  $0x6e62dc85 // fmul v5.2d, v4.2d, v2.2d
-	WORD  $0x4e6188a5 // frintn v5.2d, v5.2d
-	WORD  $0x4ee1cca4 // fmls v4.2d, v5.2d, v1.2d
-	WORD  $0x6e62de97 // fmul v23.2d, v20.2d, v2.2d
-	WORD  $0x4e618af7 // frintn v23.2d, v23.2d
-	WORD  $0x4ee1cef4 // fmls v20.2d, v23.2d, v1.2d
-	WORD  $0x6e62de66 // fmul v6.2d, v19.2d, v2.2d
-	WORD  $0x4e6188c6 // frintn v6.2d, v6.2d
-	WORD  $0x4ee1ccd3 // fmls v19.2d, v6.2d, v1.2d
-	WORD  $0x6e62ded5 // fmul v21.2d, v22.2d, v2.2d
-	WORD  $0x4e618ab5 // frintn v21.2d, v21.2d
-	WORD  $0x4ee1ceb6 // fmls v22.2d, v21.2d, v1.2d
-	WORD  $0x4ee4d70a // fsub v10.2d, v24.2d, v4.2d
-	WORD  $0x4e64d718 // fadd v24.2d, v24.2d, v4.2d
-	WORD  $0x4ef4d759 // fsub v25.2d, v26.2d, v20.2d
-	WORD  $0x4e74d75a // fadd v26.2d, v26.2d, v20.2d
-	WORD  $0x4ef3d79b // fsub v27.2d, v28.2d, v19.2d
-	WORD  $0x4e73d79c // fadd v28.2d, v28.2d, v19.2d
-	WORD  $0x4ef6d7dd // fsub v29.2d, v30.2d, v22.2d
-	WORD  $0x4e76d7de // fadd v30.2d, v30.2d, v22.2d
-	FMOVQ F24, 0(R9)
-	FMOVQ F26, 16(R9)
-	FMOVQ F28, 32(R9)
-	FMOVQ F30, 48(R9)
-	FMOVQ F10, 64(R9)
-	FMOVQ F25, 80(R9)
-	FMOVQ F27, 96(R9)
-	FMOVQ F29, 112(R9)
-	ADD   $0x00000040, R3, R3
-	SUBS  $0x01, R6, R6
-	BNE   conversion
-
-conversionDone:
-	ADD  $0x00000080, R2, R2
-	ADD  $0x00000040, R0, R0
-	SUBS $0x00000040, R1, R1
-	MOVD to+40(FP), R3
-	LSL  $0x03, R3, R3
-	CMP  R3, R0
-	BLO  chunk
 	RET
 
 // func unpackNEON(m *modulus, limb []float64, packed *byte, width int, from int) int
@@ -4749,9 +4755,9 @@ TEXT ·halveNEON(SB), NOSPLIT, $0-40
 	LSL   $0x03, R3, R3
 	MOVD  R2, R6
 	ADD   R3, R6, R6
-	ADD   $32, R0, R16
+	ADD   $88, R0, R16
 	VLD1R (R16), [V0.D2]
-	ADD   $40, R0, R16
+	ADD   $96, R0, R16
 	VLD1R (R16), [V1.D2]
 
 strip:
@@ -4771,7 +4777,7 @@ strip:
 	WORD  $0x4ee0cca4 // fmls v4.2d, v5.2d, v0.2d
 	FMOVQ F5, 16(R1)
 	FMOVQ F4, 48(R1)
-	MOVD  48(R0), R16
+	MOVD  104(R0), R16
 	ADD   R16, R1, R1
 	ADD   $0x00000020, R2, R2
 	CMP   R6, R2
@@ -4881,7 +4887,7 @@ columns:
 	BNE   columns
 
 columnsDone:
-	ADD   $32, R0, R16
+	ADD   $88, R0, R16
 	VLD1R (R16), [V20.D2]
 	MOVD  0(R1), R7
 	ADD   R3, R7, R7
@@ -4971,7 +4977,7 @@ columnsDone:
 	WORD  $0x4ee0ceef // fmls v15.2d, v23.2d, v0.2d
 	FMOVQ F15, 16(R7)
 	PRFM  528(R7), PLDL1KEEP
-	MOVD  48(R0), R16
+	MOVD  104(R0), R16
 	ADD   R16, R2, R2
 	ADD   $0x00000020, R3, R3
 	CMP   R6, R3

@@ -36,14 +36,19 @@ func newTransforms(tier *Tier, p *prime) (forward, inverse transform) {
 	down := planPasses(tier, p, slices.Concat(wholeStages, tier.blockStages, []int{tailStages}))
 	up := slices.Clone(down)
 	for i, s := range down {
-		down[i].run, up[i].run = tier.forward[s.stages], tier.inverse[s.stages]
+		down[i].run, up[i].run = p.routines.forward[s.stages], p.routines.inverse[s.stages]
 		if s.stride == 1 {
-			down[i].run, up[i].run = tier.forwardTail, tier.inverseTail
+			down[i].run, up[i].run = p.routines.forwardTail, p.routines.inverseTail
 		}
 	}
 	slices.Reverse(up)
-	placeForwardReductions(p, down)
-	placeInverseReductions(p, up)
+	if p.usesIntegers {
+		placeIntegerReductions(p, up)
+	} else {
+		placeForwardReductions(p, down)
+		placeInverseReductions(p, up)
+	}
+	down[len(down)-1].reduceOutputs = p.wide || p.usesIntegers && p.integerOutputBound()*p.q > maxNarrowFactor
 	blockPasses := len(down) - len(wholeStages)
 	forward, inverse = transform{whole: down[0], block: down[len(wholeStages):]}, transform{whole: up[len(up)-1], block: up[:blockPasses]}
 	if len(wholeStages) > 1 {
@@ -66,10 +71,12 @@ func planPasses(tier *Tier, p *prime, passes []int) (steps []plannedPass) {
 			for level := range stages {
 				for node := range 1 << level {
 					for lane := range lanes {
-						root := p.stock.RootsForward[2<<(depth+level)+(group+lane)<<level+node]
-						twiddles = append(twiddles, p.centre(p.fromMontgomery(root)))
-						if !tail {
-							twiddles = append(twiddles, twiddles[len(twiddles)-1]/p.q)
+						root := p.fromMontgomery(p.stock.RootsForward[2<<(depth+level)+(group+lane)<<level+node])
+						if tail {
+							twiddles = append(twiddles, p.tailTwiddle(root))
+						} else {
+							w := p.multiplier(root)
+							twiddles = append(twiddles, w.value, w.ratio)
 						}
 					}
 				}

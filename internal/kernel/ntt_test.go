@@ -30,7 +30,7 @@ func TestNTTEqualsLattigosAndInverts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, tier := range Tiers() {
 		for logN := 13; logN <= 16; logN++ {
-			for _, width := range []int{20, 36, 40, 41, 47, 49, 50} {
+			for _, width := range []int{20, 36, 37, 38, 39, 40, 41, 44, 45, 46, 47, 49, 50} {
 				w := testWorkspace(t, tier, logN, width)
 				for name, draw := range map[string]func() uint64{
 					"random":  func() uint64 { return rng.Uint64N(w.prime.value) },
@@ -87,7 +87,7 @@ func TestExtensionIsExactAtItsLimits(t *testing.T) {
 			width, radix int
 			carries      bool
 		}{
-			{20, shortRadix, false}, {36, shortRadix, false}, {50, shortRadix, false}, {40, maxRadix, false},
+			{20, shortRadix, false}, {36, shortRadix, false}, {50, shortRadix, false}, {40, maxRadix, false}, {45, maxRadix, true},
 			{50, shortRadix + 1, false}, {50, maxRadix, false}, {50, maxRadix, true},
 		} {
 			width, largest := tt.width, int64(1<<50)
@@ -97,22 +97,26 @@ func TestExtensionIsExactAtItsLimits(t *testing.T) {
 			w := testWorkspace(t, tier, 13, width)
 			p, buffers := w.prime, newBuffers(maxRadix+1, w.workSize())
 			limb, sources := buffers[maxRadix][:w.n], w.sources[0][:tt.radix]
+			weights, bound := make([]uint64, tt.radix), extendedBound
 			for d := range sources {
 				for i := range buffers[d] {
 					buffers[d][i] = float64(largest - 1<<15 - rng.Int64N(1<<40))
 				}
-				weight := p.centre(p.value/2 - rng.Uint64N(p.value>>10))
-				sources[d] = source{&buffers[d][0], weight, weight, tt.carries && (d == shortRadix || d == 2*shortRadix-1)}
+				weights[d] = p.value/2 - rng.Uint64N(p.value>>10)
+				sources[d] = source{&buffers[d][0], p.multiplier(weights[d]), p.multiplier(weights[d]), tt.carries && (d == shortRadix || d == 2*shortRadix-1)}
 			}
-			tier.extend([]conversion{{p.modulus, &limb[0], sources}}, w.n, 0, w.n/2, conversionBias(sources))
+			p.routines.extend([]conversion{{p.modulus, &limb[0], sources}}, w.n, 0, w.n/2, conversionBias(sources))
 			canonical := func(x float64) uint64 { return uint64(p.centre(residue(x, p.value)) + p.q) }
 			for j, got := range limb[:w.n/2-tier.chunk] {
 				half, want := tier.chunk/2, uint64(0)
 				at := j/half*tier.chunk + j%half
-				for d, s := range sources {
-					want += p.mul(canonical(s.even), canonical(buffers[d][at])+canonical(buffers[d][at+half]))
+				if p.usesIntegers {
+					got, bound = float64(p.transformed(math.Float64frombits(math.Float64bits(got)-p.integers.offset))), integerExtendedBound
 				}
-				if p.centre(residue(got, p.value)) != p.centre(want%p.value) || math.Abs(got) > extendedBound*p.q {
+				for d, weight := range weights {
+					want += p.mul(weight, canonical(buffers[d][at])+canonical(buffers[d][at+half]))
+				}
+				if p.centre(residue(got, p.value)) != p.centre(want%p.value) || math.Abs(got) > bound*p.q {
 					t.Fatalf("%s, %d bits: residue %d = %v, want %v", tier.Name, width, j, got, p.centre(want%p.value))
 				}
 			}
@@ -147,7 +151,7 @@ func BenchmarkNTT(b *testing.B) {
 						ntt()
 					}
 					whole := least(1000, ntt)
-					bare := least(1000, func() { tier.butterflies(&w.prime.modulus, logN*w.n/2) })
+					bare := least(1000, func() { w.prime.routines.butterflies(&w.prime.modulus, logN*w.n/2) })
 					b.ReportMetric(float64(whole), "least-ns")
 					b.ReportMetric(float64(whole)/float64(bare), "×butterflies")
 				})

@@ -16,11 +16,13 @@ type prime struct {
 	root             uint64 // of −1
 	maxTerms         int    // in one sum
 	forward, inverse transform
+	routines         *arithmetic
+	usesIntegers     bool
 }
 
-// narrowBits is the widest prime whose NTT outputs, at most 13q, can enter
-// sums unreduced, and whose sums come out within 0.6q at the first attempt.
-const narrowBits = 40
+// narrowBits is the widest prime whose sums come out within 0.6q at the first
+// attempt, from factors that are within maxNarrowFactor, as an NTT's float64s are.
+const narrowBits, maxNarrowFactor = 40, 13 << 40
 
 func newPrime(tier *Tier, stock *ring.SubRing) *prime {
 	q := stock.Modulus
@@ -28,6 +30,9 @@ func newPrime(tier *Tier, stock *ring.SubRing) *prime {
 	p.modulus = modulus{q: float64(q), reciprocal: 1 / float64(q), wide: p.width > narrowBits}
 	if p.wide {
 		p.maxTerms = maxWideTerms
+	}
+	if p.routines = tier.floats; tier.integers != nil && p.width <= maxIntegerBits {
+		p.routines, p.usesIntegers, p.integers = tier.integers, true, newIntegerModulus(q)
 	}
 	p.bias = sumBias(p.width)
 	p.root = p.fromMontgomery(stock.RootsForward[1])
@@ -42,12 +47,12 @@ const maxTerms, maxWideTerms = 32, 8
 // 2ᵏ⁻⁵², and all the dropped parts add up exactly, to at most 2⁵².
 //
 // A wide prime's factors are within q/2, so 8 products are under 2q². A narrow
-// one's are within 13q and 0.6q, so 32 products are under 2⁸q².
+// one's are within 50q and 0.6q, so 32 products are under 2¹⁰q².
 func sumBias(width int) float64 {
 	if width > narrowBits {
 		return math.Ldexp(3, 2*width+1)
 	}
-	return math.Ldexp(3, 2*width+8)
+	return math.Ldexp(3, 2*width+10)
 }
 
 // productBound bounds, in multiples of q, a lazy product of a residue within

@@ -19,7 +19,7 @@ type mirror struct {
 // A chunk is a mirror's present place in one conversion.
 type chunk struct {
 	mirror
-	prime
+	arithmetic
 	conversion record
 }
 
@@ -38,7 +38,7 @@ func (m mirror) loop(body func(chunk)) {
 	base, count := slice("conversions")
 	repeat(count, "conversion", func() {
 		conversion := record{base, "conversion"}
-		body(chunk{m, loadPrime(conversion), conversion})
+		body(chunk{m, loadArithmetic(conversion), conversion})
 		cpu.increase(base, conversion.size())
 	})
 	step := 8 * lanes * m.pairs
@@ -69,30 +69,26 @@ func opposite(down reg.Register, i int) Mem { return at(down, -i-1).Offset(8) }
 // the first. It returns the residues for j, and then those for N−j.
 func (m chunk) combine(first func(term record) []vector) []vector {
 	base, count := copyOf(m.conversion.field("sources")), copyOf(m.conversion.field("sources").Offset(8))
-	term, sums := record{base, "source"}, make([]accumulator, 2*m.pairs)
-	weigh := func(use func(i int, weight vector)) {
+	term, sums := record{base, "source"}, m.newSums(2*m.pairs, m.bias)
+	weigh := func(use func(i int, x vector, weight []vector), x func(i int) vector) {
 		for half, name := range []string{"even", "odd"} {
-			weight := multiplier(term.field(name))
-			for i := range m.pairs {
-				use(half*m.pairs+i, weight)
+			weight := sums.loadWeight(term, name)
+			for i := half * m.pairs; i < (half+1)*m.pairs; i++ {
+				use(i, x(i), weight)
 			}
-			release(weight)
+			release(weight...)
 		}
 	}
 	xs := first(term)
-	weigh(func(i int, weight vector) { sums[i] = startWith(m.bias, xs[i], weight) })
+	weigh(sums.start, func(i int) vector { return xs[i] })
 	cpu.decrement(count)
 	repeat(count, "source", func() {
 		cpu.increase(base, term.size())
-		when(term.field("carry"), "carried", func() { carry(m.prime, m.bias, sums) })
+		when(term.field("carry"), "carried", sums.carry)
 		source := m.chunkOf(term)
-		weigh(func(i int, weight vector) {
-			x := load(at(source, i))
-			sums[i].add(x, weight)
-			release(x)
-		})
+		weigh(sums.add, func(i int) vector { return m.loadTerm(at(source, i)) })
 	})
-	return m.cross(residues(m.prime, m.bias, sums))
+	return m.cross(m, sums.residues())
 }
 
 func (m mirror) chunkOf(term record) reg.Register {
@@ -103,9 +99,9 @@ func (m mirror) chunkOf(term record) reg.Register {
 }
 
 // cross replaces a chunk's halves by their sum and their difference.
-func (m mirror) cross(v []vector) []vector {
+func (m mirror) cross(p arithmetic, v []vector) []vector {
 	for i := range m.pairs {
-		v[i], v[m.pairs+i] = addSub(v[i], v[m.pairs+i])
+		v[i], v[m.pairs+i] = p.addSub(v[i], v[m.pairs+i])
 	}
 	return v
 }
@@ -117,7 +113,7 @@ func extend() {
 	m.loop(func(m chunk) {
 		v := m.combine(func(term record) []vector {
 			source := m.chunkOf(term)
-			return each(2*m.pairs, func(i int) vector { return load(at(source, i)) })
+			return each(2*m.pairs, func(i int) vector { return m.loadTerm(at(source, i)) })
 		})
 		up, down := m.ends()
 		for i, x := range v[:m.pairs] {
@@ -145,11 +141,15 @@ func lift() {
 				v = append(v, load(opposite(down, i)))
 				reverse(v[m.pairs+i])
 			}
-			m.reduce(v...)
-			return m.cross(v)
+			if p, floats := m.arithmetic.(prime); floats { // integers were left the room for one more sum
+				p.reduce(v...)
+			}
+			m.raise(v[:m.pairs]...)
+			return m.cross(m, v)
 		})
-		m.reduce(v...)
-		for i, x := range m.cross(v) {
+		m.toFloats(v...)
+		reduceFloats(m.conversion, m.arithmetic, v)
+		for i, x := range m.cross(prime{}, v) {
 			cpu.store(at(dst, i), x)
 		}
 	})

@@ -38,7 +38,7 @@ var (
 
 func main() {
 	flags := flag.NewFlagSet("_asm", flag.ExitOnError)
-	flags.StringVar(&tier, "tier", "", "AVX2, AVX512 or NEON")
+	flags.StringVar(&tier, "tier", "", "AVX2, AVX512, IFMA or NEON")
 	output := build.NewFlags(flags)
 	_ = flags.Parse(os.Args[1:]) // it exits on an error
 	config := output.Config()
@@ -47,6 +47,8 @@ func main() {
 		cpu, lanes, registers = x86{}, 4, 16
 	case "AVX512":
 		cpu, lanes, registers = x86{}, 8, 32
+	case "IFMA":
+		cpu, lanes, registers, loadArithmetic = x86{}, 8, 32, loadIntegerPrime
 	case "NEON":
 		scalar := &arm64{formats: map[*ir.Instruction]format{}}
 		cpu, lanes, registers = &neon{arm64: scalar}, 2, 32
@@ -63,13 +65,15 @@ func main() {
 		tailPass(d)
 	}
 	butterflies()
-	dot()
 	extend()
 	lift()
-	unpack()
-	pack()
-	halve()
-	panel()
+	if tier != "IFMA" { // which takes the rest from AVX512
+		dot()
+		unpack()
+		pack()
+		halve()
+		panel()
+	}
 	os.Exit(build.Main(config, code))
 }
 

@@ -20,14 +20,15 @@ const (
 // A butterfly names its two inputs and its twiddle by index.
 type butterfly struct{ a, b, twiddle int }
 
-// A table loads twiddles, and perhaps their ratios to the modulus.
-type table struct{ twiddle, ratio func(i int) vector }
-
 // network applies all stages to independent groups of 2^stages vectors. A
 // group's twiddles form a binary heap; those of successive groups lie
 // twiddleStep apart.
-func network(p prime, d direction, v []vector, stages, twiddleStep int, twiddles table) {
+//
+// Meanwhile it fetches as much from ahead, so that memory works while the arithmetic
+// does. It asks for a few lines at a time, since a processor drops what it has no room to queue.
+func network(p arithmetic, d direction, v []vector, stages, twiddleStep int, twiddles table, ahead reg.Register) {
 	size := 1 << stages
+	batches, done, lines := stages*len(v)/2/(registers/8), 0, len(v)*lanes/8
 	for step := range stages {
 		depth := step
 		if d == inverse {
@@ -41,56 +42,54 @@ func network(p prime, d direction, v []vector, stages, twiddleStep int, twiddles
 			}
 		}
 		for batch := range slices.Chunk(stage, registers/8) {
+			for line := done * lines / batches; line < (done+1)*lines/batches; line++ {
+				cpu.prefetch(level2, Mem{Base: ahead, Disp: 64 * line})
+			}
+			done++
 			applyButterflies(p, d, v, batch, twiddles)
 		}
 	}
+	cpu.increase(ahead, U32(64*lines))
 }
 
-func applyButterflies(p prime, d direction, v []vector, batch []butterfly, twiddles table) {
+func applyButterflies(p arithmetic, d direction, v []vector, batch []butterfly, twiddles table) {
 	cross := func() {
 		for _, b := range batch {
-			v[b.a], v[b.b] = addSub(v[b.a], v[b.b])
+			v[b.a], v[b.b] = p.addSub(v[b.a], v[b.b])
 		}
 	}
 	if d == inverse {
 		cross()
 	}
-	ws := make([]vector, len(batch))
+	xs, names := make([]vector, len(batch)), make([]int, len(batch))
 	for i, b := range batch {
-		if i > 0 && b.twiddle == batch[i-1].twiddle {
-			ws[i] = ws[i-1]
-		} else {
-			ws[i] = twiddles.twiddle(b.twiddle)
-		}
+		xs[i], names[i] = v[b.b], b.twiddle
 	}
-	var ratios []vector
-	if twiddles.ratio != nil {
-		ratios = each(len(batch), func(i int) vector { return twiddles.ratio(batch[i].twiddle) })
+	if d == inverse { // going forward, every residue stays raised
+		p.raise(xs...)
 	}
-	p.multiply(each(len(batch), func(i int) vector { return v[batch[i].b] }), ws, ratios)
-	release(slices.Compact(ws)...)
+	p.twist(xs, names, twiddles)
+	for i, b := range batch {
+		v[b.b] = xs[i]
+	}
 	if d == forward {
 		cross()
 	}
 }
 
 // reduceInputs reduces them if the pass says so. Going forward, the first
-// stage's products reduce the upper half of each group anyway.
-func reduceInputs(args record, p prime, d direction, v []vector, stages int) {
-	when(args.field("reduce"), "reduced", func() {
-		for i, x := range v {
-			if d == inverse || i&(1<<stages/2) == 0 {
-				p.reduce(x)
-			}
+// stage's products reduce the upper half of each group anyway, and integers never need it.
+func reduceInputs(args record, p arithmetic, d direction, v []vector, stages int) {
+	if _, integers := p.(integerPrime); integers && d == forward {
+		return
+	}
+	var chosen []vector
+	for i, x := range v {
+		if d == inverse || i&(1<<stages/2) == 0 {
+			chosen = append(chosen, x)
 		}
-	})
-}
-
-// fetchAhead fetches as much from elsewhere as one turn of the loop computes,
-// so that memory works while the arithmetic does.
-func fetchAhead(ahead reg.Register) {
-	prefetch(level2, at(ahead, 0), registers/2)
-	cpu.increase(ahead, U32(8*lanes*registers/2))
+	}
+	when(args.field("reduce"), "reduced", func() { p.shrink(chosen...) })
 }
 
 // stridedPass does stages whose butterflies span whole vectors.
@@ -99,7 +98,7 @@ func stridedPass(d direction, stages int) {
 	args := record{argument("p"), "pass"}
 	data, end := slice("data")
 	cpu.setAddress(end, Mem{Base: data, Index: end, Scale: 8})
-	twiddles, ahead, p := argument("twiddles"), argument("ahead"), loadPrime(args)
+	twiddles, ahead, p := argument("twiddles"), argument("ahead"), loadArithmetic(args)
 	stride, triple := copyOf(args.field("stride")), code.GP64()
 	cpu.shiftLeft(stride, U8(3))
 	cpu.setAddress(triple, Mem{Base: stride, Index: stride, Scale: 2})
@@ -121,12 +120,11 @@ func stridedPass(d direction, stages int) {
 		return [...]Mem{m, m.Idx(stride, 1), m.Idx(stride, 2), m.Idx(triple, 1)}[i%4]
 	}
 	v := each(size*unroll, func(i int) vector { return load(address(i)) })
-	fetchAhead(ahead)
 	reduceInputs(args, p, d, v, stages)
 	network(p, d, v, stages, 0, table{
 		twiddle: func(i int) vector { return multiplier(Mem{Base: twiddles, Disp: 16 * i}) },
 		ratio:   func(i int) vector { return multiplier(Mem{Base: twiddles, Disp: 16*i + 8}) },
-	})
+	}, ahead)
 	for i, x := range v {
 		cpu.store(address(i), x)
 	}
@@ -148,7 +146,7 @@ func tailPass(d direction) {
 	function(string(d)+"Tail", passSignature)
 	args := record{argument("p"), "pass"}
 	data, left := slice("data")
-	twiddles, ahead, p := argument("twiddles"), argument("ahead"), loadPrime(args)
+	twiddles, ahead, p := argument("twiddles"), argument("ahead"), loadArithmetic(args)
 	regroup := func(v []vector, turn func([]vector) []vector) {
 		for group := range slices.Chunk(v, 8) {
 			copy(group, turn(group))
@@ -157,15 +155,17 @@ func tailPass(d direction) {
 
 	code.Label("rows")
 	v := each(registers/2, func(i int) vector { return load(at(data, i)) })
-	fetchAhead(ahead)
 	prefetch(level2, Mem{Base: twiddles, Disp: 7 * int(layoutConstant("blockSize"))}, 7*len(v)/8) // the next block's
 	if d == forward {
 		regroup(v, toColumns)
+	} else {
+		p.fromFloats(v...)
 	}
 	reduceInputs(args, p, d, v, 3)
-	network(p, d, v, 3, 7, table{twiddle: func(i int) vector { return load(at(twiddles, i)) }})
+	network(p, d, v, 3, 7, table{twiddle: func(i int) vector { return load(at(twiddles, i)) }}, ahead)
 	if d == forward {
-		when(args.field("wide"), "tight", func() { p.reduce(v...) })
+		p.toFloats(v...)
+		when(args.field("reduceOutputs"), "tight", func() { reduceFloats(args, p, v) })
 	} else {
 		regroup(v, toRows)
 	}
@@ -183,14 +183,16 @@ func tailPass(d direction) {
 // No result feeds the next turn, so only the processor's throughput limits it.
 func butterflies() {
 	function("butterflies", "func(m *modulus, n int)")
-	p, left := loadPrime(record{argument("m"), "modulus"}), argument("n")
+	m, left := record{argument("m"), "modulus"}, argument("n")
+	p, some := loadArithmetic(m), broadcast(m.field("q"))
+	again := func(int) vector { return load(some) }
 	var batch []butterfly
 	for i := range registers / 8 {
 		batch = append(batch, butterfly{a: 2 * i, b: 2*i + 1})
 	}
 	code.Label("turn")
-	v := each(2*len(batch), func(int) vector { return load(p.q) })
-	applyButterflies(p, forward, v, batch, table{twiddle: func(int) vector { return load(p.q) }})
+	v := each(2*len(batch), again)
+	applyButterflies(p, forward, v, batch, table{again, again})
 	cpu.decrease(left, U32(lanes*len(batch)))
 	cpu.jump(greater, "turn")
 	cpu.ret()

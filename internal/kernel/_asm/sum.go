@@ -64,9 +64,9 @@ func residues(p prime, bias vector, sums []accumulator) []vector {
 	})
 }
 
-// fetchNext brings an operand's next tile into L1.
+// fetchNext brings an operand's next tile but one into L1.
 func fetchNext(operand reg.Register) {
-	prefetch(level1, Mem{Base: operand, Disp: 8 * int(layoutConstant("tileSize"))}, registers/4)
+	prefetch(level1, Mem{Base: operand, Disp: 2 * 8 * int(layoutConstant("tileSize"))}, registers/4)
 }
 
 // dot evaluates sums on the residues from..to, a tile of all of them at a time.
