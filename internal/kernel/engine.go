@@ -123,12 +123,12 @@ func (e *Engine) newRecipe(s shape, plan plan) *recipe {
 func (e *Engine) newTarget(s shape, plan plan, index int) target {
 	t, p, dropped := target{prime: index}, e.primes[index], plan.dropped()
 	divisor := e.divisor(s, plan, index)
-	for _, digit := range plan.digits {
+	for i, digit := range plan.digits {
 		var extension []weight
 		if !slices.Contains(digit, index) {
 			extension = e.extension(basis{digit, s.deferred}, p, p.invert(p.mul(divisor, e.keyFactor(plan.gadget, index))))
 		}
-		t.extensions, t.keys = append(t.extensions, extension), append(t.keys, e.mergedKey(s.step, plan.rows(digit), index))
+		t.extensions, t.keys = append(t.extensions, extension), append(t.keys, e.mergedKey(s.step, plan.rows(i), index))
 	}
 	if place := slices.Index(dropped, index); place >= 0 {
 		t.digit, t.lifting = place, e.lifting(basis{dropped, s.deferred}, place, divisor)

@@ -13,10 +13,13 @@ import (
 // Any of the special primes can divide the result, and so can the primes of
 // rows above the level, which are idle. More of them make room for fewer, larger digits.
 type plan struct {
-	gadget  Gadget
-	level   int
-	digits  [][]int // a partition of 0..level; empty if no key is switched
-	special []int   // the special and borrowed primes in use; empty if no key is switched
+	gadget Gadget
+	level  int
+	digits [][]int // a partition of 0..level; empty if no key is switched
+	// runs, if set, has for each digit the primes of its key, which may go on above the level. Such rows hold
+	// only noise modulo the plan's primes. Levels then share their keys, which are likelier to be cached.
+	runs    [][]int
+	special []int // the special and borrowed primes in use; empty if no key is switched
 	rescale bool
 }
 
@@ -39,24 +42,26 @@ func newPlan(chain []uint64, g Gadget, level int, switches, rescale bool) plan {
 	bits, rows := primeBits(chain), g.Rows(level)
 	slices.SortStableFunc(rows, func(a, b []int) int { return cmp.Compare(sumBits(bits, b), sumBits(bits, a)) })
 	idle := span(len(rows)*g.RowPrimes, g.Top+1)
-	slices.SortFunc(idle, func(a, b int) int { return cmp.Compare(chain[b], chain[a]) })
+	slices.SortFunc(idle, func(a, b int) int { return cmp.Or(cmp.Compare(math.Round(bits[b]), math.Round(bits[a])), b-a) })
 	best.special, best.digits = g.Special, rows
 
 	divisors := slices.Concat(g.Special, idle)
 	for count := range divisors {
 		p := plan{gadget: g, level: level, rescale: rescale, special: divisors[: count+1 : count+1]}
 		divisor := sumBits(bits, p.dropped())
-		var partitions [][][]int
-		for n := range len(rows) {
-			partitions = append(partitions, spread(bits, rows, n+1))
-		}
-		for slack := 3.0; slack <= 6; slack++ {
-			partitions = append(partitions, firstFit(bits, rows, divisor-slack))
-		}
-		for _, p.digits = range partitions {
-			if p.fits(bits) && (!best.fits(bits) || p.cost() < best.cost()) {
+		consider := func(p plan) {
+			if p.fits(bits) && (!best.fits(bits) || p.burden() < best.burden()) {
 				best = p
 			}
+		}
+		for n := range len(rows) {
+			p.digits = spread(bits, rows, n+1)
+			consider(p)
+		}
+		for slack := 3.0; slack <= 6; slack++ {
+			p.digits = firstFit(bits, rows, divisor-slack)
+			consider(p)
+			consider(p.inRuns(bits, divisor-slack))
 		}
 	}
 	return best
@@ -70,9 +75,34 @@ func primeBits(chain []uint64) []float64 {
 	return bits
 }
 
-// rows lists the key's rows that make a digit, in order.
-func (p plan) rows(digit []int) (rows []int) {
-	for _, prime := range digit {
+// inRuns returns the plan whose digits are consecutive rows, as many as there is room for, up to the first that is borrowed.
+func (p plan) inRuns(bits []float64, room float64) plan {
+	p.digits = nil
+	for _, row := range p.gadget.Rows(p.gadget.Top) {
+		if slices.ContainsFunc(row, func(prime int) bool { return slices.Contains(p.special, prime) }) {
+			break
+		}
+		if last := len(p.runs) - 1; last >= 0 && sumBits(bits, p.runs[last])+sumBits(bits, row) <= room && len(p.runs[last])+len(row) <= maxRadix {
+			p.runs[last] = slices.Concat(p.runs[last], row)
+		} else if row[0] <= p.level {
+			p.runs = append(p.runs, row)
+		} else {
+			break
+		}
+	}
+	for _, run := range p.runs {
+		p.digits = append(p.digits, run[:min(len(run), p.level+1-run[0])])
+	}
+	return p
+}
+
+// rows lists the key's rows that serve a digit, in order.
+func (p plan) rows(digit int) (rows []int) {
+	primes := p.digits[digit]
+	if p.runs != nil {
+		primes = p.runs[digit]
+	}
+	for _, prime := range primes {
 		rows = append(rows, prime/p.gadget.RowPrimes)
 	}
 	slices.Sort(rows)
@@ -97,8 +127,8 @@ func (p plan) fits(bits []float64) bool {
 // and meets one error term for each of its rows, while the rounding error is uniform modulo 1 and meets the secret.
 func (p plan) keyNoise(bits []float64) float64 {
 	divisor, noise := sumBits(bits, p.dropped()), 0.0
-	for _, digit := range p.digits {
-		noise += math.Exp2(2*(sumBits(bits, digit)-divisor)) * float64(len(p.rows(digit)))
+	for i, digit := range p.digits {
+		noise += math.Exp2(2*(sumBits(bits, digit)-divisor)) * float64(len(p.rows(i)))
 	}
 	return noise * keyVariance / secretVariance
 }
@@ -114,6 +144,15 @@ func (p plan) cost() float64 {
 		terms += conversionTerms(len(digit), all)
 	}
 	return float64(transforms) + float64(terms)/termsPerTransform
+}
+
+// burden adds to the cost the fetching of keys, which takes longer where no other level has just read them.
+func (p plan) burden() float64 {
+	perLimb := 1.0 / 4
+	if p.runs != nil {
+		perLimb = 1.0 / 8
+	}
+	return p.cost() + perLimb*float64(2*len(p.digits)*(p.level+1+len(p.special)))
 }
 
 // conversionTerms counts the products that carry a value from some primes to all.
