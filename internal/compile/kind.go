@@ -60,6 +60,10 @@ func SchemaFor(m *model.Model, options circuit.Options) (*layout.Schema, error) 
 	if err := options.Reveal.Check(m); err != nil {
 		return nil, err
 	}
+	if len(m.Features) > layout.MaxFeatures {
+		return nil, problem.New(problem.TooLarge, "the model has %d features, and the limit under encryption is %d", len(m.Features), layout.MaxFeatures).
+			Hint("train it on only the features that it uses")
+	}
 	return revealedSchema(m, options)
 }
 

@@ -88,7 +88,7 @@ func (n Nodes) Describe(plane int) string {
 	return fmt.Sprintf("digit %d", plane-1)
 }
 
-// Powers counts those that a worker makes of a block's nodes if it reads every column.
+// Powers counts the powers of nodes that a worker computes for one block, if it reads every column.
 func (l *Layout) Powers() (count int) {
 	for _, c := range l.Columns {
 		switch e := c.Encoding.(type) {

@@ -70,7 +70,7 @@ func (l *Layout) newThinOrder() ThinOrder {
 	return o
 }
 
-// Lifts counts those that so many rows take if every column is read.
+// Lifts counts the thin ciphertexts that a worker lifts for so many rows, if it reads every column.
 func (l *Layout) Lifts(rows int) int {
 	if l.Thin == nil {
 		return 0

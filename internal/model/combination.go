@@ -179,7 +179,7 @@ func (m *Model) places(a *Axis) int {
 	switch {
 	case !a.IsTest():
 		return labels
-	case !ascending(a.Cuts) || m.Float32 && labels == 0 && slices.ContainsFunc(a.Cuts, partsFloat32):
+	case !ascending(a.Cuts) || m.Float32 && labels == 0 && !FitsFloat32(a.Cuts):
 		return 0
 	}
 	return 2

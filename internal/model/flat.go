@@ -55,7 +55,7 @@ func (m *Model) needsVersion3() bool {
 }
 
 // Encode returns the flat model file that docs/flat-format.md describes.
-// Equal models give equal bytes, and [Decode] returns the model unchanged.
+// Equal models give equal bytes, and [Decode] returns the model without its covers and its EarlyStop.
 func (m *Model) Encode() []byte {
 	if m.Entrants != nil {
 		return m.encodeJoined()

@@ -130,7 +130,7 @@ func checkAlike(a, b use) error {
 	case a.Hashed != b.Hashed:
 		return cannotJoin("of %s and %s, only one knows the categories of %.80q by CatBoost's hashes", a.entrant, b.entrant, a.Name).Hint(scoreApart)
 	case a.Hashed:
-		return nil
+		return checkHashesAlike(a, b)
 	}
 	// A table's reader would take one cell for either spelling, and the other model would then miss its own label.
 	for _, pair := range [][2]use{{a, b}, {b, a}} {
@@ -145,6 +145,30 @@ func checkAlike(a, b use) error {
 					Hint("train both with the same spelling and type for the column, or " + scoreApart)
 			}
 		}
+	}
+	return nil
+}
+
+// checkHashesAlike is for labels that are known only by their hashes. Those cannot be
+// undone, so it tries missing cells and the usual codes, and expects two whole lists to overlap.
+func checkHashesAlike(a, b use) error {
+	const mostCodes = 10_000
+	inA, inB := positionsOf(a.Labels), positionsOf(b.Labels)
+	spelling := func(labels map[string]int, texts []string) int {
+		return slices.IndexFunc(texts, func(text string) bool { _, known := labels[HashLabel(HashOf(text))]; return known })
+	}
+	clash := func(texts []string) bool {
+		i, j := spelling(inA, texts), spelling(inB, texts)
+		return i >= 0 && j >= 0 && i != j
+	}
+	differ := clash(append(slices.Clone(MissingSpellings), "None")) ||
+		!a.Abridged && !b.Abridged && !slices.ContainsFunc(a.Labels, func(label string) bool { _, shared := inB[label]; return shared })
+	for code := 0; code < mostCodes && !differ && !slices.Equal(a.Labels, b.Labels); code++ {
+		differ = clash(SpellingsOf(float64(code)))
+	}
+	if differ {
+		return cannotJoin("%s and %s spell the categories of %.80q, or its missing cells, in different ways", a.entrant, b.entrant, a.Name).
+			Hint("train both with the same spelling and type for the column, or " + scoreApart)
 	}
 	return nil
 }

@@ -115,6 +115,13 @@ func TestJoinRefuses(t *testing.T) {
 	strict := func(label string) *Model {
 		return stumpOn(Feature{Name: "x", Labels: []string{label}, RefuseUnseen: true})
 	}
+	hashed := func(texts ...string) *Model {
+		f := Feature{Name: "x", Hashed: true}
+		for _, text := range texts {
+			f.Labels = append(f.Labels, HashLabel(HashOf(text)))
+		}
+		return stumpOn(f)
+	}
 	unnamed, network := labelled(), labelled()
 	unnamed.Named, network.Network = false, &Network{}
 	for _, tt := range []struct {
@@ -128,6 +135,9 @@ func TestJoinRefuses(t *testing.T) {
 		{"names and positions", "b", labelled(), unnamed, problem.Mismatch},
 		{"numbers and categories", "b", labelled(), labelled("p"), problem.Mismatch},
 		{"hashes and labels", "b", labelled("p"), stumpOn(Feature{Name: "x", Labels: []string{HashLabel(1)}, Hashed: true}), problem.Mismatch},
+		{"two hashes for a missing cell", "b", hashed("p", ""), hashed("p", "nan"), problem.Mismatch},
+		{"two hashes for a number", "b", hashed("p", "10"), hashed("p", "10.0"), problem.Mismatch},
+		{"no hash in common", "b", hashed("123456"), hashed("123456.0"), problem.Mismatch},
 		{"a label in two widths", "b", labelled("0.1"), labelled("0.10000000149011612"), problem.Mismatch},
 		{"a label with a stray space", "b", labelled("p", "p "), labelled("p"), problem.Mismatch},
 		{"no label that both take", "b", strict("p"), strict("q"), problem.Mismatch},

@@ -16,9 +16,6 @@ var missingOrNone = &flaw{
 	`write None in such cells, or pass --missing "" to score them as an unseen category`,
 }
 
-// missingTexts are what a missing cell became in training, where CatBoost takes only text: by fillna("") or astype(str).
-var missingTexts = []string{"", "nan", "<NA>"}
-
 // hashedLabels finds a category of which the model keeps only a hash, by trying each way that training could have spelled the cell.
 type hashedLabels map[uint32]int
 
@@ -52,7 +49,7 @@ func (l *labels) hashedPosition(cell, text string, missing *missing) (number, *f
 		case fitsFloat(text, n.value) && math.IsNaN(missing.filter(n.value)):
 			return number{value: math.NaN()}, nil
 		case math.Abs(n.value) < exactIntegers:
-			spellings = append(spellings, spellingsOf(n.value)...)
+			spellings = append(spellings, model.SpellingsOf(n.value)...)
 		case !isInteger(text) && !math.IsInf(n.value, 0) && !strings.ContainsAny(text, "eE"):
 			return number{}, roundedLabel
 		}
@@ -69,20 +66,6 @@ func (l *labels) hashedPosition(cell, text string, missing *missing) (number, *f
 	return l.unseen()
 }
 
-// spellingsOf lists the ways that a number reaches CatBoost: as an integer, or as the text of a Python float or boolean.
-func spellingsOf(x float64) []string {
-	text := strconv.FormatFloat(x, 'f', -1, 64)
-	switch {
-	case x == 0:
-		return []string{"0", "0.0", "False"}
-	case x == 1:
-		return []string{"1", "1.0", "True"}
-	case x == math.Trunc(x):
-		return []string{text, text + ".0"}
-	}
-	return []string{text}
-}
-
 // readNull interprets a typed table's null, which for hashed labels is as an empty cell.
 func (c *column) readNull() (number, *flaw) {
 	if c.labels != nil && c.labels.hashed != nil {
@@ -93,7 +76,7 @@ func (c *column) readNull() (number, *flaw) {
 
 // findMissing returns the category that stood for missing cells in training, if the model has one.
 func (h hashedLabels) findMissing() (number, *flaw) {
-	n, found := h.find(missingTexts...)
+	n, found := h.find(model.MissingSpellings...)
 	if _, none := h.find("None"); none && !found {
 		return number{}, missingOrNone
 	}

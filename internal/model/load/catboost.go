@@ -76,6 +76,9 @@ type catboostImport struct {
 }
 
 func (f *catboostFile) read(opts Options) (m *model.Model, err error) {
+	if err := f.Info.Params.Counters.checkJSON(); err != nil {
+		return nil, err
+	}
 	if f.tables, err = jsonTables(f.Tables); err != nil {
 		return nil, err
 	}
@@ -107,7 +110,7 @@ func (f *catboostFile) build(opts Options, addTrees func(*catboostImport) (count
 
 // start reads everything but the trees.
 func (f *catboostFile) start(opts Options) (*catboostImport, error) {
-	const remedy = "encode those columns as numbers and train without %s"
+	const remedy = "encode those columns as numbers and train without %s; if it ignores them, save it as JSON"
 	switch {
 	case len(f.Features.Text) > 0:
 		return nil, modelfile.Unsupported("CatBoost's text_features").Hint(remedy, "text_features")

@@ -19,7 +19,8 @@ const absentClassGap = 40
 
 type catboostInfo struct {
 	Params struct {
-		Loss catboostLoss `json:"loss_function"`
+		Loss     catboostLoss   `json:"loss_function"`
+		Counters counterOptions `json:"cat_feature_params"`
 	} `json:"params"`
 	// SummedLoss is the loss that the parts of a sum of models share, as JSON within a string.
 	SummedLoss string `json:"loss_function"`

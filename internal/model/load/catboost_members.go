@@ -22,7 +22,7 @@ const (
 	keyInverse    = 0x9770bfd341806e6d // of keyMultiplier
 )
 
-// maxGuesses bounds those made for one table.
+// maxGuesses bounds the combinations that are tried in solving one table's keys.
 const maxGuesses = 1 << 22
 
 // A memberFinder recovers the combinations of a model's tables, and with them the categories of its columns.

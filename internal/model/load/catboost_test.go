@@ -132,3 +132,9 @@ func FuzzCatBoostBinary(f *testing.F) { fuzzRead(f, "catboost-*.cbm", bytes.Clon
 func FuzzFlatCombinations(f *testing.F) {
 	fuzzRead(f, "catboost-co*.cbm", func(data []byte) []byte { return mustRead(f, data, Options{}).Encode() })
 }
+
+func TestCatBoostJSONThatHasLostACounterIsRefused(t *testing.T) {
+	const second = `"simple_ctrs":[{"ctr_type":"Borders","target_binarization":{"border_count":2}},{"ctr_type":"Borders"}]`
+	_, err := Read(edit(t, fixtures(t, "catboost-co*.json")[0], `"params": ?\{`, `"params":{"cat_feature_params":{`+second+`}},"params":{`), Options{})
+	wantProblem(t, err, problem.Unsupported, "two ways")
+}

@@ -163,7 +163,6 @@ func TestRefusedByName(t *testing.T) {
 		"linear-tree.txt":         "linear_tree",
 		"lightgbm-dump.json":      "LightGBM JSON dump",
 		"ordered-beside-flag.txt": "pandas_categorical",
-		"gblinear.json":           "gblinear",
 		"xgboost-accents.json":    "not ASCII",
 		"xgboost-binary.model":    "old binary format",
 		"xgboost-config.json":     "configuration",

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,6 +107,9 @@ func countLightGBMCodes(features []model.Feature, infos []string) {
 	}
 }
 
+// infiniteLabel is what Python writes for one, and is not JSON.
+var infiniteLabel = regexp.MustCompile(`[\[ ]-?Infinity[,\]]`)
+
 func decodeLabels[T any](text string, lists *T) error {
 	if err := modelfile.Within("category labels", modelfile.CountValues([]byte(text), modelfile.MaxNesting)-modelfile.MaxFeatures, modelfile.MaxLabels); err != nil {
 		return err
@@ -113,7 +117,9 @@ func decodeLabels[T any](text string, lists *T) error {
 	if err := modelfile.Within("lists of labels", modelfile.CountValues([]byte(text), 1), modelfile.MaxFeatures); err != nil {
 		return err
 	}
-	if err := json.Unmarshal([]byte(text), lists); err != nil {
+	if err := json.Unmarshal([]byte(text), lists); err != nil && infiniteLabel.MatchString(text) {
+		return modelfile.Unsupported("a category that is infinite").Hint("give that category a name, and train again")
+	} else if err != nil {
 		return modelfile.JSONError("in pandas_categorical, ", err)
 	}
 	return nil
@@ -194,15 +200,19 @@ func bindLists(features []model.Feature, columns []trainedColumn, lists [][]labe
 	if !p.possible() {
 		return unboundLabels("its lists fit no choice of features")
 	}
-	// A list is contested if a column that was passed over has just as many codes as it has labels.
+	// A list is contested if a column that was passed over has just as many codes as it has labels, or fits it as loosely as its taker.
 	contested := make([]bool, len(lists))
-	for f, column := range columns {
-		for l := range lists {
-			if !contested[l] && !p.takes(f, l) && !column.declared && column.fills(lists[l]) && free.takes(f, l) {
-				if contested[l] = true; !p.fills(l) {
-					return unboundLabels("they may belong to " + strconv.Quote(features[f].Name))
-				}
+	for l := range lists {
+		filled := p.fills(l)
+		for f, column := range columns {
+			if p.takes(f, l) || column.declared || !free.takes(f, l) {
+				continue
 			}
+			fills := column.fills(lists[l])
+			if fills && !filled {
+				return unboundLabels("they may belong to " + strconv.Quote(features[f].Name))
+			}
+			contested[l] = contested[l] || fills || !filled && !column.unused
 		}
 	}
 	spelled, first := spellLists(lists)

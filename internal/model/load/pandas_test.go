@@ -21,6 +21,7 @@ func TestPandasLabelsBindOnlyWhenSettled(t *testing.T) {
 		{"an undeclared column fits better", "-1:0:1 [0:2]", "0", `[[10,20,30]]`, ""},
 		{"more lists than columns", "-1:0:1", "0", `[["a","b"],["c"]]`, ""},
 		{"contested by a flag", "-1:0:1 [0:1]", "0", `[[1,2]]`, "[1 2]? []"},
+		{"contested where no column has the last label", "-1:0:1:2:3 [0:3]", "0", `[[1,2,3,4,5]]`, "[1 2 3 4 5]? []"},
 		{"listed by name", "[0:1] [0:2]", "", `{"f 1":["a","b","c"]}`, "[] [a b c]"},
 		{"spelling", "-1:0:1", "0", `[[1.0,2.50,1e3,true,9007199254740993]]`, "[1 2.5 1000 True 9007199254740993]"},
 	} {
@@ -53,6 +54,17 @@ func TestXGBoostFramesWithoutLabels(t *testing.T) {
 			t.Errorf("%s has %d codes to watch for, want %d", file, got, want)
 		}
 	}
+	for file, want := range map[string]int{lost: 2, listed: 0} {
+		savedAgain := mustRead(t, edit(t, file, `"version": ?\[3, ?0,`, `"version":[3,4,`), Options{}).Features[1]
+		if savedAgain.Codes != want || (len(savedAgain.Labels) == 0) != (file == lost) {
+			t.Errorf("%s, saved again by 3.4, has the feature %+v", file, savedAgain)
+		}
+	}
 	_, err := Read(edit(t, listed, `\{\\"c0`, `{\"c9`), Options{})
 	wantProblem(t, err, problem.BadInput, "c9")
+}
+
+func TestAnInfiniteCategoryIsRefusedByName(t *testing.T) {
+	err := bindPandasLabels(make([]model.Feature, 1), []string{"-1:0:1"}, "\npandas_categorical:[[1.0, Infinity]]")
+	wantProblem(t, err, problem.Unsupported, "infinite")
 }

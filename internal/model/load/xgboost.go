@@ -56,7 +56,10 @@ type xgboostForest struct {
 	Outputs     numbers[int]     `json:"tree_info"`
 	RoundStarts numbers[int]     `json:"iteration_indptr"`
 	Weights     numbers[float32] `json:"weight_drop"`
-	Categories  struct {
+	// Linear is all that gblinear has: the weights by feature and then by output, and last the outputs' biases.
+	Linear     numbers[float32] `json:"weights"`
+	Rounds     int              `json:"boosted_rounds"`
+	Categories struct {
 		Features libraryList[xgboostLabels] `json:"enc"`
 	} `json:"cats"`
 }
@@ -73,7 +76,7 @@ var xgboostUnsignedBits = map[int]int{12: 16, 14: 32, 16: 64}
 
 var xgboostLinks = map[string]model.Link{
 	"binary:logistic":      {Name: model.LinkSigmoid, Task: model.Binary},
-	"binary:logitraw":      {Name: model.LinkIdentity, Task: model.Binary},
+	"binary:logitraw":      {Name: model.LinkIdentity, Task: model.Binary, Cut: 0.5}, // XGBClassifier takes the margin for a probability
 	"binary:hinge":         {Name: model.LinkHeaviside, Task: model.Binary},
 	"multi:softprob":       {Name: model.LinkSoftmax, Task: model.MultiClass},
 	"multi:softmax":        {Name: model.LinkSoftmax, Task: model.MultiClass},
@@ -113,7 +116,7 @@ func (f *xgboostFile) read(opts Options) (*model.Model, error) {
 		return nil, err
 	}
 	b.Float32 = true
-	if err := f.setObjective(&b.Model, len(forest.Outputs)); err != nil {
+	if err := f.setObjective(&b.Model, max(len(forest.Outputs), forest.Rounds)); err != nil {
 		return nil, err
 	}
 	if err := f.setLabels(b.Features, forest.Categories.Features); err != nil {
@@ -122,6 +125,10 @@ func (f *xgboostFile) read(opts Options) (*model.Model, error) {
 	missing, err := learner.missingMarker()
 	if err != nil {
 		return nil, err
+	}
+	if learner.Booster.Name == linearBooster {
+		b.Source = fmt.Sprintf("XGBoost %d.%d, %s, %s", f.Version[0], f.Version[1], linearBooster, learner.Objective.Name)
+		return &b.Model, learner.addSlopes(&b.Model, missing, opts)
 	}
 
 	starts, err := forest.roundStarts(b.Outputs())
@@ -166,7 +173,8 @@ func (f *xgboostFile) read(opts Options) (*model.Model, error) {
 // own types give a column "c" with no "q" beside it, and then the codes count from 0.
 func (f *xgboostFile) countCodes(m *model.Model) {
 	types := f.Learner.FeatureTypes
-	if f.since(3, 1) || !m.Named || len(types) != len(m.Features) || slices.Contains(types, "q") || f.Learner.Attributes.Labels != "" {
+	labelled := slices.ContainsFunc(m.Features, func(f model.Feature) bool { return len(f.Labels) > 0 })
+	if labelled || !m.Named || len(types) != len(m.Features) || slices.Contains(types, "q") || f.Learner.Attributes.Labels != "" {
 		return
 	}
 	for _, t := range m.Trees {
@@ -188,7 +196,8 @@ func (g *xgboostBooster) forest() (*xgboostForest, error) {
 		forest.Weights = g.Weights
 	}
 	switch {
-	case g.Name != "gbtree" && g.Name != "dart":
+	case g.Name == linearBooster && forest.Linear != nil:
+	case g.Name != "gbtree" && g.Name != "dart" && g.Name != linearBooster:
 		return nil, modelfile.Unsupported("XGBoost's booster %.40q", g.Name).Hint(`train with booster="gbtree"`)
 	case forest.Trees == nil:
 		return nil, wrongFile("an XGBoost configuration, which has no trees", resaveXGBoost)
@@ -229,7 +238,7 @@ func (f *xgboostFile) setObjective(m *model.Model, trees int) error {
 		return unknownObjective("XGBoost", f.Learner.Objective.Name)
 	}
 	if link.Task == model.Binary && m.Outputs() > 1 { // several labels at once
-		link.Task = ""
+		link.Task, link.Cut = "", 0
 	}
 	if link.Name == model.LinkSorted && !f.since(3, 4) {
 		link.Name = model.LinkIdentity
@@ -270,7 +279,7 @@ func (f *xgboostFile) setObjective(m *model.Model, trees int) error {
 }
 
 func (f *xgboostFile) setLabels(features []model.Feature, stored []xgboostLabels) error {
-	if named := f.Learner.Attributes.Labels; named != "" && !f.since(3, 1) {
+	if named := f.Learner.Attributes.Labels; named != "" && len(stored) == 0 { // also if a later release has saved the file again
 		return bindByName(features, named)
 	}
 	if len(stored) != 0 && len(stored) != len(features) {

@@ -78,7 +78,7 @@ func Reserve[T any](list []byte) ([]T, error) {
 	return make([]T, 0, count), nil
 }
 
-// A ShortList is a list of at most maxFeatures entries in a format of Hedgerow's own.
+// A ShortList is a list of at most [MaxFeatures] entries in a format of Hedgerow's own.
 type ShortList[T any] []T
 
 func (l *ShortList[T]) UnmarshalJSON(data []byte) (err error) {

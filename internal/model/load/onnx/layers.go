@@ -260,10 +260,15 @@ func (t *tracer) linearModel(n *node, in []*tensor) *tensor {
 		return nil
 	}
 	t.classifies, t.classes, out.link = true, n.classLabels("classlabels_strings", "classlabels_ints"), &link
-	// A binary model's one score is stored twice, the first time negated.
-	mirrored := columns == 2 && bias(0) == -bias(1) && slices.EqualFunc(weights[:rows], weights[rows:], func(a, b float64) bool { return a == -b })
+	mirrored := isMirrored(weights, bias, columns)
 	if mirrored && link.Name != model.LinkSoftmax {
 		out.dims, out.elements, link.Task = []int{1, 1}, out.elements[1:], model.Binary
 	}
 	return out
+}
+
+// isMirrored recognises a binary model, whose one score is stored twice, the first time negated.
+func isMirrored(weights []float64, bias func(column int) float64, columns int) bool {
+	rows := len(weights) / 2
+	return columns == 2 && bias(0) == -bias(1) && slices.EqualFunc(weights[:rows], weights[rows:], func(a, b float64) bool { return a == -b })
 }

@@ -68,13 +68,7 @@ func (t *tensor) at(i int) element {
 	return t.elements[i]
 }
 
-func (t *tensor) ints() []int {
-	ints := make([]int, len(t.values))
-	for i, v := range t.values {
-		ints[i] = int(min(max(v, -1<<30), 1<<30))
-	}
-	return ints
-}
+func (t *tensor) ints() []int { return narrowInts(t.values) }
 
 // A tracer runs a graph on elements in place of numbers.
 type tracer struct {

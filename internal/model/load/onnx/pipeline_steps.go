@@ -175,8 +175,7 @@ func (p *pipeline) linearModel(n *node, in []*tensor) *tensor {
 	if len(raw) < 2 {
 		return nil
 	}
-	// A binary model's one score is stored twice, the first time negated.
-	mirrored := columns == 2 && bias(0) == -bias(1) && slices.EqualFunc(weights[:rows], weights[rows:], func(a, b float64) bool { return a == -b })
+	mirrored := isMirrored(weights, bias, columns)
 	if mirrored {
 		raw[0] = p.b.Affine(raw[1], -1, 0)
 	}

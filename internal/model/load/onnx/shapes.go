@@ -60,7 +60,7 @@ func (t *tensor) reshaped(dims []int) *tensor {
 	return &out
 }
 
-func narrowInts(ints []int64) []int {
+func narrowInts[T int64 | float64](ints []T) []int {
 	narrow := make([]int, len(ints))
 	for i, v := range ints {
 		narrow[i] = int(min(max(v, -1<<30), 1<<30))

@@ -48,7 +48,7 @@ func (b *Builder) Decide(label *Value, scores []*Value) (_ []*Value, d Decision,
 	return []*Value{score}, d, classes, ok && len(scores) <= 2 && (score == compared || linked)
 }
 
-// AddUpToOne reports whether scores are probabilities that are known to.
+// AddUpToOne reports whether the scores are known to sum to 1 for every row.
 func (b *Builder) AddUpToOne(scores []*Value) bool {
 	total, constant := b.constantTotal(scores)
 	return constant && total == 1 || sharedLink(scores) == model.LinkSoftmax

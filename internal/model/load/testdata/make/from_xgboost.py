@@ -97,7 +97,19 @@ def objectives() -> None:
     model.dump_model("refused/xgboost-dump.json", dump_format="json")
     Path("refused/xgboost-config.json").write_text(model.save_config())
     Path("refused/xgboost.pickle").write_bytes(pickle.dumps(model)[:64])
-    xgb.train({"booster": "gblinear"}, xgb.DMatrix(x, y), 1).save_model("refused/gblinear.json")
+
+
+def linear() -> None:
+    x, y = training()
+    rows = x.head(12)
+    for file, labels, params in (
+        ("linear-binary.json", y > 10, {"objective": "binary:logistic"}),
+        ("linear-classes.ubj", bands(y, 3), {"objective": "multi:softprob", "num_class": 3}),
+    ):
+        model = xgb.train({"booster": "gblinear", "nthread": 1, **params}, xgb.DMatrix(x, labels), 5)
+        model.save_model(f"{PREFIX}-{file}")
+        raw, pred = (model.predict(xgb.DMatrix(rows), output_margin=margin) for margin in (True, False))
+        write(f"{PREFIX}-{Path(file).stem}", rows, raw, pred)
 
 
 def untrained() -> None:
@@ -112,3 +124,4 @@ if __name__ == "__main__":
     if LATEST:
         objectives()
         untrained()
+        linear()
