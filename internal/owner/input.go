@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"hash"
 	"io"
@@ -156,6 +157,7 @@ func (in *Input) classify(ctx context.Context, classifier *layout.Classifier) er
 	defer reader.Close()
 	seen, values := newDigester(sha256.New()), make([]float64, len(in.source.Options.Features))
 	rows := RowFilter{Table: reader, Offsets: len(in.source.Options.Offsets)}
+	rows.parsed = func(at table.Row, _ Entry, _ []float64) error { return in.checkID(at) }
 	if in.source.Reject != nil {
 		rows.Reject = func(*table.CellError) error { return nil } // the second pass lists them
 	} else if in.Layout != nil {
@@ -217,12 +219,8 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 	rows := RowFilter{Table: in.reader, Offsets: len(in.source.Options.Offsets), Check: in.check, Reject: in.source.Reject}
 	// The digest is taken before the layout's check, which the first pass could not make.
 	rows.parsed = func(at table.Row, entry Entry, values []float64) error {
-		if len(at.ID) > MaxIDSize {
-			return problem.New(problem.TooLarge, "%s: the id of row %d has more than %d bytes", in.source.Options.Name, at.Number, MaxIDSize).
-				Hint("choose a shorter column as --id")
-		}
 		seen.row(entry, values)
-		return nil
+		return in.checkID(at)
 	}
 	if rows.Reject == nil && in.Digest != nil && len(in.source.Types) == 0 {
 		rows.Reject = func(*table.CellError) error { return in.changed() } // the first pass found no such row
@@ -241,6 +239,14 @@ func (in *Input) read(ctx context.Context, take func(row)) error {
 	}
 	if in.Digest != nil && !bytes.Equal(seen.Sum(nil), in.Digest) {
 		return in.changed()
+	}
+	return nil
+}
+
+func (in *Input) checkID(at table.Row) error {
+	if len(at.ID) > MaxIDSize {
+		return problem.New(problem.TooLarge, "%s: the id of row %d has more than %d bytes", in.source.Options.Name, at.Number, MaxIDSize).
+			Hint("choose a shorter column as --id")
 	}
 	return nil
 }
@@ -270,5 +276,9 @@ func newDigester(h hash.Hash) *digester { return &digester{Hash: h} }
 
 func (d *digester) row(e Entry, values []float64) {
 	d.buffer = appendFloats(appendEntry(d.buffer[:0], e), values)
+	// An unseen label must not hash as a missing cell does, since a block's ids note which columns held one.
+	for _, column := range e.unseen {
+		d.buffer = binary.AppendUvarint(d.buffer, uint64(column))
+	}
 	d.Write(d.buffer)
 }

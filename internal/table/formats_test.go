@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
+
 	"hedgerow/internal/problem"
 )
 
@@ -67,9 +69,24 @@ func TestWorkbookGivesStoredValues(t *testing.T) {
 	}
 }
 
-// repacked returns the workbook with each of its files changed.
-func repacked(t *testing.T, change func(content string) string) []byte {
-	data := saved(t, "rows.xlsx")
+func TestOnlyASheetsOwnUncalculatedFormulasRejectRows(t *testing.T) {
+	book := excelize.NewFile()
+	_, _ = book.NewSheet("Summary")
+	for cell, value := range map[string]any{"A1": "id", "B1": "a", "C1": "b", "A2": "x", "C2": 1, "B3": 2, "C3": 3} {
+		_ = book.SetCellValue("Sheet1", cell, value)
+	}
+	_ = book.SetCellFormula("Sheet1", "A3", "ROW()")
+	_ = book.SetCellFormula("Summary", "B2", "1+1")
+	saved, _ := book.WriteToBuffer()
+	// This library calls every formula's value text, where openpyxl gives it no type.
+	data := repack(t, saved.Bytes(), strings.NewReplacer(` t="str"`, "").Replace)
+	if got, err := dump(bytes.NewReader(data), named("id", "a", "b")); got != "x[NaN 1] !id" || !strings.Contains(fmt.Sprint(err), "no stored value") {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+// repack returns a workbook with each of its files changed.
+func repack(t *testing.T, data []byte, change func(content string) string) []byte {
 	archive, _ := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
@@ -101,7 +118,7 @@ func TestRefusalsSayWhatTheyFound(t *testing.T) {
 		{workbook, "formula", "formula with no stored value"},
 		{workbook, "absent", `sheet "Rows"`},
 		{workbook[:len(workbook)/2], "age", "damaged"},
-		{repacked(t, func(s string) string { return strings.Replace(s, `<row r="5"`, `<row r="5" <`, 1) }), "age", "not well-formed"},
+		{repack(t, saved(t, "rows.xlsx"), func(s string) string { return strings.Replace(s, `<row r="5"`, `<row r="5" <`, 1) }), "age", "not well-formed"},
 		{[]byte("text,x\na,2024-01-31\n"), "x", "a date or a time"},
 		{[]byte("text;x\na;31.01.2024 08:00\n"), "x", "a date or a time"},
 		{[]byte("text,x\na,31-Jan-24\n"), "x", "a date or a time"},

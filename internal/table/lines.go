@@ -85,6 +85,8 @@ func (l *lines) fetch() ([]byte, error) {
 	switch err := l.scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
 		return nil, rowTooLong(l.name, l.number+1)
+	case errors.Is(err, io.EOF): // the scanner hides a true end, so this is a failure that must not pass for one
+		return nil, fmt.Errorf("reading %s: %s", l.name, err.Error())
 	case problem.KindOf(err) != "":
 		return nil, err
 	case err != nil:

@@ -26,7 +26,7 @@ func newMissing(texts []string) *missing {
 	for _, text := range texts {
 		text = strings.TrimSpace(text)
 		m.texts = append(m.texts, text)
-		if n, bad := readNumber(text); bad == nil {
+		if n, bad := readNumber(text); bad == nil && (!n.unclear || n.mark != ',') { // 99,000 may not be 99
 			m.values = append(m.values, n.value)
 		}
 	}

@@ -137,6 +137,7 @@ func TestReading(t *testing.T) {
 	}{
 		{"special values", ab, "a,b\n-inf,TRUE\n-0,false\n", "[-Inf 1] [-0 0]", ""},
 		{"own missing values", missing(ab, "?", "-999"), "a,b\n?,-999.0\n-999,1\n", "[NaN NaN] [NaN 1]", ""},
+		{"a missing value with thousands", missing(ab, "99,000"), "a;b\n99;99,000\n", "[99 NaN]", ""},
 		{"a column called PAR1", named("", "PAR1"), "PAR1,b\n1,2\n", "[1]", ""},
 		{"reading goes on after a bad cell", named("id", "a"), "id,a\nx,1\n\ny,1O\nz,3\n", "x[1] y!a z[3]", `t: row 2 (line 4), column "a": the cell is not a number`},
 		{"Go's literals are not numbers", ab, "a,b\n1_0,1\n0x1p2,1\n1e999,1\n", "!a !a !a", "not a number"},
@@ -161,6 +162,7 @@ func TestReading(t *testing.T) {
 		{"totals under categories", named("", "a:x", "b"), "a,b\nx,1\nTotal,1\n", "[0 1] !", "line of totals"},
 		{"a company called Total", named("id", "a"), "id,a\nTotal,1\nShell,2\n", "Total[1] Shell[2]", ""},
 		{"a column in which Total is usual", named("", "a"), "cover,a\nTotal,1\nTotal,2\n", "[1] [2]", ""},
+		{"a grand total after a usual Total", named("", "a"), "n,a\nTotal,1\nS,2\nGrand Total,3\n", "[1] [2] !", "line of totals"},
 		{"a category called total", named("", "a:total", "b"), "a,b\ntotal,1\n", "[0 1]", ""},
 
 		{"exact names first", named("", "a", "A"), "A,a\n1,2\n", "[2 1]", ""},
@@ -277,6 +279,13 @@ func TestReadFailuresStayTransient(t *testing.T) {
 		if !errors.Is(err, broken) || problem.KindOf(err) != "" {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestAFailureThatWrapsEOFIsNoEnd(t *testing.T) {
+	lost := iotest.ErrReader(fmt.Errorf("connection lost: %w", io.EOF))
+	if got, err := dump(io.MultiReader(strings.NewReader(clean+strings.Repeat("9,1,2\n", 2000)), lost), named("id", "rate")); err == nil {
+		t.Errorf("got %.20s and no error", got)
 	}
 }
 

@@ -114,21 +114,27 @@ func (s *textSource) next(values []float64) (Row, error) {
 
 func (s *textSource) readID(row *Row) *CellError {
 	s.id = s.id[:0]
-	var flawed []string
+	var first *flaw
+	var flawed string
 	for n, i := range s.idIndexes {
 		if n > 0 {
 			s.id = append(s.id, idSeparator...)
 		}
-		var bad *flaw
-		if i < s.record.len() {
-			s.id, bad = appendID(s.id, view(s.record.unpadded(i)))
+		if i >= s.record.len() {
+			continue
 		}
-		if bad != nil {
-			flawed = append(flawed, s.ids[n].Name)
+		var bad *flaw
+		if cell := view(s.record.unpadded(i)); s.sheet && cell == uncalculatedFormula {
+			bad = uncalculatedCell
+		} else {
+			s.id, bad = appendID(s.id, cell)
+		}
+		if first == nil && bad != nil {
+			first, flawed = bad, s.ids[n].Name
 		}
 	}
-	if row.ID = string(s.id); flawed != nil {
-		return notUTF8.at(s.lines.name, *row, flawed[0])
+	if row.ID = string(s.id); first != nil {
+		return first.at(s.lines.name, *row, flawed)
 	}
 	return nil
 }

@@ -21,16 +21,16 @@ func (s *textSource) isTotals() bool {
 	}
 	word := r.unpadded(first)
 	// Most rows have a digit there, and are spared the patterns.
-	if s.ordinaryTotals || bytes.ContainsAny(word, "0123456789") || !totalWord.Match(word) && !subtotalWord.Match(word) {
+	if bytes.ContainsAny(word, "0123456789") || !totalWord.Match(word) && !subtotalWord.Match(word) {
 		return false
 	}
 	if slices.ContainsFunc(s.columns, func(c column) bool { return c.index == first && c.labels != nil && c.labels.knows(string(word)) }) {
 		return false
 	}
-	if subtotalWord.Match(word) || s.atFoot(first) {
+	if subtotalWord.Match(word) || !s.ordinaryTotals && s.atFoot(first) {
 		return true
 	}
-	s.ordinaryTotals = !slices.Contains(s.idIndexes, first)
+	s.ordinaryTotals = s.ordinaryTotals || !slices.Contains(s.idIndexes, first)
 	return false
 }
 

@@ -16,9 +16,9 @@ type Layout struct {
 	Scores int // one is called score, and more score_0, score_1, ...
 	// Numbers names the columns of numbers that follow the scores.
 	Numbers []string
-	// Labels names the last columns, which hold text, or whole numbers if Whole is set. Class is short for one called class.
-	Labels       []string
-	Whole, Class bool
+	// Labels names the last columns, which hold text, or whole numbers if Whole is set.
+	Labels []string
+	Whole  bool
 	// Groups, if set, names the scores and the labels instead, and orders them by model.
 	Groups []Group
 	// Metadata is kept by Parquet and Arrow.
@@ -133,8 +133,6 @@ func NewWriter(w io.Writer, format Format, layout Layout) (*Writer, error) {
 func (l Layout) labelFields(format Format) (fields []field) {
 	var of Type
 	switch {
-	case l.Class:
-		return []field{{name: classColumn}}
 	case l.Whole && format.keepsTypes():
 		of = Type{Kind: intKind, Bits: 64}
 	case l.Whole:

@@ -17,7 +17,7 @@ func textID(name string) []IDColumn { return []IDColumn{{Name: name}} }
 
 func TestWriteText(t *testing.T) {
 	var out bytes.Buffer
-	w, _ := NewWriter(&out, FormatOf("-"), Layout{IDs: textID("=key"), Scores: 2, Class: true})
+	w, _ := NewWriter(&out, FormatOf("-"), Layout{IDs: textID("=key"), Scores: 2, Labels: []string{"class"}})
 	_ = w.Write("007", []float64{0.1, 1234567.5}, "yes")
 	_ = w.Write("-5", []float64{1e-9, math.Inf(-1)}, "@no")
 	for _, id := range []string{"-5+1", " =1", "a;=1", `say "hi"`} {
@@ -40,7 +40,7 @@ func TestScoresReadBack(t *testing.T) {
 	for _, path := range []string{"s.csv", "s.TSV", "s.csv.gz", "s.tsv.zst", "s.parquet", "s.arrow", "s.arrows"} {
 		for layout, want := range map[*Layout]string{
 			{Scores: 1}: "&{[score] [] [[0.1] [NaN]]}",
-			{IDs: textID("key"), Scores: 2, Class: true}: "&{[score_0 score_1] [007  a,\nb] [[0.1 -1e+300] [NaN NaN]]}",
+			{IDs: textID("key"), Scores: 2, Labels: []string{"class"}}: "&{[score_0 score_1] [007  a,\nb] [[0.1 -1e+300] [NaN NaN]]}",
 		} {
 			var out bytes.Buffer
 			w, _ := NewWriter(&out, FormatOf(path), *layout)

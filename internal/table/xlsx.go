@@ -42,8 +42,8 @@ func openWorkbook(name string, data *io.SectionReader, b binder, _ []partition) 
 		if visible, _ := w.file.GetSheetVisible(sheet); !visible {
 			continue
 		}
-		text := &sheetText{workbook: w, place: fmt.Sprintf("%s, sheet %q", name, sheet)}
-		if err := recovered(func() error { return text.start(sheet) }); errors.Is(err, errNoMoreRows) {
+		text := &sheetText{workbook: w, sheet: sheet, place: fmt.Sprintf("%s, sheet %q", name, sheet)}
+		if err := recovered(text.start); errors.Is(err, errNoMoreRows) {
 			continue
 		} else if err != nil {
 			return nil, nil, explain(text.place, nil, err)
@@ -135,7 +135,7 @@ func (w *workbook) simplifyStyles() error {
 // A sheetText reads a sheet as CSV, with a line for each row down to the last that is filled.
 type sheetText struct {
 	*workbook
-	place string
+	sheet, place string
 	// The library gives a cell's stored value or its shown one, so a sheet that may have dates is read both ways.
 	stored, shown *excelize.Rows
 	row           int
@@ -143,9 +143,9 @@ type sheetText struct {
 }
 
 // start returns errNoMoreRows for an empty sheet.
-func (s *sheetText) start(sheet string) (err error) {
-	if s.stored, err = s.file.Rows(sheet); err == nil && s.dated {
-		s.shown, err = s.file.Rows(sheet)
+func (s *sheetText) start() (err error) {
+	if s.stored, err = s.file.Rows(s.sheet); err == nil && s.dated {
+		s.shown, err = s.file.Rows(s.sheet)
 	}
 	if err != nil {
 		return err
@@ -203,6 +203,12 @@ func sheetFlaw(cell string, read number) *flaw {
 	return nil
 }
 
+// hasFormula tells this sheet's cell from another's of the same name.
+func (s *sheetText) hasFormula(cell string) bool {
+	formula, err := s.file.GetCellFormula(s.sheet, cell)
+	return formula != "" || err != nil
+}
+
 func (s *sheetText) cells() ([]string, error) {
 	s.row++
 	cells, err := s.stored.Columns(excelize.Options{RawCellValue: true})
@@ -214,7 +220,7 @@ func (s *sheetText) cells() ([]string, error) {
 		if i < len(shown) && shown[i] != cell && sheetDate.MatchString(shown[i]) {
 			cells[i] = strings.TrimSuffix(shown[i], " 00:00:00")
 		} else if cell == "" && len(s.uncalculated) > 0 {
-			if name, _ := excelize.CoordinatesToCellName(i+1, s.row); s.uncalculated[name] {
+			if name, _ := excelize.CoordinatesToCellName(i+1, s.row); s.uncalculated[name] && s.hasFormula(name) {
 				cells[i] = uncalculatedFormula
 			}
 		}
