@@ -6,6 +6,7 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/owner"
+	"hedgerow/internal/problem"
 
 	"hedgerow/internal/layout"
 	"hedgerow/internal/local"
@@ -72,6 +73,9 @@ func Encrypt(ctx context.Context, s *Schema, key *Key, t Table, location string,
 
 // prepare reads a table far enough to know its layout. It needs a key only for a sealed model's schema.
 func prepare(ctx context.Context, s *Schema, key *Key, t Table, o EncryptOptions) (in local.Input, err error) {
+	if o.FlushAfter < 0 {
+		return in, problem.New(problem.Usage, "--flush-after is negative").Hint("give a time such as 1m")
+	}
 	in.Live = o.FlushAfter > 0
 	source := owner.Source{Data: t.Data, Options: t.options(), Upload: layout.Upload(o.Upload), Float32: o.Float32, FlushAfter: o.FlushAfter, Private: o.private}
 	if source.Types, err = s.schema.types(o); err != nil {

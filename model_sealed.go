@@ -27,7 +27,7 @@ func (m sealedModel) schema(o SchemaOptions) (anySchema, error) {
 		return nil, err
 	}
 	if o != (SchemaOptions{DiscloseThresholds: o.DiscloseThresholds, Reveal: o.Reveal}) {
-		return nil, problem.New(problem.Usage, "a sealed model is exact, and its schema was fixed when it was sealed").Hint("drop --approximate, --degree and --steepness")
+		return nil, problem.New(problem.Usage, "a sealed model is exact, and its schema was fixed when it was sealed").Hint("drop --approximate, --degree, --steepness and --reasons")
 	}
 	return sealedSchema{m.Schema}, nil
 }

@@ -57,7 +57,7 @@ func PredictWith(ctx context.Context, m *Model, t Table, out Output, o PredictOp
 	if err != nil {
 		return Summary{}, err
 	}
-	done := Summary{}.by(to.Provenance)
+	done := Summary{Reveal: string(r)}.by(to.Provenance)
 	rows := owner.RowFilter{Table: reader, Offsets: len(t.Offsets), Reject: reject}
 	if done.Rows, done.Rejected, err = local.Predict(ctx, plain, o.Bands, rows, w); err != nil {
 		return done, err

@@ -11,7 +11,6 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/describe"
-	"hedgerow/internal/engine"
 	"hedgerow/internal/layout"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/reveal"
@@ -149,21 +148,21 @@ var errStalled = errors.New("the job waits for the data owner")
 func isShared(store storage.Store) bool { return strings.HasPrefix(store.Location(), "s3://") }
 
 func (o ScoreOptions) submission(m *Model, asked func() *layout.Schema) (local.Submission, error) {
-	o, err := o.withinOffers(m, asked)
+	t, err := o.terms(m, asked)
 	if err != nil {
 		return local.Submission{}, err
 	}
-	if o.Reveal == "" && o.Reasons != nil {
-		o.Reveal = reveal.Contributions.String()
+	if t.Reveal == "" && o.Reasons != nil {
+		t.Reveal = reveal.Contributions.String()
 	}
-	r, err := reveal.Parse(o.Reveal)
-	if o.Reveal == "" && len(o.Bands) > 0 {
+	r, err := reveal.Parse(t.Reveal)
+	if t.Reveal == "" && len(t.Cuts) > 0 {
 		r = reveal.Bands
 	}
-	if err := cmp.Or(err, r.CheckCuts(o.Bands)); err != nil {
+	if err := cmp.Or(err, r.CheckCuts(t.Cuts)); err != nil {
 		return local.Submission{}, err
 	}
-	return m.model.submission(engine.Terms{Reveal: o.Reveal, Cuts: o.Bands, Reasons: o.Reasons.listed()})
+	return m.model.submission(t)
 }
 
 // JobFile returns the model as a cluster takes it, as in [jobs.Client.AddClient], for jobs that have the options' Reveal, Reasons and Bands.

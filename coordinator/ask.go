@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -48,7 +47,7 @@ func (j *job) ask(ctx context.Context, asker jobs.Asker, q jobs.Question) error 
 	if j.waits.open == nil {
 		j.waits.open = map[int]*wait{}
 	}
-	q.Masks = nil
+	q.Masks, j.record.Asked = nil, true
 	j.waits.open[q.Block] = &wait{Question: q}
 	return nil
 }
@@ -133,6 +132,8 @@ func (j *job) awaitAnswer(b *block) {
 
 // pollAnswers runs while any block lacks its answer. It needs no scorer, so a job that waits costs little.
 func (j *job) pollAnswers() error {
+	j.leader.following.Add(1)
+	defer j.leader.following.Add(-1)
 	var dataset storage.Store
 	for {
 		waiting, quiet := j.unanswered()
@@ -153,7 +154,7 @@ func (j *job) pollAnswers() error {
 			return err
 		}
 		j.noteAnswers(waiting, objects)
-		if !jobs.Sleep(j.ctx, min(max(quiet/8, shortestAnswerPoll), longestAnswerPoll)) {
+		if !jobs.Sleep(j.ctx, min(max(quiet/8, shortestAnswerPoll), max(longestAnswerPoll, j.leader.fairPause()))) {
 			return j.ctx.Err()
 		}
 	}
@@ -199,7 +200,7 @@ func (j *job) showWaits(status *jobs.Status) {
 		}
 	}
 	if status.Stalled() && status.Trouble == "" {
-		status.Trouble = fmt.Sprintf("no answers from the data owner, who must run: hedgerow assist --key FILE --dataset %s --result %s", j.Dataset, j.Result)
+		status.Trouble = jobs.Unanswered(j.Dataset, j.Result)
 	}
 }
 

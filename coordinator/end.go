@@ -206,7 +206,8 @@ func (j *job) otherReader() *job {
 	j.leader.mu.Lock()
 	defer j.leader.mu.Unlock()
 	for _, other := range j.leader.active {
-		if other.DatasetID == j.DatasetID && other.ctx.Err() == nil {
+		unbound := other.DatasetID == "" && other.Dataset == j.Dataset // it follows the location, and has yet to look
+		if (other.DatasetID == j.DatasetID || unbound) && other.ctx.Err() == nil {
 			return other
 		}
 	}

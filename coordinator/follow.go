@@ -165,7 +165,7 @@ func (j *job) awaitPoll(quietSince time.Time) (nudged bool, err error) {
 	if nudged, err := j.awaitNudge(shortestPoll); nudged || err != nil {
 		return nudged, err
 	}
-	fair := time.Duration(j.leader.following.Load()) * time.Second / pollsPerSecond
+	fair := j.leader.fairPause()
 	extra := min(fair, time.Since(quietSince)/2) - shortestPoll
 	if extra <= 0 {
 		return false, nil
@@ -228,4 +228,9 @@ func checkInventory(job jobs.Job, found jobs.Inventory) error {
 	}
 	return problem.New(problem.Damaged, "the dataset %s is not complete", job.Dataset).
 		Hint("let encrypt finish, running it again if it was stopped, or score its blocks as they land with --follow")
+}
+
+// fairPause is how long each waiting job rests if all of them share pollsPerSecond.
+func (l *leader) fairPause() time.Duration {
+	return time.Duration(l.following.Load()) * time.Second / pollsPerSecond
 }

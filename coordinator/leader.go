@@ -29,7 +29,7 @@ type leader struct {
 	scorers     *scorerPool
 	// submitting bounds the models that are in memory, and resuming the stored jobs that are being opened.
 	submitting, resuming *semaphore.Weighted
-	// following counts the jobs that wait for their datasets to grow.
+	// following counts the jobs that wait for their datasets to grow, or for answers.
 	following atomic.Int64
 
 	// mu guards what follows, and every client, job, block and task.

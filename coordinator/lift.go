@@ -63,7 +63,7 @@ func (j *job) releaseLifts(block int) {
 	kept := len(j.lifts.Runs) == 0 || j.anySharer(func(other *job) bool {
 		b := other.byIndex[block]
 		waiting := slices.Index(other.unsplit, b)
-		return b != nil && !b.Merged && (b.lifted || waiting < blocksAtHand)
+		return b != nil && !b.Merged && other.waits.open[block] == nil && (b.lifted || waiting < blocksAtHand)
 	})
 	j.leader.mu.Unlock()
 	if !kept {

@@ -277,7 +277,7 @@ func (w *watcher) jobFor(spec jobs.Spec, seen, earlier jobs.Sighting) (id string
 		return j.ID, nil
 	}
 	// A result that has begun must be finished by the model that began it.
-	if j, status := w.jobOf(earlier); j != nil && earlier.Header == seen.Header && (status.Model == seen.Model || status.RowsDone > 0) {
+	if j, status := w.jobOf(earlier); j != nil && earlier.Header == seen.Header && (status.Model == seen.Model || status.RowsDone > 0 || status.Asked) {
 		if status.State == jobs.Failed {
 			_, err = l.retry(j, jobs.Request{Token: seen.Token, Submitter: w.terms.Submitter})
 		}

@@ -47,6 +47,7 @@ func (s *stack) checkS3Policies(t *testing.T) {
 		"s3://hedgerow-datasets/probe/exchange/job": {dataOwner: all, coordinator: "get list delete", worker: all},
 		"s3://hedgerow-sealed/probe":                {submitter: all, coordinator: "list", worker: "get list"},
 		"s3://hedgerow-results/probe":               {dataOwner: "get list", coordinator: "get put list"},
+		"s3://hedgerow-staging/probe/exchange/job":  {runner: all, coordinator: all, worker: "get list"},
 		"s3://hedgerow-staging/probe":               {runner: all, coordinator: "get put list", worker: "get list"},
 		"s3://hedgerow-work/uploads/probe":          {coordinator: all, submitter: "put", runner: "put", worker: "list"},
 		"s3://hedgerow-work/models/probe":           {coordinator: all, worker: "get list"},

@@ -68,6 +68,7 @@ func (s *stack) checkJobs(t *testing.T) {
 		t.Errorf("the nightly job left its dataset: %v", left)
 	}
 	t.Run("with a sealed model", s.checkSealedJob)
+	t.Run("for a decision, on a thin upload if HEDGEROW_TEST_FULL_SIZE is set", s.checkDecisionJob)
 	t.Run("in one command", func(t *testing.T) {
 		const staging = "s3://hedgerow-staging/runs"
 		scores := filepath.Join(t.TempDir(), "scores.csv")
@@ -104,6 +105,27 @@ func (s *stack) checkSealedJob(t *testing.T) {
 		if _, err := s.open(t, outsider, location).Get(t.Context(), "header", 1<<30); !errors.Is(err, problem.Denied) {
 			t.Errorf("the %s reading %s: got %v, want a refusal", outsider, location, err)
 		}
+	}
+}
+
+func (s *stack) checkDecisionJob(t *testing.T) {
+	dir, upload := t.TempDir(), "compact"
+	if os.Getenv("HEDGEROW_TEST_FULL_SIZE") != "" {
+		upload = "thin"
+	}
+	schema, key, got, want := filepath.Join(dir, "schema.json"), filepath.Join(dir, "owner.key"), filepath.Join(dir, "got.csv"), filepath.Join(dir, "want.csv")
+	const dataset, result, rows = "s3://hedgerow-datasets/classes", "s3://hedgerow-results/classes", example + "/rows.csv"
+	// A schema that decides would be on record for the model, and so close its scores to the other jobs.
+	cut := []string{"--model", model, "--trees", "2", "--reveal", "class"}
+	succeed(t, s.hedgerow(t, submitter, append([]string{"schema", "--disclose-thresholds", "--out", schema}, cut...)...))
+	succeed(t, s.hedgerow(t, submitter, append([]string{"predict", "--data", rows, "--out", want}, cut...)...))
+	succeed(t, s.hedgerow(t, dataOwner, "keygen", "--out", key))
+	succeed(t, s.hedgerow(t, dataOwner, "encrypt", "--schema", schema, "--key", key, "--data", rows, "--upload", upload, "--out", dataset))
+	assist := s.hedgerow(t, dataOwner, "assist", "--key", key, "--dataset", dataset, "--result", result, "--out", got)
+	succeed(t, s.hedgerow(t, submitter, append([]string{"score", "--dataset", dataset, "--out", result}, cut...)...))
+	succeed(t, assist)
+	if read(t, got) != read(t, want) {
+		t.Errorf("the classes are %.80q, want %.80q", read(t, got), read(t, want))
 	}
 }
 

@@ -2,19 +2,15 @@ package jobs
 
 import (
 	"context"
-
-	"hedgerow/storage"
 )
 
 // AddClient registers a standing job, with its model.
 func (c *Client) AddClient(ctx context.Context, model []byte, s StandingJob) (StandingStatus, error) {
-	for _, location := range []*string{&s.Datasets, &s.Results} {
-		store, err := storage.Open(*location)
-		if err != nil {
-			return StandingStatus{}, err
-		}
-		*location = store.Location()
+	absolute, err := AllowList{s.Datasets, s.Results}.Absolute()
+	if err != nil {
+		return StandingStatus{}, err
 	}
+	s.Datasets, s.Results = absolute[0], absolute[1]
 	if err := s.Check(); err != nil {
 		return StandingStatus{}, err
 	}

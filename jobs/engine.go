@@ -54,7 +54,7 @@ type Inputs struct {
 	Label   string
 	Backend string
 
-	// A sealed model needs the rest. Open reaches its ciphertexts, within the allowed locations and with no cache.
+	// Open reaches a sealed model's ciphertexts and the data owner's answers, within the allowed locations and with no cache.
 	Open           Opener
 	ResultLocation string
 }

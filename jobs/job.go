@@ -181,6 +181,8 @@ type Status struct {
 	BlocksDone int  `json:"blocks_done"`
 	// BlocksWaiting counts those whose question the data owner has yet to answer.
 	BlocksWaiting int `json:"blocks_waiting,omitempty"`
+	// Asked is true once the result holds a question.
+	Asked bool `json:"asked,omitempty"`
 	// Tasks counts one for each block that has not been split yet.
 	Tasks     int `json:"tasks"`
 	TasksDone int `json:"tasks_done"`

@@ -116,13 +116,19 @@ func (w Work) Entries(ctx context.Context, month, after string) ([]Entry, error)
 		if month != "" && name != month || folder < path.Dir(path.Dir(after)) {
 			continue
 		}
-		objects, err := w.store.List(ctx, folder)
+		days, err := storage.Browse(ctx, w.store, folder)
 		if err != nil {
 			return nil, err
 		}
-		objects = slices.DeleteFunc(objects, func(o storage.Object) bool { return o.Name <= after || path.Base(o.Name)[0] == '.' })
-		if len(objects) > 0 {
-			return w.readEntries(ctx, firstPage(objects))
+		for _, day := range slices.DeleteFunc(days.Folders, func(day string) bool { return folder+"/"+day < path.Dir(after) }) {
+			objects, err := w.store.List(ctx, folder+"/"+day)
+			if err != nil {
+				return nil, err
+			}
+			objects = slices.DeleteFunc(objects, func(o storage.Object) bool { return o.Name <= after || path.Base(o.Name)[0] == '.' })
+			if len(objects) > 0 {
+				return w.readEntries(ctx, firstPage(objects))
+			}
 		}
 	}
 	return nil, nil

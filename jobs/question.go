@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path"
 	"strconv"
 
@@ -46,8 +47,8 @@ const MasksFolder = "masks"
 
 // Questions are those of one job, under one plan. A block has at most one.
 type Questions struct {
-	files Work
-	plan  string
+	files  Work
+	folder string
 }
 
 // Questions returns a job's. They are opened as a location of their own, which lets
@@ -57,7 +58,7 @@ func (w Work) Questions(open Opener, job, plan string) (Questions, error) {
 	return Questions{files, path.Join(job, Digest([]byte(plan))[:idLength])}, err
 }
 
-func (q Questions) name(block int) string { return path.Join(q.plan, strconv.Itoa(block)) }
+func (q Questions) name(block int) string { return path.Join(q.folder, strconv.Itoa(block)) }
 
 // Put replaces a block's question.
 func (q Questions) Put(ctx context.Context, question Question) error {
@@ -75,7 +76,7 @@ func (q Questions) Get(ctx context.Context, block int) (question Question, err e
 
 // Each visits the questions one at a time. It leaves out damaged ones, whose blocks can be scored again.
 func (q Questions) Each(ctx context.Context, visit func(Question) error) error {
-	objects, err := q.files.store.List(ctx, q.plan)
+	objects, err := q.files.store.List(ctx, q.folder)
 	if err != nil {
 		return err
 	}
@@ -102,4 +103,9 @@ func (q Questions) Delete(ctx context.Context, block int) error {
 // Stalled reports whether a running job can do no more until the data owner answers.
 func (s Status) Stalled() bool {
 	return s.State == Running && s.BlocksWaiting > 0 && s.BlocksWaiting+s.BlocksDone == s.Blocks
+}
+
+// Unanswered is the trouble of a job that waits for its data owner.
+func Unanswered(dataset, result string) string {
+	return fmt.Sprintf("no answers from the data owner, who must run: hedgerow assist --key FILE --dataset %s --result %s", dataset, result)
 }

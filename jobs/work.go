@@ -59,7 +59,7 @@ type Record struct {
 	Booked  bool      `json:"booked,omitempty"`
 }
 
-// Work is the cluster's private storage: records, models, splits, partial sums, standing jobs and the ledger.
+// Work is the cluster's private storage: records, models, splits, lifts, partial sums, masks, standing jobs and the ledger.
 // A file that is absent or does not match its checksum is [problem.Damaged].
 type Work struct{ store storage.Store }
 

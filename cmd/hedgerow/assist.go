@@ -41,6 +41,7 @@ It can be started again at any time. --nats only announces a sealed model's ques
 		if err != nil {
 			return err
 		}
+		s.sources = append(s.sources, *dataset, *result)
 		var out hedgerow.Output
 		var file *output
 		if flags.Changed("out") {

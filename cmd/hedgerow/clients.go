@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -87,8 +88,8 @@ func (f *standingFlags) modelFile(quiet bool) ([]byte, error) {
 	if err := refuseEmpty(flags); err != nil {
 		return nil, usageError(f.model.cmd, err)
 	}
-	if !flags.Changed("model") && (flags.Changed("reveal") || flags.Changed(reasonsFlagName) || flags.Changed("bands")) {
-		return nil, problem.New(problem.Usage, "--reveal, --reasons and --bands are kept with the model").Hint("give --model too")
+	if !flags.Changed("model") && slices.ContainsFunc([]string{"trees", "sample", "reveal", reasonsFlagName, "bands"}, flags.Changed) {
+		return nil, problem.New(problem.Usage, "--trees, --sample, --reveal, --reasons and --bands are kept with the model").Hint("give --model too")
 	} else if !flags.Changed("model") {
 		return nil, nil
 	}

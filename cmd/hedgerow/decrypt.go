@@ -30,6 +30,7 @@ band, or class_0, class_1, ..., best first.`,
 		if err != nil {
 			return err
 		}
+		s.sources = append(s.sources, *result)
 		out, file, err := scores.open()
 		if err != nil {
 			return err

@@ -45,6 +45,9 @@ With --flush-after, Ctrl-C or SIGTERM ends the stream after its last whole row.`
 		if err != nil {
 			return err
 		}
+		if err := s.refuseSource("--out", *out); err != nil {
+			return err
+		}
 		options.Progress = s.meter.show
 		options.Planned = func(upload string, bytes int64) {
 			if bytes == 0 {
@@ -53,7 +56,7 @@ With --flush-after, Ctrl-C or SIGTERM ends the stream after its last whole row.`
 				s.say("Writing a %s upload of %s.", upload, size(bytes))
 			}
 		}
-		ctx = drainOnSignal(ctx, &rows, options)
+		ctx = s.drainOnSignal(ctx, &rows, options)
 		done, err := hedgerow.Encrypt(ctx, schema, key, rows, *out, options)
 		if err != nil {
 			return err

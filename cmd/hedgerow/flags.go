@@ -92,7 +92,8 @@ func (s *session) recipientFlag() *recipientFlag {
 
 func (f *recipientFlag) load() (keys []string, _ error) {
 	for _, recipient := range f.values {
-		if !strings.HasPrefix(strings.ToLower(recipient), "age1") && !strings.HasPrefix(recipient, "AGE-") {
+		isKey := strings.HasPrefix(strings.ToLower(recipient), "age1") && !strings.ContainsAny(recipient, "./")
+		if !isKey && !strings.HasPrefix(recipient, "AGE-") {
 			text, err := load(f.session, "--recipient", recipient, readSmall)
 			if err != nil {
 				return nil, err

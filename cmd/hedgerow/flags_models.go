@@ -14,10 +14,10 @@ import (
 
 // loadAll reads the one model, or joins the several.
 func (f *modelFlags) loadAll() (*hedgerow.Model, error) {
-	if len(f.paths) == 1 {
-		return f.loadOne(f.paths[0])
-	}
 	names, files := nameModels(f.paths)
+	if len(files) == 1 {
+		return f.loadOne(files[0])
+	}
 	models := make([]hedgerow.NamedModel, len(files))
 	for i, file := range files {
 		m, err := f.loadOne(file)

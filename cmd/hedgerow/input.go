@@ -27,7 +27,7 @@ func (s *session) open(flag, name string) (io.Reader, error) {
 	if !isURL(name) {
 		return s.openLocal(flag, name)
 	}
-	if flag == "--key" || flag == "--public" {
+	if flag == "--key" || flag == "--new-key" || flag == "--public" {
 		return nil, keyNotLocal(flag, name)
 	}
 	remote, err := storage.ReadFile(s.cmd.Context(), name)

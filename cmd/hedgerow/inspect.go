@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
@@ -36,10 +37,13 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 	circuit := s.cmd.Flags().Bool("circuit", false, "print the instructions that would score the table")
 	job.compute = s.computeFlags(false)
 	return s.does(func(ctx context.Context) error {
-		if s.cmd.Flags().NArg() > 0 {
+		if s.cmd.Flags().NArg() > 0 && s.typed("model") {
+			return usageError(s.cmd, errors.New("give PATH or --model, and not both"))
+		} else if s.cmd.Flags().NArg() > 0 {
 			job.model.paths = s.cmd.Flags().Args()
 		}
-		path := cmp.Or(job.model.paths...)
+		path, idle := cmp.Or(job.model.paths...), slices.IndexFunc(estimateFlags, s.typed)
+		_, files := nameModels(job.model.paths)
 		switch {
 		case path == "":
 			return usageError(s.cmd, errors.New("name something to inspect"))
@@ -50,7 +54,9 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 				Hint("write hedgerow inspect --model FILE --data %s", path)
 		case *circuit:
 			return usageError(s.cmd, errors.New("--circuit needs --data, since a circuit depends on the columns' classes"))
-		case len(job.model.paths) > 1:
+		case idle >= 0:
+			return usageError(s.cmd, fmt.Errorf("--%s only changes an estimate, which needs --data", estimateFlags[idle]))
+		case len(job.model.paths) > 1 || files[0] != path:
 			m, err := job.model.loadAll()
 			if err != nil {
 				return err
@@ -69,6 +75,8 @@ machine, and list what each party would learn. Nothing is encrypted or written.`
 		return err
 	})
 }
+
+var estimateFlags = []string{"disclose-thresholds", "approximate", "degree", "steepness", "reveal", reasonsFlagName, "types", "upload", "float32", "offset"}
 
 // inspectFile tells files apart by how they open.
 func inspectFile(s *session, models *modelFlags, r io.Reader) error {

@@ -9,14 +9,18 @@ import (
 	"hedgerow"
 )
 
+// liveAnnotation marks a command that reads a live stream.
+const liveAnnotation = "live"
+
 // drainOnSignal makes a signal end a live stream's input, since its rows cannot be read again. It returns a
 // context that ignores the signal, so that the rows already read are still encrypted.
 // A second signal still ends the process.
-func drainOnSignal(ctx context.Context, t *hedgerow.Table, o hedgerow.EncryptOptions) context.Context {
+func (s *session) drainOnSignal(ctx context.Context, t *hedgerow.Table, o hedgerow.EncryptOptions) context.Context {
 	file, _ := t.Data.(*os.File)
 	if info, err := file.Stat(); o.FlushAfter <= 0 || err != nil || info.Mode().IsRegular() {
 		return ctx
 	}
+	s.cmd.Annotations = map[string]string{liveAnnotation: "true"}
 	t.Data = &liveStream{from: t.Data, signal: ctx, timeout: drainTime, room: drainBytes}
 	return context.WithoutCancel(ctx)
 }

@@ -21,7 +21,9 @@ func execute() int {
 	if err == nil {
 		return 0
 	}
-	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+	// A signal is a live stream's usual end, and must not hide what failed after it.
+	ownFailure := cmd.Annotations[liveAnnotation] != "" && !errors.Is(err, hedgerow.ErrPaused)
+	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) && !ownFailure {
 		err = cause
 	}
 	code := printFailure(os.Stderr, err)

@@ -68,7 +68,9 @@ func (m *meter) clear() {
 
 func progressLine(p hedgerow.Progress) string {
 	line := p.Stage
-	if p.Total > 0 {
+	if p.Stage == "waiting" {
+		line += " for the other party"
+	} else if p.Total > 0 {
 		line += fmt.Sprintf(": %d%% of %s", 100*p.Done/p.Total, plural(p.Total, "row"))
 	} else if p.Done > 0 {
 		line += ": " + plural(p.Done, "row")

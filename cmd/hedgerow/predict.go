@@ -26,15 +26,15 @@ func predictCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if options.Reasons, err = s.reasons(); err != nil {
+			return err
+		}
 		rows, err := table.open()
 		if err != nil {
 			return err
 		}
 		out, file, err := scores.open()
 		if err != nil {
-			return err
-		}
-		if options.Reasons, err = s.reasons(); err != nil {
 			return err
 		}
 		options.Bands = *bands

@@ -129,6 +129,14 @@ func refuseRepeats(cmd *cobra.Command, args []string) error {
 	})
 }
 
+const fromEnvironment = "environment"
+
+// typed reports whether a flag is on the command line, and not a variable that may be meant for other commands.
+func (s *session) typed(name string) bool {
+	flag := s.cmd.Flags().Lookup(name)
+	return flag.Changed && flag.Annotations[fromEnvironment] == nil
+}
+
 // setFromEnvironment reads --some-flag from HEDGEROW_SOME_FLAG, with commas between a repeated flag's values.
 func setFromEnvironment(flags *pflag.FlagSet, flag *pflag.Flag) error {
 	name := "HEDGEROW_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
@@ -139,6 +147,7 @@ func setFromEnvironment(flags *pflag.FlagSet, flag *pflag.Flag) error {
 	if _, repeated := flag.Value.(pflag.SliceValue); repeated {
 		values = strings.Split(values[0], ",")
 	}
+	_ = flags.SetAnnotation(flag.Name, fromEnvironment, values) // fails only for a flag that does not exist
 	for _, value := range values {
 		if err := flags.Set(flag.Name, value); err != nil {
 			return problem.New(problem.Usage, "%s: %w", name, err)

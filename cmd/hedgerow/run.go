@@ -48,7 +48,7 @@ After a crash, the same command continues from the finished blocks. Ctrl-C leave
 		if file.folder != nil {
 			options.State = file.folder.Path
 		}
-		ctx = drainOnSignal(ctx, &rows, options.Encrypt)
+		ctx = s.drainOnSignal(ctx, &rows, options.Encrypt)
 		done, err := hedgerow.Run(ctx, m, rows, out, options)
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ func schemaCommand() *cobra.Command {
 categories, and a coarse class of depth and precision. It holds no threshold, leaf value or weight.
 A network needs --sample, from which its columns take their ranges.
 
-With --check, write nothing, and tell whether the model can score the datasets
+With --check, write no schema, and tell whether the model can score the datasets
 that are being made with an earlier schema.`,
 		Example: `  hedgerow schema --model model.txt --out schema.json
   hedgerow schema --model retrained.txt --check schema.json`,
@@ -27,7 +27,7 @@ that are being made with an earlier schema.`,
 	check := s.cmd.Flags().String("check", "", "check the model against the schema in this `FILE`")
 	s.require("model")
 	return s.does(func(ctx context.Context) error {
-		if err := s.alone("check", "out", "disclose-thresholds", "approximate", "reveal", reasonsFlagName); err != nil {
+		if err := s.alone("check", "out", "disclose-thresholds", "approximate", "degree", "steepness", "reveal", reasonsFlagName); err != nil {
 			return err
 		}
 		m, err := model.load()
@@ -44,15 +44,15 @@ that are being made with an earlier schema.`,
 		if err != nil {
 			return err
 		}
-		if err := m.Offer(schema); err != nil {
-			return err
-		}
 		name, err := s.save(*out, schema, 0o666)
 		if err != nil {
 			return err
 		}
 		facts := schemaFacts{SchemaInfo: schema.Inspect()}
 		if facts.Sample, err = s.assess(ctx, m, schema, facts.Approximate); err != nil {
+			return err
+		}
+		if err := m.Offer(schema); err != nil {
 			return err
 		}
 		if facts.Reveals != "" {
@@ -113,6 +113,9 @@ func checkSchema(s *session, m *hedgerow.Model, path string) error {
 	}
 	if err := m.Check(old); err != nil {
 		return fmt.Errorf("datasets made with %s do not fit this model: %w", path, err)
+	}
+	if err := m.Inherit(old); err != nil {
+		return err
 	}
 	return finish(s, map[string]bool{"fits": true}, "Datasets made with %s fit this model.", path)
 }

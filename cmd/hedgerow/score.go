@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -44,6 +45,9 @@ what to send; the same command then finishes. On S3 or a cluster, it waits for a
 	compute := s.computeFlags(true)
 	s.require("model", "dataset", "out")
 	return s.does(func(ctx context.Context) error {
+		if flags.Changed("max-rows") && options.MaxRows <= 0 { // zero would turn the limit off
+			return usageError(s.cmd, errors.New("--max-rows must be 1 or more"))
+		}
 		m, err := model.load()
 		if err != nil {
 			return err

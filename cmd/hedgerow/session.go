@@ -62,7 +62,7 @@ func (s *session) does(work func(ctx context.Context) error) *cobra.Command {
 func refuseEmpty(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		list, isList := flag.Value.(pflag.SliceValue)
-		if isList && (flag.Name == "data" || flag.Name == "id") && slices.Contains(list.GetSlice(), "") {
+		if isList && flag.Name != "missing" && flag.Name != "ignore" && slices.Contains(list.GetSlice(), "") {
 			err = errors.New("--" + flag.Name + " is empty")
 		}
 		// An empty --nats overrides a variable.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +30,9 @@ its bound, and any labels that changed. It exits with 10 if the scores differ by
 	bands := s.bandsFlag()
 	s.require("model", "data")
 	return s.does(func(ctx context.Context) error {
-		if *expected != "" {
+		if *expected == "" && s.typed("raw") {
+			return usageError(s.cmd, errors.New("--raw describes --expected, which is not given"))
+		} else if *expected != "" {
 			file, err := s.open("--expected", *expected)
 			if err != nil {
 				return err

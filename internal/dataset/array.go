@@ -12,7 +12,7 @@ import (
 	"hedgerow/storage"
 )
 
-// A Array is a list of ciphertexts of one size, stored a few to an object in one folder.
+// An Array is a list of ciphertexts of one size, stored a few to an object in one folder.
 // A sealed model's thresholds and leaves, and an exchange's questions and answers, each have one.
 type Array struct {
 	Store  storage.Store
@@ -89,7 +89,7 @@ func (s Array) Get(ctx context.Context, object int) (count int, at func(index in
 		return 0, nil, err
 	}
 	if count = (len(data) - len(arrayPrefix)) / s.Size; !bytes.HasPrefix(data, []byte(arrayPrefix)) || len(data) != s.offset(count) {
-		return 0, nil, Damaged(path(s.Store, s.Name(object)), "is damaged, cut short or of another format version")
+		return 0, nil, format.Damaged(path(s.Store, s.Name(object)), "is damaged, cut short or of another format version")
 	}
 	return count, func(index int) []byte { return data[s.offset(index%perObject):][:s.Size] }, nil
 }
@@ -108,7 +108,7 @@ func (s Array) Check(ctx context.Context, count int) error {
 	}
 	for object := range ArrayObjects(count) {
 		if sizes[s.Name(object)] != int64(s.offset(min(perObject, count-object*perObject))) {
-			return Damaged(path(s.Store, s.Name(object)), "is missing or cut short")
+			return format.Damaged(path(s.Store, s.Name(object)), "is missing or cut short")
 		}
 	}
 	return nil

@@ -66,16 +66,16 @@ func (d *Dataset) CheckColumns(ctx context.Context, c *Commit) error {
 		return err
 	}
 	if sizes[idsName(c.Block)] == 0 {
-		return Damaged(path(d.Store, idsName(c.Block)), "is missing")
+		return format.Damaged(path(d.Store, idsName(c.Block)), "is missing")
 	}
 	check := func(name string, want int) error {
 		switch size, found := sizes[name]; {
 		case size == int64(want):
 			return nil
 		case !found:
-			return Damaged(path(d.Store, name), "is missing")
+			return format.Damaged(path(d.Store, name), "is missing")
 		default:
-			return Damaged(path(d.Store, name), fmt.Sprintf("is damaged or cut short: it has %d bytes of %d", size, want))
+			return format.Damaged(path(d.Store, name), fmt.Sprintf("is damaged or cut short: it has %d bytes of %d", size, want))
 		}
 	}
 	l := d.Layout.Stored(c.Rows)

@@ -80,12 +80,12 @@ func (d *Dataset) CheckChain(commits []*Commit, m *Manifest) error {
 			chain, known = c.Chain, c.Chain != nil
 		default:
 			if chain = Link(chain, c.Digest); !agree(chain, c.Chain) {
-				return Damaged(d.Store.Location(), fmt.Sprintf("mixes two tables: block %d does not follow the blocks before it", c.Block))
+				return format.Damaged(d.Store.Location(), fmt.Sprintf("mixes two tables: block %d does not follow the blocks before it", c.Block))
 			}
 		}
 	}
 	if m != nil && !agree(chain, m.Chain) {
-		return Damaged(d.Store.Location(), "mixes two tables: its manifest closes other blocks than it holds")
+		return format.Damaged(d.Store.Location(), "mixes two tables: its manifest closes other blocks than it holds")
 	}
 	return nil
 }

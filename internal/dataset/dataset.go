@@ -112,7 +112,7 @@ func OpenIf(ctx context.Context, store storage.Store, fits func(*layout.Layout) 
 		return nil, err
 	}
 	if d.PublicKeys = sections[2]; len(d.PublicKeys) != d.Layout.Params.KeysSize() {
-		return nil, Damaged(where, "has keys that are not those of its layout")
+		return nil, format.Damaged(where, "has keys that are not those of its layout")
 	}
 	return d, nil
 }

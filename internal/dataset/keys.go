@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -49,7 +51,7 @@ func (d *Dataset) BlockKeys(ctx context.Context, c *Commit, keys *ckks.Keys) (*c
 	}
 	data, found := bytes.CutPrefix(object, []byte(rotationsPrefix))
 	if keys, err = keys.WithRotations(data, l.Rotations, l.RotationLevel(), c.RotationsTag()); err != nil || !found {
-		return nil, Damaged(path(d.Store, name), "is damaged, cut short or out of place")
+		return nil, format.Damaged(path(d.Store, name), "is damaged, cut short or out of place")
 	}
 	return keys, nil
 }
@@ -79,13 +81,14 @@ func (d *Dataset) liftKeysChecksum(keys []byte) []byte {
 // LiftKeys reads a thin dataset's keys.
 func (d *Dataset) LiftKeys(ctx context.Context) ([]byte, error) {
 	size := liftKeysSize(d.Layout)
-	object, err := d.Store.Get(ctx, liftKeysName, int64(size))
-	if err != nil {
+	object := make([]byte, size)
+	err := d.Store.ReadAt(ctx, liftKeysName, object, 0) // which a worker's cache serves
+	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return nil, required(d.Store, liftKeysName, err)
 	}
 	start := size - d.Layout.Thin.KeysSize()
-	if len(object) != size || string(object[:start]) != liftKeysPrefix+string(d.liftKeysChecksum(object[start:])) {
-		return nil, Damaged(path(d.Store, liftKeysName), "is damaged, cut short or out of place")
+	if err != nil || string(object[:start]) != liftKeysPrefix+string(d.liftKeysChecksum(object[start:])) {
+		return nil, format.Damaged(path(d.Store, liftKeysName), "is damaged, cut short or out of place")
 	}
 	return object[start:], nil
 }

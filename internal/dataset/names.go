@@ -113,13 +113,13 @@ func readManifest(ctx context.Context, store storage.Store, id, folder string) (
 		return nil, err
 	}
 	if len(blocks) > 0 && slices.Max(blocks) >= m.Blocks {
-		return nil, Damaged(path(store, manifestName), fmt.Sprintf("names %d blocks, but there are %d", m.Blocks, slices.Max(blocks)+1))
+		return nil, format.Damaged(path(store, manifestName), fmt.Sprintf("names %d blocks, but there are %d", m.Blocks, slices.Max(blocks)+1))
 	}
 	return &m, nil
 }
 
 func misplaced(store storage.Store, name string) error {
-	return Damaged(path(store, name), "does not belong here: it comes from another block, dataset or result")
+	return format.Damaged(path(store, name), "does not belong here: it comes from another block, dataset or result")
 }
 
 // absent says that a location has no header. The error matches [fs.ErrNotExist].

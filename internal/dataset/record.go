@@ -34,7 +34,7 @@ const (
 func get[T any](ctx context.Context, store storage.Store, name string, k format.Kind, limit int64, fields *T) ([][]byte, error) {
 	record, err := store.Get(ctx, name, limit)
 	if errors.Is(err, problem.TooLarge) && limit < readAtOnce {
-		return nil, Damaged(path(store, name), "is too long to be a record of its kind")
+		return nil, format.Damaged(path(store, name), "is too long to be a record of its kind")
 	} else if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func scanThenGet[T any](ctx context.Context, store storage.Store, name string, k
 // required turns the absence of an object into damage.
 func required(store storage.Store, name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return Damaged(path(store, name), "is missing")
+		return format.Damaged(path(store, name), "is missing")
 	}
 	return err
 }
@@ -85,6 +85,3 @@ func required(store storage.Store, name string, err error) error {
 func path(store storage.Store, name string) string {
 	return strings.TrimSuffix(store.Location(), "/") + "/" + name
 }
-
-// Damaged describes a stored object that cannot be used.
-func Damaged(where, how string) error { return format.Damaged(where, how) }

@@ -30,7 +30,7 @@ func DecodeSums(plan string, c *Commit, record []byte, outputs int) ([][]byte, e
 		return nil, problem.New(problem.Damaged, "%s comes from another release of Hedgerow, with another plan for this model, and cannot be added to the rest", where).
 			Hint("run one release on the coordinator and all workers")
 	case !bytes.Equal(fields.Digest, c.Digest):
-		return nil, Damaged(where, "is of other rows than its block now holds")
+		return nil, format.Damaged(where, "is of other rows than its block now holds")
 	case len(sums) != outputs:
 		return nil, format.Malformed(where)
 	default:

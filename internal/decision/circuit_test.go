@@ -66,7 +66,7 @@ func newTrial(s trialSpec) *trial {
 			t.masked[i] = append(t.masked[i], mask.plus(wholeNumber(stored/step*unitsPerStep)))
 			t.masks[i] = append(t.masks[i], mask.minus(t.rule.centres[i]))
 		}
-		t.want = append(t.want, s.reveal.Values(m, s.cuts, reveal.Row{Raw: raw}))
+		t.want = append(t.want, s.reveal.Values(m, s.cuts, raw))
 	}
 	return t
 }

@@ -105,7 +105,7 @@ func (r *Rule) Decide(ctx context.Context, p *Pending, origin *dataset.Origin, e
 				return answer.Planes.Read(ctx, (group*round.inputs()+input)*round.planesPerInput()+plane, into)
 			},
 			Damaged: func(int) error {
-				return dataset.Damaged(e.Answers.Location()+"/"+answer.Planes.Folder, "holds a damaged answer")
+				return format.Damaged(e.Answers.Location()+"/"+answer.Planes.Folder, "holds a damaged answer")
 			},
 			Vector:   func(column, plane int) []float64 { return r.boundPlane(round, masks, group, column, plane) },
 			Progress: func(share float64) { use.Progress((float64(group) + share) / float64(round.groups())) },

@@ -53,7 +53,7 @@ func ReadQuestion(ctx context.Context, result *dataset.Result, batch exchange.Ba
 	}
 	q, round, err := parseQuestion(record, &result.Origin, form)
 	if err == nil && (q.Block != batch.Block || q.Attempt != batch.ID) {
-		return nil, nil, dataset.Damaged("a question", "is out of place")
+		return nil, nil, format.Damaged("a question", "is out of place")
 	}
 	return q, round, err
 }
@@ -98,7 +98,7 @@ func (a Answer) keys(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	if len(sections) != 1 || fields.Attempt != a.batch.ID {
-		return nil, dataset.Damaged(where, "answers another question")
+		return nil, format.Damaged(where, "answers another question")
 	}
 	return sections[0], nil
 }

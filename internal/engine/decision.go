@@ -2,11 +2,13 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/decision"
 	"hedgerow/internal/exchange"
+	"hedgerow/internal/problem"
 	"hedgerow/jobs"
 	"hedgerow/storage"
 )
@@ -43,10 +45,14 @@ func (d *decider) Decide(ctx context.Context, q jobs.Question, use jobs.Resource
 	if err != nil {
 		return nil, err
 	}
+	lifters.close()
 	outcomes, err := d.rule.Decide(ctx, pending, &d.dataset.Origin, d.exchange, decision.Resources{
 		Backend: d.backend, Threads: use.Threads, Memory: use.Memory, Progress: observer{use}.Progress,
 	})
-	if err != nil {
+	if errors.Is(err, problem.Damaged) {
+		return nil, problem.New(problem.Damaged, "%w", err).
+			Hint("copy the answers again, or have the data owner remove %s from the dataset and run assist again; then run the same score command", d.exchange.Attempt(q.Block, q.ID).Folder)
+	} else if err != nil {
 		return nil, err
 	}
 	return dataset.EncodeSums(d.planOf(q.ID), &dataset.Commit{Digest: pending.Digest}, outcomes), nil

@@ -13,6 +13,7 @@ import (
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/exchange"
+	"hedgerow/internal/format"
 	"hedgerow/storage"
 
 	"hedgerow/internal/problem"
@@ -162,7 +163,7 @@ func (s *scorer) unscored(ctx context.Context, block jobs.Block) (*dataset.Commi
 // byOutput returns each output's partial sums, from the records of parts that cover the model.
 func (s *scorer) byOutput(commit *dataset.Commit, parts []jobs.Part, records [][]byte) ([][][]byte, error) {
 	if len(parts) != len(records) || !s.Whole().TiledBy(parts) {
-		return nil, dataset.Damaged(fmt.Sprintf("the split of block %d", commit.Block), "does not cover the model exactly once")
+		return nil, format.Damaged(fmt.Sprintf("the split of block %d", commit.Block), "does not cover the model exactly once")
 	}
 	byOutput := make([][][]byte, len(s.Evaluator.Plan.Outputs))
 	for i, part := range parts {
@@ -198,12 +199,12 @@ func (s *scorer) Finish(ctx context.Context) error {
 	rows := 0
 	for _, block := range found.Blocks {
 		if !block.Merged {
-			return dataset.Damaged(s.result.ScoresPath(block.Index), "is missing or damaged")
+			return format.Damaged(s.result.ScoresPath(block.Index), "is missing or damaged")
 		}
 		rows += block.Rows
 	}
 	if !found.Closed {
-		return dataset.Damaged(s.dataset.Store.Location(), "has no manifest")
+		return format.Damaged(s.dataset.Store.Location(), "has no manifest")
 	}
 	return s.result.Close(ctx, len(found.Blocks), rows)
 }

@@ -84,6 +84,7 @@ func (e *Evaluator) run(ctx context.Context, program *ir.Program, commit *datase
 	if e.dataset.Layout.Thin != nil {
 		return e.runLifted(ctx, program, commit, use)
 	}
+	lifters.close()
 	block, options := commit.Block, exec.RunOptions{Threads: use.Threads, Progress: use.Progress}
 	return e.onBlock(ctx, commit, func(backend ckks.Backend) ([][]byte, error) {
 		options.Fetch = func(ctx context.Context, column, plane int, into []byte) ([]byte, error) {

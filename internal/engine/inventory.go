@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/jobs"
 )
 
@@ -61,7 +62,7 @@ func (s *scorer) Inventory(ctx context.Context) (jobs.Inventory, error) {
 		rows += block.Rows
 	}
 	if manifest != nil && rows != manifest.Rows {
-		return found, dataset.Damaged(s.dataset.Store.Location(), "has blocks that do not add up to its manifest's rows")
+		return found, format.Damaged(s.dataset.Store.Location(), "has blocks that do not add up to its manifest's rows")
 	}
 	return found, s.dataset.CheckChain(commits, manifest)
 }

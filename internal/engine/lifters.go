@@ -33,7 +33,7 @@ type heldLifter struct {
 	lifter  *ckks.Lifter
 }
 
-// hold keeps a dataset's lifter until release is called, and closes any other that is idle.
+// hold keeps a dataset's lifter until release is called.
 func (p *lifterPool) hold(d *dataset.Dataset, backend string) (_ *heldLifter, release func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -45,7 +45,6 @@ func (p *lifterPool) hold(d *dataset.Dataset, backend string) (_ *heldLifter, re
 	if h.users++; h.rest != nil {
 		h.rest.Stop()
 	}
-	p.closeIdle()
 	return h, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -54,15 +53,10 @@ func (p *lifterPool) hold(d *dataset.Dataset, backend string) (_ *heldLifter, re
 	}
 }
 
-// close closes the lifters that nobody holds.
+// close closes the lifters that nobody holds. Call it before any work that may take all of a task's memory.
 func (p *lifterPool) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.closeIdle()
-}
-
-// closeIdle needs mu to be held.
-func (p *lifterPool) closeIdle() {
 	for key, h := range p.held {
 		if h.users > 0 {
 			continue
@@ -80,6 +74,7 @@ func (h *heldLifter) open(ctx context.Context, d *dataset.Dataset) (*ckks.Lifter
 	if h.lifter != nil {
 		return h.lifter, nil
 	}
+	lifters.close()
 	keys, err := d.LiftKeys(ctx)
 	if err != nil {
 		return nil, err

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"reflect"
-
 	"hedgerow/internal/compile"
 	"hedgerow/internal/layout"
 	"hedgerow/internal/model"
@@ -14,13 +12,17 @@ func (m *Model) Revealed(s *layout.Schema) (*model.Model, error) { return compil
 
 // admitReasons refuses a schema that groups features otherwise than the job does, if the job says how.
 func (t Terms) admitReasons(s *layout.Schema) error {
-	if len(t.Reasons) == 0 {
-		return nil
+	wanted := t.Grouping
+	if len(t.Reasons) > 0 {
+		grouping, err := s.Reveal.Group(t.Reasons, s.ModelFeatures())
+		if err != nil {
+			return err
+		}
+		wanted = grouping.Digest()
 	}
-	grouping, err := s.Reveal.Group(t.Reasons, s.ModelFeatures())
-	if err == nil && !reflect.DeepEqual(grouping, s.Grouping()) {
+	if wanted != "" && wanted != s.Grouping().Digest() {
 		return problem.New(problem.Mismatch, "the dataset was encrypted for a schema with other reasons than this job's").
 			Hint("have the table encrypted again, with the schema that `hedgerow schema --reasons` wrote, unedited")
 	}
-	return err
+	return nil
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/exchange"
@@ -90,11 +89,12 @@ func bindSealed(ctx context.Context, m *sealed.Model, store storage.Store, in jo
 	e.RemoveAll = jobs.RemoveAll
 	return &sealedEvaluator{binding: b, task: sealed.Task{
 		Model: m, Store: store, Dataset: b.dataset, Keys: b.keys, Exchange: e,
-		Awaited: fmt.Sprintf("no answers from the data owner, who must run: hedgerow assist --key FILE --dataset %s --result %s", in.Dataset.Location(), in.ResultLocation),
+		Awaited: jobs.Unanswered(in.Dataset.Location(), in.ResultLocation),
 	}}, nil
 }
 
 func (e *sealedEvaluator) Evaluate(ctx context.Context, block int, part jobs.Part, use jobs.Resources) ([]byte, error) {
+	lifters.close()
 	return e.partialSum(ctx, block, part, use.Memory, func(program *ir.Program, commit *dataset.Commit) ([][]byte, error) {
 		return e.onBlock(ctx, commit, func(backend ckks.Backend) ([][]byte, error) {
 			notifier, err := jobs.NewWorkerNotifier(e.conn, e.task.Exchange.Name)
@@ -130,7 +130,7 @@ func (s *sealedScorer) Finish(ctx context.Context) error {
 	return s.scorer.Finish(ctx)
 }
 
-// An observer passes a sealed task's news to those of the worker's callbacks that are set.
+// An observer calls those of the worker's callbacks that are set.
 type observer struct{ use jobs.Resources }
 
 func (o observer) Progress(share float64) {

@@ -17,6 +17,8 @@ type Terms struct {
 	Cuts []float64 `json:"cuts,omitempty"`
 	// Reasons, if set, are the only ones that the dataset may have.
 	Reasons reveal.Reasons `json:"reasons,omitempty"`
+	// Grouping, if set, is the digest of the only one that the dataset may have.
+	Grouping string `json:"grouping,omitempty"`
 	// Covers are as [model.Model.EncodeCovers] gives them. Only a job that gives contributions carries them.
 	Covers []byte `json:"-"`
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,7 +18,7 @@ import (
 // defaultMemory leaves the rest of a large machine to its other programs.
 const defaultMemory = 7 << 30
 
-// WorkerMemory is the embedded worker's memory when [Config] asks for so much.
+// WorkerMemory is the embedded worker's memory when [ClusterConfig] asks for so much.
 func WorkerMemory(asked int64) int64 { return cmp.Or(asked, min(worker.MemoryLimit(), defaultMemory)) }
 
 // ClusterConfig describes the cluster. Threads and Memory are the container's limits if they are zero, up to 7 GiB.
@@ -35,7 +34,6 @@ type ClusterConfig struct {
 	Masks func() (storage.Store, error)
 	// Open opens the stores of the coordinator and the worker. It may be nil.
 	Open jobs.Opener
-	Log  *slog.Logger
 }
 
 // An EmbeddedCluster is NATS with no port, a coordinator, one worker and a temporary work folder,
@@ -68,7 +66,7 @@ func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error
 	c.undo = append(c.undo, stop)
 	conns := map[jobs.Role]*jobs.Conn{}
 	for _, role := range []jobs.Role{jobs.Submitter, jobs.CoordinatorRole, jobs.WorkerRole} {
-		if conns[role], err = endpoint.Connect(ctx, role, config.Log); err != nil {
+		if conns[role], err = endpoint.Connect(ctx, role, nil); err != nil {
 			return err
 		}
 		c.undo = append(c.undo, conns[role].Close)
@@ -87,7 +85,7 @@ func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error
 	failed := c.run(func(ctx context.Context) error {
 		return coordinator.Run(ctx, coordinator.Config{
 			Conn: conns[jobs.CoordinatorRole], Engine: engine, Work: work, Allow: config.Allow,
-			Leading: func() { jobs.Signal(leading) }, Open: open, Log: config.Log,
+			Leading: func() { jobs.Signal(leading) }, Open: open,
 		})
 	})
 	select {
@@ -100,7 +98,7 @@ func (c *EmbeddedCluster) start(ctx context.Context, config ClusterConfig) error
 	// A worker fails only on an allow list or NATS permissions, and this one has neither.
 	c.run(func(ctx context.Context) error {
 		return worker.Run(ctx, worker.Config{
-			Conn: conns[jobs.WorkerRole], Engine: engine, Threads: config.Threads, Log: config.Log,
+			Conn: conns[jobs.WorkerRole], Engine: engine, Threads: config.Threads,
 			Memory: WorkerMemory(config.Memory), Open: open,
 		})
 	})

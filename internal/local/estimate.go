@@ -32,7 +32,7 @@ type Forecast struct {
 	MemoryBytes    int64        `json:"memory_bytes"`
 	// Instructions and Multiplications are the circuit's, which runs once for each block.
 	Instructions    int `json:"instructions"`
-	Multiplications int `json:"refreshes"` // the name that programs already read
+	Multiplications int `json:"multiplications"`
 	// ErrorBound is the most that encryption can move a raw score.
 	ErrorBound float64         `json:"error_bound"`
 	Schema     describe.Schema `json:"schema"`

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"hedgerow/internal/layout"
 	"hedgerow/internal/reveal"
@@ -23,8 +23,7 @@ type Offers []offer
 type offer string
 
 func offerOf(s *layout.Schema) offer {
-	g := s.Grouping()
-	return offer(fmt.Sprintf("1_%s_%.8x", url.QueryEscape(s.Reveal.String()), sha256.Sum256(fmt.Appendf(nil, "%q %d", g.Reasons, g.Of))))
+	return offer(fmt.Sprintf("1_%s_%s", url.QueryEscape(s.Reveal.String()), s.Grouping().Digest()))
 }
 
 func (o offer) reveal() reveal.Reveal {
@@ -54,13 +53,17 @@ func RecordOffer(fingerprint string, s *layout.Schema) error {
 	return os.WriteFile(filepath.Join(folder, string(offerOf(s))), nil, 0o600)
 }
 
-// ReadOffers returns none for a user who has no folder to keep them in.
+// ReadOffers returns none for a user who has no folder to keep them in, as in a container whose HOME is another's.
 func ReadOffers(fingerprint string) (offers Offers, _ error) {
-	folder, err := offersFolder(fingerprint)
-	if _, absent := os.Stat(folder); errors.Join(err, absent) != nil {
-		return nil, nil //nolint:nilerr // nothing can have been recorded there
+	folder, homeless := offersFolder(fingerprint)
+	if homeless != nil {
+		return nil, nil //nolint:nilerr // nothing can have been recorded
 	}
+	_, reached := os.Stat(filepath.Dir(filepath.Dir(folder)))
 	entries, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(reached, fs.ErrPermission) || errors.Is(reached, syscall.ENOTDIR) {
+		return nil, nil
+	}
 	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), ".") }) {
 		offers = append(offers, offer(entry.Name()))
 	}

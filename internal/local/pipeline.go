@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
 
@@ -86,7 +87,7 @@ func (p *Pipeline) Run(ctx context.Context) (_ Outcome, err error) {
 		return Outcome{}, err
 	}
 	if p.delivered.Load() < p.committed.Load() {
-		return Outcome{}, dataset.Damaged(p.checkpoint.Result.Location(), "has lost a block")
+		return Outcome{}, format.Damaged(p.checkpoint.Result.Location(), "has lost a block")
 	}
 	done := Outcome{p.writer, resumed, p.reader != nil && p.reader.Result.Approximate}
 	return done, cmp.Or(p.Input.EndRejects(), p.sink.Close())

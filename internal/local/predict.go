@@ -8,7 +8,6 @@ import (
 	"hedgerow/internal/engine"
 	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
-	"hedgerow/internal/reveal"
 )
 
 // Predict scores rows in plaintext. It returns how many it wrote, and how many of those were rejected.
@@ -38,7 +37,7 @@ func Predict(ctx context.Context, m *engine.Model, cuts []float64, from owner.Ro
 		default:
 			scorer.Predict(values, raw)
 			m.ApplyOffsets(raw, entry.Offsets)
-			revealed = to.form.Reveal.Values(m.Model, cuts, reveal.Row{Cells: values, Raw: raw})
+			revealed = to.form.Reveal.Values(m.Model, cuts, raw)
 		}
 		if err := to.Write(entry, revealed); err != nil {
 			return rows, rejected, err

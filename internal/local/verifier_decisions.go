@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"hedgerow/internal/owner"
-	"hedgerow/internal/reveal"
 )
 
 // takeDecisions is Take for a block that holds no scores. A decision may differ
@@ -42,7 +41,7 @@ func (v *Verifier) takeDecisions(rows [][]float64, block *owner.Scores) error {
 }
 
 func (v *Verifier) decide(raw []float64) []float64 {
-	return v.layout.Schema.Reveal.Values(v.model.Model, v.cuts, reveal.Row{Raw: raw})
+	return v.layout.Schema.Reveal.Values(v.model.Model, v.cuts, raw)
 }
 
 // allows reports whether scores within the bound of these could give a decision.

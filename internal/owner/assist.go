@@ -107,7 +107,7 @@ func (a *Assistant) look(ctx context.Context, answer answering) (whole *dataset.
 		whole, err = result.Manifest(ctx)
 	}
 	if whole != nil {
-		_ = a.exchange.Clear(ctx) // an answer may have landed after the job's own cleanup
+		_ = a.exchange.Clear(ctx) // a sealed job's answer may have landed after its own cleanup
 		return whole, 0, nil
 	}
 	if err := cmp.Or(err, gone); err != nil {

@@ -11,6 +11,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/decision"
 	"hedgerow/internal/exchange"
+	"hedgerow/internal/format"
 )
 
 // roundSecret is that of one attempt's masked round. It is derived, so that assisting leaves nothing to keep.
@@ -72,7 +73,7 @@ func (r *Reader) decisions(stored *dataset.Scores) ([][]float64, error) {
 		return nil, err
 	}
 	if len(stored.Ciphertexts) != round.Outcomes() {
-		return nil, dataset.Damaged("its decision", "is malformed")
+		return nil, format.Damaged("its decision", "is malformed")
 	}
 	secret, outcomes := roundSecret(r.secret.lattice, round, stored.Decision.Attempt), make([][]float64, round.Outcomes())
 	for i, outcome := range stored.Ciphertexts {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/table"
 	"hedgerow/storage"
 )
@@ -30,7 +31,7 @@ func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, err
 	}
 	if r := secret.Reading; r != nil {
 		if len(r.Outputs) != len(result.Outputs) || r.Link.Validate(len(r.Outputs)) != nil || r.Intercept != nil && len(r.Intercept) != len(r.Outputs) {
-			return nil, dataset.Damaged(store.Location(), "does not have the sealed model's outputs")
+			return nil, format.Damaged(store.Location(), "does not have the sealed model's outputs")
 		}
 		result.Link, result.Outputs = r.Link, r.Outputs
 		if result.Origin.Layout.Offsets > 0 {
@@ -40,7 +41,7 @@ func NewReader(ctx context.Context, store storage.Store, key *Key) (*Reader, err
 		}
 	}
 	if result.Origin.Layout.CheckOffsets(result.Link.Offsets(result.Form().Outputs)) != nil {
-		return nil, dataset.Damaged(store.Location(), "does not have an output for each offset")
+		return nil, format.Damaged(store.Location(), "does not have an output for each offset")
 	}
 	return &Reader{result, secret.idColumns(), secret}, nil
 }

@@ -119,7 +119,7 @@ func openSeal(public *sealed.Schema, key *Key) (*seal, error) {
 		return nil, problem.New(problem.WrongKey, "wrong key: the model was sealed with key %.200s, but this key is %s", public.Key, key.Fingerprint()).
 			Hint("pass the key that the two owners share with --key")
 	}
-	damaged := dataset.Damaged("the sealed schema", "is damaged, or pieced together from two sealings")
+	damaged := format.Damaged("the sealed schema", "is damaged, or pieced together from two sealings")
 	if err != nil || s.ID != public.ID || !bytes.Equal(s.Layout, public.Digest()) || len(s.Columns) != len(public.Layout.Columns) {
 		return nil, damaged
 	}

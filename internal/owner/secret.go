@@ -16,6 +16,7 @@ import (
 	"filippo.io/age"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/table"
 
 	"hedgerow/internal/ckks"
@@ -115,7 +116,7 @@ func openSecret(location string, origin *dataset.Origin, key *Key) (*secret, err
 			Hint("pass the matching key with --key, or encrypt the rows again with a new --out")
 	}
 	if err != nil || s.Dataset != origin.ID || !bytes.Equal(s.Layout, origin.Layout.Digest()) || s.expand(origin) != nil {
-		return nil, dataset.Damaged(location, "has a header that is damaged, or pieced together from two datasets")
+		return nil, format.Damaged(location, "has a header that is damaged, or pieced together from two datasets")
 	}
 	return s, nil
 }

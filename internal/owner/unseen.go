@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"hedgerow/internal/dataset"
+	"hedgerow/internal/format"
 	"hedgerow/internal/layout"
 	"hedgerow/internal/problem"
 	"hedgerow/internal/table"
@@ -36,7 +37,7 @@ func (r *Reader) checkPresumptions(packed []byte) error {
 	l, location := r.Result.Origin.Layout, r.Result.Store.Location()
 	for _, p := range r.Result.Presumptions {
 		if !l.NotesUnseen() || len(packed) < unseenSize(l) || p.Column < 0 || p.Column >= len(l.Schema.Features) {
-			return dataset.Damaged(location, "presumes something of a column that cannot be checked")
+			return format.Damaged(location, "presumes something of a column that cannot be checked")
 		}
 		f, flags := l.Schema.Features[p.Column].Feature, packed[len(packed)-unseenSize(l):]
 		if flags[p.Column/8]>>(p.Column%8)&1 == 1 || !table.NoticesAll(f, p.NewLabels) {
@@ -66,7 +67,7 @@ func (r *Reader) entries(stored *dataset.Scores) ([]Entry, error) {
 	packed, err := r.secret.ids.Open(nil, nil, stored.IDs, idsContext(stored.Block, stored.Rows))
 	entries, ok := unpackIDs(packed, stored.Rows, r.Result.Origin.Layout.Offsets)
 	if err != nil || !ok {
-		return nil, dataset.Damaged(r.Result.ScoresPath(stored.Block), "holds the ids of another block or dataset")
+		return nil, format.Damaged(r.Result.ScoresPath(stored.Block), "holds the ids of another block or dataset")
 	}
 	return entries, r.checkPresumptions(packed)
 }

@@ -14,7 +14,7 @@ type kind struct {
 	// counted kinds are spelled with ":K". One that decides gives whole numbers, through a masked round.
 	counted, decides bool
 	suits            func(Form) error
-	values           func(f Form, m *model.Model, cuts []float64, row Row) []float64
+	values           func(f Form, cuts, raw []float64) []float64
 	columns          func(Form) Columns
 	labels           func(f Form, values []float64) []string
 }
@@ -41,7 +41,7 @@ var kinds = map[Reveal]kind{
 
 func anyForm(Form) error { return nil }
 
-func asComputed(_ Form, _ *model.Model, _ []float64, row Row) []float64 { return row.Raw }
+func asComputed(_ Form, _, raw []float64) []float64 { return raw }
 
 func scoreColumns(f Form) Columns {
 	if f.Link.Task == "" {
@@ -94,10 +94,10 @@ func hasOneScore(f Form) error {
 }
 
 // bestClasses gives a tie to the earlier class, as the libraries do.
-func bestClasses(f Form, _ *model.Model, _ []float64, row Row) []float64 {
-	scores := row.Raw
+func bestClasses(f Form, _, raw []float64) []float64 {
+	scores := raw
 	if f.Link.Task == model.Binary {
-		if scores = []float64{1, 0}; f.PicksSecond(row.Raw[0]) {
+		if scores = []float64{1, 0}; f.PicksSecond(raw[0]) {
 			scores = []float64{0, 1}
 		}
 	}
@@ -119,10 +119,10 @@ func classLabels(f Form, values []float64) []string {
 	return labels
 }
 
-func band(f Form, _ *model.Model, cuts []float64, row Row) []float64 {
+func band(f Form, cuts, raw []float64) []float64 {
 	reached := 0.0
 	for _, cut := range cuts {
-		if f.Reaches(row.Raw[0], cut) {
+		if f.Reaches(raw[0], cut) {
 			reached++
 		}
 	}

@@ -3,8 +3,10 @@ package reveal
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -86,4 +88,9 @@ func (r Reveal) Group(reasons Reasons, features []model.Feature) (none Grouping,
 		names[i] = cmp.Or(names[i], f.Name)
 	}
 	return Group(names), nil
+}
+
+// Digest is equal for equal groupings.
+func (g Grouping) Digest() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %d", g.Reasons, g.Of)))
 }

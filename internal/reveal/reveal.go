@@ -99,15 +99,10 @@ func (r Reveal) CheckOffsets(offsets int) error {
 	return nil
 }
 
-// A Row is what a model makes of one row in plaintext.
-type Row struct {
-	// Cells are as [model.Model.Predict] takes them, and Raw are the scores, with any offsets, and then any contributions.
-	Cells, Raw []float64
-}
-
 // Values returns what the data owner gets for a row: raw scores, the numbers of classes, or a band.
-func (r Reveal) Values(m *model.Model, cuts []float64, row Row) []float64 {
-	return r.kind().values(r.Form(m), m, cuts, row)
+// Raw are the row's scores in plaintext, with any offsets, and then any contributions.
+func (r Reveal) Values(m *model.Model, cuts, raw []float64) []float64 {
+	return r.kind().values(r.Form(m), cuts, raw)
 }
 
 // A Form is all that is needed to write a row's values.

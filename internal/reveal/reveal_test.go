@@ -48,7 +48,7 @@ func TestRowsAreWrittenAsTheRevealSays(t *testing.T) {
 	} {
 		m := modelOf(tt.link, len(tt.raw))
 		form := tt.reveal.Form(m).Public()
-		cells := form.Labels(tt.reveal.Values(m, tt.cuts, Row{Raw: tt.raw}))
+		cells := form.Labels(tt.reveal.Values(m, tt.cuts, tt.raw))
 		for i, name := range form.Columns().Labels {
 			cells[i] = name + "=" + cells[i]
 		}

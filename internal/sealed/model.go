@@ -72,7 +72,7 @@ func fromHeader(header *dataset.SealedHeader) (m *Model, err error) {
 	if m.Schema == nil || len(m.Shapes.Features) != len(m.Schema.Layout.Columns) || len(header.Outputs) != m.Shapes.Outputs() ||
 		slices.ContainsFunc(header.Outputs, func(o dataset.SealedOutput) bool { return min(o.Scale, o.Step, o.Noise) <= 0 }) ||
 		slices.ContainsFunc(m.Shapes.Trees, func(t model.Tree) bool { return len(t.Splits) != m.TreeSize() }) {
-		return nil, dataset.Damaged("the sealed model at "+header.Location, "has a malformed header")
+		return nil, format.Damaged("the sealed model at "+header.Location, "has a malformed header")
 	}
 	return m, nil
 }

@@ -14,6 +14,7 @@ import (
 	"hedgerow/internal/dataset"
 	"hedgerow/internal/exchange"
 	"hedgerow/internal/exec"
+	"hedgerow/internal/format"
 
 	"hedgerow/internal/ckks"
 	"hedgerow/internal/ir"
@@ -146,7 +147,7 @@ func (r *round) ask(ctx context.Context) error {
 }
 
 func (r *round) damagedModel() error {
-	return dataset.Damaged("the sealed model at "+r.Store.Location(), "has a ciphertext that is damaged, or of another sealing")
+	return format.Damaged("the sealed model at "+r.Store.Location(), "has a ciphertext that is damaged, or of another sealing")
 }
 
 func (r *round) loadColumn(ctx context.Context, evaluator ckks.Evaluator, kept *lru.Cache[int, []byte], column int) (ckks.Ciphertext, error) {

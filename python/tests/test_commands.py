@@ -80,6 +80,7 @@ def test_decisions() -> None:
     rows = TEST[NUMBERS]
     model = RandomForestClassifier(3, max_depth=3, random_state=0).fit(TRAIN[NUMBERS], DEFAULT)
     assert (hedgerow.predict(model, rows.to_numpy(), reveal="class") == model.predict(rows)).all()
+    assert (hedgerow.predict(model, rows, reveal="top:2")["class_0"] == model.predict(rows)).all()
     bands = hedgerow.predict(model, rows, reveal="bands", bands=[0.3, 0.6])
     assert list(bands) == ["band"]
     assert (bands["band"] == np.digitize(model.predict_proba(rows)[:, 1], [0.3, 0.6])).all()

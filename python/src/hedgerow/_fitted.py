@@ -1,5 +1,6 @@
 """A fitted object as a file for the program, checked against the object's own predictions."""
 
+import re
 import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -55,10 +56,11 @@ class Fitted:
             self._check_given(self._with_own_nulls(rows) if sample.from_arrow else rows, strict)
 
     def with_own_classes(self, scores: Any, column: str, ids: int) -> Any:
-        """Replaces the text of a column of classes, if there is one after the ids, with the object's own labels."""
-        if self._class_names is None or column not in scores.column_names[ids:]:
-            return scores
-        return scores.set_column(scores.column_names.index(column), column, self._own_classes(scores[column]))
+        """Replaces the text of a column of classes after the ids, or of one for each place, with the object's own labels."""
+        for at, name in enumerate(scores.column_names):
+            if at >= ids and self._class_names is not None and re.fullmatch(rf"{re.escape(column)}(_\d+)?", name):
+                scores = scores.set_column(at, name, self._own_classes(scores.column(at)))
+        return scores
 
     def _own_classes(self, texts: Any) -> Any:
         places = pc.index_in(texts, pa.array(self._class_names))
