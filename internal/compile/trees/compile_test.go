@@ -87,6 +87,21 @@ func TestProgramsFitTheirMemory(t *testing.T) {
 	}
 }
 
+func TestHoistingSavesMemoryAndChangesNoScore(t *testing.T) {
+	w := newWorld(2, 1, slices.Repeat([]string{"uint8"}, 30)...).growBushy(20, 7)
+	plan := must(Bind(w.Model, w.layout(circuit.Options{})))
+	e, planes := plan.Source.(*ensemble), circuittest.Planes(w.Model, plan.Layout, w.rows(50))
+	program := must(e.compileTrees(plan.Whole(), e.treesOf(plan.Whole()), newPassPlanner(e.conditions, math.Inf(1))))
+	before, want := program.Estimate(), program.Simulate(planes, nil)
+	program.Hoist()
+	if after := program.Estimate(); after.Memory >= before.Memory || after.Multiplications != before.Multiplications {
+		t.Errorf("hoisting turned %+v into %+v", before, after)
+	}
+	if got := program.Simulate(planes, nil); !slices.Equal(got[0], want[0]) {
+		t.Errorf("the scores are %v, want %v", got, want)
+	}
+}
+
 func TestPathsUseUpConditionsAheadOfTheirTrees(t *testing.T) {
 	// The trees share a root, and each has a condition of its own below it. They take the columns in turn.
 	peak := func(columns int) int64 {

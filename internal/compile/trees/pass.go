@@ -130,6 +130,7 @@ func fitMemory(memory int64, splits float64, compile func(period float64) (*ir.P
 		if err != nil {
 			return nil, err
 		}
+		program.Hoist()
 		needed := program.PeakMemory()
 		if needed > memory { // parking costs a few percent, which is far less than another pass
 			if parked := program.Parked(); parked.PeakMemory() < needed {
