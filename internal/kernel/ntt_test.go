@@ -32,9 +32,11 @@ func TestNTTEqualsLattigosAndInverts(t *testing.T) {
 		for logN := 13; logN <= 16; logN++ {
 			for _, width := range []int{20, 36, 37, 38, 39, 40, 41, 44, 45, 46, 47, 49, 50} {
 				w := testWorkspace(t, tier, logN, width)
-				for name, draw := range map[string]func() uint64{
-					"random":  func() uint64 { return rng.Uint64N(w.prime.value) },
-					"extreme": func() uint64 { return w.prime.value/2 + rng.Uint64N(2) },
+				for name, draw := range map[string]func(i int) uint64{
+					"random":  func(int) uint64 { return rng.Uint64N(w.prime.value) },
+					"extreme": func(int) uint64 { return w.prime.value/2 + rng.Uint64N(2) },
+					// Every residue is then the largest, and so the inverse's sums grow all that they can.
+					"constant": func(i int) uint64 { return w.prime.value / 2 * uint64(1-min(i, 1)) },
 				} {
 					t.Run(fmt.Sprint(tier.Name, "/", logN, "/", width, "/", name), func(t *testing.T) {
 						checkNTT(t, w, draw, false)
@@ -46,12 +48,12 @@ func TestNTTEqualsLattigosAndInverts(t *testing.T) {
 	}
 }
 
-func checkNTT(t *testing.T, w *workspace, draw func() uint64, batched bool) {
+func checkNTT(t *testing.T, w *workspace, draw func(i int) uint64, batched bool) {
 	p, buffers := w.prime, newBuffers(4, w.workSize())
 	coefficients, limb, input, output := buffers[0], buffers[1], buffers[2], buffers[3]
 	want := make([]uint64, w.n)
 	for i := range want {
-		want[i] = draw()
+		want[i] = draw(i)
 		coefficients[i] = p.centre(want[i])
 	}
 	p.stock.NTT(want, want)

@@ -141,7 +141,7 @@ func lift() {
 				v = append(v, load(opposite(down, i)))
 				reverse(v[m.pairs+i])
 			}
-			if p, floats := m.arithmetic.(prime); floats { // integers were left the room for one more sum
+			if p, floats := m.arithmetic.(prime); floats { // an inverse NTT leaves integers the room for one more sum
 				p.reduce(v...)
 			}
 			m.raise(v[:m.pairs]...)
