@@ -30,8 +30,9 @@ func (l *xgboostLearner) addSlopes(m *model.Model, missing float32, opts Options
 		}
 		m.Slopes = append(m.Slopes, slope)
 	}
+	base := m.Base[0] // the file has one for each output, but XGBoost gives the first to all
 	for o, bias := range weights[len(weights)-outputs:] {
-		m.Base[o] += float64(bias)
+		m.Intercept[o], m.Base[o] = base, base+float64(bias)
 	}
 	return opts.withoutRounds("XGBoost's gblinear")
 }
