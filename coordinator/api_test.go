@@ -163,6 +163,20 @@ func TestDatasetIsDeletedOnlyWhenSafe(t *testing.T) {
 	}
 }
 
+func TestDatasetOutlastsAFollowerThatHasYetToSeeIt(t *testing.T) {
+	c := start(t)
+	c.Coordinator(coordinator.Config{})
+	c.Worker(worker.Config{})
+	follower := c.PlanJob("monday")
+	follower.Follow = true
+	follower.Submit()
+	follower.Until("it to wait", heldBy("no dataset"))
+	deleter := *follower.Open().Fill(1)
+	deleter.Follow, deleter.Result, deleter.DeleteDataset = false, follower.Result+"2", true
+	deleter.Submit().Succeeds()
+	follower.Succeeds()
+}
+
 // undeletable refuses to delete a dataset while it is locked.
 type undeletable struct {
 	storage.Store

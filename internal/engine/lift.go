@@ -92,17 +92,31 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 	if err != nil {
 		return err
 	}
-	stored, err := use.Lifts.Names(ctx, block)
+	return e.liftRuns(ctx, commit, []jobs.Span{thins}, use)
+}
+
+func (e *Evaluator) liftRuns(ctx context.Context, commit *dataset.Commit, runs []jobs.Span, use jobs.Resources) error {
+	var thins []int
+	for _, run := range runs {
+		for thin := run.From; thin < run.To; thin++ {
+			thins = append(thins, thin)
+		}
+	}
+	stored, err := use.Lifts.Names(ctx, commit.Block)
 	if err != nil {
 		return err
 	}
 	b, release := e.thinBlock(commit, use.Lifts)
 	defer release()
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(int(min(int64(max(use.Threads, 1)), 1+max(use.Memory-l.Thin.Memory(), 0)/l.Thin.ThreadMemory())))
+	ring := e.dataset.Layout.Thin
+	group.SetLimit(int(min(int64(max(use.Threads, 1)), 1+max(use.Memory-ring.Memory(), 0)/ring.ThreadMemory())))
 	var mu sync.Mutex
 	done := 0
-	for thin := thins.From; thin < thins.To && ctx.Err() == nil; thin++ {
+	for _, thin := range thins {
+		if ctx.Err() != nil {
+			break
+		}
 		group.Go(func() (err error) {
 			if slices.ContainsFunc(b.order.In(thin), func(at layout.Place) bool { return !stored[b.name(at)] }) {
 				err = b.lift(ctx, thin, use.Memory)
@@ -110,12 +124,12 @@ func (e *Evaluator) Lift(ctx context.Context, block int, thins jobs.Span, use jo
 			mu.Lock()
 			defer mu.Unlock()
 			if done++; use.Progress != nil {
-				use.Progress(float64(done) / float64(thins.Len()))
+				use.Progress(float64(done) / float64(len(thins)))
 			}
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil || done == thins.Len() {
+	if err := group.Wait(); err != nil || done == len(thins) {
 		return err
 	}
 	return context.Cause(ctx)

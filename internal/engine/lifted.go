@@ -27,10 +27,8 @@ func (e *Evaluator) runLifted(ctx context.Context, program *ir.Program, commit *
 	quiet, mended := use, map[lostLift]bool{}
 	quiet.Progress = nil
 	for {
-		for _, run := range read.runs() {
-			if err := e.Lift(ctx, commit.Block, run, quiet); err != nil {
-				return nil, err
-			}
+		if err := e.liftRuns(ctx, commit, read.runs(), quiet); err != nil {
+			return nil, err
 		}
 		sums, err := e.runOnPlanes(ctx, program, commit, use)
 		lost, isLost := errors.AsType[lostLift](err)
