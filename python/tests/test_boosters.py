@@ -9,6 +9,8 @@ import pytest
 import xgboost
 from loans import AMOUNT, DEFAULT, GRADE, LABELS, NUMBERS, TARGETS, TEST, TRAIN, assert_predicts_as, assert_scores, categorical
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import hedgerow
 
@@ -75,6 +77,14 @@ def test_arrays(kind: Any, tmp_path: Path) -> None:
     model = kind.fit(rows, AMOUNT)
     hedgerow.export(model, tmp_path / "model.txt", rows)
     np.testing.assert_allclose(hedgerow.predict(tmp_path / "model.txt", rows), model.predict(rows), rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:.*gblinear")
+@pytest.mark.parametrize("target", [DEFAULT, CODES], ids=["binary", "classes"])
+def test_linear_booster_alone_and_in_a_pipeline(target: Any) -> None:
+    model = xgboost.XGBClassifier(booster="gblinear", n_estimators=5, n_jobs=1)
+    assert_predicts_as(model.fit(TRAIN[NUMBERS], target), TEST[NUMBERS])
+    assert_predicts_as(make_pipeline(StandardScaler(), model).fit(TRAIN[NUMBERS], target), TEST[NUMBERS])
 
 
 def test_lightgbm_cross_validation() -> None:

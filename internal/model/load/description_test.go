@@ -3,7 +3,6 @@ package load
 import (
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -108,12 +107,6 @@ func TestAnEmbeddedFileScoresAsItDoesAlone(t *testing.T) {
 	for _, name := range slices.Concat(fixtures(t, "lightgbm-*"), fixtures(t, "xgboost*"), fixtures(t, "catboost-*")) {
 		file := readFixture(t, name)
 		alone := mustRead(t, file, Options{})
-		if strings.Contains(alone.Source, linearBooster) {
-			if _, err := Read(embedded(file, alone), Options{}); !errors.Is(err, problem.Unsupported) {
-				t.Errorf("%s: got %v, want it refused by name", name, err)
-			}
-			continue
-		}
 		member := mustRead(t, embedded(file, alone), Options{})
 		_, rows := readTable(t, name[:strings.LastIndex(name, ".")]+".csv")
 		for _, cells := range rows {

@@ -14,8 +14,6 @@ const linearBooster = "gblinear"
 func (l *xgboostLearner) addSlopes(m *model.Model, missing float32, opts Options) error {
 	weights, outputs := l.Booster.Model.Linear, m.Outputs()
 	switch {
-	case opts.member:
-		return modelfile.Unsupported("XGBoost's gblinear within a pipeline").Hint("use one of scikit-learn's linear models in its place")
 	case slices.Contains(l.FeatureTypes, "c"):
 		return modelfile.Unsupported("XGBoost's gblinear on categories").Hint("train it on one-hot columns")
 	case !math.IsNaN(float64(missing)) && missing != 0:

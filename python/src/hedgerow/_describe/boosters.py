@@ -59,7 +59,8 @@ def _xgboost_file(model: Any) -> BoosterFile:
         booster = copy.copy(model)
         booster.set_attr(best_iteration=None)
     categories = []
-    if hasattr(booster, "get_categories") and not booster.get_categories().empty():
+    linear = json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
+    if not linear and hasattr(booster, "get_categories") and not booster.get_categories().empty():
         categories = [
             labels.to_pylist() for _, labels in booster.get_categories(export_to_arrow=True).to_arrow() if labels is not None
         ]

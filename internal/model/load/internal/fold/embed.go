@@ -20,7 +20,7 @@ type Input struct {
 	Text bool
 }
 
-// Embed adds a whole model of trees as a member, with an input for each of its features, and returns its raw scores.
+// Embed adds a whole model as a member, with an input for each of its features, and returns its raw scores.
 func (b *Builder) Embed(m *model.Model, inputs []Input) []*Value {
 	if len(inputs) != len(m.Features) {
 		b.Fail(modelfile.Damaged("its step %.80q has %d inputs for a model of %d features", b.Step, len(inputs), len(m.Features)))
@@ -47,7 +47,7 @@ func (b *Builder) Embed(m *model.Model, inputs []Input) []*Value {
 			return nil
 		}
 	}
-	return b.Member(m.Base, m.Intercept)
+	return e.withSlopes(b.Member(m.Base, m.Intercept))
 }
 
 type embedding struct {
@@ -76,6 +76,25 @@ func (e *embedding) value(feature int) *Value {
 	}
 	e.values[feature] = v
 	return v
+}
+
+// withSlopes adds the model's numeric terms to its scores. Those of a library's file apply to every number.
+func (e *embedding) withSlopes(scores []*Value) []*Value {
+	if len(e.m.Slopes) == 0 {
+		return scores
+	}
+	var cells []*Value
+	for _, s := range e.m.Slopes {
+		cells = append(cells, e.Impute(e.value(s.Feature), math.NaN(), 0))
+	}
+	for output, score := range scores {
+		weights := []float64{1}
+		for _, s := range e.m.Slopes {
+			weights = append(weights, s.Weights[output])
+		}
+		scores[output] = e.Sum(append([]*Value{score}, cells...), weights, 0)
+	}
+	return scores
 }
 
 // position returns the place of an input among a feature's labels.
