@@ -33,6 +33,10 @@ func chooseProfile(m *model.Model, s *layout.Schema) error {
 			}
 		}
 	}
+	if len(m.Slopes) > 0 {
+		return problem.New(problem.Unsupported, "the model's terms can be so large beside its scores that no precision class keeps its scores within tolerance").
+			Hint("if a column marks missing cells with a number such as -99999, train with them empty; otherwise clip or bin its outliers, or regularise more")
+	}
 	return problem.New(problem.Unsupported, "the model's leaves are so large beside its scores that no precision class keeps its scores within tolerance").
 		Hint("train with fewer trees, a lower learning rate or more regularisation, or on the logarithm of the target")
 }

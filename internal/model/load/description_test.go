@@ -54,6 +54,8 @@ var descriptions = []struct {
 		map[string]float64{"0.5,": 100.5, "1,": 201, "2,": 302, ",": 303}},
 	{"a marker for missing cells", described(`"scores":[4]`, `{"op":"impute","in":[0],"missing":-1,"fill":5}`, `{"op":"is_missing","in":[0],"missing":-1}`, linear("2,100", 2, 3)),
 		map[string]float64{"-2,": -4, "-1,": 110, "0.25,": 0.5}},
+	{"a large marker in float32", described(`"scores":[4]`, `{"op":"cast","in":[0],"float32":true}`, `{"op":"impute","in":[2],"missing":-99999,"fill":5}`, linear("2", 3)),
+		map[string]float64{"-99999,": 10, "0.25,": 0.5}},
 	{"a curve on a column", described(`"scores":[3]`, `{"op":"curve","in":[0],"x":[0,1,3],"y":[1,3,2]}`, linear("2", 2)),
 		map[string]float64{"-5,": 2, "0.5,": 4, "1,": 6, "2,": 5, "9,": 4}},
 	{"calibrated members", described(`"scores":[8],"task":"binary"`, stump(0, "1"), stump(0, "2"), linear("1,1", 2, 3), `{"op":"curve","in":[4],"x":[0,2],"y":[0,1]}`,

@@ -185,10 +185,12 @@ func (b *Builder) lines(v *Value) []piece {
 			continue
 		case n > 0 && lines[n-1].at != nil && p.at == nil && p.to-p.from <= 0x1p-22*math.Abs(p.from)+0x1p-126:
 			// A single value, such as a marker for missing cells, need not interrupt the slope around it.
-			if before := lines[n-1].line; math.Abs(before.slope*p.to+before.intercept-p.first) <= 0x1p-22*math.Abs(p.first) {
+			// After a cast to float32 the piece is all that rounds to it, and it is the marker itself that must come out right.
+			marker := min(max(float64(float32(p.from/2+p.to/2)), p.from), p.to)
+			if before := lines[n-1].line; math.Abs(before.slope*marker+before.intercept-p.first) <= 0x1p-22*math.Abs(p.first) {
 				p.line = before
 			} else {
-				p.line = line{before.slope, p.first - before.slope*p.to}
+				p.line = line{before.slope, p.first - before.slope*marker}
 			}
 			p.at = lines[n-1].at
 		}
