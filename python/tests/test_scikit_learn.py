@@ -10,7 +10,7 @@ from loans import AMOUNT, DEFAULT, GRADE, LABELS, NUMBERS, TARGETS, TEST, TRAIN,
 from sklearn import ensemble, linear_model, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
@@ -58,6 +58,10 @@ ESTIMATORS = [
     (ensemble.GradientBoostingClassifier(**FEW, loss="exponential"), "default"),
     (ensemble.GradientBoostingRegressor(**FEW, loss="quantile"), "amount"),
     (ensemble.HistGradientBoostingRegressor(max_iter=4, loss="poisson"), "amount"),
+    (ensemble.AdaBoostClassifier(n_estimators=8, random_state=0), "default"),
+    (ensemble.AdaBoostClassifier(DecisionTreeClassifier(max_depth=3), n_estimators=5, random_state=0), "grade"),
+    (make_pipeline(PCA(5, whiten=True), logistic()), "grade"),
+    (make_pipeline(TruncatedSVD(4, random_state=0), linear_model.Ridge()), "amount"),
     (ensemble.IsolationForest(n_estimators=4, max_features=0.6, random_state=0), "amount"),
     (ensemble.BaggingClassifier(n_estimators=8, max_samples=5, max_features=0.7, random_state=1), "grade"),
     (ensemble.BaggingRegressor(linear_model.Ridge(), n_estimators=3, max_features=0.7), "amount"),
@@ -105,6 +109,7 @@ NUMBER_STEPS = [
     preprocessing.MaxAbsScaler(),
     preprocessing.RobustScaler(),
     preprocessing.PowerTransformer(),
+    preprocessing.QuantileTransformer(n_quantiles=150),
     preprocessing.FunctionTransformer(np.log1p),
     preprocessing.FunctionTransformer(np.clip, kw_args={"a_min": 0.1, "a_max": 5000}),
     SimpleImputer(add_indicator=True),
@@ -125,6 +130,13 @@ def test_steps_on_numbers(step: Any, dtype: str) -> None:
     model = ensemble.RandomForestRegressor(**FEW) if rounded else XGBRegressor(**FEW)
     rows = TRAIN.astype(dict.fromkeys(NUMBERS, dtype))
     assert_predicts_as(prepared(model, numbers=step, sparse_threshold=0).fit(rows, AMOUNT), rows)
+
+
+def test_quantiles_of_whole_numbers_that_training_skipped() -> None:
+    """Their ranks land on LightGBM's thresholds, which are midway between two that it saw."""
+    even = TRAIN[["age"]] // 2 * 2
+    model = make_pipeline(preprocessing.QuantileTransformer(n_quantiles=9), LGBMRegressor(min_child_samples=2, verbose=-1))
+    assert_predicts_as(model.fit(even, AMOUNT), pd.DataFrame({"age": range(100)}))
 
 
 ENCODERS = [
@@ -156,6 +168,18 @@ def test_xgboost_takes_sparse_zeros_for_missing() -> None:
     model = prepared(XGBClassifier(n_estimators=8), numbers=SimpleImputer(), sparse_threshold=1).fit(TRAIN, DEFAULT)
     assert model[0].sparse_output_
     assert_predicts_as(model, TEST)
+
+
+@pytest.mark.parametrize("marker", [0, -999])
+def test_xgboost_compares_its_marker_in_float32(marker: int) -> None:
+    rows = TRAIN[NUMBERS].fillna(marker)
+    model = XGBRegressor(**FEW, missing=marker).fit(rows, AMOUNT)
+    assert_predicts_as(model, rows.replace(marker, np.nextafter(marker, 1)))
+
+
+def test_a_linear_model_runs_with_its_table_for_a_sample() -> None:
+    model = prepared(logistic()).fit(TRAIN, DEFAULT)
+    assert_scores(hedgerow.run(model, TEST), model.predict_proba(TEST), 1e-4)
 
 
 def test_forests_keep_their_directions_for_missing_cells() -> None:

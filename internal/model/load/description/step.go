@@ -230,8 +230,10 @@ func (r *reader) onNumber(s *step, x *fold.Value) (*fold.Value, error) {
 		return r.Clip(x, s.Min.or(math.Inf(-1)), s.Max.or(math.Inf(1))), nil
 	case s.Op == "bin":
 		return r.ApplyWith(model.OpBin, plain(s.Edges), x), nil
-	case s.Op == "curve" && len(s.X) != len(s.Y):
+	case len(s.X) != len(s.Y):
 		return nil, errors.New("has lists of x and y that differ in length")
+	case s.Op == "quantile":
+		return r.Quantile(x, plain(s.X), plain(s.Y)), nil
 	case s.Op == "curve":
 		return r.ApplyWith(model.OpCurve, plain(slices.Concat(s.X, s.Y)), x), nil
 	case op == "":

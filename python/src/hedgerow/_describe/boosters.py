@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hedgerow._describe.folded import Folded
-from hedgerow._describe.graph import Scores, Step, Value, spell
+from hedgerow._describe.graph import FLOAT32, Scores, Step, Value, spell
 from hedgerow._describe.registry import estimate, lineage, name_of
 from hedgerow.errors import InputError
 
@@ -105,11 +105,16 @@ def _note_categories(file: BoosterFile, folded: Folded, columns: list[Value]) ->
 def _absent_as_missing(model: Any, column: Value) -> Value:
     """XGBoost takes for missing the zeros of a sparse matrix, and an estimator's `missing`."""
     marker = getattr(model, "missing", None)
-    for number in [0.0] * column.sparse + ([marker] if marker is not None and not math.isnan(marker) else []):
-        column.cells().typical.append(number)
-        column = column.held_as(np.dtype(np.float32), name_of(model)) if number else column
-        column = column.then("impute", name_of(model), missing=float(np.float32(number)), fill=math.nan)
+    if column.sparse:
+        column = _as_missing(model, column, 0.0)
+    if marker is not None and not math.isnan(marker):
+        column = _as_missing(model, column.held_as(FLOAT32, name_of(model)), marker)
     return column
+
+
+def _as_missing(model: Any, column: Value, number: float) -> Value:
+    column.cells().typical.append(number)
+    return column.then("impute", name_of(model), missing=float(np.float32(number)), fill=math.nan)
 
 
 def _own_way(model: Any, folded: Folded) -> Callable[[Any], Any] | None:

@@ -165,6 +165,14 @@ def _power(step: Any, columns: list[Value]) -> list[Value]:
     return _standard(step._scaler, columns) if step.standardize else columns
 
 
+@transform.register("QuantileTransformer")
+def _quantile(step: Any, columns: list[Value]) -> list[Value]:
+    if step.output_distribution != "uniform" or columns[0].sparse:
+        raise refusal(step, " to a normal distribution, or of a sparse matrix,", "use a uniform one on dense columns")
+    pairs = zip(as_floats(columns, name_of(step)), step.quantiles_.T, strict=True)
+    return [column.then("quantile", name_of(step), x=quantiles, y=step.references_) for column, quantiles in pairs]
+
+
 @transform.register("Binarizer")
 def _binarizer(step: Any, columns: list[Value]) -> list[Value]:
     columns = required(as_floats(columns, name_of(step)), name_of(step))

@@ -50,6 +50,23 @@ def _shares(weights: Any) -> Any:
     return shares[:, 1:] if shares.shape[1] == 2 else shares
 
 
+@estimate.register("AdaBoostClassifier")
+def _adaptive(model: Any, columns: list[Value]) -> Scores:
+    name, first, others = name_of(model), model.estimators_[0], len(model.classes_) - 1
+    if not hasattr(first, "tree_"):
+        raise refusal(model, f" of {name_of(first)}", "boost decision trees")
+    votes = np.array([[-2.0], [2.0]]) if others == 1 else np.where(np.eye(others + 1), 1.0, -1 / others)
+    shares = model.estimator_weights_ / model.estimator_weights_.sum()
+    trees = [
+        _tree(member.tree_, share * votes[member.tree_.value[:, 0, :].argmax(axis=1)])
+        for member, share in zip(model.estimators_, shares, strict=False)  # a perfect fit stops early
+    ]
+    margins = _summed(model, _inputs(model, columns), trees, np.zeros(votes.shape[1]))
+    if others == 1:
+        return Scores(each("sigmoid", margins, name), model.classes_, margins)
+    return Scores(across("softmax", each("div", margins, name, by=others), name), model.classes_, margins)
+
+
 @estimate.register("IsolationForest")
 def _isolation(model: Any, columns: list[Value]) -> Scores:
     from sklearn.ensemble._iforest import _average_path_length

@@ -103,6 +103,25 @@ func (b *Builder) Clip(v *Value, low, high float64) *Value {
 	return v
 }
 
+// Quantile returns a value's rank among ascending quantiles, in the very arithmetic of scikit-learn's QuantileTransformer:
+// a whole number midway between two that a tree saw lands on its threshold, so the last digit picks the branch.
+func (b *Builder) Quantile(v *Value, quantiles, ranks []float64) *Value {
+	mirrored := slices.Concat(ranks, quantiles)
+	slices.Reverse(mirrored)
+	for i := range mirrored {
+		mirrored[i] = -mirrored[i]
+	}
+	// At a repeated quantile, one curve gives the last of its ranks and the other the first.
+	upwards := b.ApplyWith(model.OpCurve, slices.Concat(quantiles, ranks), v)
+	downwards := b.ApplyWith(model.OpCurve, mirrored, b.Affine(v, -1, 0))
+	if b.Err != nil {
+		return Constant(0)
+	}
+	rank := b.Sum([]*Value{upwards, downwards}, []float64{0.5, -0.5}, 0)
+	rank = b.Apply(model.OpWhere, b.Apply(model.OpEqual, v, Constant(quantiles[len(quantiles)-1])), Constant(1), rank)
+	return b.Apply(model.OpWhere, b.Apply(model.OpEqual, v, Constant(quantiles[0])), Constant(0), rank)
+}
+
 // Total adds up values.
 func (b *Builder) Total(values []*Value) *Value {
 	return b.Sum(values, slices.Repeat([]float64{1}, len(values)), 0)
