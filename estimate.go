@@ -27,6 +27,11 @@ func Bench(ctx context.Context, m *Model, t Table, o RunOptions) ([]Timing, erro
 }
 
 func measure[T any](ctx context.Context, m *Model, t Table, o RunOptions, take func(context.Context, local.Job, *owner.Input) (T, error)) (none T, _ error) {
+	m, t, release, err := m.selfSampled(ctx, t, o)
+	if err != nil {
+		return none, err
+	}
+	defer release()
 	plain, err := m.model.plain()
 	if err != nil {
 		return none, err

@@ -30,6 +30,9 @@ type RunOptions struct {
 	Progress func(Progress)
 }
 
+// private reports whether nobody but the caller sees the dataset.
+func (o RunOptions) private() bool { return o.Compute.Cluster.URL == "" && o.Staging == "" }
+
 // Run encrypts, scores and decrypts a table. The three overlap, and each block
 // is deleted once scored, so memory and disk stay flat however long the table is.
 func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summary, error) {
@@ -37,7 +40,12 @@ func Run(ctx context.Context, m *Model, t Table, out Output, o RunOptions) (Summ
 	if err := cmp.Or(err, out.destination().Suits(r)); err != nil {
 		return Summary{}, err
 	}
-	o.Encrypt.private = o.Compute.Cluster.URL == "" && o.Staging == ""
+	m, t, release, err := m.selfSampled(ctx, t, o)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer release()
+	o.Encrypt.private = o.private()
 	return runPipeline(ctx, m, t, o, func(ctx context.Context, p *local.Pipeline) (local.Outcome, error) {
 		p.Open = func(r *owner.Reader) (local.Sink, error) { return out.forResult(r) }
 		return p.Run(ctx)

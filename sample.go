@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 
+	"hedgerow/internal/owner"
 	"hedgerow/internal/problem"
+	"hedgerow/internal/table"
 )
 
 // A longer sample is thinned evenly to within these.
@@ -17,6 +19,24 @@ const (
 // WithSample returns the model calibrated on a table of its owner's own rows.
 // Approximate schemas and networks use one; exact trees need none.
 func (m *Model) WithSample(ctx context.Context, t Table) (*Model, error) {
+	return m.sampled(ctx, t, false)
+}
+
+// selfSampled lets the table to score stand in for a sample that the model lacks. A schema shows its
+// sample's ranges, so this is only for a job whose schema nobody else sees.
+func (m *Model) selfSampled(ctx context.Context, t Table, o RunOptions) (_ *Model, _ Table, release func(), err error) {
+	if plain, sealed := m.model.plain(); sealed != nil || !plain.LacksSample() || !o.private() {
+		return m, t, func() {}, nil //nolint:nilerr // a sealed model takes no sample
+	}
+	// Pinned classes promise that a stream is never copied.
+	release, err = owner.Preview(ctx, t.options().Name, &t.Data, len(o.Encrypt.Types) == 0 && o.Encrypt.FlushAfter == 0, func() (err error) {
+		m, err = m.sampled(ctx, t, t.Rejects != nil)
+		return err
+	})
+	return m, t, release, err
+}
+
+func (m *Model) sampled(ctx context.Context, t Table, skipFlawed bool) (*Model, error) {
 	plain, err := m.model.plain()
 	if err != nil {
 		return nil, err
@@ -30,9 +50,14 @@ func (m *Model) WithSample(ctx context.Context, t Table) (*Model, error) {
 	var rows [][]float64
 	for index, stride := 0, 1; ; index++ {
 		row := make([]float64, width)
-		if _, err := reader.Next(row); errors.Is(err, io.EOF) {
+		_, err := reader.Next(row)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err := errors.Join(err, ctx.Err()); err != nil {
+		}
+		if _, flawed := errors.AsType[*table.CellError](err); flawed && skipFlawed {
+			continue
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		if index%stride == 0 {

@@ -65,6 +65,11 @@ type Verdict struct {
 
 // Verify scores a table both in plaintext and as [Run] does. A verdict that has not Passed is no error.
 func Verify(ctx context.Context, m *Model, t Table, o VerifyOptions) (*Verdict, error) {
+	m, t, release, err := m.selfSampled(ctx, t, o.RunOptions)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	plain, err := m.model.plain()
 	if err != nil {
 		return nil, err

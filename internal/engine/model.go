@@ -36,6 +36,9 @@ func (m *Model) WithSample(rows [][]float64) (*Model, error) {
 	return &Model{Model: calibrated, Sample: rows}, err
 }
 
+// LacksSample reports whether the model has no schema until it is given a sample.
+func (m *Model) LacksSample() bool { return m.Sample == nil && (m.Network != nil || len(m.Slopes) > 0) }
+
 // Approximates reports whether scores under a schema may differ from the library's by more than rounding.
 func (m *Model) Approximates(s *layout.Schema) bool {
 	return compile.Approximates(m.Model, s)

@@ -137,6 +137,33 @@ func Interruptible(ctx context.Context, r io.Reader) (_ io.Reader, stop func()) 
 	return out, stop
 }
 
+// Preview calls read, and then leaves *data, which is nil for a table in parts, to be read again.
+// A stream is replaced by a copy that lasts until release. If it may not be copied, read is not called.
+func Preview(ctx context.Context, name string, data *io.Reader, mayCopy bool, read func() error) (release func(), err error) {
+	release = func() {}
+	file, start, seekable := position(*data)
+	switch {
+	case *data == nil:
+		return release, read()
+	case !seekable && !mayCopy:
+		return release, nil
+	case !seekable:
+		stream, stop := Interruptible(ctx, *data)
+		defer stop()
+		if file, release, err = table.Spool(name, stream); err != nil {
+			return nil, err
+		}
+		*data = file
+	}
+	if err = read(); err == nil {
+		_, err = file.Seek(start, io.SeekStart)
+	}
+	if err != nil {
+		release()
+	}
+	return release, err
+}
+
 // spool copies a stream to a temporary file, so that it can be read twice.
 func (in *Input) spool() (io.ReadSeeker, error) {
 	file, remove, err := table.Spool(in.source.Options.Name, in.source.Data)

@@ -52,7 +52,7 @@ func calibrated(m *model.Model, calibration *model.Calibration) *model.Model {
 }
 
 func needsSample() error {
-	return problem.New(problem.Usage, "this network needs a sample of rows").
+	return problem.New(problem.Usage, "a network or a linear model needs a sample of rows, to tell the size of its columns").
 		Hint("add --sample TABLE, with at least %d rows like those to be scored; give `schema` and `score` the same one", circuit.LeastSample)
 }
 
@@ -69,7 +69,7 @@ func usableRows(sample [][]float64) ([][]float64, error) {
 		distinct[floats.Distance(rows[i], rows[0], 1)] = true
 	}
 	if len(rows) < circuit.LeastSample || len(distinct) < 2 {
-		return nil, problem.New(problem.BadInput, "the sample has %d complete rows, and calibrating a network takes at least %d that vary", len(rows), circuit.LeastSample).
+		return nil, problem.New(problem.BadInput, "the sample has %d complete rows, and calibrating the model takes at least %d that vary", len(rows), circuit.LeastSample).
 			Hint("give --sample more rows like those to be scored: a few thousand are best")
 	}
 	return rows, nil
