@@ -68,7 +68,8 @@ func (p *pricer) block(l *layout.Layout, rows int) (*blockPrice, error) {
 		return nil, err
 	}
 	// Each part repeats comparisons. Twice as many parts show by how much, and scoring has fewer.
-	if spared := parts - len(plan.Split(1)); spared > 0 {
+	// But where a part already fills the memory, a larger one must repeat as much within itself.
+	if spared := parts - len(plan.Split(1)); spared > 0 && price.Memory < p.circuitMemory()/10*9 {
 		finer, more, err := p.sample(plan, 2*parts)
 		if err != nil {
 			return nil, err
