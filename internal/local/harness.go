@@ -70,8 +70,12 @@ func (h harness) firstTouch(p *ckks.Params, fresh []byte) (perByte float64, err 
 	return max(seconds[0]-seconds[1], 0) / float64(size), nil
 }
 
-// rehearsal is how long a circuit is run for.
-const rehearsal = time.Second
+// A circuit is run for at least the short time, and then up to the long one until a telling share of it is done:
+// a large circuit starts by expanding its uploads, which is unlike the rest.
+const (
+	shortRehearsal, longRehearsal = time.Second, 5 * time.Second
+	tellingShare                  = 0.15
+)
 
 // rehearse estimates the seconds that a block takes. It runs the start of the program, with the same ciphertext
 // for every plane, and scales the time by the cost model. An untimed run first takes the memory and prepares the keys.
@@ -89,7 +93,10 @@ func (h harness) rehearse(ctx context.Context, program *ir.Program, fresh []byte
 		})
 	}
 	start := time.Now()
-	warmed, err := run(func(float64) bool { return time.Since(start) > rehearsal })
+	warmed, err := run(func(share float64) bool {
+		spent := time.Since(start)
+		return spent > longRehearsal || spent > shortRehearsal && share > tellingShare
+	})
 	if err != nil {
 		return 0, err
 	}
