@@ -57,6 +57,9 @@ func Backends() (names []string) {
 	return names
 }
 
+// FreeSpareMemory returns to the system what closed back ends have left for the next one.
+func FreeSpareMemory() { kernel.FreeSpares() }
+
 // CheckBackend refuses a name that is no back end's.
 func CheckBackend(name string) error {
 	if name != "" && !slices.Contains(Backends(), name) {

@@ -47,9 +47,7 @@ func OfModel(m *model.Model, p dataset.Provenance) Model {
 	if n := m.Network; n != nil {
 		info.Neurons, info.Weights = len(n.Neurons), n.Weights()
 	}
-	for _, tree := range m.Trees {
-		info.Splits += len(tree.Splits)
-	}
+	info.Splits = m.Splits()
 	return info
 }
 

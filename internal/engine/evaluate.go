@@ -22,6 +22,7 @@ import (
 // An Evaluator runs a model's programs on a dataset's blocks. Its methods may run concurrently.
 type Evaluator struct {
 	Plan     *circuit.Plan
+	model    *Model
 	dataset  *dataset.Dataset
 	keys     *ckks.Keys
 	backend  string
@@ -45,7 +46,7 @@ func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, e
 	if err := ckks.CheckBackend(backend); err != nil {
 		return nil, err
 	}
-	e = &Evaluator{dataset: d, backend: backend}
+	e = &Evaluator{model: m, dataset: d, backend: backend}
 	if e.Plan, err = m.bindAt(d.Store.Location(), d.Layout); err != nil {
 		return nil, err
 	}
@@ -56,13 +57,17 @@ func NewEvaluator(m *Model, d *dataset.Dataset, backend string) (e *Evaluator, e
 	return e, err
 }
 
-// Compile is [circuit.Plan.Compile] for a block of so many rows, remembered.
+// Compile is [circuit.Plan.Compile] for a block of so many rows and a task's memory, remembered.
 func (e *Evaluator) Compile(part circuit.Part, rows int, memory int64) (*ir.Program, error) {
 	key := programKey{part, e.dataset.Layout.Lanes(rows), memory}
 	if program, ok := e.programs.Get(key); ok {
 		return program, nil
 	}
-	program, err := e.Plan.ForBlock(rows).Compile(part, memory)
+	ciphertexts := e.model.CiphertextMemory(memory)
+	if ciphertexts < memory {
+		ckks.FreeSpareMemory() // compiling so large a model needs what the last task left
+	}
+	program, err := e.Plan.ForBlock(rows).Compile(part, ciphertexts)
 	if err == nil && len(program.Instructions) <= largestCached {
 		e.programs.Add(key, program)
 	} else {

@@ -18,6 +18,9 @@ const (
 // opens a pool for each task.
 var spares spareSlabs
 
+// FreeSpares returns closed pools' memory to the system now.
+func FreeSpares() { spares.free() }
+
 type spareSlabs struct {
 	mutex  sync.Mutex
 	slabs  [][]byte

@@ -154,7 +154,7 @@ func (b *bench) lift(ctx context.Context) error {
 	}
 	return b.measure("lift", func() (float64, int64, error) {
 		for _, run := range plan.Runs {
-			if err := e.Lift(ctx, 0, run, jobs.Resources{Threads: b.Threads, Memory: b.circuitMemory(), Lifts: b.lifts}); err != nil {
+			if err := e.Lift(ctx, 0, run, jobs.Resources{Threads: b.Threads, Memory: b.taskMemory(), Lifts: b.lifts}); err != nil {
 				return 1, 0, err
 			}
 		}
@@ -197,7 +197,7 @@ func (b *bench) score(ctx context.Context, backend string) error {
 	if err != nil {
 		return err
 	}
-	memory, threads := b.circuitMemory(), b.Threads
+	memory, threads := b.taskMemory(), b.Threads
 	program, err := e.Compile(e.Plan.Whole(), len(b.rows), memory)
 	if err != nil {
 		return err

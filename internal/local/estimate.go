@@ -58,32 +58,18 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		return nil, err
 	}
 	plan, program, compiling := prices.plans[layout.Upload], cost.program, time.Since(start).Seconds()
-	h, err := newHarness(program.Layout, j.Backend)
+	timed, err := j.measure(ctx, layout, program)
 	if err != nil {
 		return nil, err
 	}
-	keying := time.Since(start).Seconds() - compiling
-	defer h.backend.Close()
-	fresh, encrypting, err := h.encryptZeros(layout)
-	if err != nil {
-		return nil, err
-	}
-	touching, err := h.firstTouch(layout.Params, fresh)
-	if err != nil {
-		return nil, err
-	}
-	rehearsed, err := h.rehearse(ctx, program, fresh, j.Threads)
-	if err != nil {
-		return nil, err
-	}
-	slots, secondsPerWork := layout.BlockRows(), rehearsed/(program.Estimate().Work*ringWeight(layout.Params.Slots()))
+	slots, secondsPerWork := layout.BlockRows(), timed.block/(program.Estimate().Work*ringWeight(layout.Params.Slots()))
 	f := &Forecast{
 		Model: describe.OfModel(j.Model.Model, j.Model.Provenance()),
 		Rows:  in.Rows, Blocks: (in.Rows + slots - 1) / slots, BlockRows: slots, Threads: j.Threads, MemoryBytes: memory,
 		Upload: string(layout.Upload), UploadBytes: dataset.Size(layout, in.Rows),
 		Instructions: cost.Instructions, Multiplications: cost.Multiplications, Schema: describe.OfLayout(layout), program: program,
 	}
-	f.Uploads, f.Savings = prices.compareUploads(in, secondsPerWork*float64(j.Threads), touching), j.savings(in)
+	f.Uploads, f.Savings = prices.compareUploads(in, secondsPerWork*float64(j.Threads), timed.touchingByte), j.savings(in)
 	if form := layout.Schema.Reveal.Form(j.Model.Model); form.Reveal.Decides() {
 		deciding, err := f.addRounds(form, plan.Outputs)
 		if err != nil {
@@ -92,9 +78,9 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		work += deciding
 	}
 	scoring := work * secondsPerWork
-	uploading := float64(f.UploadBytes+f.AnswerBytes)*(encrypting+touching+storingPerByte) + float64(f.Blocks*len(layout.Columns))*storingPerObject
-	f.EncryptSeconds = keying + float64(f.Rows*len(layout.Columns))*readingPerCell + uploading/float64(f.Threads)
-	f.ScoreSeconds = compiling + keying + scoring + float64(f.MemoryBytes)*touching/float64(f.Threads)
+	uploading := float64(f.UploadBytes+f.AnswerBytes)*(timed.encryptingByte+timed.touchingByte+storingPerByte) + float64(f.Blocks*len(layout.Columns))*storingPerObject
+	f.EncryptSeconds = timed.keying + float64(f.Rows*len(layout.Columns))*readingPerCell + uploading/float64(f.Threads)
+	f.ScoreSeconds = compiling + timed.keying + scoring + float64(f.MemoryBytes)*timed.touchingByte/float64(f.Threads)
 	for _, output := range plan.Outputs {
 		f.ErrorBound = max(f.ErrorBound, output.Bound)
 	}

@@ -3,13 +3,12 @@ package local
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
-	"hedgerow/internal/exec"
-
-	"hedgerow/internal/ir"
-
 	"hedgerow/internal/ckks"
+	"hedgerow/internal/exec"
+	"hedgerow/internal/ir"
 	"hedgerow/internal/layout"
 )
 
@@ -31,6 +30,35 @@ func newHarness(l *layout.Layout, backend string) (h harness, err error) {
 	}
 	h.backend, err = keys.NewBackend(backend)
 	return h, err
+}
+
+// timings are this machine's seconds for the steps of a job.
+type timings struct {
+	keying, block                float64
+	encryptingByte, touchingByte float64
+}
+
+// measure times a program's steps. Its ciphertexts may fill the job's memory, so it first returns what compiling took,
+// and returns its own before anything more is compiled.
+func (j Job) measure(ctx context.Context, l *layout.Layout, program *ir.Program) (t timings, err error) {
+	debug.FreeOSMemory()
+	start := time.Now()
+	h, err := newHarness(program.Layout, j.Backend)
+	if err != nil {
+		return t, err
+	}
+	defer ckks.FreeSpareMemory()
+	defer h.backend.Close()
+	t.keying = time.Since(start).Seconds()
+	var fresh []byte
+	if fresh, t.encryptingByte, err = h.encryptZeros(l); err != nil {
+		return t, err
+	}
+	if t.touchingByte, err = h.firstTouch(l.Params, fresh); err != nil {
+		return t, err
+	}
+	t.block, err = h.rehearse(ctx, program, fresh, j.Threads)
+	return t, err
 }
 
 // encryptZeros returns an upload at the top level, and one thread's seconds for each of its bytes.

@@ -21,8 +21,10 @@ type Job struct {
 	prices *pricer
 }
 
-// circuitMemory is what a worker with these limits gives to one task's ciphertexts.
-func (j Job) circuitMemory() int64 { return worker.TaskMemory(WorkerMemory(j.Memory)) }
+// taskMemory is what a worker with these limits gives to one task.
+func (j Job) taskMemory() int64 { return worker.TaskMemory(WorkerMemory(j.Memory)) }
+
+func (j Job) ciphertextMemory() int64 { return j.Model.CiphertextMemory(j.taskMemory()) }
 
 // A Recoder renumbers a row's categories, from the order of labels in the model's schema to the model's own.
 type Recoder []layout.Recoding

@@ -58,24 +58,20 @@ func (p *pricer) block(l *layout.Layout, rows int) (*blockPrice, error) {
 		return nil, err
 	}
 	plan = plan.ForBlock(rows)
-	splits := 0
-	for _, t := range p.Model.Trees {
-		splits += len(t.Splits)
-	}
-	want := (splits + sampledSplits - 1) / sampledSplits
+	want := (p.Model.Splits() + sampledSplits - 1) / sampledSplits
 	price, parts, err := p.sample(plan, want)
 	if err != nil {
 		return nil, err
 	}
 	// Each part repeats comparisons. Twice as many parts show by how much, and scoring has fewer.
 	// But where a part already fills the memory, a larger one must repeat as much within itself.
-	if spared := parts - len(plan.Split(1)); spared > 0 && price.Memory < p.circuitMemory()/10*9 {
+	if spared := parts - len(plan.Split(1)); spared > 0 && price.Memory < p.ciphertextMemory()/10*9 {
 		finer, more, err := p.sample(plan, 2*parts)
 		if err != nil {
 			return nil, err
 		}
 		price.extrapolate(finer.Estimate, float64(spared)/float64(max(more-parts, 1)))
-		price.Memory = min(price.Memory, p.circuitMemory())
+		price.Memory = min(price.Memory, p.ciphertextMemory())
 	}
 	p.blocks[shape] = price
 	return price, nil
@@ -84,7 +80,7 @@ func (p *pricer) block(l *layout.Layout, rows int) (*blockPrice, error) {
 // sample prices a block that is cut into about so many parts, by one of them.
 func (p *pricer) sample(plan *circuit.Plan, want int) (_ *blockPrice, parts int, _ error) {
 	all := plan.Split(want)
-	program, err := plan.Compile(all[len(all)/2], p.circuitMemory())
+	program, err := plan.Compile(all[len(all)/2], p.ciphertextMemory())
 	if err != nil {
 		return nil, 0, err
 	}
@@ -134,7 +130,7 @@ func (p *pricer) table(l *layout.Layout, rows int) (work float64, memory int64, 
 	}
 	if l.Thin != nil {
 		openings := 1
-		if engine.KeepsLifter(l, memory, p.circuitMemory()) {
+		if engine.KeepsLifter(l, memory, p.taskMemory()) {
 			memory += l.Thin.Memory()
 		} else {
 			openings = (rows + l.BlockRows() - 1) / l.BlockRows()

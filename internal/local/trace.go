@@ -33,7 +33,7 @@ func Follow(ctx context.Context, j Job, layout *layout.Layout, rows [][]float64)
 	if err != nil {
 		return Trace{}, err
 	}
-	program, err := plan.Compile(plan.Whole(), j.circuitMemory())
+	program, err := plan.Compile(plan.Whole(), j.ciphertextMemory())
 	if err != nil {
 		return Trace{}, err
 	}

@@ -95,6 +95,14 @@ func (s *Split) GoesLeft(x float64) bool {
 // Outputs returns the number of raw scores in a row.
 func (m *Model) Outputs() int { return len(m.Base) }
 
+// Splits counts those of all trees.
+func (m *Model) Splits() (splits int) {
+	for _, tree := range m.Trees {
+		splits += len(tree.Splits)
+	}
+	return splits
+}
+
 // Predict writes a row's raw scores to raw. The row has one value per feature:
 // NaN for a missing cell, and its label's position for a category.
 func (m *Model) Predict(row, raw []float64) {

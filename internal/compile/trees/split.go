@@ -6,8 +6,8 @@ import (
 	"hedgerow/internal/compile/circuit"
 )
 
-// maxPartSplits keeps the compiler's own memory under a gigabyte, however large the model.
-const maxPartSplits = 120_000
+// MaxPartSplits keeps the compiler's own memory under a gigabyte, however large the model.
+const MaxPartSplits = 120_000
 
 // Split cuts by outputs while it can, and then by trees. Trees with a value for
 // every output are cut only by trees, or each part would repeat their paths.
@@ -16,7 +16,7 @@ func (e *ensemble) Split(want int) []circuit.Part {
 	for _, t := range e.trees {
 		splits += t.splits
 	}
-	want = max(want, (splits+maxPartSplits-1)/maxPartSplits)
+	want = max(want, (splits+MaxPartSplits-1)/MaxPartSplits)
 	outputs := []circuit.Span{{From: 0, To: len(e.outputs)}}
 	if !slices.ContainsFunc(e.trees, func(t tree) bool { return len(t.root.fallback()) > 1 }) {
 		weights := make([]float64, len(e.outputs))

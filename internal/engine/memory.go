@@ -1,0 +1,17 @@
+package engine
+
+import "hedgerow/internal/compile/trees"
+
+// These are the measured bytes of Go's heap, garbage included, for each split of a model and of the part that is running.
+const (
+	heapPerSplit     = 1100
+	heapPerPartSplit = 3000
+)
+
+// CiphertextMemory is how much of a task's memory its ciphertexts may take. A worker keeps a third as much
+// again for the model and its program. Where those need more, the ciphertexts give up to half of theirs.
+func (m *Model) CiphertextMemory(task int64) int64 {
+	splits := int64(m.Splits())
+	heap := splits*heapPerSplit + min(splits, trees.MaxPartSplits)*heapPerPartSplit
+	return task - min(max(heap-task/3, 0), task/2)
+}
