@@ -137,8 +137,8 @@ func (p *pricer) table(l *layout.Layout, rows int) (work float64, memory int64, 
 		}
 		work += float64(openings) * ringWeight(l.Params.Slots()) * l.Thin.Cost() // opening the keys takes about one lift
 	}
-	return work, memory + l.Params.KeysMemory() + processMemory, nil
+	return work, memory + l.Params.KeysMemory() + p.Model.HeapMemory() + processMemory, nil
 }
 
-// processMemory is what scoring takes besides its ciphertexts and keys.
+// processMemory is what scoring takes besides its ciphertexts, keys and model.
 const processMemory = 60 << 20
