@@ -58,7 +58,7 @@ func Estimate(ctx context.Context, j Job, in *owner.Input) (*Forecast, error) {
 		return nil, err
 	}
 	plan, program, compiling := prices.plans[layout.Upload], cost.program, time.Since(start).Seconds()
-	timed, err := j.measure(ctx, layout, program)
+	timed, err := j.timeSteps(ctx, layout, program)
 	if err != nil {
 		return nil, err
 	}

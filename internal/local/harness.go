@@ -38,9 +38,9 @@ type timings struct {
 	encryptingByte, touchingByte float64
 }
 
-// measure times a program's steps. Its ciphertexts may fill the job's memory, so it first returns what compiling took,
+// timeSteps times a program's steps. Its ciphertexts may fill the job's memory, so it first returns what compiling took,
 // and returns its own before anything more is compiled.
-func (j Job) measure(ctx context.Context, l *layout.Layout, program *ir.Program) (t timings, err error) {
+func (j Job) timeSteps(ctx context.Context, l *layout.Layout, program *ir.Program) (t timings, err error) {
 	debug.FreeOSMemory()
 	start := time.Now()
 	h, err := newHarness(program.Layout, j.Backend)

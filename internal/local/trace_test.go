@@ -28,7 +28,7 @@ func TestATraceNamesTheFirstInstructionThatStrays(t *testing.T) {
 		t.Fatalf("a sound circuit gives %+v, %v", sound, err)
 	}
 	plan, _ := m.Bind(l)
-	program, _ := plan.Compile(plan.Whole(), job.taskMemory())
+	program, _ := plan.Compile(plan.Whole(), job.ciphertextMemory())
 	tracer := newTracer(l, program, rows)
 	tracer.simulate()
 	// From the fourth value on, the two runs disagree, as they would after a faulty product.
